@@ -1,0 +1,40 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # Relative paths let every checkout on a machine share one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+
+# A fused multiply-add rounds differently, and the stream order must not depend on the CPU.
+add_compile_options(-ffp-contract=off)
+
+if(SPARSEFEED_SANITIZE)
+  add_compile_options(-fsanitize=${SPARSEFEED_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${SPARSEFEED_SANITIZE})
+endif()
+
+# Our own code links this; generated code does not.
+add_library(sparsefeed_warnings INTERFACE)
+target_compile_options(sparsefeed_warnings INTERFACE
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  # GCC 12 sees overlapping copies in plain std::string concatenation.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+  $<$<BOOL:${SPARSEFEED_WERROR}>:-Werror>)
+
+# sparsefeed_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) defines sparsefeed_NAME.
+function(sparsefeed_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(sparsefeed_${name} STATIC ${ARG_SOURCES})
+  target_include_directories(sparsefeed_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(sparsefeed_${name} PUBLIC ${ARG_PUBLIC}
+                        PRIVATE ${ARG_PRIVATE} sparsefeed_warnings)
+endfunction()

@@ -1,0 +1,49 @@
+#include "base/array.h"
+
+#include <array>
+#include <functional>
+#include <new>
+#include <numeric>
+
+namespace sparsefeed {
+namespace {
+
+struct DTypeFacts {
+  std::string_view name;
+  size_t size;
+};
+
+constexpr std::array<DTypeFacts, 11> kDTypes = {{{"uint8", 1},
+                                                 {"int8", 1},
+                                                 {"uint16", 2},
+                                                 {"int16", 2},
+                                                 {"uint32", 4},
+                                                 {"int32", 4},
+                                                 {"uint64", 8},
+                                                 {"int64", 8},
+                                                 {"float16", 2},
+                                                 {"float32", 4},
+                                                 {"float64", 8}}};
+
+}  // namespace
+
+size_t size_of(DType dtype) { return kDTypes[static_cast<size_t>(dtype)].size; }
+
+std::string_view to_string(DType dtype) { return kDTypes[static_cast<size_t>(dtype)].name; }
+
+Array::Array(DType dtype, Shape shape)
+    : dtype_(dtype),
+      shape_(std::move(shape)),
+      data_(::operator new(element_count() * size_of(dtype)),
+            [](void* data) { ::operator delete(data); }) {}
+
+size_t Array::element_count() const {
+  return std::accumulate(shape_.begin(), shape_.end(), size_t{1}, std::multiplies<>());
+}
+
+void Array::truncate(size_t rows) {
+  assert(!shape_.empty() && rows <= shape_[0]);
+  shape_[0] = rows;
+}
+
+}  // namespace sparsefeed

@@ -1,0 +1,77 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <thread>
+#include <vector>
+
+#include "base/error.h"
+
+namespace sparsefeed {
+namespace {
+
+constexpr int kReadAttempts = 4;
+constexpr std::chrono::milliseconds kFirstRetryDelay{50};
+
+[[noreturn]] void fail_changed(const std::string& name) {
+  fail(ErrorKind::kMismatch, "{}: the file changed while it was being read (still being written?)",
+       name);
+}
+
+}  // namespace
+
+DiskFile::DiskFile(const FileLocation& location)
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    : name_(location.name),
+      descriptor_(::open(location.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
+  if (descriptor_ < 0) fail_errno(errno, name_, "cannot open");
+  struct stat status{};
+  if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+    ::close(descriptor_);
+    fail(ErrorKind::kInvalidArgument, "{}: {}", name_,
+         S_ISDIR(status.st_mode) ? "is a folder; name the files in it, as in FOLDER/*"
+                                 : "is not a regular file");
+  }
+  stamp_ = {.inode = status.st_ino,
+            .size = static_cast<uint64_t>(status.st_size),
+            .modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
+DiskFile::DiskFile(const FileLocation& location, const Stamp& expected) : DiskFile(location) {
+  if (stamp_ != expected) fail_changed(name_);
+}
+
+DiskFile::~DiskFile() { ::close(descriptor_); }
+
+void DiskFile::read(uint64_t offset, std::span<uint8_t> out) const {
+  int failures = 0;
+  while (!out.empty()) {
+    const ssize_t count = ::pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
+    if (count == 0) fail_changed(name_);
+    if (count > 0) {
+      offset += count;
+      out = out.subspan(count);
+    } else if (const int error = errno; error != EINTR) {
+      if (++failures == kReadAttempts) {
+        fail_errno(error, name_, fmt::format("cannot read at byte {}", offset));
+      }
+      std::this_thread::sleep_for(kFirstRetryDelay * (1 << (failures - 1)));
+    }
+  }
+}
+
+uint64_t file_id(const File& file) {
+  const uint64_t edge = std::min<uint64_t>(file.size(), uint64_t{64} * 1024);
+  std::vector<uint8_t> bytes(2 * edge);
+  file.read(0, std::span(bytes).first(edge));
+  file.read(file.size() - edge, std::span(bytes).last(edge));
+  return XXH64(bytes.data(), bytes.size(), file.size());
+}
+
+}  // namespace sparsefeed

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+
+namespace sparsefeed {
+
+// A file's real path, and the name that its user knows it by.
+struct FileLocation {
+  std::string name;
+  std::filesystem::path path;
+};
+
+// Bytes that can be read at any offset. Thread-safe.
+class File {
+ public:
+  virtual ~File() = default;
+
+  virtual const std::string& name() const = 0;
+  virtual uint64_t size() const = 0;
+
+  // Fills `out` or throws: there are no short reads.
+  virtual void read(uint64_t offset, std::span<uint8_t> out) const = 0;
+};
+
+// An open regular file, read with pread: a mapped file that shrinks would kill the process.
+class DiskFile final : public File {
+ public:
+  // What tells one version of a file from another without reading it.
+  struct Stamp {
+    uint64_t inode = 0;
+    uint64_t size = 0;
+    int64_t modified_ns = 0;
+
+    bool operator==(const Stamp&) const = default;
+  };
+
+  explicit DiskFile(const FileLocation& location);
+  // Opens it again, and throws if it is no longer the file that had `expected`.
+  DiskFile(const FileLocation& location, const Stamp& expected);
+  DiskFile(const DiskFile&) = delete;
+  DiskFile& operator=(const DiskFile&) = delete;
+  ~DiskFile() override;
+
+  const std::string& name() const override { return name_; }
+  uint64_t size() const override { return stamp_.size; }
+  const Stamp& stamp() const { return stamp_; }
+
+  // An I/O error is retried a few times before it is thrown.
+  void read(uint64_t offset, std::span<uint8_t> out) const override;
+
+ private:
+  std::string name_;
+  int descriptor_;
+  Stamp stamp_;
+};
+
+// Identifies a file by its size and its first and last 64 KiB, wherever it is mounted.
+uint64_t file_id(const File& file);
+
+}  // namespace sparsefeed

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+
+namespace sparsefeed {
+
+// The folders that clients may read, and the only way from a client's path to a real one.
+// Immutable, so thread-safe.
+class Roots {
+ public:
+  static constexpr size_t kMaxFiles = 100'000;
+  static constexpr size_t kMaxPatternBytes = 4096;
+
+  // Whether a symlink inside a root may lead out of all of them.
+  enum class Symlinks { kConfined, kFollowed };
+
+  // Throws unless every folder exists.
+  explicit Roots(const std::vector<std::filesystem::path>& folders,
+                 Symlinks symlinks = Symlinks::kConfined);
+
+  // One file. A relative path is looked up in each root in turn; an absolute one must be inside
+  // one.
+  FileLocation find(const std::string& path) const;
+
+  // The files that each path or glob (*, ?, [...], **) names, pattern by pattern and then sorted
+  // by name. A pattern that names nothing is an error.
+  std::vector<FileLocation> expand(const std::vector<std::string>& patterns) const;
+
+ private:
+  class Search;
+
+  std::vector<FileLocation> search(const std::string& pattern, bool wildcards) const;
+  bool contains(const std::filesystem::path& path) const;
+  std::filesystem::path confine(const std::filesystem::path& path, const std::string& name) const;
+
+  std::vector<std::filesystem::path> as_given_;  // made absolute
+  std::vector<std::filesystem::path> real_;
+  Symlinks symlinks_;
+};
+
+}  // namespace sparsefeed

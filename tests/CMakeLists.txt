@@ -1,0 +1,19 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(sparsefeed_test_support STATIC support/files.cc)
+target_include_directories(sparsefeed_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(sparsefeed_test_support
+  PUBLIC sparsefeed_base sparsefeed_warnings GTest::gmock GTest::gtest_main)
+
+# sparsefeed_test(NAME SOURCES ... LIBRARIES ...) builds NAME_test and registers its cases.
+function(sparsefeed_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name}_test ${ARG_SOURCES})
+  target_link_libraries(${name}_test PRIVATE sparsefeed_test_support ${ARG_LIBRARIES})
+  # Test bodies gain nothing from the optimizer, which would double their build time.
+  target_compile_options(${name}_test PRIVATE -O0)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+add_subdirectory(base)

@@ -1,0 +1,38 @@
+#include "base/cpu.h"
+
+#include <gtest/gtest.h>
+
+#include "base/cpu_quota.h"
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace sparsefeed {
+namespace {
+
+TEST(CpuLevel, AnUnknownNameListsTheKnownOnes) {
+  EXPECT_EQ(parse_cpu_level("avx512"), CpuLevel::kAvx512);
+  EXPECT_ERROR(parse_cpu_level("sse"), kInvalidArgument, "'sse'; use portable, avx2 or avx512");
+}
+
+TEST(CpuQuota, TheTightestV2LimitOnTheWayUpCountsRoundedUp) {
+  const test::TempFolder system;
+  system.write("proc/self/cgroup", "0::/pods/job\n");
+  system.write("sys/fs/cgroup/pods/job/cpu.max", "max 100000\n");
+  system.write("sys/fs/cgroup/pods/cpu.max", "250000 100000\n");
+  system.write("sys/fs/cgroup/cpu.max", "800000 100000\n");
+  EXPECT_EQ(cgroup_cpu_quota(system.path()), 3);
+}
+
+TEST(CpuQuota, AV1ContainerFindsItsLimitAtTheMountPoint) {
+  const test::TempFolder system;
+  system.write("proc/self/cgroup", "5:cpuset:/docker/abc\n4:cpu,cpuacct:/docker/abc\n");
+  system.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "400000\n");
+  system.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(cgroup_cpu_quota(system.path()), 4);
+
+  system.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(cgroup_cpu_quota(system.path()), std::nullopt);
+}
+
+}  // namespace
+}  // namespace sparsefeed

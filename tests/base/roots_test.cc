@@ -1,0 +1,87 @@
+#include "base/roots.h"
+
+#include <gtest/gtest.h>
+
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace sparsefeed {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::vector<std::string>;
+
+class RootsTest : public ::testing::Test {
+ protected:
+  RootsTest() {
+    for (const char* name :
+         {"data/b.x", "data/a.x", "data/.hidden.x", "data/[c].y", "data/sub/d.x",
+          "data/sub/deep/e.x", "more/a.x", "more/f.x", "data-private/secret.x"}) {
+      folder.write(name);
+    }
+  }
+
+  Roots roots(Roots::Symlinks symlinks = Roots::Symlinks::kConfined) const {
+    return Roots({top / "data", top / "more/"}, symlinks);
+  }
+
+  Names names(const Names& patterns) const {
+    Names found;
+    for (const FileLocation& file : roots().expand(patterns)) found.push_back(file.name);
+    return found;
+  }
+
+  test::TempFolder folder;
+  fs::path top = folder.path();
+};
+
+TEST_F(RootsTest, ARelativePathComesFromTheFirstRootThatHasIt) {
+  EXPECT_EQ(roots().find("a.x").path, top / "data/a.x");
+  EXPECT_EQ(roots().find("./sub/../f.x").path, top / "more/f.x");
+  EXPECT_EQ(roots().find(top / "more/a.x").path, top / "more/a.x");
+}
+
+TEST_F(RootsTest, GlobsAreSortedAndListsKeepTheirOrder) {
+  EXPECT_EQ(names({"*.x"}), (Names{"a.x", "b.x"}));
+  EXPECT_EQ(names({"b.x", "s?b/*", "b.x"}), (Names{"b.x", "sub/d.x", "b.x"}));
+  EXPECT_EQ(names({"**/*.x"}), (Names{"a.x", "b.x", "sub/d.x", "sub/deep/e.x"}));
+  EXPECT_EQ(names({"sub/**"}), (Names{"sub/d.x", "sub/deep/e.x"}));
+  EXPECT_EQ(names({top / "more/[ef].x"}), (Names{top / "more/f.x"}));
+  EXPECT_EQ(names({"[c].y"}), (Names{"[c].y"}));
+}
+
+TEST_F(RootsTest, APatternThatNamesNothingIsAnError) {
+  EXPECT_ERROR(names({"a.x", "gone.x"}), kNotFound, "gone.x: no such file");
+  EXPECT_ERROR(names({"*.z"}), kNotFound, "*.z: no file matches");
+  EXPECT_ERROR(roots().find("*.x"), kNotFound, "no such file");
+  EXPECT_ERROR(names({}), kInvalidArgument, "no files");
+  EXPECT_ERROR(names({std::string("a.x\0b", 5)}), kInvalidArgument, "control character");
+}
+
+TEST_F(RootsTest, OutsideIsRefusedWhetherOrNotItExists) {
+  for (const std::string& pattern :
+       Names{"../data-private/secret.x", "../data-private/gone.x", "../*/secret.x", "sub/../../*",
+             top / "data-private/secret.x", top / "*/a.x"}) {
+    EXPECT_ERROR(names({pattern}), kForbidden, "outside the server's roots") << pattern;
+  }
+}
+
+TEST_F(RootsTest, SymlinksLeadOutOnlyWhenAllowed) {
+  fs::create_symlink(top / "more/f.x", top / "data/inside.l");
+  fs::create_directory_symlink(top / "data-private", top / "data/out");
+  EXPECT_EQ(roots().find("inside.l").path, top / "more/f.x");
+  for (const char* pattern : {"out/secret.x", "out/gone.x", "out/*", "o*/secret.x"}) {
+    EXPECT_ERROR(names({pattern}), kForbidden, "a symlink leads outside") << pattern;
+  }
+  const Roots trusting = roots(Roots::Symlinks::kFollowed);
+  EXPECT_EQ(trusting.expand({"out/*"}).at(0).path, top / "data-private/secret.x");
+  EXPECT_ERROR(trusting.find("../data-private/secret.x"), kForbidden, "outside");
+}
+
+TEST_F(RootsTest, ALinkLoopDoesNotTrapAGlob) {
+  fs::create_directory_symlink(top / "data", top / "data/sub/loop");
+  EXPECT_EQ(names({"**/**/**/e.x"}), (Names{"sub/deep/e.x"}));
+}
+
+}  // namespace
+}  // namespace sparsefeed
