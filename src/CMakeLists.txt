@@ -1,1 +1,5 @@
 add_subdirectory(base)
+add_subdirectory(chess)
+add_subdirectory(filter)
+add_subdirectory(formats)
+add_subdirectory(features)

@@ -1,10 +1,10 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(sparsefeed_test_support STATIC support/files.cc)
+add_library(sparsefeed_test_support STATIC support/files.cc support/games.cc)
 target_include_directories(sparsefeed_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(sparsefeed_test_support
-  PUBLIC sparsefeed_base sparsefeed_warnings GTest::gmock GTest::gtest_main)
+  PUBLIC sparsefeed_formats sparsefeed_warnings GTest::gmock GTest::gtest_main)
 
 # sparsefeed_test(NAME SOURCES ... LIBRARIES ...) builds NAME_test and registers its cases.
 function(sparsefeed_test name)
@@ -17,3 +17,7 @@ function(sparsefeed_test name)
 endfunction()
 
 add_subdirectory(base)
+add_subdirectory(chess)
+add_subdirectory(features)
+add_subdirectory(filter)
+add_subdirectory(formats)

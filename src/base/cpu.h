@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -25,6 +26,16 @@ CpuLevel cpu_level();
 
 // False where pext and pdep are missing, or microcoded and slower than a loop (Zen 1 and 2).
 bool has_fast_pext();
+
+// A handler for a Dispatcher whose signature is the CpuLevel. It never declines.
+template <class Kernels, class Kernel>
+typename Kernels::Handler kernel_handler(CpuLevel needs, Kernel kernel) {
+  return {
+      .name = std::string(to_string(needs)),
+      .specificity = static_cast<int>(needs),
+      .matches = [needs](CpuLevel level) { return level >= needs; },
+      .run = [kernel](const typename Kernels::Next&, auto&&... args) { return kernel(args...); }};
+}
 
 }  // namespace sparsefeed
 

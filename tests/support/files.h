@@ -52,6 +52,7 @@ std::optional<std::filesystem::path> reference_data();
 
 }  // namespace sparsefeed::test
 
-#define SKIP_WITHOUT_REFERENCE_DATA()                                                            \
-  if (!::sparsefeed::test::reference_data()) GTEST_SKIP() << "SPARSEFEED_REFERENCE_DATA is not " \
-                                                             "set"
+#define SKIP_WITHOUT_REFERENCE_DATA()                 \
+  if (!::sparsefeed::test::reference_data())          \
+  GTEST_SKIP() << "SPARSEFEED_REFERENCE_DATA is not " \
+                  "set"

@@ -1,0 +1,3 @@
+sparsefeed_library(chess
+  SOURCES fen.cc moves.cc record.cc self_play.cc
+  PUBLIC sparsefeed_base)

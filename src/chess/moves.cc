@@ -1,0 +1,62 @@
+#include "chess/moves.h"
+
+#include <algorithm>
+
+namespace sparsefeed::chess {
+namespace {
+
+// Both ends included; they must share a rank.
+Bitboard stretch(Square a, Square b) {
+  const auto [low, high] = std::minmax(a, b);
+  return (bit(high) << 1) - bit(low);
+}
+
+bool may_castle(const Position& position, Move move) {
+  const CastledSquares castled(move);
+  Bitboard king_path = stretch(move.from(), castled.king);
+  const Bitboard others = position.occupied() & ~bit(move.from()) & ~bit(move.to());
+  if ((king_path | stretch(move.to(), castled.rook)) & others) return false;
+  while (king_path != 0) {
+    if (position.attacked_by(~position.side_to_move, pop_lowest(king_path))) return false;
+  }
+  return true;
+}
+
+void add_moves_from(const Position& position, Square from, std::vector<Move>& moves) {
+  const bool pawn = (position.pawns & bit(from)) != 0;
+  for (Bitboard rest = targets(position, from); rest != 0;) {
+    const Square to = pop_lowest(rest);
+    if (pawn && (bit(to) & rank_mask(position.side_to_move, 7))) {
+      for (const PieceType type :
+           {PieceType::kKnight, PieceType::kBishop, PieceType::kRook, PieceType::kQueen}) {
+        moves.emplace_back(from, to, Move::Kind::kPromotion, type);
+      }
+    } else {
+      const bool en_passant = pawn && bit(to) == position.en_passant;
+      moves.emplace_back(from, to, en_passant ? Move::Kind::kEnPassant : Move::Kind::kOrdinary);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Move> legal_moves(const Position& position) {
+  const Color mover = position.side_to_move;
+  std::vector<Move> moves;
+  moves.reserve(64);
+  for (Bitboard pieces = position.us(); pieces != 0;) {
+    add_moves_from(position, pop_lowest(pieces), moves);
+  }
+  for (Bitboard rooks = position.castling_rooks & position.us(); rooks != 0;) {
+    const Move castling(position.king(mover), pop_lowest(rooks), Move::Kind::kCastling);
+    if (may_castle(position, castling)) moves.push_back(castling);
+  }
+  std::erase_if(moves, [&](Move move) {
+    Position after = position;
+    after.play(move);
+    return after.attacked_by(~mover, after.king(mover));
+  });
+  return moves;
+}
+
+}  // namespace sparsefeed::chess

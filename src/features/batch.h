@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+
+#include "base/array.h"
+#include "base/cpu.h"
+#include "base/dispatcher.h"
+#include "chess/record.h"
+#include "features/feature_set.h"
+
+namespace sparsefeed::features {
+
+// What a batch holds for each position.
+struct BatchLayout {
+  static constexpr uint32_t kMaxOutputBuckets = 32;
+
+  void validate() const;
+
+  FeatureSet features;
+  bool side_to_move_first = false;  // else White's row is the first
+  uint32_t output_buckets = 0;      // bullet's, by piece count; 0 for none
+};
+
+// Records are given by address because a shuffled window leaves them where they were decoded.
+using RecordRefs = std::span<const chess::Record* const>;
+
+using Kernels = Dispatcher<CpuLevel, Arrays(const BatchLayout&, RecordRefs)>;
+
+Kernels& kernels();
+
+// The unpadded arrays that the proto's PositionStreamRequest describes. Throws for a position with
+// more features than a padded row holds.
+inline Arrays build_batch(const BatchLayout& layout, RecordRefs records,
+                          CpuLevel level = cpu_level()) {
+  return kernels()(level, layout, records);
+}
+
+}  // namespace sparsefeed::features

@@ -1,0 +1,3 @@
+sparsefeed_library(filter
+  SOURCES curves.cc result_model.cc settings.cc sieve.cc
+  PUBLIC sparsefeed_chess)

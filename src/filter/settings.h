@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+
+#include "chess/types.h"
+
+namespace sparsefeed::filter {
+
+// Which positions a stream keeps, under nnue-pytorch's names. docs/filters.md has the rules.
+// As constructed it keeps everything.
+struct Settings {
+  struct PlyPoint {
+    double x;
+    double y;
+  };
+
+  // What that generation of the trainer does unless told otherwise.
+  static Settings defaults(chess::Convention convention);
+
+  void validate() const;
+
+  // Every setting that bears on the result, by name, as text that is equal when the values are.
+  std::map<std::string, std::string> describe() const;
+
+  chess::Convention convention = chess::Convention::kNnue2026;  // of the piece-count target
+
+  bool filtered = false;
+  int random_fen_skipping = 0;
+  bool wld_filtered = false;
+  int early_fen_skipping = -1;
+  int soft_early_fen_skipping = 0;
+  int simple_eval_skipping = -1;
+  std::array<double, 5> pc_y = {0, 0.4, 1, 1, 0.75};
+  std::array<PlyPoint, 4> ply_curve = {{{0, 0.1}, {6, 0.15}, {10, 0.25}, {18, 0.75}}};
+
+  bool skip_no_score = false;
+  bool skip_placeholder_zero = false;
+  bool balance_piece_counts = false;
+};
+
+}  // namespace sparsefeed::filter

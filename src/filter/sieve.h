@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstdlib>
+#include <vector>
+
+#include "chess/material.h"
+#include "chess/position.h"
+#include "filter/curves.h"
+#include "filter/result_model.h"
+
+namespace sparsefeed::filter {
+
+// A filter's settings turned into tables. Immutable, so thread-safe.
+class Sieve {
+ public:
+  // An upper bound on an entry's chance that vector lanes can afford:
+  // unit * by_ply[min(ply >> ply_shift, 31)] * by_piece_count[pieces - 1].
+  struct Bound {
+    uint32_t unit = 0;
+    int ply_shift = 0;
+    std::array<uint8_t, 32> by_ply{};
+    std::array<uint8_t, 32> by_piece_count{};
+  };
+
+  // A sieve that keeps nothing, and sums the histogram that a real one needs.
+  static Sieve for_calibration(Settings settings);
+
+  explicit Sieve(const Settings& settings = {}, const Histogram& seen = {});
+
+  const Settings& settings() const { return settings_; }
+  const Bound& bound() const { return bound_; }
+  bool calibrating() const { return calibrating_; }
+
+  // How many entries it would keep of those that gave `seen`, in units of 2^-31.
+  uint64_t expected_yield(const Histogram& seen) const;
+
+  // The product of all the random rules.
+  Chance chance_of(const chess::Entry& entry, int pieces) const {
+    Chance chance = entry.ply < by_ply_.size() ? by_ply_[entry.ply] : kCertain;
+    if (settings_.wld_filtered) {
+      chance = both(chance, results_->chance_of(entry.result, entry.score, entry.ply));
+    }
+    return both(chance, by_piece_count_[pieces]);
+  }
+
+  // The rules that look at the board.
+  bool admits(const chess::Entry& entry) const {
+    const chess::Position& position = entry.position;
+    if (settings_.filtered) {
+      const bool captures = entry.move != chess::Move() && (position.them() & bit(entry.move.to()));
+      if (captures || position.in_check()) return false;
+    }
+    return settings_.simple_eval_skipping <= 0 ||
+           std::abs(material_balance(position)) >= settings_.simple_eval_skipping;
+  }
+
+ private:
+  Settings settings_;
+  std::vector<Chance> by_ply_;
+  ByPieceCount<Chance> by_piece_count_;  // random skipping included
+  const ResultModel* results_ = &ResultModel::instance();
+  Bound bound_;
+  bool calibrating_ = false;
+};
+
+}  // namespace sparsefeed::filter

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <atomic>
+#include <cstdlib>
+#include <vector>
+
+#include "base/error.h"
+#include "chess/record.h"
+#include "filter/sieve.h"
+
+namespace sparsefeed::filter {
+
+// What a sieve made of a run of entries.
+struct Harvest {
+  void append(Harvest later) {
+    entries += later.entries;
+    for (size_t i = 0; i < histogram.size(); ++i) histogram[i] += later.histogram[i];
+    if (records.empty()) {
+      records = std::move(later.records);
+    } else {
+      records.insert(records.end(), later.records.begin(), later.records.end());
+    }
+  }
+
+  uint64_t entries = 0;
+  std::vector<chess::Record> records;
+  Histogram histogram{};  // in place of records, when calibrating
+
+  bool operator==(const Harvest&) const = default;
+};
+
+// Caps the room that several sifters take between them, for a chunk does not say how many entries
+// it holds. Thread-safe.
+class Allowance {
+ public:
+  explicit Allowance(uint64_t records) : limit_(records) {}
+
+  void take(uint64_t records) {
+    if (taken_.fetch_add(records, std::memory_order_relaxed) + records > limit_) {
+      fail(ErrorKind::kLimit,
+           "one window would need room for more than {} positions; the files' chunks are far "
+           "larger than usual, or their keep rates far apart",
+           limit_);
+    }
+  }
+
+ private:
+  uint64_t limit_;
+  std::atomic<uint64_t> taken_ = 0;
+};
+
+// Passes one run of entries (a binpack chunk) through a sieve, in file order.
+// It is inline so that each kernel compiles it with its own instructions.
+class Sifter {
+ public:
+  static constexpr int kLargeScore = 100;
+
+  // How far it has come. A vector kernel takes this over for a stretch, and hands it back.
+  struct Progress {
+    uint32_t ordinal = 0;
+    uint16_t previous_ply = 0;
+    bool last_real_score_large = false;
+  };
+
+  // `expected` is a guess at the number of records, which saves growing the list.
+  Sifter(const Sieve& sieve, uint64_t key, Allowance& allowance, size_t expected = 0)
+      : sieve_(&sieve), key_(key), allowance_(&allowance), expected_(expected) {}
+
+  const Sieve& sieve() const { return *sieve_; }
+  uint64_t key() const { return key_; }
+  Progress& progress() { return progress_; }
+
+  // Takes the next entry.
+  void offer(const chess::Entry& entry, chess::Packer pack) {
+    const bool no_score = entry.score == chess::Entry::kNoScore;
+    // Plies stop counting at their largest value, but the game goes on.
+    const bool same_game = entry.ply > progress_.previous_ply || entry.ply == UINT16_MAX;
+    const bool placeholder =
+        entry.score == 0 && entry.result != 0 && same_game && progress_.last_real_score_large;
+    if (!no_score && !placeholder) {
+      progress_.last_real_score_large = std::abs(entry.score) > kLargeScore;
+    }
+    progress_.previous_ply = entry.ply;
+    const uint32_t ordinal = progress_.ordinal++;
+    const Settings& settings = sieve_->settings();
+    if ((no_score && settings.skip_no_score) || (placeholder && settings.skip_placeholder_zero)) {
+      return;
+    }
+    judge(entry, ordinal, pack);
+  }
+
+  // Applies the rules that need no history, to an entry that passed those that do.
+  void judge(const chess::Entry& entry, uint32_t ordinal, chess::Packer pack) {
+    const int pieces = chess::count(entry.position.occupied());
+    const Chance chance = sieve_->chance_of(entry, pieces);
+    if (sieve_->calibrating()) {
+      if (sieve_->admits(entry)) harvest_.histogram[pieces] += chance;
+    } else if (draw(key_, ordinal) < chance && sieve_->admits(entry)) {
+      if (harvest_.records.size() == harvest_.records.capacity()) grow();
+      harvest_.records.push_back(pack(entry));
+    }
+  }
+
+  Harvest finish() && {
+    harvest_.entries = progress_.ordinal;
+    return std::move(harvest_);
+  }
+
+ private:
+  [[gnu::noinline]] void grow() {
+    const size_t size = harvest_.records.size();
+    const size_t more = std::max(size == 0 ? expected_ : size / 2, size_t{8});
+    allowance_->take(more);
+    harvest_.records.reserve(size + more);
+  }
+
+  const Sieve* sieve_;
+  uint64_t key_;
+  Allowance* allowance_;
+  size_t expected_;
+  Progress progress_;
+  Harvest harvest_;
+};
+
+}  // namespace sparsefeed::filter

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/error.h"
+#include "base/file.h"
+
+namespace sparsefeed::formats::binpack {
+
+struct Chunk {
+  uint64_t offset = 0;               // of its header in the file
+  std::span<const uint8_t> payload;  // followed by kPaddingBytes
+};
+
+struct FoundChunks {
+  std::vector<Chunk> chunks;
+  std::vector<Damage> damage;
+};
+
+// Finds the chunks that start in one block, from the file's bytes alone (docs/order.md has the
+// rule). Their payloads lie in `buffer`, which is worth reusing.
+//
+// Bytes that belong to no chunk are reported once, by the block of the chunk before them.
+FoundChunks find_chunks(const File& file, uint64_t block, std::vector<uint8_t>& buffer);
+
+struct Fault;
+
+Damage describe(const File& file, uint64_t chunk_offset, const Fault& fault);
+
+}  // namespace sparsefeed::formats::binpack

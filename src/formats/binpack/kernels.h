@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <variant>
+
+#include "base/cpu.h"
+#include "base/dispatcher.h"
+#include "filter/sifter.h"
+#include "formats/binpack/chunk_decoder.h"
+
+namespace sparsefeed::formats::binpack {
+
+// One chunk on its way through a filter.
+struct ChunkJob {
+  ChunkDecoder decoder;
+  filter::Sifter sifter;
+
+  // Takes one entry through. False once the chunk has ended or shown a fault.
+  bool step(chess::Packer pack) {
+    chess::Entry entry;
+    if (!decoder.next(entry)) return false;
+    sifter.offer(entry, pack);
+    return true;
+  }
+};
+
+// A kernel runs every job to its end. A call brings at least one, and they share a sieve.
+using Kernels = Dispatcher<CpuLevel, std::monostate(std::span<ChunkJob>)>;
+
+Kernels& kernels();
+
+// These exist on x86-64 only.
+void run_avx2(std::span<ChunkJob> jobs);
+void run_avx512(std::span<ChunkJob> jobs);
+
+}  // namespace sparsefeed::formats::binpack

@@ -1,0 +1,138 @@
+#include "formats/binpack/stem.h"
+
+#include <algorithm>
+#include <array>
+
+namespace sparsefeed::formats::binpack {
+namespace {
+
+using chess::Bitboard;
+using chess::Color;
+using chess::Position;
+using chess::Square;
+
+// Codes 0 to 11 are 2 * type + colour.
+enum Code : uint8_t {
+  kCapturablePawn = 12,
+  kWhiteCastlingRook = 13,
+  kBlackCastlingRook = 14,
+  kBlackKingToMove = 15,
+};
+
+constexpr size_t kCodesAt = 8;
+constexpr size_t kMoveAt = 24;
+constexpr size_t kScoreAt = 26;
+constexpr size_t kResultAndPlyAt = 28;
+constexpr size_t kRule50At = 30;
+constexpr size_t kCountAt = 32;
+constexpr int kPlyBits = 14;
+
+uint16_t load16(std::span<const uint8_t> bytes, size_t at) {
+  return static_cast<uint16_t>(bytes[at] << 8 | bytes[at + 1]);
+}
+
+void store16(std::span<uint8_t> bytes, size_t at, int value) {
+  bytes[at] = static_cast<uint8_t>(value >> 8);
+  bytes[at + 1] = static_cast<uint8_t>(value);
+}
+
+// The corners where a rook may have a castling right: none once its king has left home.
+Bitboard castling_corners(const Position& position, Color color) {
+  const Bitboard home = chess::rank_mask(color, 0);
+  const bool king_at_home = (position.kings & position.of(color) & home & chess::file_mask(4)) != 0;
+  return king_at_home ? home & (chess::kFileA | chess::kFileH) & position.of(color) : 0;
+}
+
+bool has_orthodox_rights(const Position& position) {
+  return (position.castling_rooks & ~castling_corners(position, Color::kWhite) &
+          ~castling_corners(position, Color::kBlack)) == 0;
+}
+
+const char* read_position(std::span<const uint8_t> bytes, Position& position) {
+  const Bitboard occupied = load_big_endian(bytes.data());
+  std::array<Bitboard, 16> with_code{};
+  size_t piece = 0;
+  for (Bitboard rest = occupied; rest != 0; rest &= rest - 1, ++piece) {
+    if (piece == 32) return "more than 32 pieces";
+    with_code[bytes[kCodesAt + piece / 2] >> (piece % 2 * 4) & 15] |= rest & -rest;
+  }
+  const auto of_type = [&](chess::PieceType type) {
+    const size_t white = 2 * static_cast<size_t>(type);
+    return with_code[white] | with_code[white + 1];
+  };
+
+  const Color mover = with_code[kBlackKingToMove] != 0 ? Color::kBlack : Color::kWhite;
+  const Bitboard capturable = with_code[kCapturablePawn];
+  Bitboard black = with_code[kBlackCastlingRook] | with_code[kBlackKingToMove];
+  for (size_t code = 1; code < kCapturablePawn; code += 2) black |= with_code[code];
+  if (mover == Color::kWhite) black |= capturable;
+  const Bitboard castling_rooks = with_code[kWhiteCastlingRook] | with_code[kBlackCastlingRook];
+  const Bitboard queens = of_type(chess::PieceType::kQueen);
+  position = {.colors = {occupied & ~black, black},
+              .pawns = of_type(chess::PieceType::kPawn) | capturable,
+              .diagonal = of_type(chess::PieceType::kBishop) | queens,
+              .straight = of_type(chess::PieceType::kRook) | queens | castling_rooks,
+              .kings = of_type(chess::PieceType::kKing) | with_code[kBlackKingToMove],
+              .castling_rooks = castling_rooks,
+              .en_passant = chess::forward(mover, capturable),
+              .side_to_move = mover,
+              .rule50 = bytes[kRule50At + 1]};
+
+  if (const char* flaw = position.flaw()) return flaw;
+  if (!has_orthodox_rights(position)) return "a castling right without king and rook at home";
+  if (capturable != 0 &&
+      !(std::has_single_bit(capturable) && position.could_have_skipped(position.en_passant))) {
+    return "an impossible en passant pawn";
+  }
+  return nullptr;
+}
+
+int code_at(const Position& position, Square square) {
+  const Color color = position.color_at(square);
+  if (chess::forward(position.side_to_move, bit(square)) & position.en_passant)
+    return kCapturablePawn;
+  if (position.castling_rooks & bit(square)) return kWhiteCastlingRook + index(color);
+  if (position.side_to_move == Color::kBlack && square == position.king(Color::kBlack)) {
+    return kBlackKingToMove;
+  }
+  return 2 * index(position.type_at(square)) + index(color);
+}
+
+}  // namespace
+
+const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem) {
+  if (const char* fault = read_position(bytes, stem.entry.position)) return fault;
+  const uint16_t result_and_ply = load16(bytes, kResultAndPlyAt);
+  if (result_and_ply >> kPlyBits == 3) return "an invalid result";
+  stem.entry.move = chess::Move::from_bits(load16(bytes, kMoveAt));
+  stem.entry.score = unfold(load16(bytes, kScoreAt));
+  stem.entry.ply = result_and_ply & ((1 << kPlyBits) - 1);
+  stem.entry.result = static_cast<int8_t>(unfold(result_and_ply >> kPlyBits));
+  stem.continuations = load16(bytes, kCountAt);
+  return nullptr;
+}
+
+const char* stem_obstacle(const chess::Entry& entry) {
+  if (entry.ply >> kPlyBits != 0) return "a ply above 16,383";
+  if (!has_orthodox_rights(entry.position)) return "Chess960 castling rights";
+  return entry.position.flaw();
+}
+
+void write_stem(const Stem& stem, std::span<uint8_t, kStemBytes> bytes) {
+  const Position& position = stem.entry.position;
+  std::ranges::fill(bytes, 0);
+  const uint64_t occupancy = __builtin_bswap64(position.occupied());
+  std::memcpy(bytes.data(), &occupancy, sizeof(occupancy));
+  size_t piece = 0;
+  for (Bitboard rest = position.occupied(); rest != 0; ++piece) {
+    const int code = code_at(position, chess::pop_lowest(rest));
+    bytes[kCodesAt + piece / 2] |= static_cast<uint8_t>(code << (piece % 2 * 4));
+  }
+  store16(bytes, kMoveAt, stem.entry.move.bits());
+  store16(bytes, kScoreAt, fold(stem.entry.score));
+  store16(bytes, kResultAndPlyAt, fold(stem.entry.result) << kPlyBits | stem.entry.ply);
+  store16(bytes, kRule50At, position.rule50);
+  store16(bytes, kCountAt, stem.continuations);
+}
+
+}  // namespace sparsefeed::formats::binpack

@@ -1,0 +1,25 @@
+// The full entry that opens a chain.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "chess/position.h"
+#include "formats/binpack/layout.h"
+
+namespace sparsefeed::formats::binpack {
+
+struct Stem {
+  chess::Entry entry;
+  uint16_t continuations = 0;
+};
+
+// Returns what is wrong with the bytes, or null once `stem` is filled.
+const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem);
+
+// What keeps an entry from being a stem, or null.
+const char* stem_obstacle(const chess::Entry& entry);
+
+void write_stem(const Stem& stem, std::span<uint8_t, kStemBytes> bytes);
+
+}  // namespace sparsefeed::formats::binpack

@@ -1,0 +1,1 @@
+sparsefeed_test(features SOURCES batch_test.cc LIBRARIES sparsefeed_features)

@@ -1,0 +1,75 @@
+#include "features/batch.h"
+
+#include <gtest/gtest.h>
+
+#include "chess/fen.h"
+#include "support/errors.h"
+#include "support/games.h"
+
+namespace sparsefeed::features {
+namespace {
+
+using chess::Convention;
+
+constexpr std::string_view kEverything =
+    "Full_Threats+PP_3Wide+HalfKP^+HalfKA^+HalfKAv2+HalfKAv2_hm^+Chess768";
+
+Arrays build(const BatchLayout& layout, const test::Entries& entries,
+             CpuLevel level = cpu_level()) {
+  std::vector<chess::Record> records(entries.size());
+  std::vector<const chess::Record*> refs(entries.size());
+  for (size_t i = 0; i < entries.size(); ++i) refs[i] = &(records[i] = pack(entries[i]));
+  return build_batch(layout, refs, level);
+}
+
+TEST(FeatureKernels, AgreeWithThePortableOne) {
+  const BatchLayout layout{FeatureSet(kEverything, Convention::kNnue2025), true, 8};
+  const test::Entries entries = test::random_games(4, 100);
+  const Arrays expected = build(layout, entries, CpuLevel::kPortable);
+  for (const CpuLevel level : supported_cpu_levels()) {
+    const Arrays actual = build(layout, entries, level);
+    ASSERT_EQ(actual.size(), expected.size());
+    for (size_t i = 0; i < actual.size(); ++i) {
+      EXPECT_TRUE(std::ranges::equal(actual[i].array.bytes(), expected[i].array.bytes()))
+          << actual[i].name << " at " << to_string(level);
+    }
+  }
+}
+
+TEST(FeatureKernels, TakeAnEmptyBatch) {
+  for (const auto& [name, array] : build({FeatureSet(kEverything, Convention::kNnue2026)}, {})) {
+    EXPECT_EQ(array.element_count(), 0) << name;
+  }
+}
+
+TEST(FeatureKernels, RefuseAPositionThatOverflowsARow) {
+  const auto crowded = [](const char* names, const char* fen) {
+    build({FeatureSet(names, Convention::kNnue2026)}, {chess::parse_fen(fen)});
+  };
+  EXPECT_ERROR(crowded("PP_3Wide", "7k/ppppp3/ppppp3/ppppp3/PPPPP3/PPPPP3/PPPPP3/7K w"), kLimit,
+               "has 219 features, but a row holds 128");
+  EXPECT_ERROR(crowded("Full_Threats", "7k/8/QNQNQN2/NQNQNQ2/QNQNQN2/NQNQNQ2/QNQNQN2/7K w"), kLimit,
+               "the position 7k/8/QNQNQN2");
+}
+
+TEST(FeatureSet, PartsAddUp) {
+  const FeatureSet set("Full_Threats+PP_3Wide+HalfKAv2_hm^", Convention::kNnue2026);
+  EXPECT_EQ(set.inputs(), 88'944);
+  EXPECT_EQ(set.width(), 288);
+  EXPECT_EQ(set.blocks().at(2).offset, 59'808 + 4'560);
+}
+
+TEST(FeatureSet, MistakesAreNamed) {
+  const auto make = [](const char* names, const std::vector<uint32_t>& buckets = {}) {
+    return FeatureSet(names, Convention::kNnue2026, buckets);
+  };
+  EXPECT_ERROR(make("HalfKP+halfka"), kInvalidArgument, "unknown feature set 'halfka'; known are");
+  EXPECT_ERROR(make("HalfKP+"), kInvalidArgument, "unknown feature set ''");
+  EXPECT_ERROR(make("PP_3Wide^"), kInvalidArgument, "'PP_3Wide^'");
+  EXPECT_ERROR(make("KingBuckets", {1, 2}), kInvalidArgument, "king_buckets has 2 numbers");
+  EXPECT_ERROR(make("KingBuckets", std::vector<uint32_t>(32, 64)), kInvalidArgument, "holds 64");
+  EXPECT_ERROR(make("HalfKP", std::vector<uint32_t>(32)), kInvalidArgument, "has no KingBuckets");
+}
+
+}  // namespace
+}  // namespace sparsefeed::features

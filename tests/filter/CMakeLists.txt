@@ -1,0 +1,1 @@
+sparsefeed_test(filter SOURCES sieve_test.cc)

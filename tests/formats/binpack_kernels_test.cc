@@ -1,0 +1,141 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "chess/fen.h"
+#include "chess/moves.h"
+#include "formats/binpack/kernels.h"
+#include "support/games.h"
+
+namespace sparsefeed::formats::binpack {
+namespace {
+
+using filter::Settings;
+using filter::Sieve;
+using test::Bytes;
+
+// Every rule alone, the trainers' defaults, a recipe, and calibration for each of those.
+std::vector<Sieve> sieves() {
+  Settings recipe = Settings::defaults(chess::Convention::kNnue2026);
+  recipe.random_fen_skipping = 3;
+  recipe.early_fen_skipping = 16;
+  recipe.soft_early_fen_skipping = 70;
+  filter::Histogram seen{};
+  for (size_t pieces = 3; pieces < 32; ++pieces) seen[pieces] = pieces * pieces;
+
+  std::vector<Sieve> all;
+  for (const Settings& settings :
+       {Settings{}, Settings{.filtered = true}, Settings{.random_fen_skipping = 2},
+        Settings{.wld_filtered = true}, Settings{.soft_early_fen_skipping = 32},
+        Settings{.simple_eval_skipping = 500}, Settings{.skip_no_score = true},
+        Settings{.skip_placeholder_zero = true}, Settings::defaults(chess::Convention::kNnue2025),
+        recipe}) {
+    all.emplace_back(settings, seen);
+  }
+  all.push_back(Sieve::for_calibration(recipe));
+  return all;
+}
+
+// The lanes fill only when there are many chunks.
+Bytes repeated(const Bytes& bytes, size_t times) {
+  Bytes all;
+  for (size_t i = 0; i < times; ++i) all.insert(all.end(), bytes.begin(), bytes.end());
+  return all;
+}
+
+class BinpackKernel : public ::testing::TestWithParam<CpuLevel> {
+ protected:
+  void SetUp() override {
+    if (GetParam() > supported_cpu_levels().back()) GTEST_SKIP() << "this CPU cannot run it";
+    ASSERT_EQ(kernels().lookup(GetParam())->front()->name, to_string(GetParam()));
+  }
+
+  BlockContents expect_agreement(const Bytes& bytes, const Sieve& sieve) {
+    const test::MemoryFile file(bytes);
+    BlockContents expected = test::read_all(file, sieve, CpuLevel::kPortable);
+    const BlockContents actual = test::read_all(file, sieve, GetParam());
+    EXPECT_TRUE(actual.harvest == expected.harvest)
+        << actual.harvest.records.size() << " records for " << expected.harvest.records.size();
+    EXPECT_EQ(actual.damage, expected.damage);
+    return expected;
+  }
+};
+
+TEST_P(BinpackKernel, AgreesOnRandomGames) {
+  const test::Entries entries = test::random_games(7, 1200);
+  const Bytes bytes = test::to_binpack(entries, 4000);
+  for (const Sieve& sieve : sieves()) {
+    const filter::Harvest harvest = expect_agreement(bytes, sieve).harvest;
+    EXPECT_EQ(harvest.entries, entries.size());
+    EXPECT_NE(harvest.records.empty(), !sieve.calibrating());
+  }
+}
+
+TEST_P(BinpackKernel, AgreesWithAnyNumberOfChunks) {
+  const Bytes chunk = test::to_binpack(test::random_games(8, 6));
+  for (size_t chunks = 1; chunks <= 35; ++chunks)
+    expect_agreement(repeated(chunk, chunks), Sieve());
+}
+
+TEST_P(BinpackKernel, AgreesOnAChainThatOutrunsThePlyCounter) {
+  chess::Entry entry = chess::parse_fen("k7/8/8/8/8/8/8/7K w - - 0 8000");
+  entry.result = 1;
+  test::Entries entries;
+  for (Random random(1); entry.ply != UINT16_MAX; ++entry.ply) {
+    const std::vector<chess::Move> moves = legal_moves(entry.position);
+    entry.move = moves[random.below(moves.size())];
+    entry.score = static_cast<int16_t>(random.below(3) * 100);
+    entries.push_back(entry);
+    entry.position.play(entry.move);
+    entry.result = static_cast<int8_t>(-entry.result);
+  }
+  Bytes bytes = test::to_binpack(entries);
+  bytes[kHeaderBytes + 28] |= 0x3f;  // the stem's ply
+  const BlockContents contents =
+      expect_agreement(repeated(bytes, 4), Sieve({.skip_placeholder_zero = true}));
+  EXPECT_EQ(contents.harvest.records.back().ply, UINT16_MAX);
+}
+
+TEST_P(BinpackKernel, AgreesOnDamagedInput) {
+  const Bytes clean = test::to_binpack(test::random_games(9, 60), 300);
+  const std::vector<Sieve> all = sieves();
+  std::set<std::string> causes;
+  for (uint64_t seed = 0; seed < 400 && !HasFailure(); ++seed) {
+    Random random(make_key(seed));
+    Bytes bytes = clean;
+    for (int flip = 0; flip < 8; ++flip) {
+      bytes[random.below(bytes.size())] ^= static_cast<uint8_t>(1 << random.below(8));
+    }
+    const size_t run = random.below(bytes.size() - 8);
+    for (size_t i = run; i < run + 8; ++i)
+      bytes[i] = static_cast<uint8_t>(seed % 3 ? random.next() : 255);
+
+    SCOPED_TRACE(seed);
+    for (const Damage& damage : expect_agreement(bytes, all[seed % all.size()]).damage) {
+      const size_t start = damage.cause.find(" has ");
+      if (start != std::string::npos) causes.insert(damage.cause.substr(start, 20));
+    }
+  }
+  EXPECT_GE(causes.size(), 12) << "the damage should reach nearly every kind of fault";
+}
+
+TEST_P(BinpackKernel, AgreesOnTheOriginalToolsFiles) {
+  SKIP_WITHOUT_REFERENCE_DATA();
+  const std::vector<Sieve> all = sieves();
+  for (const auto& file : std::filesystem::directory_iterator(*test::reference_data() / "chess")) {
+    if (file.path().extension() != ".binpack") continue;
+    SCOPED_TRACE(file.path());
+    const Bytes bytes =
+        repeated(test::read_bytes(file.path()), file.file_size() < 100'000 ? 17 : 4);
+    for (const Sieve& sieve : {all.front(), all[all.size() - 2], all.back()}) {
+      EXPECT_TRUE(expect_agreement(bytes, sieve).damage.empty());
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Vector, BinpackKernel,
+                         ::testing::Values(CpuLevel::kAvx2, CpuLevel::kAvx512),
+                         [](const auto& level) { return std::string(to_string(level.param)); });
+
+}  // namespace
+}  // namespace sparsefeed::formats::binpack
