@@ -19,6 +19,7 @@ enum class ErrorKind {
   kDamaged,          // the file's bytes are wrong
   kLimit,            // past a stated limit
   kIo,               // the operating system could not read or write
+  kUnavailable,      // the server is stopping; another or a later one will do
   kInternal,         // our fault
 };
 

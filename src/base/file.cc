@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/io_watch.h"
 
 namespace sparsefeed {
 namespace {
@@ -26,10 +27,10 @@ constexpr std::chrono::milliseconds kFirstRetryDelay{50};
 
 }  // namespace
 
-DiskFile::DiskFile(const FileLocation& location)
-    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-    : name_(location.name),
-      descriptor_(::open(location.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
+DiskFile::DiskFile(const FileLocation& location) : name_(location.name) {
+  const IoWatch::Scope watched(name_);
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  descriptor_ = ::open(location.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
   if (descriptor_ < 0) fail_errno(errno, name_, "cannot open");
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
@@ -50,6 +51,7 @@ DiskFile::DiskFile(const FileLocation& location, const Stamp& expected) : DiskFi
 DiskFile::~DiskFile() { ::close(descriptor_); }
 
 void DiskFile::read(uint64_t offset, std::span<uint8_t> out) const {
+  const IoWatch::Scope watched(name_);
   int failures = 0;
   while (!out.empty()) {
     const ssize_t count = ::pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));

@@ -53,7 +53,7 @@ class DiskFile final : public File {
 
  private:
   std::string name_;
-  int descriptor_;
+  int descriptor_ = -1;
   Stamp stamp_;
 };
 

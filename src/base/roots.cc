@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/io_watch.h"
 
 namespace sparsefeed {
 namespace {
@@ -64,7 +65,9 @@ class Roots::Search {
 
  private:
   fs::path real_path(const fs::path& name) const {
-    return roots_.confine(normalized(base_ / name), name.string());
+    const std::string text = name.string();
+    const IoWatch::Scope watched(text);
+    return roots_.confine(normalized(base_ / name), text);
   }
 
   static bool exists(const fs::path& path) {
@@ -149,6 +152,7 @@ std::vector<FileLocation> Roots::expand(const std::vector<std::string>& patterns
 
 std::vector<FileLocation> Roots::search(const std::string& pattern, bool wildcards) const {
   check_pattern(pattern);
+  const IoWatch::Scope watched(pattern);
   for (const fs::path& root : real_) {
     std::vector<FileLocation> files = Search(*this, root).run(normalized(pattern), wildcards);
     if (!files.empty()) return files;

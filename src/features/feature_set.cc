@@ -35,7 +35,8 @@ Encoder make_encoder(std::string_view name, chess::Convention convention,
 }  // namespace
 
 FeatureSet::FeatureSet(std::string_view names, chess::Convention convention,
-                       std::span<const uint32_t> king_buckets) {
+                       std::span<const uint32_t> king_buckets)
+    : key_(fmt::format("{} {}", names, to_string(convention))) {
   for (size_t start = 0; start <= names.size();) {
     if (blocks_.size() == kMaxBlocks) {
       fail(ErrorKind::kLimit, "the feature set {} has more than {} parts", quote(names),
@@ -56,6 +57,7 @@ FeatureSet::FeatureSet(std::string_view names, chess::Convention convention,
     fail(ErrorKind::kInvalidArgument, "king_buckets is given, but the feature set {} has no {}",
          quote(names), kKingBuckets);
   }
+  for (const uint32_t bucket : king_buckets) key_ += fmt::format(" {}", bucket);
 }
 
 }  // namespace sparsefeed::features

@@ -35,7 +35,11 @@ class FeatureSet {
   int width() const { return width_; }             // of a padded row
   bool has_values() const { return has_values_; }  // other than 1
 
+  // Equal only for sets that give the same indices.
+  const std::string& key() const { return key_; }
+
  private:
+  std::string key_;
   std::vector<Block> blocks_;
   int inputs_ = 0;
   int width_ = 0;

@@ -32,6 +32,7 @@ struct Block {
 struct BlockContents {
   filter::Harvest harvest;
   std::vector<Damage> damage;
+  uint64_t bytes = 0;  // of the file, taken up by what starts in the block
 };
 
 struct ReadOptions {

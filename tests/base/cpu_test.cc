@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "base/cpu_quota.h"
+#include "base/resources.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -14,24 +14,28 @@ TEST(CpuLevel, AnUnknownNameListsTheKnownOnes) {
   EXPECT_ERROR(parse_cpu_level("sse"), kInvalidArgument, "'sse'; use portable, avx2 or avx512");
 }
 
-TEST(CpuQuota, TheTightestV2LimitOnTheWayUpCountsRoundedUp) {
+TEST(CgroupLimits, TheTightestV2LimitOnTheWayUpCountsRoundedUp) {
   const test::TempFolder system;
   system.write("proc/self/cgroup", "0::/pods/job\n");
   system.write("sys/fs/cgroup/pods/job/cpu.max", "max 100000\n");
   system.write("sys/fs/cgroup/pods/cpu.max", "250000 100000\n");
   system.write("sys/fs/cgroup/cpu.max", "800000 100000\n");
-  EXPECT_EQ(cgroup_cpu_quota(system.path()), 3);
+  EXPECT_EQ(CgroupLimits::read(system.path()).cpus, 3);
+
+  system.write("sys/fs/cgroup/pods/job/memory.max", "1000000\n");
+  system.write("sys/fs/cgroup/pods/memory.max", "max\n");
+  EXPECT_EQ(CgroupLimits::read(system.path()).memory_bytes, 1'000'000);
 }
 
-TEST(CpuQuota, AV1ContainerFindsItsLimitAtTheMountPoint) {
+TEST(CgroupLimits, AV1ContainerFindsItsLimitAtTheMountPoint) {
   const test::TempFolder system;
   system.write("proc/self/cgroup", "5:cpuset:/docker/abc\n4:cpu,cpuacct:/docker/abc\n");
   system.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "400000\n");
   system.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
-  EXPECT_EQ(cgroup_cpu_quota(system.path()), 4);
+  EXPECT_EQ(CgroupLimits::read(system.path()).cpus, 4);
 
   system.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
-  EXPECT_EQ(cgroup_cpu_quota(system.path()), std::nullopt);
+  EXPECT_EQ(CgroupLimits::read(system.path()).cpus, std::nullopt);
 }
 
 }  // namespace

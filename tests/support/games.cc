@@ -90,7 +90,7 @@ formats::BlockContents read_all(const File& file, const filter::Sieve& sieve, Cp
   for (uint64_t i = 0; i < formats::block_count(file.size()); ++i) blocks.push_back({&file, i, i});
   filter::Allowance allowance(UINT64_MAX);
   formats::BlockContents all;
-  for (auto& [harvest, damage] :
+  for (auto& [harvest, damage, bytes] :
        formats::binpack::reader().read(blocks, {sieve, allowance, 0, level})) {
     all.harvest.append(std::move(harvest));
     all.damage.insert(all.damage.end(), damage.begin(), damage.end());

@@ -57,7 +57,7 @@ class LaneDecoder {
   struct Reading {
     lanes::BitReader<V> text;
     V from, to, targets;
-    Mask unusual;
+    Mask unusual, lucky;
   };
 
   // Each phase is one long chain of dependent instructions. Running it for all the vectors before
@@ -68,7 +68,10 @@ class LaneDecoder {
     States& next = *next_;
     uint32_t unusual = 0;
     uint32_t hopeful = 0;
-    for (int v = 0; v < vectors; ++v) read_piece(now[v], readings_[v]);
+    for (int v = 0; v < vectors; ++v) {
+      read_piece(now[v], readings_[v]);
+      readings_[v].lucky = lucky(now[v], chains_[v]);
+    }
     for (int v = 0; v < vectors; ++v) list_targets(now[v], readings_[v]);
     for (int v = 0; v < vectors; ++v) read_target(readings_[v]);
     for (int v = 0; v < vectors; ++v) {
@@ -82,6 +85,14 @@ class LaneDecoder {
     }
     for (unusual &= busy_; unusual != 0; unusual &= unusual - 1) redo(std::countr_zero(unusual));
     std::swap(now_, next_);
+  }
+
+  // The lanes whose draw is below the bound for their ply and piece count.
+  Mask lucky(const State& state, const Chain& chain) const {
+    const V ply_bucket = min32((state.ordinal + chain.ply_less_ordinal) >> ply_shift_, V(31));
+    const V bound = multiply32(
+        multiply32(by_ply_[ply_bucket], by_piece_count_[state.pieces - V(1)]), bound_unit_);
+    return when(drawing_, lanes::draw(chain.key, state.ordinal)) < bound;
   }
 
   static void read_piece(const State& state, Reading& reading) {
@@ -179,11 +190,7 @@ class LaneDecoder {
         select(no_score | placeholder, state.last_real_score_large, when(large, V(kAll)));
     const Mask dropped = (no_score & skip_no_score_) | (placeholder & skip_placeholders_) |
                          (~disjoint(state.them, V(1) << reading.to) & skip_captures_);
-
-    const V ply_bucket = min32((state.ordinal + chain.ply_less_ordinal) >> ply_shift_, V(31));
-    const V bound = multiply32(
-        multiply32(by_ply_[ply_bucket], by_piece_count_[state.pieces - V(1)]), bound_unit_);
-    return (when(drawing_, lanes::draw(chain.key, state.ordinal)) < bound) & ~dropped;
+    return reading.lucky & ~dropped;
   }
 
   // From here on, one lane at a time.

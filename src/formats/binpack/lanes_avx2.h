@@ -36,14 +36,11 @@ struct Lanes {
   static Lanes load_from(Lanes addresses) {
     const auto word = [&](int lane) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      return _mm_loadu_si64(reinterpret_cast<const void*>(addresses.get(lane)));
+      return _mm_loadu_si64(reinterpret_cast<const void*>(addresses.raw[lane]));
     };
     return _mm256_set_m128i(_mm_unpacklo_epi64(word(2), word(3)),
                             _mm_unpacklo_epi64(word(0), word(1)));
   }
-
-  uint64_t get(int lane) const { return raw[lane]; }
-  void set(int lane, uint64_t value) { raw[lane] = static_cast<long long>(value); }
 
   __m256i raw;
 };

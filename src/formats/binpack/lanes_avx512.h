@@ -34,9 +34,6 @@ struct Lanes {
     return _mm512_i64gather_epi64(addresses.raw, nullptr, 1);
   }
 
-  uint64_t get(int lane) const { return raw[lane]; }
-  void set(int lane, uint64_t value) { raw[lane] = static_cast<long long>(value); }
-
   __m512i raw;
 };
 

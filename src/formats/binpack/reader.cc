@@ -43,6 +43,7 @@ class JobQueue {
     jobs_.push_back(
         {ChunkDecoder(chunk.payload),
          filter::Sifter(options_.sieve, key, options_.allowance, expected + expected / 8)});
+    contents.bytes += kHeaderBytes + chunk.payload.size();
     origins_.push_back({&file, chunk.offset, &contents});
     if (jobs_.size() == kMostJobsAtOnce) flush();
   }

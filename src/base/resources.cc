@@ -1,10 +1,10 @@
-#include "base/cpu_quota.h"
+#include "base/resources.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -14,8 +14,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// "No limit" is "max" in v2, which fails to parse and leaves 0, and -1 in v1.
-std::optional<int> quota_of(const fs::path& group) {
+// In these two, "no limit" is "max" in v2, which fails to parse and leaves 0, and -1 or a huge
+// number in v1.
+int64_t cpus_of(const fs::path& group) {
   int64_t quota = 0;
   int64_t period = 0;
   if (std::ifstream v2(group / "cpu.max"); v2) {
@@ -24,8 +25,18 @@ std::optional<int> quota_of(const fs::path& group) {
     std::ifstream(group / "cpu.cfs_quota_us") >> quota;
     std::ifstream(group / "cpu.cfs_period_us") >> period;
   }
-  if (quota <= 0 || period <= 0) return std::nullopt;
-  return static_cast<int>((quota + period - 1) / period);
+  return quota > 0 && period > 0 ? (quota + period - 1) / period : 0;
+}
+
+int64_t memory_of(const fs::path& group) {
+  int64_t bytes = 0;
+  std::ifstream(group / "memory.max") >> bytes;
+  if (bytes == 0) std::ifstream(group / "memory.limit_in_bytes") >> bytes;
+  return bytes;
+}
+
+void tighten(std::optional<int64_t>& limit, int64_t candidate) {
+  if (candidate > 0) limit = std::min(limit.value_or(candidate), candidate);
 }
 
 int cpus_in_affinity_mask() {
@@ -38,31 +49,35 @@ int cpus_in_affinity_mask() {
 
 }  // namespace
 
-std::optional<int> cgroup_cpu_quota(const fs::path& system_root) {
-  std::optional<int> tightest;
+CgroupLimits CgroupLimits::read(const fs::path& system_root) {
+  CgroupLimits limits;
   std::ifstream memberships(system_root / "proc/self/cgroup");
   std::string id;
   std::string controllers;
   std::string group;
   while (std::getline(memberships, id, ':') && std::getline(memberships, controllers, ':') &&
          std::getline(memberships, group)) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
-      continue;
-    }
     // A container often sees its own group at the mount point, under a name from outside.
     const fs::path mount = system_root / "sys/fs/cgroup" / controllers;
     for (fs::path below = fs::path(group).relative_path();; below = below.parent_path()) {
-      const std::optional<int> quota = quota_of(mount / below);
-      if (quota && (!tightest || *quota < *tightest)) tightest = quota;
+      tighten(limits.cpus, cpus_of(mount / below));
+      tighten(limits.memory_bytes, memory_of(mount / below));
       if (below.empty()) break;
     }
   }
-  return tightest;
+  return limits;
 }
 
 int usable_cpus() {
-  const int allowed = std::max(1, cpus_in_affinity_mask());
-  return std::min(allowed, cgroup_cpu_quota().value_or(allowed));
+  std::optional<int64_t> cpus = CgroupLimits::read().cpus;
+  tighten(cpus, cpus_in_affinity_mask());
+  return static_cast<int>(cpus.value_or(1));
+}
+
+uint64_t usable_memory() {
+  std::optional<int64_t> bytes = CgroupLimits::read().memory_bytes;
+  tighten(bytes, ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  return bytes.value_or(0);
 }
 
 }  // namespace sparsefeed

@@ -1,0 +1,47 @@
+"""Training batches from a sparsefeed server.
+
+with sparsefeed.connect("127.0.0.1:7411") as client:
+    for batch in client.positions("t80/*.binpack", features="HalfKAv2_hm", batch_size=16384):
+        tensors = batch.tensors("cuda")
+"""
+
+from sparsefeed._batch import Batch
+from sparsefeed._client import Client, ServerStatus, connect, local
+from sparsefeed._errors import (
+    DamageError,
+    DamageWarning,
+    DataWarning,
+    Error,
+    ForbiddenError,
+    InvalidArgumentError,
+    LimitError,
+    MismatchError,
+    NotFoundError,
+    ServerError,
+    UnavailableError,
+)
+from sparsefeed._filter import Filter
+from sparsefeed._stream import Stream
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Batch",
+    "Client",
+    "DamageError",
+    "DamageWarning",
+    "DataWarning",
+    "Error",
+    "Filter",
+    "ForbiddenError",
+    "InvalidArgumentError",
+    "LimitError",
+    "MismatchError",
+    "NotFoundError",
+    "ServerError",
+    "ServerStatus",
+    "Stream",
+    "UnavailableError",
+    "connect",
+    "local",
+]

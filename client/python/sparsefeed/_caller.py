@@ -1,0 +1,64 @@
+"""What every kind of request needs from a client."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
+
+from google.protobuf.message import Message
+
+from sparsefeed._connection import RawBatch
+from sparsefeed._dealer import Join
+from sparsefeed._errors import Error, InvalidArgumentError
+from sparsefeed._private_server import PrivateServer
+from sparsefeed._servers import Servers
+from sparsefeed._session import Session
+from sparsefeed._stream import Stream, single_batch
+from sparsefeed.v1 import stream_pb2
+
+T = TypeVar("T")
+
+
+class Caller:
+    def __init__(self, servers: Servers, patience: float, private: PrivateServer | None = None) -> None:
+        self._servers = servers
+        self._patience = patience
+        self._streams: weakref.WeakSet[Stream[Any]] = weakref.WeakSet()
+        # Streams hold the servers, so they keep working after their client is collected.
+        self._close_servers = weakref.finalize(servers, private.release if private else lambda: None)
+
+    def close(self) -> None:
+        """Closes its streams too."""
+        for stream in list(self._streams):
+            stream.close()
+        self._servers.close()
+        self._close_servers()
+
+    def __reduce__(self) -> NoReturn:
+        raise Error(
+            "a sparsefeed client cannot be sent to another process. Use num_workers=0 in a "
+            "DataLoader (the server does the work), or connect in each process"
+        )
+
+    def _require_open(self) -> Servers:
+        if not self._close_servers.alive:
+            raise Error("the client is closed")
+        return self._servers
+
+    def _call(self, method: str, request: Message) -> tuple[stream_pb2.Opened, RawBatch]:
+        return single_batch(Session(self._require_open(), method, request, self._patience))
+
+    def _stream(
+        self,
+        method: str,
+        request: Message,
+        decode: Callable[[stream_pb2.Opened, RawBatch], T],
+        *,
+        prefetch: int,
+        join: Join | None = None,
+    ) -> Stream[T]:
+        if prefetch < 1:
+            raise InvalidArgumentError(f"prefetch is {prefetch}; it must be at least 1")
+        session = Session(self._require_open(), method, request, self._patience)
+        stream = Stream(session, decode, prefetch=prefetch, join=join)
+        self._streams.add(stream)
+        return stream

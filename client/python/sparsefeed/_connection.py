@@ -1,0 +1,181 @@
+"""One server: the only module that knows gRPC."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import grpc
+import numpy as np
+from google.protobuf.message import Message
+from numpy.typing import NDArray
+
+from sparsefeed import _errors
+from sparsefeed.v1 import service_pb2, stream_pb2
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+_SERVICE = "/sparsefeed.v1.Feed/"
+_DATA_TAG = 0x0A  # how a Frame with `data` starts
+_STATUS_TIMEOUT = 10.0
+
+_ERRORS: dict[grpc.StatusCode, type[_errors.Error]] = {
+    grpc.StatusCode.INVALID_ARGUMENT: _errors.InvalidArgumentError,
+    grpc.StatusCode.NOT_FOUND: _errors.NotFoundError,
+    grpc.StatusCode.PERMISSION_DENIED: _errors.ForbiddenError,
+    grpc.StatusCode.FAILED_PRECONDITION: _errors.MismatchError,
+    grpc.StatusCode.DATA_LOSS: _errors.DamageError,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: _errors.LimitError,
+    grpc.StatusCode.UNAVAILABLE: _errors.UnavailableError,
+    grpc.StatusCode.CANCELLED: _errors.UnavailableError,
+    grpc.StatusCode.DEADLINE_EXCEEDED: _errors.UnavailableError,
+}
+
+_process_with_grpc: int | None = None
+
+
+def forked() -> bool:
+    """Whether gRPC was started by a process that this one was forked from."""
+    return _process_with_grpc not in (None, os.getpid())
+
+
+def refuse_fork() -> None:
+    if forked():
+        raise _errors.Error(
+            "this process was forked from one that had used sparsefeed, and gRPC does not survive "
+            "a fork. Use the stream in the main process (num_workers=0 in a DataLoader: the server "
+            "does the work), or start processes with the 'spawn' method and connect in each"
+        )
+
+
+class Cursor(NamedTuple):
+    window: int
+    offset: int
+
+
+@dataclass(frozen=True)
+class RawBatch:
+    arrays: Arrays
+    items: int
+    next: Cursor
+
+
+# An int is the size of a window that is being held.
+Event: TypeAlias = stream_pb2.Opened | _errors.DataWarning | RawBatch | int
+
+
+class Connection:
+    def __init__(self, address: str, keepalive: float) -> None:
+        global _process_with_grpc  # noqa: PLW0603
+        refuse_fork()
+        _process_with_grpc = os.getpid()
+        self.address = address
+        milliseconds = int(keepalive * 1000)
+        self._channel = grpc.insecure_channel(
+            address,
+            options=[
+                ("grpc.keepalive_time_ms", milliseconds),
+                ("grpc.keepalive_timeout_ms", milliseconds),
+                ("grpc.http2.ping_timeout_ms", milliseconds),
+                ("grpc.http2.max_pings_without_data", 0),
+                # gRPC's own back-off would grow to two minutes.
+                ("grpc.initial_reconnect_backoff_ms", 100),
+                ("grpc.max_reconnect_backoff_ms", 1000),
+                ("grpc.use_local_subchannel_pool", 1),
+                # Clusters set http_proxy for downloads; batches should not go that way.
+                ("grpc.enable_http_proxy", 0),
+            ],
+        )
+
+    def start(self, method: str, request: Message) -> "Call":
+        """Sends the request and returns at once."""
+        refuse_fork()
+        stub: Any = self._channel.unary_stream(_SERVICE + method)
+        return Call(self, stub(request.SerializeToString()))
+
+    def ask_status(self) -> "StatusCall":
+        refuse_fork()
+        stub: Any = self._channel.unary_unary(_SERVICE + "GetStatus")
+        return StatusCall(self, stub.future(b"", timeout=_STATUS_TIMEOUT))
+
+    def close(self) -> None:
+        if not forked():
+            self._channel.close()
+
+    def translate(self, error: grpc.RpcError) -> _errors.Error:
+        kind = _ERRORS.get(error.code(), _errors.ServerError)
+        if kind is _errors.UnavailableError:
+            return kind(f"no sparsefeed server answers at {self.address}: {error.details()}")
+        return kind(error.details())
+
+
+class StatusCall:
+    def __init__(self, connection: Connection, future: Any) -> None:
+        self._connection = connection
+        self._future = future
+
+    def done(self) -> bool:
+        return bool(self._future.done())
+
+    def result(self) -> service_pb2.ServerStatus:
+        try:
+            return service_pb2.ServerStatus.FromString(self._future.result())
+        except grpc.RpcError as error:
+            raise self._connection.translate(error) from None
+
+
+class Call:
+    """A response on its way. Any thread may cancel it."""
+
+    def __init__(self, connection: Connection, messages: Any) -> None:
+        self.connection = connection
+        self._messages = messages
+
+    def cancel(self) -> None:
+        if not forked():
+            self._messages.cancel()
+
+    def __iter__(self) -> Iterator[Event]:
+        try:
+            for message in self._messages:
+                frame = stream_pb2.Frame.FromString(message)
+                match frame.WhichOneof("content"):
+                    case "opened":
+                        yield frame.opened
+                    case "batch":
+                        yield self._receive(frame.batch)
+                    case "warning":
+                        yield _to_warning(frame.warning)
+                    case "window_size":
+                        yield frame.window_size
+        except grpc.RpcError as error:
+            raise self.connection.translate(error) from None
+
+    def _receive(self, header: stream_pb2.BatchHeader) -> RawBatch:
+        data = np.empty(header.size, np.uint8)
+        filled = 0
+        while filled < header.size:
+            piece = _data_of(next(self._messages, b""))
+            data[filled : filled + len(piece)] = piece
+            filled += len(piece)
+        arrays: Arrays = {
+            array.name: np.ndarray(tuple(array.shape), array.dtype, data, array.offset)
+            for array in header.arrays
+        }
+        return RawBatch(arrays, header.items, Cursor(header.next.window, header.next.offset))
+
+
+def _data_of(message: bytes) -> NDArray[np.uint8]:
+    """Skips the field's tag and length, where protobuf would copy the bytes twice."""
+    if not message or message[0] != _DATA_TAG:
+        raise _errors.ServerError("the server broke off in the middle of a batch")
+    start = 2
+    while message[start - 1] & 0x80:
+        start += 1
+    return np.frombuffer(message, np.uint8, offset=start)
+
+
+def _to_warning(warning: stream_pb2.Warning) -> _errors.DataWarning:
+    if warning.HasField("damage"):
+        return _errors.DamageWarning(warning.message, warning.damage.file, warning.damage.offset)
+    return _errors.DataWarning(warning.message)

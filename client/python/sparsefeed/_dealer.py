@@ -1,0 +1,150 @@
+"""One stream from several servers, which prepare its windows side by side."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import TypeAlias
+
+from sparsefeed._connection import Arrays, Cursor, Event, RawBatch
+from sparsefeed._errors import ServerError
+from sparsefeed._session import Errand, Session
+from sparsefeed.v1 import stream_pb2
+
+# Makes one batch of its consecutive pieces.
+Join: TypeAlias = Callable[[Sequence[Arrays]], Arrays]
+
+# Hashing deals unevenly over a short stretch, so one each would leave servers idle.
+_AHEAD_PER_SERVER = 2
+# A batch across more windows than this is left to one server.
+_MOST_PIECES = 8
+
+
+class Dealer:
+    def __init__(self, session: Session, join: Join | None) -> None:
+        self._session = session
+        self._join = join
+        self._reading: stream_pb2.Reading = session.request.reading
+        self._step = self._reading.batch_size * self._reading.world_size
+        self._cursor = Cursor(self._reading.start.window, self._reading.start.offset)
+        self._windows: int | None = None
+        self._held: dict[int, Errand] = {}
+        self._sizes: dict[int, int] = {}
+
+    def __iter__(self) -> Iterator[Event]:
+        # This tells the stream's shape, and the files that all later calls must agree on.
+        yield from Errand(self._session, self._cursor.window, batch_limit=0)
+        opened = self._session.opened
+        assert opened is not None
+        self._windows = opened.windows if opened.HasField("windows") else None
+        if opened.HasField("uniform_window_size"):
+            yield from self._deal_batches(opened.uniform_window_size)
+        else:
+            yield from self._deal_windows()
+
+    def _ahead(self) -> int:
+        return _AHEAD_PER_SERVER * len(self._session.servers)
+
+    def _deal_batches(self, window_size: int) -> Iterator[Event]:
+        item = self._cursor.window * window_size + self._cursor.offset
+        end = None if self._windows is None else self._windows * window_size
+        errands: deque[Errand] = deque()
+        while True:
+            while len(errands) < self._ahead() and (end is None or item < end):
+                start = Cursor(*divmod(item, window_size))
+                errands.append(Errand(self._session, start, start=start, batch_limit=1))
+                item += self._step
+            if not errands:
+                return
+            for errand in errands:
+                errand.move_if_stranded()
+            yield from errands.popleft()
+
+    def _deal_windows(self) -> Iterator[Event]:
+        while self._cursor.window != self._windows:
+            size = yield from self._size_of(self._cursor.window)
+            if whole := max(0, size - self._cursor.offset) // self._step:
+                yield from self._take(whole)
+            elif not (yield from self._take_across_windows()):
+                return
+            for window in [window for window in self._held if window < self._cursor.window]:
+                self._held.pop(window).cancel()
+                self._sizes.pop(window, None)
+
+    def _size_of(self, window: int) -> Generator[Event, None, int]:
+        last = window + self._ahead()
+        for coming in range(window, last if self._windows is None else min(last, self._windows)):
+            if coming in self._held:
+                self._held[coming].move_if_stranded()
+            else:
+                start = Cursor(coming, 0)
+                self._held[coming] = Errand(self._session, coming, start=start, hold_window=True)
+        if window in self._sizes:
+            return self._sizes[window]
+        for event in self._held[window]:
+            if isinstance(event, int):
+                return self._sizes.setdefault(window, event)
+            yield event
+        raise ServerError(f"the server did not give the size of window {window}")
+
+    def _take(self, batches: int) -> Generator[Event, None, bool]:
+        """From the server of the cursor's window. Returns whether there was any."""
+        start = self._cursor
+        for event in Errand(self._session, start.window, start=start, batch_limit=batches):
+            if isinstance(event, RawBatch):
+                self._cursor = event.next
+            yield event
+        return self._cursor != start
+
+    def _take_across_windows(self) -> Generator[Event, None, bool]:
+        """Joins this rank's part of the next batch from the servers that have its windows."""
+        if self._join is None:
+            return (yield from self._take(1))
+        spans: list[tuple[Cursor, int]] = []
+        cursor, total = self._cursor, 0
+        while total < self._step and cursor.window != self._windows:
+            if len(spans) == _MOST_PIECES:
+                return (yield from self._take(1))
+            left = (yield from self._size_of(cursor.window)) - cursor.offset
+            count = min(left, self._step - total)
+            spans.append((cursor, count))
+            total += count
+            cursor = Cursor(cursor.window, cursor.offset + count) if count < left else Cursor(cursor.window + 1, 0)
+        if total < self._step and self._reading.drop_last:
+            return False
+
+        errands = self._ask_for_own_part(spans, total)
+        # The server also knows what an empty batch looks like, and how to refuse a bad cursor.
+        if not errands:
+            return (yield from self._take(1))
+        pieces = []
+        for event in (event for errand in errands for event in errand):
+            if isinstance(event, RawBatch):
+                pieces.append(event)
+            else:
+                yield event
+        self._cursor = cursor
+        arrays = self._join([piece.arrays for piece in pieces])
+        yield RawBatch(arrays, sum(piece.items for piece in pieces), cursor)
+        return True
+
+    def _ask_for_own_part(self, spans: list[tuple[Cursor, int]], total: int) -> list[Errand]:
+        rank, world_size = self._reading.rank, self._reading.world_size
+        first, last = total * rank // world_size, total * (rank + 1) // world_size
+        errands = []
+        for start, count in spans:
+            if count < 0:
+                return []
+            begin, end = max(first, 0), min(last, count)
+            if begin < end:
+                errands.append(
+                    Errand(
+                        self._session,
+                        start.window,
+                        start=Cursor(start.window, start.offset + begin),
+                        batch_size=end - begin,
+                        rank=0,
+                        world_size=1,
+                        batch_limit=1,
+                    )
+                )
+            first, last = first - count, last - count
+        return errands

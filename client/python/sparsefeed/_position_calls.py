@@ -1,0 +1,126 @@
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from sparsefeed import _requests
+from sparsefeed._batch import Batch, Convention, RowOrder, join_positions
+from sparsefeed._caller import Caller
+from sparsefeed._errors import InvalidArgumentError
+from sparsefeed._filter import Filter
+from sparsefeed._requests import DEFAULT_SPLIT, Files, OnDamage, PartName, choice, message
+from sparsefeed._stream import Stream
+from sparsefeed.v1 import positions_pb2
+
+_CONVENTIONS = {
+    "nnue-2026": positions_pb2.CONVENTION_NNUE_2026,
+    "nnue-2025": positions_pb2.CONVENTION_NNUE_2025,
+}
+
+
+class PositionCalls(Caller):
+    def positions(
+        self,
+        files: Files,
+        *,
+        features: str,
+        convention: Convention = "nnue-2026",
+        filter: Filter | None = None,
+        batch_size: int = 16384,
+        seed: int = 0,
+        cyclic: bool = True,
+        shuffle: bool = True,
+        shuffle_window: int = 1 << 20,
+        part: PartName | None = None,
+        split: Sequence[float] = DEFAULT_SPLIT,
+        rank: int | None = None,
+        world_size: int | None = None,
+        drop_last: bool = False,
+        resume: Mapping[str, Any] | None = None,
+        on_damage: OnDamage = "warn",
+        king_buckets: Sequence[int] | None = None,
+        row_order: RowOrder = "color",
+        output_buckets: int | None = None,
+        prefetch: int = 4,
+    ) -> Stream[Batch]:
+        """Opens a stream of chess positions, or raises what is wrong with it.
+
+        Args:
+            files: A path or glob on the server, a list of them, or {path or glob: weight}.
+            features: Such as "Full_Threats+HalfKAv2_hm".
+            convention: The nnue-pytorch generation that names, filters and tensors follow.
+            filter: None keeps every position.
+            batch_size: Positions per rank.
+            cyclic: Go on for ever, or else deliver each position once.
+            shuffle: False gives the files as listed and their positions in order.
+            shuffle_window: About this many positions are shuffled together.
+            part: Take only this part of the data, whose relative sizes are in `split`.
+            rank, world_size: By default from torch.distributed or the launcher's environment.
+            drop_last: Leave out a finite stream's last batch if it is short.
+            resume: A stream's `state_dict()`.
+            on_damage: Skip damage with a DamageWarning, or raise a DamageError.
+            king_buckets: 64 numbers, or 32 mirrored ones, for the feature set "KingBuckets".
+            row_order: Which rows arrive ready: White's and Black's, or side to move and other.
+            output_buckets: Also give each position one of this many buckets, by piece count.
+            prefetch: Batches to receive ahead.
+        """
+        if filter is not None and not isinstance(filter, Filter):
+            raise InvalidArgumentError(f"filter must be a sparsefeed.Filter or None, not {filter!r}")
+        request = message(
+            positions_pb2.PositionStreamRequest,
+            sources=_requests.sources(files),
+            part=_requests.part(part, split),
+            convention=choice("convention", convention, _CONVENTIONS),
+            features=_features(features, king_buckets, row_order, output_buckets),
+            filter=None if filter is None else message(positions_pb2.Filter, **asdict(filter)),
+            seed=seed,
+            finite=not cyclic,
+            unshuffled=not shuffle,
+            shuffle_window=shuffle_window,
+            reading=_requests.reading(
+                batch_size=batch_size,
+                rank=rank,
+                world_size=world_size,
+                drop_last=drop_last,
+                on_damage=on_damage,
+                resume=resume,
+            ),
+        )
+        return self._stream(
+            "StreamPositions",
+            request,
+            lambda opened, raw: Batch(raw.arrays, opened.features, convention, row_order),
+            prefetch=prefetch,
+            join=join_positions,
+        )
+
+    def features_from_fens(
+        self,
+        fens: Iterable[str],
+        *,
+        features: str,
+        convention: Convention = "nnue-2026",
+        king_buckets: Sequence[int] | None = None,
+        row_order: RowOrder = "color",
+        output_buckets: int | None = None,
+    ) -> Batch:
+        """A batch of the given positions, with score 0 and outcome 0.5."""
+        request = message(
+            positions_pb2.FensRequest,
+            fens=[fens] if isinstance(fens, str) else fens,
+            convention=choice("convention", convention, _CONVENTIONS),
+            features=_features(features, king_buckets, row_order, output_buckets),
+        )
+        opened, raw = self._call("FeaturesFromFens", request)
+        return Batch(raw.arrays, opened.features, convention, row_order)
+
+
+def _features(
+    names: str, king_buckets: Sequence[int] | None, row_order: RowOrder, output_buckets: int | None
+) -> positions_pb2.Features:
+    return message(
+        positions_pb2.Features,
+        names=names,
+        king_buckets=king_buckets,
+        side_to_move_first=choice("row_order", row_order, {"color": False, "side_to_move": True}),
+        output_buckets=output_buckets,
+    )

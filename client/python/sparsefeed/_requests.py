@@ -1,0 +1,91 @@
+"""From keyword arguments to protobuf, with errors that name the argument."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from google.protobuf.message import Message
+
+from sparsefeed import _state
+from sparsefeed._errors import InvalidArgumentError
+from sparsefeed._launcher import rank_and_world_size
+from sparsefeed.v1 import stream_pb2
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Patterns: TypeAlias = PathLike | Sequence[PathLike]
+# The keys of a mapping are Patterns.
+Files: TypeAlias = Patterns | Mapping[Any, float]
+PartName: TypeAlias = Literal["train", "val", "test"]
+OnDamage: TypeAlias = Literal["warn", "error"]
+
+DEFAULT_SPLIT = (0.98, 0.01, 0.01)
+
+M = TypeVar("M", bound=Message)
+T = TypeVar("T")
+
+
+@contextmanager
+def argument(name: str, value: object) -> Iterator[None]:
+    """Turns protobuf's complaints about a value into ours."""
+    try:
+        yield
+    except InvalidArgumentError:
+        raise
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidArgumentError(f"{name} cannot be {value!r:.80}: {error}") from None
+
+
+def message(kind: type[M], **fields: Any) -> M:
+    """A field that is None stays unset."""
+    result = kind()
+    for name, value in fields.items():
+        with argument(name, value):
+            result.MergeFrom(kind(**{name: value}))
+    return result
+
+
+def choice(name: str, value: str, options: Mapping[str, T]) -> T:
+    if value not in options:
+        raise InvalidArgumentError(f"{name} is {value!r}; use {' or '.join(map(repr, options))}")
+    return options[value]
+
+
+def sources(files: Files) -> list[stream_pb2.Source]:
+    def source(patterns: Patterns, weight: float | None) -> stream_pb2.Source:
+        with argument("files", patterns):
+            listed = [patterns] if isinstance(patterns, str | os.PathLike) else patterns
+            names = [os.fspath(pattern) for pattern in listed]
+        return message(stream_pb2.Source, patterns=names, weight=weight)
+
+    if isinstance(files, Mapping):
+        return [source(patterns, weight) for patterns, weight in files.items()]
+    return [source(files, None)]
+
+
+def part(name: PartName | None, split: Sequence[float]) -> stream_pb2.Part | None:
+    return None if name is None else message(stream_pb2.Part, name=name, split=split)
+
+
+def reading(
+    *,
+    batch_size: int,
+    rank: int | None,
+    world_size: int | None,
+    drop_last: bool,
+    on_damage: OnDamage,
+    resume: Mapping[str, Any] | None,
+) -> stream_pb2.Reading:
+    rank, world_size = rank_and_world_size(rank, world_size)
+    policies = {"warn": stream_pb2.Reading.ON_DAMAGE_WARN, "error": stream_pb2.Reading.ON_DAMAGE_ERROR}
+    result = message(
+        stream_pb2.Reading,
+        batch_size=batch_size,
+        rank=rank,
+        world_size=world_size,
+        drop_last=drop_last,
+        on_damage=choice("on_damage", on_damage, policies),
+    )
+    if resume is not None:
+        _state.restore(resume, result)
+    return result

@@ -1,0 +1,115 @@
+"""The servers behind an address, and which of them gets a piece of work."""
+
+import hashlib
+import socket
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from sparsefeed._connection import Connection, StatusCall
+from sparsefeed._errors import Error, InvalidArgumentError, UnavailableError
+from sparsefeed.v1 import service_pb2
+
+_RESOLVE_INTERVAL = 10.0
+_PROBE_INTERVAL = 0.5
+
+
+def _resolve(name: str) -> list[str]:
+    """An address per record if there are several, else the name, which gRPC keeps resolving."""
+    if name.startswith("unix:"):
+        return [name]
+    host, _, port = name.rpartition(":")
+    if not host or not port.isdecimal():
+        raise InvalidArgumentError(f"the address {name!r} is neither HOST:PORT nor unix:PATH")
+    try:
+        records = socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return [name]
+    # A machine with addresses of both kinds is still one server.
+    hosts = {str(record[4][0]) for record in records if record[0] == socket.AF_INET}
+    hosts = hosts or {f"[{record[4][0]}]" for record in records}
+    return [f"{host}:{port}" for host in sorted(hosts)] if len(hosts) > 1 else [name]
+
+
+class _Outage:
+    def __init__(self) -> None:
+        self.next_probe = time.monotonic() + _PROBE_INTERVAL
+        self.probe: StatusCall | None = None
+
+
+class Servers:
+    """Replicas with the same files. Thread-safe."""
+
+    def __init__(self, address: str | Sequence[str], keepalive: float) -> None:
+        names = address.split(",") if isinstance(address, str) else address
+        self.names = [name.strip() for name in names]
+        if not self.names:
+            raise InvalidArgumentError("the list of addresses is empty")
+        self._keepalive = keepalive
+        self._lock = threading.Lock()
+        self._connections: dict[str, Connection] = {}
+        self._current: list[Connection] = []
+        self._outages: dict[Connection, _Outage] = {}
+        self._resolve()
+
+    def __len__(self) -> int:
+        return len(self._current)
+
+    def pick(self, work: object) -> Connection:
+        """Rendezvous hashing: all clients agree, and an outage moves only that server's work."""
+        with self._lock:
+            if (len(self._current) > 1 or self._outages) and time.monotonic() > self._next_resolve:
+                self._resolve()
+            self._probe()
+            up = [connection for connection in self._current if connection not in self._outages]
+            if not up:
+                return min(self._current, key=lambda down: self._outages[down].next_probe)
+        return max(up, key=lambda one: hashlib.blake2b(f"{one.address} {work}".encode()).digest())
+
+    def is_down(self, connection: Connection) -> bool:
+        return connection in self._outages
+
+    def mark_down(self, connection: Connection) -> bool:
+        """Returns whether any other server is still thought to be up."""
+        with self._lock:
+            self._outages[connection] = _Outage()
+            return any(other not in self._outages for other in self._current)
+
+    def statuses(self) -> dict[str, service_pb2.ServerStatus]:
+        """Of the servers that answer, by address. Raises if none does."""
+        calls = {connection: connection.ask_status() for connection in self._current}
+        statuses, failures = {}, []
+        for connection, call in calls.items():
+            try:
+                statuses[connection.address] = call.result()
+            except UnavailableError as error:
+                self.mark_down(connection)
+                failures.append(str(error))
+        if not statuses:
+            raise UnavailableError("; ".join(failures))
+        return statuses
+
+    def close(self) -> None:
+        for connection in self._connections.values():
+            connection.close()
+
+    def _resolve(self) -> None:
+        addresses = sorted({address for name in self.names for address in _resolve(name)})
+        # A server that has left the records may still be finishing a call, so its channel stays.
+        for address in set(addresses) - set(self._connections):
+            self._connections[address] = Connection(address, self._keepalive)
+        self._current = [self._connections[address] for address in addresses]
+        self._outages = {down: since for down, since in self._outages.items() if down in self._current}
+        self._next_resolve = time.monotonic() + _RESOLVE_INTERVAL
+
+    def _probe(self) -> None:
+        """Looks for servers that are back, without waiting for any."""
+        for connection, outage in list(self._outages.items()):
+            if outage.probe is None and time.monotonic() > outage.next_probe:
+                outage.probe = connection.ask_status()
+            elif outage.probe is not None and outage.probe.done():
+                self._outages[connection] = _Outage()
+                with suppress(Error):
+                    outage.probe.result()
+                    del self._outages[connection]

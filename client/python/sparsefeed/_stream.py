@@ -1,0 +1,156 @@
+import threading
+import warnings
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, TypeVar
+
+from sparsefeed import _state
+from sparsefeed._connection import Cursor, Event, RawBatch, forked, refuse_fork
+from sparsefeed._dealer import Dealer, Join
+from sparsefeed._errors import DataWarning, Error
+from sparsefeed._session import Errand, Session
+from sparsefeed.v1 import stream_pb2
+
+T = TypeVar("T")
+S = TypeVar("S", bound="Stream[Any]")
+
+_MOST_REMEMBERED_WARNINGS = 10_000
+
+
+class _Prefetcher:
+    """Receives on a thread of its own. It knows nothing of the Stream, which can so be collected."""
+
+    def __init__(self, session: Session, events: Callable[[], Iterable[Event]], depth: int) -> None:
+        self._session = session
+        self._depth = depth
+        self._changed = threading.Condition()
+        self._ready: deque[Event] = deque()
+        self._ending: BaseException | None = None
+        threading.Thread(target=self._run, args=(events,), name="sparsefeed", daemon=True).start()
+
+    def take(self) -> Event:
+        """Raises StopIteration at the end, and any failure, again on every later call."""
+        refuse_fork()
+        with self._changed:
+            self._changed.wait_for(lambda: self._ready or self._ending is not None)
+            if not self._ready:
+                assert self._ending is not None
+                raise self._ending.with_traceback(None)
+            self._changed.notify_all()
+            return self._ready.popleft()
+
+    def close(self) -> None:
+        if forked():
+            return
+        with self._changed:
+            self._ready.clear()
+            self._ending = Error("the stream is closed")
+            self._changed.notify_all()
+        self._session.close()
+
+    def _run(self, events: Callable[[], Iterable[Event]]) -> None:
+        ending: BaseException = StopIteration()
+        try:
+            for event in events():
+                with self._changed:
+                    if self._ending is not None:
+                        return
+                    self._ready.append(event)
+                    self._changed.notify_all()
+                    self._changed.wait_for(lambda: len(self._ready) < self._depth)
+        except Exception as error:  # noqa: BLE001 - the reader's thread raises it
+            ending = error
+        self._session.close()
+        with self._changed:
+            self._ending = self._ending or ending
+            self._changed.notify_all()
+
+
+class Stream(Generic[T]):
+    """An iterator of batches, received ahead in the background. Made by a Client."""
+
+    def __init__(
+        self,
+        session: Session,
+        decode: Callable[[stream_pb2.Opened, RawBatch], T],
+        *,
+        prefetch: int,
+        join: Join | None = None,
+    ) -> None:
+        self._decode = decode
+        self._reading: stream_pb2.Reading = session.request.reading
+        self._cursor = Cursor(self._reading.start.window, self._reading.start.offset)
+        self._warned: set[str] = set()
+        dealt = len(session.servers) > 1
+        self._prefetcher = _Prefetcher(
+            session, lambda: Dealer(session, join) if dealt else Errand(session), prefetch
+        )
+        self._close = weakref.finalize(self, self._prefetcher.close)
+        try:
+            opened = self._take()
+        except BaseException:
+            self.close()
+            raise
+        assert isinstance(opened, stream_pb2.Opened)
+        self._opened = opened
+
+    @property
+    def cyclic(self) -> bool:
+        return not self._opened.HasField("windows")
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where the stream stands after the last batch that it handed out, for `resume=`.
+
+        It can be stored as JSON, and is the same on every rank.
+        """
+        return _state.save(self._opened.identity, self._cursor)
+
+    def close(self) -> None:
+        self._close()
+
+    def __iter__(self: S) -> S:
+        return self
+
+    def __next__(self) -> T:
+        raw = self._take()
+        assert isinstance(raw, RawBatch)
+        self._cursor = raw.next
+        return self._decode(self._opened, raw)
+
+    def __enter__(self: S) -> S:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Stream of {self._opened.identity.settings['kind']}, "
+            f"batch_size={self._reading.batch_size}, "
+            f"rank {self._reading.rank} of {self._reading.world_size}, "
+            f"at window {self._cursor.window}, offset {self._cursor.offset}>"
+        )
+
+    def _take(self) -> Event:
+        while isinstance(event := self._prefetcher.take(), DataWarning):
+            # Each new call for a stream repeats what the last one said.
+            if str(event) not in self._warned:
+                if len(self._warned) == _MOST_REMEMBERED_WARNINGS:
+                    self._warned.clear()
+                self._warned.add(str(event))
+                warnings.warn(event, stacklevel=3)
+        return event
+
+
+def single_batch(session: Session) -> tuple[stream_pb2.Opened, RawBatch]:
+    """The answer to a call that is not a stream."""
+    try:
+        for event in Errand(session, session.request.SerializeToString()[:256]):
+            if isinstance(event, DataWarning):
+                warnings.warn(event, stacklevel=3)
+            elif isinstance(event, RawBatch) and session.opened is not None:
+                return session.opened, event
+    finally:
+        session.close()
+    raise Error("the server answered without a batch")

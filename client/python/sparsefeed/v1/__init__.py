@@ -1,0 +1,1 @@
+"""The protocol's messages. scripts/generate-proto writes the modules."""

@@ -1,0 +1,109 @@
+from sparsefeed.v1 import stream_pb2 as _stream_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+CONVENTION_NNUE_2025: Convention
+CONVENTION_NNUE_2026: Convention
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Features(_message.Message):
+    __slots__ = ["king_buckets", "names", "output_buckets", "side_to_move_first"]
+    KING_BUCKETS_FIELD_NUMBER: _ClassVar[int]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_BUCKETS_FIELD_NUMBER: _ClassVar[int]
+    SIDE_TO_MOVE_FIRST_FIELD_NUMBER: _ClassVar[int]
+    king_buckets: _containers.RepeatedScalarFieldContainer[int]
+    names: str
+    output_buckets: int
+    side_to_move_first: bool
+    def __init__(self, names: _Optional[str] = ..., king_buckets: _Optional[_Iterable[int]] = ..., side_to_move_first: bool = ..., output_buckets: _Optional[int] = ...) -> None: ...
+
+class FensRequest(_message.Message):
+    __slots__ = ["convention", "features", "fens"]
+    CONVENTION_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
+    FENS_FIELD_NUMBER: _ClassVar[int]
+    convention: Convention
+    features: Features
+    fens: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, fens: _Optional[_Iterable[str]] = ..., convention: _Optional[_Union[Convention, str]] = ..., features: _Optional[_Union[Features, _Mapping]] = ...) -> None: ...
+
+class Filter(_message.Message):
+    __slots__ = ["balance_piece_counts", "early_fen_skipping", "filtered", "param_index", "pc_y0", "pc_y1", "pc_y2", "pc_y3", "pc_y4", "ply_x1", "ply_x2", "ply_x3", "ply_x4", "ply_y1", "ply_y2", "ply_y3", "ply_y4", "random_fen_skipping", "simple_eval_skipping", "skip_no_score", "skip_placeholder_zero", "soft_early_fen_skipping", "wld_filtered"]
+    BALANCE_PIECE_COUNTS_FIELD_NUMBER: _ClassVar[int]
+    EARLY_FEN_SKIPPING_FIELD_NUMBER: _ClassVar[int]
+    FILTERED_FIELD_NUMBER: _ClassVar[int]
+    PARAM_INDEX_FIELD_NUMBER: _ClassVar[int]
+    PC_Y0_FIELD_NUMBER: _ClassVar[int]
+    PC_Y1_FIELD_NUMBER: _ClassVar[int]
+    PC_Y2_FIELD_NUMBER: _ClassVar[int]
+    PC_Y3_FIELD_NUMBER: _ClassVar[int]
+    PC_Y4_FIELD_NUMBER: _ClassVar[int]
+    PLY_X1_FIELD_NUMBER: _ClassVar[int]
+    PLY_X2_FIELD_NUMBER: _ClassVar[int]
+    PLY_X3_FIELD_NUMBER: _ClassVar[int]
+    PLY_X4_FIELD_NUMBER: _ClassVar[int]
+    PLY_Y1_FIELD_NUMBER: _ClassVar[int]
+    PLY_Y2_FIELD_NUMBER: _ClassVar[int]
+    PLY_Y3_FIELD_NUMBER: _ClassVar[int]
+    PLY_Y4_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_FEN_SKIPPING_FIELD_NUMBER: _ClassVar[int]
+    SIMPLE_EVAL_SKIPPING_FIELD_NUMBER: _ClassVar[int]
+    SKIP_NO_SCORE_FIELD_NUMBER: _ClassVar[int]
+    SKIP_PLACEHOLDER_ZERO_FIELD_NUMBER: _ClassVar[int]
+    SOFT_EARLY_FEN_SKIPPING_FIELD_NUMBER: _ClassVar[int]
+    WLD_FILTERED_FIELD_NUMBER: _ClassVar[int]
+    balance_piece_counts: bool
+    early_fen_skipping: int
+    filtered: bool
+    param_index: int
+    pc_y0: float
+    pc_y1: float
+    pc_y2: float
+    pc_y3: float
+    pc_y4: float
+    ply_x1: float
+    ply_x2: float
+    ply_x3: float
+    ply_x4: float
+    ply_y1: float
+    ply_y2: float
+    ply_y3: float
+    ply_y4: float
+    random_fen_skipping: int
+    simple_eval_skipping: int
+    skip_no_score: bool
+    skip_placeholder_zero: bool
+    soft_early_fen_skipping: int
+    wld_filtered: bool
+    def __init__(self, filtered: bool = ..., random_fen_skipping: _Optional[int] = ..., wld_filtered: bool = ..., early_fen_skipping: _Optional[int] = ..., soft_early_fen_skipping: _Optional[int] = ..., simple_eval_skipping: _Optional[int] = ..., param_index: _Optional[int] = ..., pc_y0: _Optional[float] = ..., pc_y1: _Optional[float] = ..., pc_y2: _Optional[float] = ..., pc_y3: _Optional[float] = ..., pc_y4: _Optional[float] = ..., ply_x1: _Optional[float] = ..., ply_y1: _Optional[float] = ..., ply_x2: _Optional[float] = ..., ply_y2: _Optional[float] = ..., ply_x3: _Optional[float] = ..., ply_y3: _Optional[float] = ..., ply_x4: _Optional[float] = ..., ply_y4: _Optional[float] = ..., skip_no_score: bool = ..., skip_placeholder_zero: bool = ..., balance_piece_counts: bool = ...) -> None: ...
+
+class PositionStreamRequest(_message.Message):
+    __slots__ = ["convention", "features", "filter", "finite", "part", "reading", "seed", "shuffle_window", "sources", "unshuffled"]
+    CONVENTION_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    FINITE_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    SHUFFLE_WINDOW_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    UNSHUFFLED_FIELD_NUMBER: _ClassVar[int]
+    convention: Convention
+    features: Features
+    filter: Filter
+    finite: bool
+    part: _stream_pb2.Part
+    reading: _stream_pb2.Reading
+    seed: int
+    shuffle_window: int
+    sources: _containers.RepeatedCompositeFieldContainer[_stream_pb2.Source]
+    unshuffled: bool
+    def __init__(self, sources: _Optional[_Iterable[_Union[_stream_pb2.Source, _Mapping]]] = ..., part: _Optional[_Union[_stream_pb2.Part, _Mapping]] = ..., convention: _Optional[_Union[Convention, str]] = ..., features: _Optional[_Union[Features, _Mapping]] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ..., seed: _Optional[int] = ..., finite: bool = ..., unshuffled: bool = ..., shuffle_window: _Optional[int] = ..., reading: _Optional[_Union[_stream_pb2.Reading, _Mapping]] = ...) -> None: ...
+
+class Convention(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []

@@ -1,0 +1,162 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class BatchHeader(_message.Message):
+    __slots__ = ["arrays", "items", "next", "size"]
+    class Array(_message.Message):
+        __slots__ = ["dtype", "name", "offset", "shape"]
+        DTYPE_FIELD_NUMBER: _ClassVar[int]
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        OFFSET_FIELD_NUMBER: _ClassVar[int]
+        SHAPE_FIELD_NUMBER: _ClassVar[int]
+        dtype: str
+        name: str
+        offset: int
+        shape: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, name: _Optional[str] = ..., dtype: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., offset: _Optional[int] = ...) -> None: ...
+    ARRAYS_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    arrays: _containers.RepeatedCompositeFieldContainer[BatchHeader.Array]
+    items: int
+    next: Cursor
+    size: int
+    def __init__(self, arrays: _Optional[_Iterable[_Union[BatchHeader.Array, _Mapping]]] = ..., size: _Optional[int] = ..., items: _Optional[int] = ..., next: _Optional[_Union[Cursor, _Mapping]] = ...) -> None: ...
+
+class Cursor(_message.Message):
+    __slots__ = ["offset", "window"]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
+    offset: int
+    window: int
+    def __init__(self, window: _Optional[int] = ..., offset: _Optional[int] = ...) -> None: ...
+
+class FeatureLayout(_message.Message):
+    __slots__ = ["blocks", "inputs", "width"]
+    class Block(_message.Message):
+        __slots__ = ["inputs", "name", "offset"]
+        INPUTS_FIELD_NUMBER: _ClassVar[int]
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        OFFSET_FIELD_NUMBER: _ClassVar[int]
+        inputs: int
+        name: str
+        offset: int
+        def __init__(self, name: _Optional[str] = ..., offset: _Optional[int] = ..., inputs: _Optional[int] = ...) -> None: ...
+    BLOCKS_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    blocks: _containers.RepeatedCompositeFieldContainer[FeatureLayout.Block]
+    inputs: int
+    width: int
+    def __init__(self, blocks: _Optional[_Iterable[_Union[FeatureLayout.Block, _Mapping]]] = ..., inputs: _Optional[int] = ..., width: _Optional[int] = ...) -> None: ...
+
+class Frame(_message.Message):
+    __slots__ = ["batch", "data", "opened", "warning", "window_size"]
+    BATCH_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    OPENED_FIELD_NUMBER: _ClassVar[int]
+    WARNING_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_SIZE_FIELD_NUMBER: _ClassVar[int]
+    batch: BatchHeader
+    data: bytes
+    opened: Opened
+    warning: Warning
+    window_size: int
+    def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[Warning, _Mapping]] = ..., window_size: _Optional[int] = ...) -> None: ...
+
+class Identity(_message.Message):
+    __slots__ = ["order_version", "settings", "sources"]
+    class Files(_message.Message):
+        __slots__ = ["ids"]
+        IDS_FIELD_NUMBER: _ClassVar[int]
+        ids: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, ids: _Optional[_Iterable[int]] = ...) -> None: ...
+    class SettingsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    ORDER_VERSION_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    order_version: int
+    settings: _containers.ScalarMap[str, str]
+    sources: _containers.RepeatedCompositeFieldContainer[Identity.Files]
+    def __init__(self, order_version: _Optional[int] = ..., settings: _Optional[_Mapping[str, str]] = ..., sources: _Optional[_Iterable[_Union[Identity.Files, _Mapping]]] = ...) -> None: ...
+
+class Opened(_message.Message):
+    __slots__ = ["features", "identity", "uniform_window_size", "windows"]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
+    IDENTITY_FIELD_NUMBER: _ClassVar[int]
+    UNIFORM_WINDOW_SIZE_FIELD_NUMBER: _ClassVar[int]
+    WINDOWS_FIELD_NUMBER: _ClassVar[int]
+    features: FeatureLayout
+    identity: Identity
+    uniform_window_size: int
+    windows: int
+    def __init__(self, identity: _Optional[_Union[Identity, _Mapping]] = ..., windows: _Optional[int] = ..., uniform_window_size: _Optional[int] = ..., features: _Optional[_Union[FeatureLayout, _Mapping]] = ...) -> None: ...
+
+class Part(_message.Message):
+    __slots__ = ["name", "split"]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SPLIT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    split: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, name: _Optional[str] = ..., split: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Reading(_message.Message):
+    __slots__ = ["batch_limit", "batch_size", "drop_last", "hold_window", "on_damage", "rank", "resume", "start", "world_size"]
+    class OnDamage(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    BATCH_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
+    DROP_LAST_FIELD_NUMBER: _ClassVar[int]
+    HOLD_WINDOW_FIELD_NUMBER: _ClassVar[int]
+    ON_DAMAGE_ERROR: Reading.OnDamage
+    ON_DAMAGE_FIELD_NUMBER: _ClassVar[int]
+    ON_DAMAGE_WARN: Reading.OnDamage
+    RANK_FIELD_NUMBER: _ClassVar[int]
+    RESUME_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    WORLD_SIZE_FIELD_NUMBER: _ClassVar[int]
+    batch_limit: int
+    batch_size: int
+    drop_last: bool
+    hold_window: bool
+    on_damage: Reading.OnDamage
+    rank: int
+    resume: Identity
+    start: Cursor
+    world_size: int
+    def __init__(self, batch_size: _Optional[int] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., drop_last: bool = ..., on_damage: _Optional[_Union[Reading.OnDamage, str]] = ..., resume: _Optional[_Union[Identity, _Mapping]] = ..., start: _Optional[_Union[Cursor, _Mapping]] = ..., batch_limit: _Optional[int] = ..., hold_window: bool = ...) -> None: ...
+
+class Source(_message.Message):
+    __slots__ = ["patterns", "weight"]
+    PATTERNS_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    patterns: _containers.RepeatedScalarFieldContainer[str]
+    weight: float
+    def __init__(self, patterns: _Optional[_Iterable[str]] = ..., weight: _Optional[float] = ...) -> None: ...
+
+class Warning(_message.Message):
+    __slots__ = ["damage", "message"]
+    class Damage(_message.Message):
+        __slots__ = ["file", "offset"]
+        FILE_FIELD_NUMBER: _ClassVar[int]
+        OFFSET_FIELD_NUMBER: _ClassVar[int]
+        file: str
+        offset: int
+        def __init__(self, file: _Optional[str] = ..., offset: _Optional[int] = ...) -> None: ...
+    DAMAGE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    damage: Warning.Damage
+    message: str
+    def __init__(self, message: _Optional[str] = ..., damage: _Optional[_Union[Warning.Damage, _Mapping]] = ...) -> None: ...

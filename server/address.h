@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+namespace sparsefeed::server {
+
+// Where the daemon listens.
+class Address {
+ public:
+  // HOST:PORT or unix:PATH. Throws for anything else.
+  explicit Address(const std::string& text);
+
+  std::string to_string() const;
+  Address with_port(int port) const;
+
+  // Whether only this machine can reach it.
+  bool is_local() const;
+
+  // Throws, saying why, unless it can be listened on. gRPC would take a socket file away from a
+  // running server, and gives no reason when it fails.
+  void require_free() const;
+
+ private:
+  std::string path_;  // of a Unix socket, or else:
+  std::string host_;  // an IPv6 address keeps its brackets
+  int port_ = 0;
+};
+
+}  // namespace sparsefeed::server

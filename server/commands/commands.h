@@ -1,0 +1,42 @@
+// The subcommands. Each throws an Error when it fails.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "stream/engine.h"
+
+namespace sparsefeed::server {
+
+struct ServeOptions {
+  std::vector<std::filesystem::path> roots;
+  std::string listen = "127.0.0.1:7411";
+  bool insecure = false;
+  std::filesystem::path private_folder;
+  stream::Engine::Options engine = stream::Engine::Options::defaults();
+  double keepalive_seconds = 30;
+  std::string log_level = "info";
+};
+
+// Returns after SIGINT or SIGTERM.
+void serve(const ServeOptions& options);
+
+struct DumpOptions {
+  std::filesystem::path file;
+  std::string on_damage = "error";
+};
+
+void dump(const DumpOptions& options);
+
+struct SampleOptions {
+  std::filesystem::path folder;
+  uint64_t seed = 0;
+  uint32_t games = 4000;
+  uint32_t files = 2;
+};
+
+void sample(const SampleOptions& options);
+
+}  // namespace sparsefeed::server

@@ -1,0 +1,84 @@
+#include <utility>  // Asio 1.74 needs it and does not include it
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <cerrno>
+#include <fstream>
+
+#include "base/random.h"
+#include "base/resources.h"
+#include "chess/self_play.h"
+#include "formats/binpack/writer.h"
+#include "server/commands/commands.h"
+
+namespace sparsefeed::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kGamesAtOnce = 1024;
+
+std::vector<std::vector<chess::Entry>> play_games(uint64_t seed, uint64_t first, uint64_t end) {
+  std::vector<std::vector<chess::Entry>> games(end - first);
+  boost::asio::thread_pool pool(usable_cpus());
+  for (uint64_t game = first; game < end; ++game) {
+    boost::asio::post(pool,
+                      [&, game] { games[game - first] = chess::play_game(make_key(seed, game)); });
+  }
+  pool.join();
+  return games;
+}
+
+// Returns the number of positions.
+uint64_t write_games(const fs::path& path, uint64_t seed, uint64_t first, uint64_t end) {
+  std::ofstream out(path, std::ios::binary);
+  const auto check = [&] {
+    if (!out) fail_errno(errno, path.string(), "cannot write");
+  };
+  check();
+  formats::binpack::Writer writer([&](std::span<const uint8_t> chunk) {
+    out.write(reinterpret_cast<const char*>(chunk.data()),
+              static_cast<std::streamsize>(chunk.size()));
+    check();
+  });
+  uint64_t positions = 0;
+  for (uint64_t next = first; next < end; next += kGamesAtOnce) {
+    for (const auto& game : play_games(seed, next, std::min(next + kGamesAtOnce, end))) {
+      for (const chess::Entry& entry : game) writer.add(entry);
+      positions += game.size();
+    }
+  }
+  writer.finish();
+  out.close();
+  check();
+  return positions;
+}
+
+// A stream must never find half a file, so `write` is given a hidden name and says what it wrote.
+template <class Write>
+void publish(const fs::path& path, const Write& write) {
+  const fs::path partial = path.parent_path() / ("." + path.filename().string() + ".partial");
+  const std::string contents = write(partial);
+  fs::rename(partial, path);
+  fmt::print("{}: {}\n", path.string(), contents);
+}
+
+}  // namespace
+
+void sample(const SampleOptions& options) {
+  std::error_code error;
+  fs::create_directories(options.folder, error);
+  if (error) fail_errno(error.value(), options.folder.string(), "cannot create the folder");
+
+  const uint64_t files = std::min(options.files, options.games);
+  for (uint64_t file = 0; file < files; ++file) {
+    const uint64_t first = options.games * file / files;
+    const uint64_t end = options.games * (file + 1) / files;
+    publish(options.folder / fmt::format("games-{}.binpack", file), [&](const fs::path& path) {
+      return fmt::format("{} games, {} positions", end - first,
+                         write_games(path, options.seed, first, end));
+    });
+  }
+}
+
+}  // namespace sparsefeed::server

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace sparsefeed::server {
+
+// Where a private server and the processes that use it meet. It holds:
+//
+//   socket  the server's address
+//   log     what the server prints
+//   users   a file on which each user holds a shared flock. The kernel drops that however the user
+//           ends, and the server stops once it can lock the file alone.
+//
+// The server removes the folder before it lets go of the lock, so a process that gets its lock on a
+// file that no longer exists must start over.
+class PrivateFolder {
+ public:
+  // Throws unless the folder is this user's and closed to everyone else.
+  explicit PrivateFolder(std::filesystem::path path);
+  PrivateFolder(const PrivateFolder&) = delete;
+  PrivateFolder& operator=(const PrivateFolder&) = delete;
+  ~PrivateFolder();
+
+  std::string address() const { return "unix:" + (path_ / "socket").string(); }
+
+  // Once true, no new user gets in.
+  bool abandoned();
+
+ private:
+  std::filesystem::path path_;
+  int users_ = -1;
+  bool abandoned_ = false;
+};
+
+}  // namespace sparsefeed::server

@@ -1,0 +1,22 @@
+// What this process may really use, which in a container is less than the machine has.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace sparsefeed {
+
+// The tightest limits on this process's cgroup (v1 or v2) or any above it.
+struct CgroupLimits {
+  // `system_root` holds proc/ and sys/.
+  static CgroupLimits read(const std::filesystem::path& system_root = "/");
+
+  std::optional<int64_t> cpus;  // rounded up
+  std::optional<int64_t> memory_bytes;
+};
+
+int usable_cpus();
+uint64_t usable_memory();
+
+}  // namespace sparsefeed

@@ -1,0 +1,25 @@
+find_package(Boost 1.74 REQUIRED)
+
+# Scheduling, caching and cursors, for any kind of data.
+sparsefeed_library(stream
+  SOURCES
+    admission.cc
+    batch_planner.cc
+    cache.cc
+    engine.cc
+    file_list.cc
+    identity.cc
+    scheduler.cc
+    single_batch.cc
+    stream.cc
+  PUBLIC sparsefeed_base
+  PRIVATE Boost::headers PkgConfig::xxhash)
+
+sparsefeed_library(position_stream
+  SOURCES
+    positions/block_list.cc
+    positions/block_reader.cc
+    positions/position_order.cc
+    positions/position_stream.cc
+    positions/window_shape.cc
+  PUBLIC sparsefeed_features sparsefeed_formats sparsefeed_stream)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+namespace sparsefeed::stream {
+
+// Lets a stream in only if every open one could have its least working memory at the same time.
+// It lives on the control thread.
+class Admission {
+ public:
+  // Gives its reservation back when it is destroyed.
+  using Ticket = std::shared_ptr<const void>;
+
+  explicit Admission(uint64_t budget) : budget_(budget) {}
+
+  // Streams of one order share `window_bytes`. Throws an Error that gives the sums.
+  Ticket admit(const std::string& order, uint64_t window_bytes, uint64_t batch_bytes);
+
+  uint64_t reserved() const { return reserved_; }
+
+ private:
+  struct Shared {
+    uint64_t bytes = 0;
+    size_t streams = 0;
+  };
+
+  uint64_t budget_;
+  uint64_t reserved_ = 0;
+  std::map<std::string, Shared> orders_;
+};
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,121 @@
+#include "stream/engine.h"
+
+#include <atomic>
+#include <map>
+
+#include "base/resources.h"
+#include "stream/stream.h"
+
+namespace sparsefeed::stream {
+namespace {
+
+constexpr uint64_t kLeastMemory = uint64_t{1} << 20;
+
+}  // namespace
+
+Engine::Options Engine::Options::defaults() {
+  return {.workers = std::min(usable_cpus(), kMaxWorkers), .memory_bytes = usable_memory() / 2};
+}
+
+void Engine::Options::validate() const {
+  if (workers < 1 || workers > kMaxWorkers) {
+    fail(ErrorKind::kInvalidArgument, "workers is {}; it must be from 1 to {}", workers,
+         kMaxWorkers);
+  }
+  if (memory_bytes < kLeastMemory) {
+    fail(ErrorKind::kInvalidArgument, "the memory budget is {} bytes; give a unit, as in 4GiB",
+         memory_bytes);
+  }
+  if (max_streams == 0)
+    fail(ErrorKind::kInvalidArgument, "the limit on streams must be at least 1");
+}
+
+struct Engine::Impl {
+  class Handle final : public Subscription {
+   public:
+    Handle(Impl& engine, uint64_t id) : engine_(engine), id_(id) {}
+    ~Handle() override {
+      engine_.scheduler.post([&engine = engine_, id = id_] { engine.streams.erase(id); });
+    }
+
+    void request_event() override {
+      engine_.scheduler.post(
+          [&engine = engine_, id = id_] { engine.streams.at(id)->request_event(); });
+    }
+
+   private:
+    Impl& engine_;
+    uint64_t id_;
+  };
+
+  explicit Impl(const Options& given) : options(given) {}
+
+  void open(uint64_t id, Spec spec, Listener listener) {
+    const auto stream =
+        std::make_shared<Stream>(Commons{scheduler, cache, admission, counters, options.workers},
+                                 std::move(spec), std::move(listener));
+    streams.emplace(id, stream);
+    if (refusal) {
+      stream->abort(refusal);
+    } else if (streams.size() > options.max_streams) {
+      stream->abort(std::make_exception_ptr(
+          Error(ErrorKind::kLimit,
+                fmt::format(
+                    "the server is at its limit of {} streams; close some, or raise --max-streams",
+                    options.max_streams))));
+    } else {
+      stream->open();
+    }
+  }
+
+  const Options options;
+  std::atomic<uint64_t> next_id = 0;
+  Scheduler scheduler{options.workers, options.stall_time};
+  // The rest belongs to the control thread.
+  Cache cache{scheduler, options.memory_bytes};
+  Admission admission{options.memory_bytes};
+  Counters counters;
+  std::exception_ptr refusal;
+  std::map<uint64_t, std::shared_ptr<Stream>> streams;
+};
+
+Engine::Engine(const Options& options) {
+  options.validate();
+  impl_ = std::make_unique<Impl>(options);
+}
+
+Engine::~Engine() { stop(); }
+
+const Engine::Options& Engine::options() const { return impl_->options; }
+
+std::unique_ptr<Engine::Subscription> Engine::open(Spec spec, Listener listener) {
+  const uint64_t id = impl_->next_id++;
+  impl_->scheduler.post(
+      [&engine = *impl_, id, spec = std::move(spec), listener = std::move(listener)]() mutable {
+        engine.open(id, std::move(spec), std::move(listener));
+      });
+  return std::make_unique<Impl::Handle>(*impl_, id);
+}
+
+void Engine::status(std::function<void(Status)> callback) {
+  impl_->scheduler.post([&engine = *impl_, callback = std::move(callback)] {
+    callback({.streams = engine.streams.size(),
+              .windows_computed = engine.counters.windows_computed,
+              .batches_built = engine.counters.batches_built,
+              .batches_delivered = engine.counters.batches_delivered,
+              .reserved_bytes = engine.admission.reserved(),
+              .cached_bytes = engine.cache.bytes(),
+              .bytes_in_use = engine.cache.bytes_in_use()});
+  });
+}
+
+void Engine::drain(const Error& reason) {
+  impl_->scheduler.post([&engine = *impl_, error = std::make_exception_ptr(reason)] {
+    engine.refusal = error;
+    for (const auto& [id, stream] : engine.streams) stream->abort(error);
+  });
+}
+
+bool Engine::stop() { return impl_->scheduler.stop(); }
+
+}  // namespace sparsefeed::stream

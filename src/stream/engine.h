@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "stream/spec.h"
+
+namespace sparsefeed::stream {
+
+// Runs any number of streams on one pool of workers and one memory budget. Thread-safe.
+// It must outlive its subscriptions and the payloads that they gave.
+class Engine {
+ public:
+  struct Options {
+    static constexpr int kMaxWorkers = 4096;
+
+    // All of the process's CPUs, and half of its memory.
+    static Options defaults();
+    void validate() const;
+
+    int workers = 1;
+    uint64_t memory_bytes = uint64_t{1} << 30;
+    size_t max_streams = 1024;
+    std::chrono::milliseconds stall_time{3000};  // after which a silent filesystem is reported
+  };
+
+  struct Status {
+    uint64_t streams = 0;
+    uint64_t windows_computed = 0;
+    uint64_t batches_built = 0;
+    uint64_t batches_delivered = 0;
+    uint64_t reserved_bytes = 0;  // by admission
+    uint64_t cached_bytes = 0;    // all that the cache holds or is computing
+    uint64_t bytes_in_use = 0;    // the part of that which an open stream may still want
+  };
+
+  // An open stream. Destroying it closes the stream, but the listener may still get one event.
+  class Subscription {
+   public:
+    virtual ~Subscription() = default;
+
+    // The listener gets one event for each call. Wait for it before the next call.
+    virtual void request_event() = 0;
+  };
+
+  // It is called on the control thread, and must not block.
+  using Listener = std::function<void(Event)>;
+
+  explicit Engine(const Options& options);
+  ~Engine();
+
+  const Options& options() const;
+
+  // Every failure, also to open, arrives as an event.
+  std::unique_ptr<Subscription> open(Spec spec, Listener listener);
+
+  void status(std::function<void(Status)> callback);
+
+  // Ends every stream, present and future, with this error once its current event is out.
+  void drain(const Error& reason);
+
+  // False if a worker is stuck on a file. The engine must then be leaked.
+  bool stop();
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,156 @@
+#include "stream/file_list.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/random.h"
+
+namespace sparsefeed::stream {
+namespace {
+
+constexpr size_t kMaxSources = 64;
+constexpr double kLargestWeight = 1e15;
+constexpr uint64_t kPartKey = 1;
+
+std::vector<ListedFile> identify(const Roots& roots, const Source& source) {
+  std::vector<ListedFile> files;
+  for (FileLocation& location : roots.expand(source.patterns)) {
+    const DiskFile file(location);
+    files.push_back({std::move(location), file.stamp(), file_id(file)});
+  }
+  return files;
+}
+
+std::vector<ListedFile> keep_saved(const std::vector<ListedFile>& found,
+                                   std::span<const uint64_t> ids, const Source& source,
+                                   std::vector<std::string>& warnings) {
+  std::multimap<uint64_t, const ListedFile*> unused;
+  for (const ListedFile& file : found) unused.emplace(file.id, &file);
+  std::vector<ListedFile> kept;
+  for (const uint64_t id : ids) {
+    const auto match = unused.lower_bound(id);
+    if (match == unused.end() || match->first != id) continue;
+    kept.push_back(*match->second);
+    unused.erase(match);
+  }
+  const std::string newcomer = unused.empty() ? "" : unused.begin()->second->location.name;
+  if (kept.size() < ids.size() || ids.empty()) {
+    fail(ErrorKind::kMismatch,
+         "cannot resume: {} of the {} files that {} named are gone or changed{}",
+         ids.size() - kept.size(), ids.size(), name_of(source),
+         unused.empty() ? "" : fmt::format(" ({} is not among them)", newcomer));
+  }
+  if (!unused.empty()) {
+    warnings.push_back(fmt::format(
+        "the resumed stream leaves out {} file(s) that it did not start with, such as {}",
+        unused.size(), newcomer));
+  }
+  return kept;
+}
+
+std::string digest(const FileList& list) {
+  std::string text = std::to_string(list.identity.order_version);
+  for (const auto& [name, value] : list.identity.settings)
+    text += fmt::format("\n{}={}", name, value);
+  for (const auto& files : list.sources) {
+    text += "\nsource";
+    for (const auto& [location, stamp, id] : files) {
+      text +=
+          fmt::format("\n{} {} {} {}", location.path.string(), stamp.inode, stamp.modified_ns, id);
+    }
+  }
+  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+}  // namespace
+
+void validate(std::span<const Source> sources) {
+  if (sources.empty()) fail(ErrorKind::kInvalidArgument, "no files were named");
+  if (sources.size() > kMaxSources) {
+    fail(ErrorKind::kLimit, "there are {} weighted sources; the limit is {}", sources.size(),
+         kMaxSources);
+  }
+  for (const Source& source : sources) {
+    if (std::isnan(source.weight) || source.weight < 1 / kLargestWeight ||
+        source.weight > kLargestWeight) {
+      fail(ErrorKind::kInvalidArgument, "the weight of {} is {}; it must be from {} to {}",
+           name_of(source), source.weight, 1 / kLargestWeight, kLargestWeight);
+    }
+  }
+}
+
+std::string name_of(const Source& source) {
+  if (source.patterns.empty()) return "an empty list";
+  const size_t more = source.patterns.size() - 1;
+  return quote(source.patterns.front()) + (more == 0 ? "" : fmt::format(" and {} more", more));
+}
+
+Part Part::named(const std::string& name, std::span<const double> split) {
+  constexpr std::array<std::string_view, 3> kNames = {"train", "val", "test"};
+  const auto place = static_cast<size_t>(std::ranges::find(kNames, name) - kNames.begin());
+  if (place == kNames.size()) {
+    fail(ErrorKind::kInvalidArgument, "part is {}; use train, val or test", quote(name));
+  }
+  const auto sum_of_first = [&](size_t count) {
+    return std::accumulate(split.begin(), split.begin() + static_cast<ptrdiff_t>(count), 0.0);
+  };
+  const double total = sum_of_first(split.size());
+  if (split.size() != kNames.size() || std::ranges::min(split) < 0 || !std::isnormal(total)) {
+    fail(ErrorKind::kInvalidArgument,
+         "split must be three sizes, for train, val and test: none negative and not all 0");
+  }
+  const auto boundary = [&](size_t count) {
+    return static_cast<uint64_t>(sum_of_first(count) / total * 0x1p32);
+  };
+  return {name, boundary(place), boundary(place + 1)};
+}
+
+bool Part::contains(uint64_t file_id, uint64_t piece) const {
+  const uint64_t hash = make_key(kPartKey, file_id, piece) >> 32;
+  return begin <= hash && hash < end;
+}
+
+FileList::FileList(const Roots& roots, Request request) : identity(std::move(request.identity)) {
+  if (request.sources.size() > 1) {
+    std::string& weights = identity.settings["weights"];
+    for (const Source& source : request.sources) {
+      weights += fmt::format("{}{}", weights.empty() ? "" : " ", source.weight);
+    }
+  }
+  if (const auto& part = request.part) {
+    identity.settings["part"] = fmt::format("{} ({} to {})", part->name, part->begin, part->end);
+  }
+  if (request.resume) {
+    identity.require_settings_of(*request.resume);
+    if (request.resume->file_ids.size() != request.sources.size()) {
+      fail(ErrorKind::kMismatch, "cannot resume: the state lists files for {} sources, not {}",
+           request.resume->file_ids.size(), request.sources.size());
+    }
+  }
+
+  size_t total = 0;
+  for (const Source& source : request.sources) {
+    std::vector<ListedFile> files = identify(roots, source);
+    if ((total += files.size()) > Roots::kMaxFiles) {
+      fail(ErrorKind::kLimit, "the sources name more than {} files", Roots::kMaxFiles);
+    }
+    if (request.resume) {
+      files = keep_saved(files, request.resume->file_ids[sources.size()], source, warnings);
+    } else if (request.sort_by_id) {
+      std::ranges::stable_sort(files, {}, &ListedFile::id);
+    }
+    std::vector<uint64_t>& ids = identity.file_ids.emplace_back(files.size());
+    std::ranges::transform(files, ids.begin(), &ListedFile::id);
+    sources.push_back(std::move(files));
+  }
+  key = digest(*this);
+}
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,70 @@
+// The files of a stream: found, identified, put in order, and matched against a saved state.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/roots.h"
+#include "stream/identity.h"
+
+namespace sparsefeed::stream {
+
+// Files that are mixed into a stream as one.
+struct Source {
+  std::vector<std::string> patterns;
+  double weight = 1;  // its share of the items, when there are several sources
+};
+
+// Throws unless there are 1 to 64 sources with usable weights.
+void validate(std::span<const Source> sources);
+
+// The first pattern and how many more there are, for messages.
+std::string name_of(const Source& source);
+
+// Training, validation or test data: a share of the data that does not depend on the seed.
+struct Part {
+  // `name` is "train", "val" or "test", and `split` has their three relative sizes.
+  static Part named(const std::string& name, std::span<const double> split);
+
+  // Whether it has that piece of that file. For one split, exactly one part does.
+  bool contains(uint64_t file_id, uint64_t piece) const;
+
+  std::string name;
+  // A range of 32-bit hashes.
+  uint64_t begin = 0;
+  uint64_t end = 0;
+};
+
+struct ListedFile {
+  FileLocation location;
+  DiskFile::Stamp stamp;
+  uint64_t id = 0;
+
+  // Throws if it has changed since it was listed. Nothing stays open between reads, for a stream
+  // may have more files than the process has descriptors.
+  DiskFile open() const { return {location, stamp}; }
+};
+
+struct FileList {
+  struct Request {
+    std::span<const Source> sources;
+    const std::optional<Part>& part;
+    bool sort_by_id = true;  // else they stay as listed
+    // The version and the settings that are particular to the kind of stream.
+    Identity identity;
+    const std::optional<Identity>& resume;
+  };
+
+  // When resuming it takes just the saved files, so a glob may have grown.
+  FileList(const Roots& roots, Request request);
+
+  std::vector<std::vector<ListedFile>> sources;
+  Identity identity;
+  std::string key;  // equal only for lists with the same identity and the very same files
+  std::vector<std::string> warnings;
+};
+
+}  // namespace sparsefeed::stream

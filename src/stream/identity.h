@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace sparsefeed::stream {
+
+// All that a stream's order depends on. With a cursor, it is what a trainer saves.
+struct Identity {
+  uint32_t order_version = 0;
+  std::map<std::string, std::string> settings;  // in clear, so that a mismatch can be named
+  std::vector<std::vector<uint64_t>> file_ids;  // per source
+
+  // Throws, naming the first difference, unless `saved` has this version and these settings.
+  void require_settings_of(const Identity& saved) const;
+};
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+namespace sparsefeed::stream {
+
+// What a job makes and the cache holds. Immutable once made.
+class Product {
+ public:
+  virtual ~Product() = default;
+
+  virtual size_t bytes() const = 0;
+};
+
+// Work for the pool: parts that run side by side in any order, then `finish`. Either may throw.
+struct Job {
+  size_t parts = 0;
+  std::function<void(size_t part)> run_part;
+  std::function<std::shared_ptr<const Product>()> finish;
+};
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,85 @@
+// What a kind of data provides in order to be streamed. A stream is a sequence of items, cut into
+// windows that can each be computed without the others; batches run across them.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/array.h"
+#include "base/error.h"
+#include "stream/job.h"
+
+namespace sparsefeed::stream {
+
+// A place in a stream: the next item is number `offset` of window `window`.
+struct Cursor {
+  uint64_t window = 0;
+  uint64_t offset = 0;
+
+  auto operator<=>(const Cursor&) const = default;
+};
+
+class Window : public Product {
+ public:
+  virtual uint64_t size() const = 0;
+
+  std::vector<Damage> damage;  // what was skipped on the way
+};
+
+// The sequence of windows. Thread-safe.
+class Order : public Product {
+ public:
+  struct Outline {
+    std::optional<uint64_t> windows;  // none if the stream is endless
+    // Every window has exactly `items` and costs nothing to make: the work is all in the batches.
+    bool uniform = false;
+    // Estimates for one window, good enough to plan memory and look-ahead with.
+    uint64_t items = 1;
+    uint64_t bytes = 0;
+    uint64_t parts = 1;
+    // So many empty windows in a row are an error, which keeps an endless stream from spinning.
+    uint64_t empty_run_limit = UINT64_MAX;
+    std::string empty_run_message;
+  };
+
+  virtual const Outline& outline() const = 0;
+
+  // A job that makes a Window. The order outlives it. This call itself must be quick.
+  virtual Job window_job(uint64_t window) const = 0;
+};
+
+// Some consecutive items of one window.
+struct Slice {
+  uint64_t window = 0;
+  uint64_t begin = 0;
+  uint64_t count = 0;
+
+  bool operator==(const Slice&) const = default;
+};
+
+struct SliceContents {
+  Slice slice;
+  std::shared_ptr<const Window> window;
+};
+
+// Turns items into a batch. Thread-safe.
+class Encoder {
+ public:
+  virtual ~Encoder() = default;
+
+  // Encoders with one key give the same arrays for the same items.
+  virtual std::string key() const = 0;
+
+  // An estimate for a batch of that many items. It must be quick.
+  virtual uint64_t batch_bytes(const Order& order, uint64_t items) const = 0;
+
+  // There may be no slices: a rank's part of a last batch can be empty.
+  virtual Arrays encode(const Order& order, std::span<const SliceContents> slices) const = 0;
+};
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,55 @@
+#include "stream/positions/block_reader.h"
+
+#include <algorithm>
+#include <map>
+
+namespace sparsefeed::stream {
+namespace {
+
+// Twice the largest shuffle window, for a keep rate is only an estimate.
+constexpr uint64_t kMostRecords = uint64_t{1} << 27;
+
+struct Progress {
+  explicit Progress(BlockReading what) : reading(std::move(what)), contents(reading.count) {}
+
+  void read_part(size_t part) {
+    struct Group {
+      std::vector<formats::Block> blocks;
+      std::vector<size_t> places;
+    };
+    std::map<const PositionFile*, DiskFile> open_files;
+    std::map<const formats::Format*, Group> groups;
+    const size_t first = part * formats::kBlocksPerCall;
+    for (size_t i = first; i < std::min(first + formats::kBlocksPerCall, reading.count); ++i) {
+      const auto [block, key] = reading.block_at(i);
+      const DiskFile& file =
+          open_files.try_emplace(block.file, block.file->location, block.file->stamp).first->second;
+      Group& group = groups[block.file->format];
+      group.blocks.push_back({&file, block.index, key});
+      group.places.push_back(i);
+    }
+    for (const auto& [format, group] : groups) {
+      auto results =
+          format->read(group.blocks, {*reading.sieve, allowance, reading.expected_per_block});
+      for (size_t i = 0; i < results.size(); ++i) contents[group.places[i]] = std::move(results[i]);
+    }
+    // What was read while a file was being rewritten must not pass for its contents.
+    for (const auto& [file, unused] : open_files) file->open();
+  }
+
+  BlockReading reading;
+  filter::Allowance allowance{kMostRecords};
+  std::vector<formats::BlockContents> contents;  // each part writes its own
+};
+
+}  // namespace
+
+Job read_blocks(BlockReading reading) {
+  const auto progress = std::make_shared<Progress>(std::move(reading));
+  return {
+      .parts = (progress->reading.count + formats::kBlocksPerCall - 1) / formats::kBlocksPerCall,
+      .run_part = [progress](size_t part) { progress->read_part(part); },
+      .finish = [progress] { return progress->reading.finish(std::move(progress->contents)); }};
+}
+
+}  // namespace sparsefeed::stream

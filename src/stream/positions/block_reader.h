@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "formats/format.h"
+#include "stream/job.h"
+#include "stream/positions/block_list.h"
+
+namespace sparsefeed::stream {
+
+struct BlockToRead {
+  BlockList::Block block;
+  uint64_t key = 0;
+};
+
+struct BlockReading {
+  size_t count = 0;
+  std::function<BlockToRead(size_t)> block_at;  // called on the workers
+  const filter::Sieve* sieve = nullptr;         // it must outlive the job
+  size_t expected_per_block = 0;
+  // Given the contents in the order of `block_at`.
+  std::function<std::shared_ptr<const Product>(std::vector<formats::BlockContents>)> finish;
+};
+
+// A job that decodes and filters blocks, each part as many as fill a kernel's lanes.
+Job read_blocks(BlockReading reading);
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,215 @@
+#include "stream/positions/position_order.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/random.h"
+#include "stream/positions/block_reader.h"
+#include "stream/positions/window_shape.h"
+
+namespace sparsefeed::stream {
+namespace {
+
+// The first part of each key, which keeps the uses of one seed apart. Parts have 1.
+enum Purpose : uint8_t { kCalibrationKey = 2, kPassKey = 3, kDrawKey = 4, kShuffleKey = 5 };
+
+constexpr uint64_t kCalibrationBlocks = 64;
+// Less than this counts as nothing. At this rate, an honest empty run has a chance of e^-64.
+constexpr double kLeastYield = 1.0 / 64;
+constexpr double kLongestEmptyRun = 4096;  // in blocks
+
+using Sources = std::shared_ptr<const std::vector<BlockList>>;
+
+struct Place {
+  size_t source;
+  uint64_t place;
+};
+
+// Block 0 is in it because something is sure to start there.
+std::vector<Place> calibration_sample(const std::vector<BlockList>& sources) {
+  std::vector<Place> sample;
+  for (size_t source = 0; source < sources.size(); ++source) {
+    const uint64_t blocks = sources[source].size();
+    const Permutation rest(std::max<uint64_t>(1, blocks - 1), make_key(kCalibrationKey));
+    for (uint64_t i = 0; i < std::min(blocks, kCalibrationBlocks); ++i) {
+      sample.push_back({source, i == 0 ? 0 : 1 + rest[i - 1]});
+    }
+  }
+  return sample;
+}
+
+std::shared_ptr<const Product> make_window(std::vector<formats::BlockContents> contents,
+                                           std::optional<uint64_t> shuffle_key) {
+  auto window = std::make_shared<PositionWindow>();
+  size_t size = 0;
+  for (formats::BlockContents& block : contents) {
+    size += window->blocks.emplace_back(std::move(block.harvest.records)).size();
+    std::ranges::move(block.damage, std::back_inserter(window->damage));
+  }
+  window->order.reserve(size);
+  for (const auto& records : window->blocks) {
+    for (const chess::Record& record : records) window->order.push_back(&record);
+  }
+  if (shuffle_key) shuffle(std::span(window->order), *shuffle_key);
+  return window;
+}
+
+class PositionOrder final : public Order {
+ public:
+  PositionOrder(PositionOrderSettings settings, Sources sources, const filter::Sieve& sieve,
+                std::span<const SourceSample> samples)
+      : settings_(std::move(settings)),
+        sources_(std::move(sources)),
+        sieve_(sieve),
+        rates_(block_rates(samples, sieve, settings_.shuffle_window)) {
+    if (!settings_.cyclic) {
+      const uint64_t blocks = samples[0].blocks;
+      outline_.windows =
+          (blocks * rates_[0].denominator + rates_[0].numerator - 1) / rates_[0].numerator;
+      rates_[0] = {blocks, *outline_.windows};
+    }
+    double blocks = 0;
+    double positions = 0;
+    for (size_t i = 0; i < samples.size(); ++i) {
+      blocks += rates_[i].value();
+      positions += rates_[i].value() * yield_of(samples[i], sieve);
+    }
+    const auto up = [](double value) { return static_cast<uint64_t>(std::ceil(value)); };
+    expected_per_block_ = up(positions / blocks);
+    outline_.items = up(positions);
+    outline_.bytes = up(positions * (sizeof(chess::Record) + sizeof(void*)));
+    outline_.parts = up(blocks / formats::kBlocksPerCall);
+    if (settings_.cyclic) {
+      outline_.empty_run_limit = up(kLongestEmptyRun / blocks);
+      outline_.empty_run_message = fmt::format(
+          "the filter kept nothing of {} blocks in a row; loosen it, or leave those files out",
+          kLongestEmptyRun);
+    }
+  }
+
+  size_t bytes() const override {
+    size_t total = sizeof(*this);
+    for (const BlockList& source : *sources_) total += source.memory_bytes();
+    return total;
+  }
+
+  const Outline& outline() const override { return outline_; }
+
+  Job window_job(uint64_t window) const override {
+    size_t count = 0;
+    for (const BlockRate& rate : rates_) count += rate.before(window + 1) - rate.before(window);
+    const auto shuffle_key = settings_.shuffle
+                                 ? std::optional(make_key(kShuffleKey, settings_.seed, window))
+                                 : std::nullopt;
+    return read_blocks({.count = count,
+                        .block_at = [this, window](size_t i) { return block_in(window, i); },
+                        .sieve = &sieve_,
+                        .expected_per_block = expected_per_block_,
+                        .finish =
+                            [shuffle_key](std::vector<formats::BlockContents> contents) {
+                              return make_window(std::move(contents), shuffle_key);
+                            }});
+  }
+
+ private:
+  BlockToRead block_in(uint64_t window, uint64_t i) const {
+    size_t source = 0;
+    uint64_t turn = rates_[0].before(window) + i;
+    while (turn >= rates_[source].before(window + 1)) {
+      turn -= rates_[source].before(window + 1);
+      turn += rates_[++source].before(window);
+    }
+    const BlockList& blocks = (*sources_)[source];
+    const uint64_t pass = turn / blocks.size();
+    uint64_t place = turn % blocks.size();
+    if (settings_.shuffle) {
+      place = Permutation(blocks.size(), make_key(kPassKey, settings_.seed, source, pass))[place];
+    }
+    return {blocks[place], make_key(kDrawKey, settings_.seed, source, pass, place)};
+  }
+
+  PositionOrderSettings settings_;
+  Sources sources_;
+  filter::Sieve sieve_;
+  std::vector<BlockRate> rates_;
+  size_t expected_per_block_ = 0;
+  Outline outline_;
+};
+
+// Says why a source gives nothing: damage if that explains it, else the filter.
+[[noreturn]] void fail_barren(const Source& source,
+                              std::span<const formats::BlockContents> sample) {
+  uint64_t entries = 0;
+  const Damage* damage = nullptr;
+  for (const formats::BlockContents& block : sample) {
+    entries += block.harvest.entries;
+    if (damage == nullptr && !block.damage.empty()) damage = &block.damage.front();
+  }
+  if (entries > 0) {
+    fail(ErrorKind::kMismatch,
+         "the filter keeps nothing, or next to nothing, of the {} positions sampled from {}; "
+         "loosen it",
+         entries, name_of(source));
+  }
+  if (damage != nullptr) {
+    fail(ErrorKind::kDamaged, "{} has no readable positions: {}", name_of(source),
+         damage->message());
+  }
+  fail(ErrorKind::kMismatch,
+       "the part that was asked for has no positions in {}: it needs more data, or a larger share",
+       name_of(source));
+}
+
+std::shared_ptr<const Product> calibrate(const PositionOrderSettings& settings,
+                                         const Sources& sources,
+                                         std::span<const formats::BlockContents> contents) {
+  std::vector<SourceSample> samples;
+  std::vector<std::span<const formats::BlockContents>> sampled;
+  for (const BlockList& blocks : *sources) {
+    sampled.push_back(contents.first(std::min(blocks.size(), kCalibrationBlocks)));
+    contents = contents.subspan(sampled.back().size());
+    SourceSample sample{settings.sources[samples.size()].weight, blocks.size(),
+                        blocks.file_bytes()};
+    filter::Harvest sum;
+    for (const formats::BlockContents& block : sampled.back()) {
+      sum.append(block.harvest);
+      sample.sampled_bytes += block.bytes;
+    }
+    sample.histogram = sum.histogram;
+    samples.push_back(sample);
+  }
+  const filter::Sieve sieve(settings.filter, pool_histograms(samples));
+  for (size_t i = 0; i < samples.size(); ++i) {
+    if (yield_of(samples[i], sieve) < kLeastYield) fail_barren(settings.sources[i], sampled[i]);
+  }
+  return std::make_shared<PositionOrder>(settings, sources, sieve, samples);
+}
+
+}  // namespace
+
+size_t PositionWindow::bytes() const {
+  size_t total =
+      order.size() * (sizeof(chess::Record) + sizeof(void*)) + blocks.size() * sizeof(blocks[0]);
+  for (const Damage& place : damage)
+    total += sizeof(place) + place.file.size() + place.cause.size();
+  return total;
+}
+
+Job position_order_job(const PositionOrderSettings& settings, Sources sources) {
+  const auto sieve =
+      std::make_shared<filter::Sieve>(filter::Sieve::for_calibration(settings.filter));
+  std::vector<Place> sample = calibration_sample(*sources);
+  return read_blocks(
+      {.count = sample.size(),
+       .block_at =
+           [sources, sample](size_t i) {
+             return BlockToRead{(*sources)[sample[i].source][sample[i].place]};
+           },
+       .sieve = sieve.get(),
+       .finish =
+           [settings, sources, sieve](const std::vector<formats::BlockContents>& contents) {
+             return calibrate(settings, sources, contents);
+           }});
+}
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,42 @@
+// The order of a stream of chess positions, as docs/order.md defines it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "chess/record.h"
+#include "filter/settings.h"
+#include "stream/order.h"
+#include "stream/positions/block_list.h"
+
+namespace sparsefeed::stream {
+
+inline constexpr uint32_t kPositionOrderVersion = 1;
+
+// All that the order depends on, beside the files.
+struct PositionOrderSettings {
+  static constexpr uint64_t kMaxShuffleWindow = uint64_t{1} << 26;
+
+  std::vector<Source> sources;
+  std::optional<Part> part;
+  filter::Settings filter;
+  uint64_t seed = 0;
+  bool cyclic = true;
+  bool shuffle = true;
+  uint64_t shuffle_window = uint64_t{1} << 20;
+};
+
+// The records stay where they were decoded, and only their addresses are shuffled.
+struct PositionWindow final : Window {
+  size_t bytes() const override;
+  uint64_t size() const override { return order.size(); }
+
+  std::vector<std::vector<chess::Record>> blocks;
+  std::vector<const chess::Record*> order;
+};
+
+// Calibrates on a sample of each source. The product is an Order of PositionWindows.
+Job position_order_job(const PositionOrderSettings& settings,
+                       std::shared_ptr<const std::vector<BlockList>> sources);
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,25 @@
+// Requests for chess positions, as specs for the engine. Both functions throw for a bad request.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/roots.h"
+#include "features/batch.h"
+#include "stream/positions/position_order.h"
+#include "stream/spec.h"
+
+namespace sparsefeed::stream {
+
+inline constexpr size_t kMaxFens = size_t{1} << 20;
+
+// `roots` must outlive the engine.
+Spec position_stream(const Roots& roots, PositionOrderSettings settings,
+                     features::BatchLayout layout, const Reading& reading,
+                     std::optional<Identity> resume = std::nullopt);
+
+// One batch, with every score and result 0.
+Spec fen_batch(std::vector<std::string> fens, features::BatchLayout layout);
+
+}  // namespace sparsefeed::stream

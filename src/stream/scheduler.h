@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "stream/job.h"
+
+namespace sparsefeed::stream {
+
+// A pool of workers, and one control thread that hands out their work.
+//
+// All the bookkeeping of streams (this queue, the cache, each stream's state) lives on the control
+// thread and so needs no locks. It never blocks. Only `post` may be called from other threads.
+class Scheduler {
+ public:
+  // One stream's claim on the workers. Busy shares get equal worker time.
+  struct Share;
+
+  // Within a share. Batches are short and awaited; windows are long and made ahead.
+  enum class Priority { kBatch, kWindow };
+
+  // With neither member set, the job was called off.
+  struct Outcome {
+    std::shared_ptr<const Product> product;
+    std::exception_ptr error;
+  };
+
+  struct Submission {
+    Job job;
+    Priority priority = Priority::kBatch;
+    std::function<bool()> still_wanted;  // asked before each part
+    std::function<void(Outcome)> done;   // called exactly once, and never from within `submit`
+  };
+
+  // A worker that has waited `stall_time` for one file is written off and replaced, and its share
+  // gets no more work until it returns.
+  Scheduler(int workers, std::chrono::milliseconds stall_time);
+  ~Scheduler();
+
+  // Waits for running tasks and drops the rest. False if a stalled worker could not be waited for;
+  // the scheduler must then be leaked, and the process should exit.
+  bool stop();
+
+  void post(std::function<void()> action);
+
+  // `on_stall` is given the name of the file that does not answer.
+  static std::shared_ptr<Share> make_share(std::function<void(const std::string&)> on_stall);
+
+  void submit(const std::shared_ptr<Share>& share, Submission submission);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace sparsefeed::stream

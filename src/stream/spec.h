@@ -1,0 +1,89 @@
+// What a stream is asked for with, and what it gives.
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "stream/batch_planner.h"
+#include "stream/identity.h"
+#include "stream/order.h"
+
+namespace sparsefeed::stream {
+
+// A request once its files are known.
+struct Opening {
+  std::string key;  // streams with one key share their order and its windows
+  Identity identity;
+  std::vector<std::string> warnings;
+  std::function<Job()> make_order_job;  // its product is an Order
+};
+
+enum class OnDamage { kWarn, kError };
+
+// How a stream is read, whatever it holds.
+struct Reading {
+  Batching batching;
+  OnDamage on_damage = OnDamage::kWarn;
+  Cursor start;
+  // These two let a client take a stream piece by piece from several servers.
+  std::optional<uint64_t> batch_limit;
+  bool hold_window = false;  // make the start's window, give its size and no batch, and stay open
+};
+
+struct Spec {
+  std::function<Opening()> open;  // runs on a worker, so it may read files
+  std::shared_ptr<const Encoder> encoder;
+  Reading reading;
+  bool shared = true;  // false if no other stream can have its key, so nothing is worth keeping
+};
+
+struct Payload final : Product {
+  explicit Payload(Arrays contents) : arrays(std::move(contents)) {}
+
+  size_t bytes() const override {
+    size_t total = 0;
+    for (const NamedArray& named : arrays) total += named.array.bytes().size();
+    return total;
+  }
+
+  Arrays arrays;
+};
+
+// A stream gives Opened first and Ended last, unless it fails to open.
+namespace event {
+
+struct Opened {
+  Identity identity;
+  Order::Outline outline;
+};
+
+struct WindowReady {
+  uint64_t size = 0;
+};
+
+struct Warning {
+  std::string message;
+  std::optional<Damage> damage;
+};
+
+struct Batch {
+  std::shared_ptr<const Payload> payload;  // it counts against the budget until it is let go
+  uint64_t items = 0;
+  Cursor next;
+};
+
+struct Ended {
+  std::exception_ptr error;
+};
+
+}  // namespace event
+
+using Event =
+    std::variant<event::Opened, event::Warning, event::WindowReady, event::Batch, event::Ended>;
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,287 @@
+#include "stream/stream.h"
+
+#include <algorithm>
+
+namespace sparsefeed::stream {
+namespace {
+
+using Urgency = Cache::Urgency;
+
+// Every worker may be decoding for a fifth of a second, and the batches in hand must last that
+// long.
+constexpr uint64_t kBytesAhead = uint64_t{48} << 20;
+constexpr uint64_t kMostBatchesAhead = 32;
+constexpr size_t kMostRememberedDamage = 10'000;
+
+struct OpeningProduct final : Product {
+  explicit OpeningProduct(Opening value) : opening(std::move(value)) {}
+  size_t bytes() const override { return 0; }
+
+  Opening opening;
+};
+
+constexpr uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
+
+}  // namespace
+
+Stream::Stream(Commons commons, Spec spec, Listener listener)
+    : commons_(commons), spec_(std::move(spec)), listener_(std::move(listener)) {}
+
+void Stream::open() {
+  const std::weak_ptr<Stream> weak = weak_from_this();
+  share_ = Scheduler::make_share([weak](const std::string& file) {
+    const auto self = weak.lock();
+    if (!self) return;
+    self->queue_.emplace_front(event::Warning{
+        file + ": the filesystem does not answer (a hung mount?); the stream waits for it"});
+    self->wake();
+  });
+  commons_.scheduler.submit(
+      share_,
+      {.job = {.finish = [open = spec_.open] { return std::make_shared<OpeningProduct>(open()); }},
+       .still_wanted = [weak] { return !weak.expired(); },
+       .done =
+           [weak](const Scheduler::Outcome& outcome) {
+             const auto self = weak.lock();
+             if (!self || self->end_queued_) return;
+             if (outcome.error) return self->abort(outcome.error);
+             self->opening_ = static_cast<const OpeningProduct&>(*outcome.product).opening;
+             self->orders_ = self->follow("order " + self->opening_->key, {});
+             self->wake();
+           }});
+}
+
+void Stream::request_event() {
+  event_requested_ = true;
+  pump();
+}
+
+void Stream::abort(std::exception_ptr error) {
+  release();
+  std::erase_if(queue_,
+                [](const auto& item) { return std::holds_alternative<PlannedBatch>(item); });
+  queue_.emplace_back(event::Ended{std::move(error)});
+  // A clean end may have been queued behind the batches that were just dropped.
+  if (std::exchange(end_queued_, true) && queue_.size() > 1) queue_.erase(queue_.end() - 2);
+  wake();
+}
+
+std::unique_ptr<Cache::Follower> Stream::follow(const std::string& series, Cursor position) {
+  return std::make_unique<Cache::Follower>(commons_.cache, spec_.shared ? series : "", position,
+                                           share_, [this] { wake(); });
+}
+
+void Stream::wake() {
+  if (std::exchange(pump_posted_, true)) return;
+  commons_.scheduler.post([weak = weak_from_this()] {
+    if (const auto self = weak.lock()) {
+      self->pump_posted_ = false;
+      self->pump();
+    }
+  });
+}
+
+void Stream::pump() {
+  try {
+    if (orders_ && !order_ &&
+        orders_->request({}, Urgency::kNow, {.make_job = opening_->make_order_job}) &&
+        orders_->claim({}, Urgency::kNow)) {
+      begin(orders_->borrow<Order>({}));
+    }
+    if (order_) plan();
+    deliver();
+    if (order_) look_ahead();
+  } catch (...) {
+    abort(std::current_exception());
+  }
+}
+
+void Stream::begin(std::shared_ptr<const Order> order) {
+  const Order::Outline& outline = order->outline();
+  const Batching& batching = spec_.reading.batching;
+  const Cursor start = spec_.reading.start;
+  planner_.emplace(batching, start, outline.windows);
+
+  const uint64_t batch_bytes =
+      std::max<uint64_t>(1, spec_.encoder->batch_bytes(*order, batching.batch_size));
+  const uint64_t windows_at_once = std::min(1 + divide_up(batching.global_size(), outline.items),
+                                            outline.windows.value_or(UINT64_MAX));
+  // One batch may be on the wire while the next is built.
+  const uint64_t batches_at_once =
+      outline.windows == 1 && outline.items <= batching.batch_size ? 1 : 2;
+  ticket_ = commons_.admission.admit(opening_->key, windows_at_once * outline.bytes,
+                                     batches_at_once * batch_bytes);
+  batches_ahead_ = std::clamp<uint64_t>(
+      std::max<uint64_t>(kBytesAhead / batch_bytes, commons_.workers + 1), 2, kMostBatchesAhead);
+
+  windows_ = follow("windows " + opening_->key, {start.window, 0});
+  batches_ = follow(fmt::format("batches {} {} {} {} {}", opening_->key, batching.batch_size,
+                                batching.rank, batching.world_size, spec_.encoder->key()),
+                    start);
+  order_ = std::move(order);
+  queue_.emplace_back(event::Opened{std::move(opening_->identity), outline});
+  for (std::string& warning : opening_->warnings)
+    queue_.emplace_back(event::Warning{std::move(warning)});
+}
+
+// Only what the client is waiting for may push other streams' data out.
+Urgency Stream::urgency_at(size_t place_in_queue) const {
+  return place_in_queue == 0 && event_requested_ ? Urgency::kNow : Urgency::kAhead;
+}
+
+void Stream::plan() {
+  const auto end_with = [&](std::exception_ptr error) {
+    queue_.emplace_back(event::Ended{std::move(error)});
+    end_queued_ = true;
+  };
+  try {
+    if (spec_.reading.hold_window) {
+      if (!end_queued_ && planner_->frontier() == spec_.reading.start.window) {
+        if (planner_->needs_window()) {
+          learn_window(urgency_at(queue_.size()));
+        } else {
+          end_with(nullptr);
+        }
+      }
+      return;
+    }
+    while (!end_queued_ && queue_.size() < batches_ahead_) {
+      if (batches_planned_ == spec_.reading.batch_limit) {
+        end_with(nullptr);
+      } else if (planner_->needs_window()) {
+        if (!learn_window(urgency_at(queue_.size()))) return;
+      } else if (std::optional<PlannedBatch> batch = planner_->next()) {
+        queue_.emplace_back(std::move(*batch));
+        ++batches_planned_;
+      } else {
+        end_with(nullptr);
+      }
+    }
+  } catch (...) {
+    // The batches before a failure still arrive, so where a stream fails does not depend on timing.
+    end_with(std::current_exception());
+  }
+}
+
+bool Stream::learn_window(Urgency urgency) {
+  const uint64_t number = planner_->frontier();
+  const Order::Outline& outline = order_->outline();
+  if (!fetch_window(number, urgency)) {
+    // A client that had to wait gets more windows made side by side, until they fill the pool.
+    if (urgency == Urgency::kNow &&
+        std::exchange(last_awaited_window_, number).value_or(number) != number) {
+      windows_ahead_ = std::min(2 * windows_ahead_, 1 + divide_up(commons_.workers, outline.parts));
+    }
+    return false;
+  }
+  const auto window = windows_->borrow<Window>({number, 0});
+  report(window->damage);
+  empty_run_ = window->size() == 0 ? empty_run_ + 1 : 0;
+  if (empty_run_ >= outline.empty_run_limit)
+    throw Error(ErrorKind::kMismatch, outline.empty_run_message);
+  planner_->add_window(window->size());
+  if (spec_.reading.hold_window) queue_.emplace_back(event::WindowReady{window->size()});
+  return true;
+}
+
+void Stream::report(const std::vector<Damage>& damage) {
+  for (const Damage& place : damage) {
+    if (spec_.reading.on_damage == OnDamage::kError)
+      throw Error(ErrorKind::kDamaged, place.message());
+    if (reported_.size() == kMostRememberedDamage) reported_.clear();
+    if (reported_.emplace(place.file, place.offset).second) {
+      queue_.emplace_back(event::Warning{place.message(), place});
+    }
+  }
+}
+
+// True once the window's job has ended.
+bool Stream::fetch_window(uint64_t window, Urgency urgency) {
+  const auto make_job = [&] {
+    ++commons_.counters.windows_computed;
+    Job job = order_->window_job(window);
+    job.finish = [order = order_, finish = std::move(job.finish)] { return finish(); };
+    return job;
+  };
+  return windows_->request({window, 0}, urgency,
+                           {.bytes = order_->outline().bytes, .make_job = make_job}) &&
+         windows_->claim({window, 0}, urgency);
+}
+
+// True if the batch is there or on its way.
+bool Stream::build(const PlannedBatch& batch, Urgency urgency) {
+  if (!batches_->has(batch.start)) {
+    for (const Slice& slice : batch.slices) {
+      if (!fetch_window(slice.window, urgency)) return false;
+    }
+    const auto make_job = [&] {
+      std::vector<SliceContents> slices;
+      slices.reserve(batch.slices.size());
+      for (const Slice& slice : batch.slices) {
+        slices.push_back({slice, windows_->borrow<Window>({slice.window, 0})});
+      }
+      ++commons_.counters.batches_built;
+      return Job{.finish = [encoder = spec_.encoder, order = order_, slices = std::move(slices)] {
+        return std::make_shared<Payload>(encoder->encode(*order, slices));
+      }};
+    };
+    if (!batches_->request(batch.start, urgency,
+                           {spec_.encoder->batch_bytes(*order_, batch.items()),
+                            Scheduler::Priority::kBatch, make_job})) {
+      return false;
+    }
+  }
+  batches_->claim(batch.start, urgency);
+  if (urgency == Urgency::kNow) windows_->relax();
+  return true;
+}
+
+void Stream::look_ahead() {
+  for (const auto& item : queue_) {
+    const auto* batch = std::get_if<PlannedBatch>(&item);
+    if (batch != nullptr && !build(*batch, Urgency::kAhead)) return;
+  }
+  // A client that asks for just a stretch plans its own look-ahead.
+  if (end_queued_ || spec_.reading.batch_limit || spec_.reading.hold_window) return;
+  const uint64_t end =
+      std::min(planner_->frontier() + windows_ahead_ + (planner_->needs_window() ? 1 : 0),
+               order_->outline().windows.value_or(UINT64_MAX));
+  for (uint64_t window = planner_->frontier(); window < end; ++window) {
+    fetch_window(window, Urgency::kAhead);
+    if (!windows_->has({window, 0})) return;
+  }
+}
+
+void Stream::deliver() {
+  if (!event_requested_ || queue_.empty()) return;
+  Event event;
+  if (const auto* batch = std::get_if<PlannedBatch>(&queue_.front())) {
+    if (!build(*batch, Urgency::kNow) || !batches_->claim(batch->start, Urgency::kNow)) return;
+    event = event::Batch{batches_->borrow<Payload>(batch->start), batch->items(), batch->next};
+    ++commons_.counters.batches_delivered;
+    batches_->move_to(batch->next);
+    windows_->move_to({batch->next.window, 0});
+  } else {
+    event = std::move(std::get<Event>(queue_.front()));
+  }
+  queue_.pop_front();
+  event_requested_ = false;
+  if (std::holds_alternative<event::Ended>(event)) {
+    release();
+  } else if (order_) {
+    // The client may never come back, and must hold nothing while it is away.
+    batches_->relax();
+    windows_->relax();
+  }
+  listener_(std::move(event));
+}
+
+void Stream::release() {
+  batches_.reset();
+  windows_.reset();
+  orders_.reset();
+  order_.reset();
+  ticket_.reset();
+}
+
+}  // namespace sparsefeed::stream

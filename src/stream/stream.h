@@ -1,0 +1,89 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <set>
+#include <variant>
+
+#include "stream/admission.h"
+#include "stream/cache.h"
+#include "stream/spec.h"
+
+namespace sparsefeed::stream {
+
+// Work that was started, since the engine was.
+struct Counters {
+  uint64_t windows_computed = 0;
+  uint64_t batches_built = 0;
+  uint64_t batches_delivered = 0;
+};
+
+// What all streams share.
+struct Commons {
+  Scheduler& scheduler;
+  Cache& cache;
+  Admission& admission;
+  Counters& counters;
+  int workers;
+};
+
+// One client's way through an order. It lives on the control thread.
+//
+// It holds no data, only a queue of what comes next. `pump` looks at what the cache has and asks
+// for what is missing, so it does not matter what woke it or what was evicted meanwhile.
+class Stream : public std::enable_shared_from_this<Stream> {
+ public:
+  using Listener = std::function<void(Event)>;
+
+  Stream(Commons commons, Spec spec, Listener listener);
+
+  void open();
+
+  // The listener gets one event for each call.
+  void request_event();
+
+  // Ends the stream after what it is sending now.
+  void abort(std::exception_ptr error);
+
+ private:
+  void wake();
+  void pump();
+  void begin(std::shared_ptr<const Order> order);
+  void plan();
+  bool learn_window(Cache::Urgency urgency);
+  void report(const std::vector<Damage>& damage);
+  bool build(const PlannedBatch& batch, Cache::Urgency urgency);
+  bool fetch_window(uint64_t window, Cache::Urgency urgency);
+  void look_ahead();
+  void deliver();
+  void release();
+  Cache::Urgency urgency_at(size_t place_in_queue) const;
+  std::unique_ptr<Cache::Follower> follow(const std::string& series, Cursor position);
+
+  Commons commons_;
+  Spec spec_;
+  Listener listener_;
+  std::shared_ptr<Scheduler::Share> share_;
+  bool event_requested_ = false;
+  bool pump_posted_ = false;
+
+  std::optional<Opening> opening_;
+  std::shared_ptr<const Order> order_;
+  Admission::Ticket ticket_;
+  std::unique_ptr<Cache::Follower> orders_;
+  std::unique_ptr<Cache::Follower> windows_;
+  std::unique_ptr<Cache::Follower> batches_;
+
+  std::optional<BatchPlanner> planner_;
+  std::deque<std::variant<PlannedBatch, Event>> queue_;
+  bool end_queued_ = false;
+  uint64_t batches_planned_ = 0;
+  size_t batches_ahead_ = 0;
+  uint64_t windows_ahead_ = 1;
+  std::optional<uint64_t> last_awaited_window_;
+  uint64_t empty_run_ = 0;
+  std::set<std::pair<std::string, uint64_t>> reported_;  // each pass finds the same damage
+};
+
+}  // namespace sparsefeed::stream
