@@ -41,6 +41,11 @@ size_t Array::element_count() const {
   return std::accumulate(shape_.begin(), shape_.end(), size_t{1}, std::multiplies<>());
 }
 
+size_t Array::row_bytes() const {
+  if (shape_.empty()) return size_of(dtype_);
+  return std::accumulate(shape_.begin() + 1, shape_.end(), size_of(dtype_), std::multiplies<>());
+}
+
 void Array::truncate(size_t rows) {
   assert(!shape_.empty() && rows <= shape_[0]);
   shape_[0] = rows;

@@ -58,6 +58,9 @@ class Array {
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   size_t element_count() const;
+  // Along the first axis. A scalar is one row.
+  size_t rows() const { return shape_.empty() ? 1 : shape_[0]; }
+  size_t row_bytes() const;
 
   std::span<uint8_t> bytes() { return view<uint8_t>(); }
   std::span<const uint8_t> bytes() const { return view<const uint8_t>(); }
