@@ -1,0 +1,192 @@
+#include "clusters/internal/csr_source.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "base/error.h"
+#include "clusters/limits.h"
+
+namespace sparsefeed::clusters {
+namespace {
+
+[[noreturn]] void fail_decrease(const CsrSource& source, size_t entry) {
+  fail(ErrorKind::kDamaged, "{} decreases at or before entry {}", source.pointers.place(), entry);
+}
+
+void check_ends(const CsrSource& source, Node first, Node last) {
+  if (first != 0 || static_cast<size_t>(last) != source.item_count()) {
+    fail(ErrorKind::kDamaged, "{} runs from {} to {}, and should run from 0 to the {} items",
+         source.pointers.place(), first, last, source.item_count());
+  }
+}
+
+Nodes as_pointers(const CsrSource& source, const Array& values) {
+  check_range(values, source.item_count() + 1, source.pointers.place());
+  return Nodes(values);
+}
+
+void check_values(const CsrSource& source, const Csr& csr) {
+  const std::string& place = source.columns[0].values.place();
+  if (source.kind == CsrKind::kCluster) {
+    check_range(csr.columns[0].values, source.has_dense_members ? source.item_count() : kMaxRows,
+                place);
+  } else if (source.kind == CsrKind::kHistogram) {
+    check_range(csr.columns[0].values, source.width, place);
+  }
+}
+
+Array read_sizes(const Source& source, size_t group_count) {
+  Array sizes = source.read();
+  check_range(sizes, group_count + 1, source.place());
+  const Nodes counts(sizes);
+  const size_t sum = std::accumulate(counts.begin(), counts.end(), size_t{0});
+  if (sum != group_count) {
+    fail(ErrorKind::kDamaged, "{} adds up to {}, and there are {} groups", source.place(), sum,
+         group_count);
+  }
+  return sizes;
+}
+
+// Where each group starts and ends, in pairs, between the first and the last pointer of all.
+Nodes read_bounds(const CsrSource& source, const Nodes& groups, bool ascending) {
+  const Nodes entries(2 * groups.size() + 2);
+  Node* entry = entries.begin();
+  *entry++ = 0;
+  for (const Node group : groups) {
+    *entry++ = group;
+    *entry++ = group + 1;
+  }
+  *entry = static_cast<Node>(source.group_count());
+
+  Nodes bounds = as_pointers(source, source.pointers.take(entries));
+  check_ends(source, bounds[0], bounds[bounds.size() - 1]);
+  // In ascending groups the gaps are checked too, so that they cannot overlap.
+  for (size_t i = 2; i < bounds.size(); i += ascending ? 1 : 2) {
+    if (bounds[i] < bounds[i - 1]) fail_decrease(source, entries[i]);
+  }
+  return bounds;
+}
+
+void check_growth(const CsrSource& source, uint64_t items) {
+  if (items <= source.item_count()) return;
+  uint64_t item_bytes = sizeof(Node);
+  for (const CsrSource::Column& column : source.columns) item_bytes += column.values.row_bytes();
+  if (items > kMaxRepeatedBytes / item_bytes) {
+    fail(ErrorKind::kLimit, "{}: the index repeats groups to {} items, past the limit of {} bytes",
+         source.place, items, kMaxRepeatedBytes);
+  }
+}
+
+Csr take_groups(const CsrSource& source, const Nodes& groups, bool ascending) {
+  const Nodes bounds = read_bounds(source, groups, ascending);
+  const Node* const pairs = bounds.begin() + 1;
+  const Nodes pointers(groups.size() + 1);
+  uint64_t total = 0;
+  pointers[0] = 0;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    total += pairs[2 * i + 1] - pairs[2 * i];
+    pointers[i + 1] = static_cast<Node>(total);
+  }
+  check_growth(source, total);
+
+  // Most groups of a histogram have one item: writing it unasked saves a loop for each.
+  Nodes items(total + 1);
+  Node* item = items.begin();
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const Node first = pairs[2 * i];
+    const Node count = pairs[2 * i + 1] - first;
+    *item = first;
+    if (count > 1) std::iota(item, item + count, first);
+    item += count;
+  }
+  items.truncate(total);
+
+  Csr csr{.kind = source.kind, .pointers = pointers.array(), .width = source.width};
+  for (const auto& [values, is_index] : source.columns) {
+    csr.columns.push_back({values.take(items), is_index});
+  }
+  check_values(source, csr);
+  return csr;
+}
+
+size_t columns_needed(CsrKind kind, size_t present) {
+  if (kind == CsrKind::kCluster) return 1;
+  if (kind == CsrKind::kHistogram) return 2;
+  return kind == CsrKind::kInstances ? 3 : std::max<size_t>(present, 1);
+}
+
+}  // namespace
+
+uint64_t CsrSource::byte_size() const {
+  uint64_t bytes = pointers.byte_size() + (sizes ? sizes->byte_size() : 0);
+  for (const Column& column : columns) bytes += column.values.byte_size();
+  return bytes;
+}
+
+void CsrSource::check_shapes() const {
+  pointers.require_integers(1);
+  if (pointers.rows() == 0) fail(ErrorKind::kDamaged, "{} is empty", pointers.place());
+  if (sizes) sizes->require_integers(1);
+  if (const size_t needed = columns_needed(kind, columns.size()); columns.size() != needed) {
+    fail(ErrorKind::kMismatch, "{} has {} columns, and a {} has {}", place, columns.size(),
+         to_string(kind), needed);
+  }
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const Source& values = columns[i].values;
+    const bool may_be_any = kind == CsrKind::kGeneric || (kind == CsrKind::kHistogram && i == 1);
+    if (!may_be_any) values.require_integers(1);
+    if (columns[i].is_index) values.require_integers(values.shape().size());
+    if (values.shape().empty() || values.rows() != item_count() ||
+        (kind == CsrKind::kHistogram && values.shape().size() != 1)) {
+      fail(ErrorKind::kDamaged, "{} is {}, and should have one row for each of {} items",
+           values.place(), type_and_shape(values.dtype(), values.shape()), item_count());
+    }
+  }
+  if (std::max(group_count(), item_count()) > kMaxRows) {
+    fail(ErrorKind::kLimit, "{} has more than {} groups or items", place, kMaxRows);
+  }
+}
+
+Array CsrSource::read_pointers() const {
+  Array stored = pointers.read();
+  const Nodes values = as_pointers(*this, stored);
+  const Node* unsorted = std::is_sorted_until(values.begin(), values.end());
+  if (unsorted != values.end()) fail_decrease(*this, unsorted - values.begin());
+  check_ends(*this, values[0], values[group_count()]);
+  return stored;
+}
+
+Csr CsrSource::read() const {
+  Csr csr{.kind = kind, .pointers = read_pointers(), .width = width};
+  for (const auto& [values, is_index] : columns) csr.columns.push_back({values.read(), is_index});
+  if (sizes) csr.sizes = read_sizes(*sizes, group_count());
+  check_values(*this, csr);
+  return csr;
+}
+
+Csr CsrSource::take(const Nodes& groups) const {
+  const bool ascending = is_strictly_ascending(groups);
+  if (ascending || columns[0].values.is_in_memory()) return take_groups(*this, groups, ascending);
+  // Putting the groups in file order is cheaper than putting their items in it.
+  const auto [distinct, positions] = renumber(groups);
+  return source_of(take_groups(*this, distinct, true), place).take(positions);
+}
+
+CsrSource source_of(const Csr& csr, const std::string& place) {
+  CsrSource source{.kind = csr.kind,
+                   .place = place,
+                   .pointers = Source(csr.pointers, place + "/pointers"),
+                   .width = csr.width};
+  const bool has_names = csr.columns.size() == columns_needed(csr.kind, csr.columns.size());
+  for (const auto& [values, is_index] : csr.columns) {
+    const std::string name =
+        column_name(has_names ? csr.kind : CsrKind::kGeneric, source.columns.size());
+    source.columns.push_back({Source(values, fmt::format("{}/{}", place, name)), is_index});
+  }
+  if (csr.sizes) source.sizes = Source(*csr.sizes, place + "/sizes");
+  source.check_shapes();
+  return source;
+}
+
+}  // namespace sparsefeed::clusters

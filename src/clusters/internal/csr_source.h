@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "clusters/csr.h"
+#include "clusters/internal/numbers.h"
+#include "clusters/internal/source.h"
+
+namespace sparsefeed::clusters {
+
+// A Csr whose arrays may still be in their file. Whatever it returns has been checked.
+struct CsrSource {
+  struct Column {
+    Source values;
+    bool is_index = false;
+  };
+
+  CsrKind kind = CsrKind::kGeneric;
+  std::string place;
+  Source pointers;
+  std::vector<Column> columns;
+  size_t width = 0;
+  std::optional<Source> sizes;
+  // A stored Cluster's members must be below their count. One in memory may be a raw selection.
+  bool has_dense_members = false;
+
+  size_t group_count() const { return pointers.rows() - 1; }
+  size_t item_count() const { return columns[0].values.rows(); }
+  uint64_t byte_size() const;
+
+  // Throws unless the types and shapes fit the kind and each other. The rest relies on it.
+  void check_shapes() const;
+
+  Csr read() const;
+  Array read_pointers() const;
+  Csr take(const Nodes& groups) const;
+};
+
+CsrSource source_of(const Csr& csr, const std::string& place);
+
+}  // namespace sparsefeed::clusters

@@ -1,0 +1,204 @@
+#include "clusters/internal/extract.h"
+
+#include <algorithm>
+
+#include "clusters/internal/instances.h"
+#include "clusters/internal/keys.h"
+
+namespace sparsefeed::clusters {
+namespace {
+
+// One selection's share of the level that is being extracted.
+struct Part {
+  const Selection* selection;
+  Nodes rows;
+  Level* out;
+};
+
+// Takes each part's rows of an array with one pass over the file: first the rows that any part
+// wants, in file order, and then each part's own from those.
+class RowTaker {
+ public:
+  explicit RowTaker(std::span<const Part> parts) : parts_(parts) {}
+
+  void take(const std::string& key, const Source& tensor) {
+    const bool direct = is_direct(tensor);
+    const Source from = direct ? tensor : Source(tensor.take(wanted_), tensor.place());
+    for (size_t i = 0; i < parts_.size(); ++i) {
+      parts_[i].out->tensors[key] = from.take(direct ? parts_[i].rows : positions_[i]);
+    }
+  }
+
+  void take(const std::string& key, const CsrSource& container) {
+    const bool direct = is_direct(container.columns[0].values);
+    const CsrSource from = direct ? container : source_of(container.take(wanted_), container.place);
+    for (size_t i = 0; i < parts_.size(); ++i) {
+      parts_[i].out->containers[key] = from.take(direct ? parts_[i].rows : positions_[i]);
+    }
+  }
+
+ private:
+  bool is_direct(const Source& source) {
+    if (source.is_in_memory()) return true;
+    if (!is_planned_) plan();
+    return positions_.empty();
+  }
+
+  void plan() {
+    is_planned_ = true;
+    if (parts_.size() == 1 && is_strictly_ascending(parts_[0].rows)) return;
+    size_t total = 0;
+    for (const Part& part : parts_) total += part.rows.size();
+    const Nodes all(total);
+    Node* next = all.begin();
+    for (const Part& part : parts_) next = std::ranges::copy(part.rows, next).out;
+
+    const Renumbering renumbering = renumber(all);
+    wanted_ = renumbering.distinct;
+    size_t first = 0;
+    for (const Part& part : parts_) {
+      positions_.emplace_back(copy_rows(renumbering.positions.array(), first, part.rows.size()));
+      first += part.rows.size();
+    }
+  }
+
+  std::span<const Part> parts_;
+  bool is_planned_ = false;
+  Nodes wanted_;
+  std::vector<Nodes> positions_;  // in `wanted_`, per part; empty if one pass is enough
+};
+
+struct KeptEdges {
+  Nodes rows;
+  Array edge_index;
+};
+
+KeptEdges keep_edges(const Nodes& ends, const Nodes& nodes, size_t node_count) {
+  const Nodes numbers = Nodes::filled(node_count, -1);
+  for (size_t i = 0; i < nodes.size(); ++i) numbers[nodes[i]] = static_cast<Node>(i);
+
+  const size_t edge_count = ends.size() / 2;
+  const Node* const sources = ends.begin();
+  const Node* const targets = sources + edge_count;
+  Nodes rows(edge_count);
+  size_t count = 0;
+  for (size_t edge = 0; edge < edge_count; ++edge) {
+    rows[count] = static_cast<Node>(edge);
+    count += (numbers[sources[edge]] | numbers[targets[edge]]) >= 0;
+  }
+  rows.truncate(count);
+
+  const Nodes kept(Array::of<Node>({2, count}));
+  for (size_t i = 0; i < count; ++i) {
+    kept[i] = numbers[sources[rows[i]]];
+    kept[count + i] = numbers[targets[rows[i]]];
+  }
+  return {rows, kept.array()};
+}
+
+void extract_edges(const LevelSource& level, std::span<const Part> parts) {
+  const Array stored = level.edges->read();
+  check_range(stored, level.node_count, level.edges->place());
+  const Nodes ends(stored);
+  for (const Part& part : parts) {
+    const KeptEdges kept = keep_edges(ends, part.rows, level.node_count);
+    for (const auto& [key, tensor] : level.tensors) {
+      if (key == kEdgeIndex) part.out->tensors[key] = kept.edge_index;
+      if (level.role_of(key, tensor) == Role::kPerEdge) {
+        part.out->tensors[key] = tensor.take(kept.rows);
+      }
+    }
+  }
+}
+
+// The lowest level's sub points at what was not loaded, and is renumbered all the same.
+void extract_lowest_sub(const LevelSource& level, const Part& part, NodeIds node_ids) {
+  const CsrSource& sub = *level.sub;
+  const auto [link, points] = link_down(sub.take(part.rows), sub.columns[0].values.place());
+  part.out->containers[kSub] = link.cluster();
+  const auto earlier = level.tensors.find(kSubId);
+  if (earlier != level.tensors.end() && earlier->second.shape() == Array::Shape{sub.item_count()}) {
+    part.out->tensors[kSubId] = earlier->second.take(points);
+  } else if (node_ids == NodeIds::kAdd) {
+    part.out->tensors[kSubId] = points.array();
+  }
+}
+
+void extract_links(const NagSource& source, size_t position, const Part& part, NodeIds node_ids) {
+  const LevelSource& level = source.levels[position];
+  if (level.tensors.contains(kSuperIndex)) {
+    const bool is_top = position + 1 == source.levels.size();
+    const Nodes parents = is_top ? renumber(source.parents(position, part.rows)).positions
+                                 : part.selection->link(position + 1).parents;
+    part.out->tensors[kSuperIndex] = parents.array();
+  }
+  if (!level.sub || !level.containers.contains(kSub)) return;
+  if (position == 0) {
+    extract_lowest_sub(level, part, node_ids);
+  } else {
+    part.out->containers[kSub] = part.selection->link(position).cluster();
+  }
+}
+
+// Overlaps that the lowest level has are summed up from there, and not read.
+bool is_summed_upwards(const NagSource& source, const std::string& key) {
+  const auto& lowest = source.levels[0].containers;
+  return (key == "obj" || key == "obj_pred") && lowest.contains(key) &&
+         lowest.at(key).kind == CsrKind::kInstances;
+}
+
+void extract_level(const NagSource& source, size_t position, std::span<const Part> parts,
+                   NodeIds node_ids) {
+  const LevelSource& level = source.levels[position];
+  RowTaker taker(parts);
+  for (const auto& [key, tensor] : level.tensors) {
+    const Role role = level.role_of(key, tensor);
+    if (role == Role::kPerNode) taker.take(key, tensor);
+    if (role == Role::kWhole) {
+      const Array whole = tensor.read();
+      for (const Part& part : parts) part.out->tensors[key] = whole;
+    }
+  }
+  for (const auto& [key, container] : level.containers) {
+    const bool is_rebuilt =
+        (key == kSub && level.sub) || (position > 0 && is_summed_upwards(source, key));
+    if (!is_rebuilt) taker.take(key, container);
+  }
+  if (level.edges) extract_edges(level, parts);
+  for (const Part& part : parts) {
+    part.out->node_count = part.rows.size();
+    extract_links(source, position, part, node_ids);
+    if (node_ids == NodeIds::kAdd) part.out->tensors.try_emplace(kNodeId, part.rows.array());
+  }
+}
+
+void sum_instances_upwards(const Selection& selection, Nag& nag) {
+  for (const auto& [key, container] : selection.source().levels[0].containers) {
+    if (!is_summed_upwards(selection.source(), key)) continue;
+    for (size_t i = 1; i < nag.levels.size(); ++i) {
+      nag.levels[i].containers[key] =
+          merge_instances(nag.levels[i - 1].containers.at(key), selection.link(i).parents,
+                          nag.levels[i].node_count);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Nag> extract(std::span<const Selection> selections, NodeIds node_ids) {
+  const NagSource& source = selections.front().source();
+  std::vector<Nag> nags(selections.size(),
+                        {source.first_level, std::vector<Level>(source.levels.size())});
+  for (size_t level = 0; level < source.levels.size(); ++level) {
+    std::vector<Part> parts;
+    parts.reserve(selections.size());
+    for (size_t i = 0; i < selections.size(); ++i) {
+      parts.push_back({&selections[i], selections[i].rows(level), &nags[i].levels[level]});
+    }
+    extract_level(source, level, parts, node_ids);
+  }
+  for (size_t i = 0; i < selections.size(); ++i) sum_instances_upwards(selections[i], nags[i]);
+  return nags;
+}
+
+}  // namespace sparsefeed::clusters

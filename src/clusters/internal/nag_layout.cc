@@ -1,0 +1,146 @@
+#include "clusters/internal/nag_layout.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "clusters/internal/csr_layout.h"
+#include "clusters/internal/keys.h"
+#include "clusters/limits.h"
+
+namespace sparsefeed::clusters {
+namespace {
+
+using Keys = LoadOptions::Keys;
+
+bool is_wanted(const Keys& keys, const std::string& key) {
+  return !keys || std::ranges::find(*keys, key) != keys->end();
+}
+
+// Keys end up in array names, on the wire and in logs.
+void check_key(const Group& group, const std::string& key) {
+  const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~' && letter != '/'; };
+  if (key.size() > kMaxKeyBytes || !std::ranges::all_of(key, is_plain)) {
+    fail(ErrorKind::kLimit, "{}: the key {} is not printable ASCII of at most {} bytes",
+         group.place(), quote(key), kMaxKeyBytes);
+  }
+}
+
+void open_tensors(const Group& group, const Keys& keys, LevelSource& level) {
+  for (const std::string& key : group.names()) {
+    if (key.starts_with('_')) continue;
+    const bool wanted = is_wanted(keys, key);
+    if (key == kPos || key == kSuperIndex) {
+      const Source& tensor =
+          (key == kPos ? level.pos : level.super_index).emplace(group.dataset(key));
+      if (wanted) level.tensors.emplace(key, tensor);
+    } else if (wanted) {
+      check_key(group, key);
+      if (auto tensor = group.dataset_unless_group(key)) level.tensors.emplace(key, *tensor);
+    }
+  }
+  const auto is_edge_entry = [](const auto& entry) { return is_edge_key(entry.first); };
+  if (group.has(kEdgeIndex) && std::ranges::any_of(level.tensors, is_edge_entry)) {
+    const auto loaded = level.tensors.find(kEdgeIndex);
+    level.edges = loaded != level.tensors.end() ? loaded->second : group.dataset(kEdgeIndex);
+  }
+}
+
+void open_containers(const Group& group, const Keys& keys, LevelSource& level) {
+  for (const std::string folder_name : {"_cluster_", "_csr_", "_instance_data_", "_obj_"}) {
+    if (!group.has(folder_name)) continue;
+    const Group folder = group.group(folder_name);
+    for (const std::string& key : folder.names()) {
+      const bool is_sub = folder_name == "_cluster_" && key == kSub;
+      const bool wanted = is_wanted(keys, key) && !key.starts_with('_');
+      if (!wanted && !is_sub) continue;
+      check_key(folder, key);
+      const CsrSource container = open_csr(folder.group(key), std::nullopt);
+      if (is_sub) level.sub = container;
+      if (wanted && (group.has(key) || !level.containers.emplace(key, container).second)) {
+        fail(ErrorKind::kDamaged, "{} holds the key {} twice", group.place(), quote(key));
+      }
+    }
+  }
+}
+
+// A saved batch's record of each loaded key.
+std::map<std::string, Source> open_records(const Group& group, const std::string& folder_name,
+                                           const LevelSource& level) {
+  std::map<std::string, Source> records;
+  if (!group.has(folder_name)) return records;
+  const Group folder = group.group(folder_name);
+  for (const std::string& key : folder.names()) {
+    if (level.tensors.contains(key) || level.containers.contains(key)) {
+      records.emplace(key, folder.dataset(key));
+    }
+  }
+  return records;
+}
+
+// No file records it.
+size_t count_nodes(const LevelSource& level) {
+  if (level.pos) return level.pos->rows();
+  if (level.super_index) return level.super_index->rows();
+  if (level.sub) return level.sub->group_count();
+  if (!level.containers.empty()) return level.containers.begin()->second.group_count();
+  fail(ErrorKind::kDamaged,
+       "{} has no pos, super_index or container to count its nodes by (an interrupted write?)",
+       level.place);
+}
+
+LevelSource open_level(const Group& group, const Keys& keys) {
+  LevelSource level{.place = group.place()};
+  open_tensors(group, keys, level);
+  open_containers(group, keys, level);
+  level.slices = open_records(group, "_slice_dict", level);
+  level.increments = open_records(group, "_inc_dict", level);
+  level.node_count = count_nodes(level);
+  return level;
+}
+
+}  // namespace
+
+Group StoredLevels::open(const Group& root, int level) const {
+  return prefix.empty() ? root : root.group(prefix + std::to_string(level));
+}
+
+StoredLevels find_levels(const Group& root) {
+  for (const std::string prefix : {"level_", "partition_"}) {
+    const int64_t count = std::ranges::count_if(root.names(), [&](const std::string& name) {
+      return name.starts_with(prefix) &&
+             name.find_first_not_of("0123456789", prefix.size()) == std::string::npos;
+    });
+    if (count == 0) continue;
+    const int64_t first = root.integer_attribute("start_i_level").value_or(0);
+    if (first < 0 || first > static_cast<int64_t>(kMaxLevels) - count) {
+      fail(ErrorKind::kLimit, "{}: {} levels from start_i_level {} on do not fit in 0 to {}",
+           root.file_name(), count, first, kMaxLevels - 1);
+    }
+    return {prefix, static_cast<int>(first), static_cast<int>(first + count - 1)};
+  }
+  return {};
+}
+
+NagSource open_nag(const Group& root, const LoadOptions& options) {
+  const StoredLevels stored = find_levels(root);
+  if (stored.prefix.empty() && root.has("pointers")) {
+    fail(ErrorKind::kMismatch, "{}: holds a Cluster or another container, not a NAG",
+         root.file_name());
+  }
+  const int low = options.low.value_or(stored.first);
+  const int high = options.high < 0 ? stored.last : options.high;
+  if (low < stored.first || low > high || high > stored.last) {
+    fail(ErrorKind::kInvalidArgument, "{}: cannot load levels {} to {}; it holds {} to {}",
+         root.file_name(), low, high, stored.first, stored.last);
+  }
+
+  NagSource source{.name = root.file_name(), .first_level = low};
+  for (int level = low; level <= high; ++level) {
+    const Keys& keys = level == low && options.keys_low ? options.keys_low : options.keys;
+    source.levels.push_back(open_level(stored.open(root, level), keys));
+  }
+  source.check_shapes();
+  return source;
+}
+
+}  // namespace sparsefeed::clusters

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "clusters/internal/csr_source.h"
+#include "clusters/nag.h"
+
+namespace sparsefeed::clusters {
+
+// What a selection does with a tensor.
+enum class Role {
+  kPerNode,
+  kPerEdge,
+  kStructure,  // super_index, edge_index and sub_id, which it renumbers or rebuilds
+  kWhole,      // copied
+  kStale,      // dropped, since it would be wrong
+};
+
+// A Level whose arrays may still be in their file.
+struct LevelSource {
+  std::string place;
+  size_t node_count = 0;
+  // What the key filter lets through.
+  std::map<std::string, Source> tensors;
+  std::map<std::string, CsrSource> containers;
+  std::map<std::string, Source> slices;
+  std::map<std::string, Source> increments;
+  // What selections and crops need, whatever the filter says.
+  std::optional<Source> pos;
+  std::optional<Source> super_index;
+  std::optional<CsrSource> sub;
+  std::optional<Source> edges;
+
+  size_t edge_count() const { return edges->shape()[1]; }
+  Role role_of(const std::string& key, const Source& tensor) const;
+};
+
+// A Nag whose arrays may still be in their file. Levels are counted by position in `levels`.
+struct NagSource {
+  std::string name;
+  int first_level = 0;
+  std::vector<LevelSource> levels;
+
+  int last_level() const { return first_level + static_cast<int>(levels.size()) - 1; }
+  // Throws if that level is not here.
+  size_t position_of(int level_number) const;
+  uint64_t byte_size() const;
+
+  // Throws unless types and shapes fit their keys and each other. The rest relies on it.
+  void check_shapes() const;
+
+  Nag read() const;
+
+  // The links, checked. Between two levels, either is worked out from the other if it is missing.
+  Nodes parents(size_t level, const Nodes& nodes) const;
+  CsrSource children(size_t level) const;
+};
+
+NagSource source_of(const Nag& nag);
+
+}  // namespace sparsefeed::clusters

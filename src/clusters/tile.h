@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "clusters/index.h"
+#include "clusters/nag.h"
+
+namespace sparsefeed::clusters {
+
+struct NagSource;
+
+struct LoadOptions {
+  using Keys = std::optional<std::vector<std::string>>;
+
+  std::optional<int> low;  // unset: the first level stored
+  int high = -1;           // included; negative: the top
+  // Unset keeps every key. Names that a level lacks are skipped.
+  Keys keys;
+  Keys keys_low;  // for level `low`; unset: as `keys`
+};
+
+struct SelectStep {
+  int level = 0;
+  Index index;  // among the nodes that the steps before have left
+};
+
+// Whether a selection says where its nodes came from. Every level then gains "node_id", and a
+// lowest level with "sub" gains "sub_id": the former number of each renumbered member.
+enum class NodeIds { kOmit, kAdd };
+
+// A Nag to load, select from or sample, in a file or in memory. Opening reads metadata only; each
+// call then reads and checks just what it needs. Thread-safe. Copies share the open file.
+class Tile {
+ public:
+  // A file that holds a single Data opens as level 0.
+  static Tile open(const FileLocation& file, const LoadOptions& options = {});
+  explicit Tile(const Nag& nag);
+
+  int first_level() const;
+  int last_level() const;
+  size_t node_count(int level) const;
+  // Of the arrays that load() returns.
+  uint64_t byte_size() const;
+
+  Nag load() const;
+
+  // Keeps the nodes of each step in turn, with their descendants and ancestors. An index must not
+  // be empty or repeat a node. Steps with Everything change nothing.
+  Nag select(std::span<const SelectStep> steps, NodeIds node_ids = NodeIds::kOmit) const;
+
+  // For this library's own use.
+  const NagSource& source() const { return *source_; }
+
+ private:
+  explicit Tile(std::shared_ptr<const NagSource> source) : source_(std::move(source)) {}
+
+  std::shared_ptr<const NagSource> source_;
+};
+
+}  // namespace sparsefeed::clusters
