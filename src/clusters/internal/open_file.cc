@@ -2,11 +2,32 @@
 
 #include <sys/stat.h>
 
+#include <vector>
+
 #include "base/error.h"
 #include "clusters/limits.h"
 
 namespace sparsefeed::clusters {
 namespace {
+
+// libhdf5 shares its metadata among all handles on one file, so while any is left from before a
+// rewrite, a new one would get the old offsets.
+void check_not_rewritten(hid_t file, const struct stat& status, const DiskFile& disk) {
+  struct Opened {
+    hid_t file;
+    dev_t device;
+    DiskFile::Stamp stamp;
+  };
+  static std::vector<Opened> opened;  // the library lock guards it
+  std::erase_if(opened, [](const Opened& other) { return H5Iis_valid(other.file) <= 0; });
+  for (const auto& [other, device, stamp] : opened) {
+    if (device == status.st_dev && stamp.inode == disk.stamp().inode && stamp != disk.stamp()) {
+      fail(ErrorKind::kMismatch, "{}: the file changed while it was open (still being written?)",
+           disk.name());
+    }
+  }
+  opened.push_back({file, status.st_dev, disk.stamp()});
+}
 
 Handle open_in_library(const FileLocation& location, const DiskFile& disk) {
   const LibraryLock lock;
@@ -25,6 +46,7 @@ Handle open_in_library(const FileLocation& location, const DiskFile& disk) {
     fail(ErrorKind::kMismatch, "{}: the file was replaced while it was being opened",
          location.name);
   }
+  check_not_rewritten(*file, status, disk);
   return file;
 }
 
