@@ -47,9 +47,7 @@ size_t size_of(DType dtype) { return kDTypes[static_cast<size_t>(dtype)].size; }
 std::string_view to_string(DType dtype) { return kDTypes[static_cast<size_t>(dtype)].name; }
 
 Array::Array(DType dtype, Shape shape)
-    : dtype_(dtype),
-      shape_(std::move(shape)),
-      data_(allocate(element_count() * size_of(dtype))) {}
+    : dtype_(dtype), shape_(std::move(shape)), data_(allocate(element_count() * size_of(dtype))) {}
 
 size_t Array::element_count() const {
   return std::accumulate(shape_.begin(), shape_.end(), size_t{1}, std::multiplies<>());

@@ -6,8 +6,8 @@ sparsefeed_library(clusters
           writer.cc
           internal/csr_layout.cc internal/csr_source.cc internal/dataset.cc internal/extract.cc
           internal/group.cc internal/instances.cc internal/join.cc internal/library.cc
-          internal/nag_layout.cc
-          internal/nag_source.cc internal/nodes.cc internal/numbers.cc internal/open_file.cc
-          internal/resolve.cc internal/selection.cc internal/source.cc
+          internal/nag_layout.cc internal/nag_source.cc internal/nodes.cc internal/numbers.cc
+          internal/open_file.cc internal/preload.cc internal/resolve.cc
+          internal/selection.cc internal/source.cc
   PUBLIC sparsefeed_base
   PRIVATE PkgConfig::hdf5)

@@ -4,6 +4,7 @@
 #include "clusters/internal/extract.h"
 #include "clusters/internal/keys.h"
 #include "clusters/internal/nag_layout.h"
+#include "clusters/internal/preload.h"
 #include "clusters/internal/resolve.h"
 
 namespace sparsefeed::clusters {
@@ -31,6 +32,10 @@ int Tile::first_level() const { return source_->first_level; }
 int Tile::last_level() const { return source_->last_level(); }
 uint64_t Tile::byte_size() const { return source_->byte_size(); }
 Nag Tile::load() const { return source_->read(); }
+
+Tile Tile::preload() const {
+  return Tile(std::make_shared<NagSource>(clusters::preload(*source_)));
+}
 
 size_t Tile::node_count(int level) const {
   return source_->levels[source_->position_of(level)].node_count;

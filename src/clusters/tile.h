@@ -53,6 +53,11 @@ class Tile {
   // be empty or repeat a node. Steps with Everything change nothing.
   Nag select(std::span<const SelectStep> steps, NodeIds node_ids = NodeIds::kOmit) const;
 
+  // The same tile in memory, laid out for many selections or samples, which give the same results
+  // faster. It takes byte_size(), any links that the filter left out, and 4 bytes per point. It
+  // does not keep the file open. Its load() is slower than the file's.
+  Tile preload() const;
+
   // For this library's own use.
   const NagSource& source() const { return *source_; }
 

@@ -1,6 +1,7 @@
 #include "clusters/internal/extract.h"
 
 #include <algorithm>
+#include <array>
 
 #include "clusters/internal/instances.h"
 #include "clusters/internal/keys.h"
@@ -19,7 +20,11 @@ struct Part {
 // wants, in file order, and then each part's own from those.
 class RowTaker {
  public:
-  explicit RowTaker(std::span<const Part> parts) : parts_(parts) {}
+  RowTaker(const LevelSource& level, std::span<const Part> parts)
+      : parts_(parts.begin(), parts.end()) {
+    if (!level.stored_at) return;
+    for (Part& part : parts_) part.rows = Nodes(take_rows(level.stored_at->array(), part.rows));
+  }
 
   void take(const std::string& key, const Source& tensor) {
     const bool direct = is_direct(tensor);
@@ -62,7 +67,7 @@ class RowTaker {
     }
   }
 
-  std::span<const Part> parts_;
+  std::vector<Part> parts_;
   bool is_planned_ = false;
   Nodes wanted_;
   std::vector<Nodes> positions_;  // in `wanted_`, per part; empty if one pass is enough
@@ -80,20 +85,33 @@ KeptEdges keep_edges(const Nodes& ends, const Nodes& nodes, size_t node_count) {
   const size_t edge_count = ends.size() / 2;
   const Node* const sources = ends.begin();
   const Node* const targets = sources + edge_count;
-  Nodes rows(edge_count);
-  size_t count = 0;
-  for (size_t edge = 0; edge < edge_count; ++edge) {
-    rows[count] = static_cast<Node>(edge);
-    count += (numbers[sources[edge]] | numbers[targets[edge]]) >= 0;
+  // Most edges of a crop's level fail on their source, so targets are looked up in a second pass.
+  std::vector<Node> rows;
+  std::array<Node, 1024> block{};
+  for (size_t first = 0; first < edge_count; first += block.size()) {
+    const size_t last = std::min(first + block.size(), edge_count);
+    size_t leaving = 0;
+    for (size_t edge = first; edge < last; ++edge) {
+      block[leaving] = static_cast<Node>(edge);
+      leaving += numbers[sources[edge]] >= 0;
+    }
+    size_t staying = 0;
+    for (const Node edge : std::span(block).first(leaving)) {
+      block[staying] = edge;
+      staying += numbers[targets[edge]] >= 0;
+    }
+    rows.insert(rows.end(), block.begin(), block.begin() + staying);
   }
-  rows.truncate(count);
 
+  const size_t count = rows.size();
+  const Nodes kept_rows(count);
+  std::ranges::copy(rows, kept_rows.begin());
   const Nodes kept(Array::of<Node>({2, count}));
   for (size_t i = 0; i < count; ++i) {
     kept[i] = numbers[sources[rows[i]]];
     kept[count + i] = numbers[targets[rows[i]]];
   }
-  return {rows, kept.array()};
+  return {kept_rows, kept.array()};
 }
 
 void extract_edges(const LevelSource& level, std::span<const Part> parts) {
@@ -150,7 +168,7 @@ bool is_summed_upwards(const NagSource& source, const std::string& key) {
 void extract_level(const NagSource& source, size_t position, std::span<const Part> parts,
                    NodeIds node_ids) {
   const LevelSource& level = source.levels[position];
-  RowTaker taker(parts);
+  RowTaker taker(level, parts);
   for (const auto& [key, tensor] : level.tensors) {
     const Role role = level.role_of(key, tensor);
     if (role == Role::kPerNode) taker.take(key, tensor);
@@ -160,8 +178,7 @@ void extract_level(const NagSource& source, size_t position, std::span<const Par
     }
   }
   for (const auto& [key, container] : level.containers) {
-    const bool is_rebuilt =
-        (key == kSub && level.sub) || (position > 0 && is_summed_upwards(source, key));
+    const bool is_rebuilt = level.is_link(key) || (position > 0 && is_summed_upwards(source, key));
     if (!is_rebuilt) taker.take(key, container);
   }
   if (level.edges) extract_edges(level, parts);

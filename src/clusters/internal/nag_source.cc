@@ -64,11 +64,20 @@ Level read_level(const NagSource& nag, size_t position) {
   const LevelSource& source = nag.levels[position];
   Level level{.node_count = source.node_count};
   for (const auto& [key, tensor] : source.tensors) {
-    const Array& array = level.tensors[key] = tensor.read();
+    const bool is_moved = source.stored_at && source.role_of(key, tensor) == Role::kPerNode;
+    const Array& array = level.tensors[key] =
+        is_moved ? tensor.take(*source.stored_at) : tensor.read();
     if (key == kSuperIndex) check_range(array, parent_bound(nag, position), tensor.place());
     if (key == kEdgeIndex) check_range(array, source.node_count, tensor.place());
   }
-  for (const auto& [key, container] : source.containers) level.containers[key] = container.read();
+  for (const auto& [key, container] : source.containers) {
+    Csr& csr = level.containers[key] = container.read();
+    if (source.stored_at && !source.is_link(key)) {
+      std::optional<Array> sizes = csr.sizes;
+      csr = container.take(*source.stored_at);
+      csr.sizes = std::move(sizes);
+    }
+  }
   for (const auto& [key, slices] : source.slices) level.slices[key] = slices.read();
   for (const auto& [key, shifts] : source.increments) level.increments[key] = shifts.read();
   return level;
@@ -87,6 +96,10 @@ void check_link(const Level& lower, const Level& upper, const CsrSource& source)
 }
 
 }  // namespace
+
+bool LevelSource::is_link(const std::string& container_key) const {
+  return sub && container_key == kSub;
+}
 
 Role LevelSource::role_of(const std::string& key, const Source& tensor) const {
   if (key == kSuperIndex || key == kEdgeIndex || key == kSubId) return Role::kStructure;

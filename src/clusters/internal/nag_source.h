@@ -33,7 +33,10 @@ struct LevelSource {
   std::optional<Source> super_index;
   std::optional<CsrSource> sub;
   std::optional<Source> edges;
+  // Set by preload(): where each node is in the per-node tensors and the containers, links apart.
+  std::optional<Nodes> stored_at;
 
+  bool is_link(const std::string& container_key) const;
   size_t edge_count() const { return edges->shape()[1]; }
   Role role_of(const std::string& key, const Source& tensor) const;
 };

@@ -65,10 +65,14 @@ Renumbering renumber_by_bitmap(const Nodes& values, size_t word_count) {
 }
 
 void scatter_parents(const Nodes& pointers, const Nodes& members, const Nodes& parents) {
+  // Stores that miss the cache wait in line, and prefetches do not.
+  constexpr ptrdiff_t kPrefetchMembers = 48;
   const Node* member = members.begin();
+  const Node* const last = members.end();
   Node* const out = parents.begin();
   for (size_t group = 0; group + 1 < pointers.size(); ++group) {
     for (const Node* end = members.begin() + pointers[group + 1]; member != end; ++member) {
+      if (last - member > kPrefetchMembers) __builtin_prefetch(out + member[kPrefetchMembers], 1);
       out[*member] = static_cast<Node>(group);
     }
   }
@@ -103,7 +107,10 @@ Nodes gather(const Nodes& values, const Nodes& positions) {
 }
 
 bool is_strictly_ascending(const Nodes& nodes) {
-  return std::adjacent_find(nodes.begin(), nodes.end(), std::greater_equal<>()) == nodes.end();
+  // With no early exit the loop is vectorized.
+  Node signs = 0;
+  for (size_t i = 1; i < nodes.size(); ++i) signs |= nodes[i] - nodes[i - 1] - 1;
+  return signs >= 0;
 }
 
 Renumbering renumber(const Nodes& values) {

@@ -52,6 +52,13 @@ bool holds(Extremes extremes) {
   return std::in_range<T>(extremes.min) && std::in_range<T>(extremes.max);
 }
 
+// The usual case, by sign bits: baseline x86-64 has no vector minimum of int32.
+bool are_below(std::span<const int32_t> values, uint32_t bound) {
+  uint32_t signs = 0;
+  for (const uint32_t value : values) signs |= value | (bound - 1 - value);
+  return signs >> 31 == 0;
+}
+
 size_t signed_size(DType dtype) {
   const bool is_unsigned =
       dtype == DType::kUint8 || dtype == DType::kUint16 || dtype == DType::kUint32;
@@ -87,6 +94,9 @@ Extremes extremes_of(const Array& integers) {
 }
 
 void check_range(const Array& integers, size_t bound, const std::string& place) {
+  if (integers.dtype() == DType::kInt32 && bound <= INT32_MAX &&
+      are_below(integers.values<int32_t>(), static_cast<uint32_t>(bound)))
+    return;
   const auto [min, max] = extremes_of(integers);
   if (min < 0 || std::cmp_greater_equal(max, bound)) {
     fail(ErrorKind::kDamaged, "{} holds {}, outside the range [0, {})", place, min < 0 ? min : max,

@@ -19,13 +19,23 @@ constexpr size_t kDenseBytes = 256;
 
 using RowSpan = std::span<const Node>;
 
-template <size_t kRowBytes>
-void pick_fixed(const uint8_t* window, Node first, RowSpan rows, uint8_t* out) {
-  for (const Node row : rows) {
-    std::memcpy(out, window + static_cast<size_t>(row - first) * kRowBytes, kRowBytes);
-    out += kRowBytes;
+// With a constant for `row_bytes`, each copy is a move or two.
+template <class Size>
+void pick_rows(const uint8_t* window, Node first, RowSpan rows, Size row_bytes, uint8_t* out) {
+  constexpr size_t kPrefetchRows = 48;
+  const auto address = [&](size_t i) {
+    return window + static_cast<size_t>(rows[i] - first) * row_bytes;
+  };
+  size_t i = 0;
+  for (; i + kPrefetchRows < rows.size(); ++i) {
+    __builtin_prefetch(address(i + kPrefetchRows));
+    std::memcpy(out + i * row_bytes, address(i), row_bytes);
   }
+  for (; i < rows.size(); ++i) std::memcpy(out + i * row_bytes, address(i), row_bytes);
 }
+
+template <size_t kBytes>
+constexpr std::integral_constant<size_t, kBytes> kFixed;
 
 // Copies `rows` out of a window that starts at row `first`.
 void pick(const uint8_t* window, Node first, RowSpan rows, size_t row_bytes, uint8_t* out) {
@@ -33,24 +43,23 @@ void pick(const uint8_t* window, Node first, RowSpan rows, size_t row_bytes, uin
     case 0:
       return;
     case 1:
-      return pick_fixed<1>(window, first, rows, out);
+      return pick_rows(window, first, rows, kFixed<1>, out);
     case 2:
-      return pick_fixed<2>(window, first, rows, out);
+      return pick_rows(window, first, rows, kFixed<2>, out);
     case 3:
-      return pick_fixed<3>(window, first, rows, out);
+      return pick_rows(window, first, rows, kFixed<3>, out);
     case 4:
-      return pick_fixed<4>(window, first, rows, out);
+      return pick_rows(window, first, rows, kFixed<4>, out);
     case 6:
-      return pick_fixed<6>(window, first, rows, out);
+      return pick_rows(window, first, rows, kFixed<6>, out);
     case 8:
-      return pick_fixed<8>(window, first, rows, out);
+      return pick_rows(window, first, rows, kFixed<8>, out);
     case 12:
-      return pick_fixed<12>(window, first, rows, out);
+      return pick_rows(window, first, rows, kFixed<12>, out);
+    case 14:
+      return pick_rows(window, first, rows, kFixed<14>, out);
     default:
-      for (const Node row : rows) {
-        std::memcpy(out, window + static_cast<size_t>(row - first) * row_bytes, row_bytes);
-        out += row_bytes;
-      }
+      return pick_rows(window, first, rows, row_bytes, out);
   }
 }
 
