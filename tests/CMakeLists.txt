@@ -17,3 +17,4 @@ function(sparsefeed_test name)
 endfunction()
 
 add_subdirectory(base)
+add_subdirectory(clusters)
