@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <new>
@@ -34,6 +35,8 @@ std::shared_ptr<void> allocate(size_t bytes) {
   if (bytes < kHugePageBytes) {
     return {::operator new(bytes), [](void* data) { ::operator delete(data); }};
   }
+  // A last page that is at least half used is worth having whole.
+  bytes = std::max(bytes, (bytes + kHugePageBytes / 2) / kHugePageBytes * kHugePageBytes);
   static constexpr std::align_val_t kAlignment{kHugePageBytes};
   void* const start = ::operator new(bytes, kAlignment);
   ::madvise(start, bytes, MADV_HUGEPAGE);  // only a hint, so failing is fine
