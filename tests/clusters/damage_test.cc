@@ -206,6 +206,11 @@ TEST_F(BadNag, AHistogramContradictsItsShape) {
   EXPECT_ERROR(load(), kLimit, "'/level_0/_csr_/y/shape' says 6 x -1");
 }
 
+TEST_F(BadNag, RowsOfNoBytesClaimABillionNodes) {
+  put("level_1/pos", H5T_IEEE_F32LE, {1'000'000'000, 0}, nullptr);
+  EXPECT_ERROR(load(), kLimit, "'/level_1/pos' would bring the data to");
+}
+
 TEST_F(BadNag, ALevelIsMissingOrEmpty) {
   remove("level_2/pos");
   remove("level_2/_cluster_");

@@ -63,7 +63,6 @@ Dataset::Dataset(std::shared_ptr<OpenFile> file, Handle handle, std::string plac
   inspect_type();
   const Handle space(H5Dget_space(*handle_));
   const uint64_t bytes = inspect_shape(*space);
-  file_->claim(bytes, place_);
   if (bytes == 0) return;
   if (layout == H5D_CHUNKED) {
     inspect_chunks(*creation, *space, bytes);
@@ -97,7 +96,7 @@ uint64_t Dataset::inspect_shape(hid_t space) {
   }
   shape_.assign(extents.begin(), extents.begin() + rank);
 
-  // An axis of length 0 must not excuse the others.
+  // An axis of length 0 must not excuse the others: rows of no bytes are still nodes to number.
   uint64_t bound = size_of(dtype_);
   for (const size_t extent : shape_) {
     if (extent <= kMaxRows) bound *= std::max<size_t>(extent, 1);
@@ -106,6 +105,7 @@ uint64_t Dataset::inspect_shape(hid_t space) {
            place_, type_and_shape(dtype_, shape_), kMaxRank, kMaxRows, kMaxArrayBytes);
     }
   }
+  file_->claim(bound, place_);
   row_bytes_ = size_of(dtype_);
   for (int axis = 1; axis < rank; ++axis) row_bytes_ *= shape_[axis];
   return rank == 0 ? row_bytes_ : row_bytes_ * shape_[0];
