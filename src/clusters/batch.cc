@@ -45,7 +45,7 @@ Csr batch_containers(std::span<const Csr> elements, const std::string& key) {
     result.columns.push_back({join(parts, rule, name), is_index});
   }
 
-  result.pointers = Array::of<Node>({std::accumulate(sizes.begin(), sizes.end(), size_t{1})});
+  result.pointers = Nodes(std::accumulate(sizes.begin(), sizes.end(), int64_t{1})).array();
   size_t groups = 0;
   int64_t items = 0;
   for (const Csr& element : elements) {

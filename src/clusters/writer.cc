@@ -100,7 +100,8 @@ class Writer {
     H5Tset_size(*text, H5T_VARIABLE);
     H5Tset_cset(*text, H5T_CSET_UTF8);
     // h5py stores an empty list as float64.
-    put_data(path, strings.empty() ? H5T_IEEE_F64LE : *text, {strings.size()}, strings.data());
+    put_data(path, strings.empty() ? H5T_IEEE_F64LE : *text, {strings.size()},
+             static_cast<const void*>(strings.data()));
   }
 
   void put_data(const std::string& path, hid_t type, const std::vector<hsize_t>& shape,
