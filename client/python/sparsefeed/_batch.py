@@ -136,7 +136,19 @@ class Batch:
         values = torch.zeros(first.shape, device=first.device)
         values.view(-1)[places] = column("values").float() if "values" in self._arrays else 1.0
         stack = (pieces - 1) // 4
-        return (us, 1 - us, first, values, second, values.clone(), outcome, score, stack, stack.clone(), *extra)
+        return (
+            us,
+            1 - us,
+            first,
+            values,
+            second,
+            values.clone(),
+            outcome,
+            score,
+            stack,
+            stack.clone(),
+            *extra,
+        )
 
     def _pad_on(self, device: Device) -> "tuple[torch.Tensor, list[torch.Tensor]]":
         """The twin of `_places` and `_rows`. Sizes come from the host, so nothing waits for a GPU."""
@@ -146,7 +158,9 @@ class Batch:
         counts = to_device(self._arrays["counts"], device).long()
         lengths = counts.sum(1)
         gaps = torch.arange(len(self), device=device) * self.width - (lengths.cumsum(0) - lengths)
-        places = torch.arange(total, device=device) + gaps.repeat_interleave(lengths, output_size=total)
+        places = torch.arange(total, device=device) + gaps.repeat_interleave(
+            lengths, output_size=total
+        )
         offsets: torch.Tensor | int = 0
         if len(self._layout.blocks) > 1:
             starts = to_device(self._block_offsets, device).repeat(len(self))

@@ -19,12 +19,16 @@ T = TypeVar("T")
 
 
 class Caller:
-    def __init__(self, servers: Servers, patience: float, private: PrivateServer | None = None) -> None:
+    def __init__(
+        self, servers: Servers, patience: float, private: PrivateServer | None = None
+    ) -> None:
         self._servers = servers
         self._patience = patience
         self._streams: weakref.WeakSet[Stream[Any]] = weakref.WeakSet()
         # Streams hold the servers, so they keep working after their client is collected.
-        self._close_servers = weakref.finalize(servers, private.release if private else lambda: None)
+        self._close_servers = weakref.finalize(
+            servers, private.release if private else lambda: None
+        )
 
     def close(self) -> None:
         """Closes its streams too."""

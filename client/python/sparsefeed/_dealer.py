@@ -107,7 +107,11 @@ class Dealer:
             count = min(left, self._step - total)
             spans.append((cursor, count))
             total += count
-            cursor = Cursor(cursor.window, cursor.offset + count) if count < left else Cursor(cursor.window + 1, 0)
+            cursor = (
+                Cursor(cursor.window, cursor.offset + count)
+                if count < left
+                else Cursor(cursor.window + 1, 0)
+            )
         if total < self._step and self._reading.drop_last:
             return False
 

@@ -64,7 +64,9 @@ class PositionCalls(Caller):
             prefetch: Batches to receive ahead.
         """
         if filter is not None and not isinstance(filter, Filter):
-            raise InvalidArgumentError(f"filter must be a sparsefeed.Filter or None, not {filter!r}")
+            raise InvalidArgumentError(
+                f"filter must be a sparsefeed.Filter or None, not {filter!r}"
+            )
         request = message(
             positions_pb2.PositionStreamRequest,
             sources=_requests.sources(files),

@@ -77,7 +77,10 @@ def reading(
     resume: Mapping[str, Any] | None,
 ) -> stream_pb2.Reading:
     rank, world_size = rank_and_world_size(rank, world_size)
-    policies = {"warn": stream_pb2.Reading.ON_DAMAGE_WARN, "error": stream_pb2.Reading.ON_DAMAGE_ERROR}
+    policies = {
+        "warn": stream_pb2.Reading.ON_DAMAGE_WARN,
+        "error": stream_pb2.Reading.ON_DAMAGE_ERROR,
+    }
     result = message(
         stream_pb2.Reading,
         batch_size=batch_size,

@@ -100,7 +100,9 @@ class Servers:
         for address in set(addresses) - set(self._connections):
             self._connections[address] = Connection(address, self._keepalive)
         self._current = [self._connections[address] for address in addresses]
-        self._outages = {down: since for down, since in self._outages.items() if down in self._current}
+        self._outages = {
+            down: since for down, since in self._outages.items() if down in self._current
+        }
         self._next_resolve = time.monotonic() + _RESOLVE_INTERVAL
 
     def _probe(self) -> None:

@@ -1,0 +1,55 @@
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+import sparsefeed
+from support.daemon import PROGRAM, Daemon
+
+os.environ["SPARSEFEED_BIN"] = str(PROGRAM)
+# The suite may itself run inside a job, whose ranks are not the tests'.
+for name in list(os.environ):
+    if name.startswith(
+        ("RANK", "WORLD_SIZE", "MASTER_", "SLURM_", "OMPI_", "PMI", "TORCHELASTIC_")
+    ):
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = os.environ.get("SPARSEFEED_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("SPARSEFEED_REFERENCE_DATA is not set")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def reference_client(reference_data):
+    with Daemon(reference_data) as daemon, sparsefeed.connect(daemon.address) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def root(tmp_path_factory):
+    """The folder that the shared daemon serves. pytest's `tmp_path` is inside it."""
+    return tmp_path_factory.getbasetemp()
+
+
+@pytest.fixture(scope="session")
+def daemon(root):
+    with Daemon(root) as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def client(daemon):
+    with sparsefeed.connect(daemon.address, reconnect_timeout=0) as client:
+        yield client
+
+
+@pytest.fixture
+def start_daemon(root):
+    """Starts further daemons, by default on the same root, for the length of a test."""
+    with ExitStack() as stack:
+        yield lambda folder=root, **options: stack.enter_context(Daemon(folder, **options))

@@ -1,0 +1,79 @@
+"""The real daemon, as a child process."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[3]
+PROGRAM = Path(os.environ.get("SPARSEFEED_BIN", REPOSITORY / "build/release/bin/sparsefeed"))
+
+
+def run(*arguments, **options):
+    """Runs a subcommand to its end."""
+    command = [PROGRAM, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+    return result
+
+
+def status_of(client):
+    (status,) = client.status().values()
+    return status
+
+
+class Daemon:
+    """Serves `root` on loopback. Keyword arguments become flags."""
+
+    def __init__(self, root, *, listen="127.0.0.1:0", env=None, **flags):
+        self.address = listen
+        self._env = os.environ | (env or {})
+        self._arguments = ["serve", "--root", str(root)]
+        for name, value in flags.items():
+            self._arguments += ["--" + name.replace("_", "-"), str(value)]
+        self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115
+        self.start()
+
+    def start(self):
+        """Also after it has ended, on the same address."""
+        self.process = subprocess.Popen(
+            [PROGRAM, *self._arguments, "--listen", self.address],
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=self._env,
+            text=True,
+        )
+        with self.process.stdout as out:
+            line = out.readline()
+        assert line.startswith("listening on "), self.log()
+        self.address = line.removeprefix("listening on ").strip()
+
+    def log(self):
+        return Path(self._log.name).read_text(errors="replace")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(30)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        killed = self.process.returncode == -signal.SIGKILL
+        try:
+            assert killed or self.stop() == 0, self.log()
+        finally:
+            self.kill()
+            self._log.close()
