@@ -21,4 +21,9 @@ add_subdirectory(chess)
 add_subdirectory(features)
 add_subdirectory(filter)
 add_subdirectory(formats)
+add_subdirectory(stream)
+
+# The Python tests preload this into the daemon.
+add_library(hang_reads MODULE support/hang_reads.cc)
+target_link_libraries(hang_reads PRIVATE sparsefeed_warnings ${CMAKE_DL_LIBS})
 add_subdirectory(clusters)

@@ -20,8 +20,8 @@ struct ServeOptions {
   std::string log_level = "info";
 };
 
-// Returns after SIGINT or SIGTERM.
-void serve(const ServeOptions& options);
+// Ends the process after SIGINT or SIGTERM.
+[[noreturn]] void serve(const ServeOptions& options);
 
 struct DumpOptions {
   std::filesystem::path file;

@@ -91,11 +91,11 @@ void serve(const ServeOptions& options) {
   spdlog::info("stopping");
   engine.drain(Error(ErrorKind::kUnavailable, "the server is stopping"));
   server.shut_down(kDrainTime);
-  if (!engine.stop()) {
-    spdlog::warn("leaving without a worker that is stuck on a file");
-    folder.reset();
-    std::_Exit(EXIT_SUCCESS);
-  }
+  if (!engine.stop()) spdlog::warn("leaving without a worker that is stuck on a file");
+  folder.reset();
+  // All calls have ended and the log is unbuffered. Tearing gRPC down would only wait up to ten
+  // seconds for a poller that has nothing left to do.
+  std::_Exit(EXIT_SUCCESS);
 }
 
 }  // namespace sparsefeed::server

@@ -11,14 +11,19 @@ constexpr Cursor kEnd = {UINT64_MAX, UINT64_MAX};
 
 }  // namespace
 
-Cache::Follower::Follower(Cache& cache, const std::string& series, Cursor position,
-                          std::shared_ptr<Scheduler::Share> share, std::function<void()> wake)
-    : cache_(cache),
-      series_(&cache.find_series(series)),
-      share_(std::move(share)),
-      wake_(std::move(wake)),
+void Cache::Client::relax() {
+  cache_.leave_line(*this);
+  turn_ = 0;
+  for (Follower* follower : followers_) follower->relax();
+}
+
+Cache::Follower::Follower(Client& client, const std::string& series, Cursor position)
+    : cache_(client.cache_),
+      client_(client),
+      series_(&cache_.find_series(series)),
       position_(position),
       reach_(position) {
+  client_.followers_.push_back(this);
   series_->followers.push_back(this);
   cache_.reshelve(*series_, position, kEnd);
 }
@@ -26,6 +31,7 @@ Cache::Follower::Follower(Cache& cache, const std::string& series, Cursor positi
 Cache::Follower::~Follower() {
   relax();
   move_to(kEnd);
+  std::erase(client_.followers_, this);
   std::erase(series_->followers, this);
   cache_.forget_if_empty(*series_);
 }
@@ -37,8 +43,8 @@ bool Cache::Follower::request(Cursor place, Urgency urgency, const Recipe& recip
     // Going by a low estimate, look-ahead could make a product, lose it for its size, and repeat.
     const uint64_t bytes =
         std::max(recipe.bytes + kBytesPerEntry, urgency == Urgency::kAhead ? series_->largest : 0);
-    if (!cache_.make_room(*this, bytes, urgency)) return false;
-    cache_.start(*this, place, recipe);
+    if (!cache_.make_room(client_, bytes, urgency)) return false;
+    cache_.start(*this, place, recipe, bytes);
   }
   claim(place, urgency);
   return true;
@@ -49,19 +55,16 @@ bool Cache::Follower::claim(Cursor place, Urgency urgency) {
   reach_ = std::max(reach_, place);
   if (urgency == Urgency::kNow && needed_.emplace(place, &entry).second) {
     ++entry.holds;
-    cache_.leave_line(*this);
+    ++cache_.needs_;
+    cache_.leave_line(client_);
   }
   if (entry.worth != kHeld) cache_.shelve(entry, entry.holds > 0 ? kHeld : kAskedFor);
   return entry.finished;
 }
 
 void Cache::Follower::relax() {
-  cache_.leave_line(*this);
   if (needed_.empty()) return;
-  for (const auto& [place, entry] : std::exchange(needed_, {})) {
-    --entry->holds;
-    cache_.reshelve(*entry);
-  }
+  cache_.drop_needs(*this);
   cache_.settle();
 }
 
@@ -86,30 +89,48 @@ void Cache::forget_if_empty(Series& series) {
       std::find_if(first, last, [&](const auto& named) { return &named.second == &series; }));
 }
 
-bool Cache::make_room(Follower& follower, uint64_t bytes, Urgency urgency) {
-  const bool now = urgency == Urgency::kNow;
-  const uint64_t free_to_go =
-      shelves_[kPassed].bytes + shelves_[kAhead].bytes + (now ? shelves_[kAskedFor].bytes : 0);
-  const bool first_in_line = line_.empty() || (now && line_.front() == &follower);
-  // With nothing being computed, waiting would free nothing: streams that each hold one window and
-  // need the next would wait for each other. So one of them may overdraw.
-  const bool fits = bytes_ - free_to_go + bytes <= budget_ || (now && computing_ == 0);
-  if (!first_in_line || !fits) {
-    if (now && std::ranges::find(line_, &follower) == line_.end()) line_.push_back(&follower);
-    return false;
+bool Cache::make_room(Client& client, uint64_t bytes, Urgency urgency) {
+  const auto fits_without = [&](Worth up_to) {
+    uint64_t staying = bytes_;
+    for (int worth = kPassed; worth <= up_to; ++worth) staying -= shelves_[worth].bytes;
+    return staying + bytes <= budget_;
+  };
+  const uint64_t down_to = budget_ - std::min(budget_, bytes);
+  if (urgency == Urgency::kAhead) {
+    if (!line_.empty() || !fits_without(kAhead)) return false;
+    evict(down_to, kAhead);
+    return true;
   }
-  evict(budget_ - std::min(budget_, bytes), now ? kAskedFor : kAhead);
+
+  if (client.turn_ == 0) client.turn_ = ++last_turn_;
+  line_.emplace(client.turn_, &client);
+  if (line_.begin()->second != &client) return false;
+  // A batch can need several windows. Only the first in line keeps those that it has, or all could
+  // be waiting for each other's.
+  size_t own_needs = 0;
+  for (const auto& [turn, waiting] : line_) {
+    for (Follower* follower : waiting->followers_) {
+      if (waiting == &client) {
+        own_needs += follower->needed_.size();
+      } else {
+        drop_needs(*follower);
+      }
+    }
+  }
+  // If the estimates were too low and no one else is going to free anything, it may overdraw.
+  if (!fits_without(kAskedFor) && (computing_ > 0 || needs_ > own_needs)) return false;
+  evict(down_to, kAskedFor);
   return true;
 }
 
-void Cache::start(Follower& follower, Cursor place, const Recipe& recipe) {
+void Cache::start(Follower& follower, Cursor place, const Recipe& recipe, uint64_t bytes) {
   Job job = recipe.make_job();
   Entry& entry = follower.series_->entries[place];
-  entry = {.series = follower.series_, .place = place, .bytes = recipe.bytes + kBytesPerEntry};
+  entry = {.series = follower.series_, .place = place, .bytes = bytes};
   bytes_ += entry.bytes;
   ++computing_;
   scheduler_.submit(
-      follower.share_,
+      follower.client_.share_,
       {.job = std::move(job),
        .priority = recipe.priority,
        .still_wanted = [&entry] { return worth_to_followers(entry) == kAskedFor; },
@@ -126,9 +147,10 @@ void Cache::finish(Entry& entry, Scheduler::Outcome outcome) {
   entry.outcome = std::move(outcome);
   const bool called_off = !entry.outcome.product && !entry.outcome.error;
   for (Follower* follower : entry.series->followers) {
-    if (follower->position_ <= entry.place && entry.place <= follower->reach_) follower->wake_();
+    if (follower->position_ <= entry.place && entry.place <= follower->reach_)
+      follower->client_.wake_();
     // One that came after the job was called off must ask again.
-    if (called_off) follower->needed_.erase(entry.place);
+    if (called_off) needs_ -= follower->needed_.erase(entry.place);
   }
   if (called_off) {
     erase(entry);
@@ -212,13 +234,21 @@ void Cache::evict(uint64_t down_to, Worth up_to) {
 void Cache::settle() {
   evict(std::min(budget_, bytes_in_use() + kMostPassedBytes), kPassed);
   evict(budget_, kAskedFor);
-  if (!line_.empty()) line_.front()->wake_();
+  if (!line_.empty()) line_.begin()->second->wake_();
 }
 
-void Cache::leave_line(Follower& follower) {
-  const bool was_first = !line_.empty() && line_.front() == &follower;
-  std::erase(line_, &follower);
-  if (was_first && !line_.empty()) line_.front()->wake_();
+void Cache::leave_line(const Client& client) {
+  const bool was_first = !line_.empty() && line_.begin()->second == &client;
+  line_.erase(client.turn_);
+  if (was_first && !line_.empty()) line_.begin()->second->wake_();
+}
+
+void Cache::drop_needs(Follower& follower) {
+  needs_ -= follower.needed_.size();
+  for (const auto& [place, entry] : std::exchange(follower.needed_, {})) {
+    --entry->holds;
+    reshelve(*entry);
+  }
 }
 
 }  // namespace sparsefeed::stream

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <deque>
 #include <exception>
 #include <functional>
 #include <list>
@@ -43,13 +42,36 @@ class Cache {
     std::function<Job()> make_job;
   };
 
-  // One stream's place in one series.
+  class Follower;
+
+  // One stream, which may follow several series. It must outlive its followers.
+  class Client {
+   public:
+    // `wake` is called when it is worth asking again. It must not call into the cache itself.
+    Client(Cache& cache, std::shared_ptr<Scheduler::Share> share, std::function<void()> wake)
+        : cache_(cache), share_(std::move(share)), wake_(std::move(wake)) {}
+    Client(const Client&) = delete;
+    Client& operator=(const Client&) = delete;
+    ~Client() { relax(); }
+
+    // It has what it was waiting for, and gives up its place in line.
+    void relax();
+
+   private:
+    friend class Cache;
+
+    Cache& cache_;
+    std::shared_ptr<Scheduler::Share> share_;
+    std::function<void()> wake_;
+    std::vector<Follower*> followers_;
+    uint64_t turn_ = 0;  // lower is earlier; 0 while it needs nothing
+  };
+
+  // One client's place in one series.
   class Follower {
    public:
     // A series without a name is the follower's own, and nothing that it has passed is kept.
-    // `wake` is called when it is worth asking again. It must not call into the cache itself.
-    Follower(Cache& cache, const std::string& series, Cursor position,
-             std::shared_ptr<Scheduler::Share> share, std::function<void()> wake);
+    Follower(Client& client, const std::string& series, Cursor position);
     Follower(const Follower&) = delete;
     Follower& operator=(const Follower&) = delete;
     ~Follower();
@@ -79,9 +101,8 @@ class Cache {
     friend class Cache;
 
     Cache& cache_;
+    Client& client_;
     Series* series_;
-    std::shared_ptr<Scheduler::Share> share_;
-    std::function<void()> wake_;
     Cursor position_;
     Cursor reach_;  // the farthest that it has asked for
     std::map<Cursor, Entry*> needed_;
@@ -121,8 +142,8 @@ class Cache {
 
   Series& find_series(const std::string& name);
   void forget_if_empty(Series& series);
-  bool make_room(Follower& follower, uint64_t bytes, Urgency urgency);
-  void start(Follower& follower, Cursor place, const Recipe& recipe);
+  bool make_room(Client& client, uint64_t bytes, Urgency urgency);
+  void start(Follower& follower, Cursor place, const Recipe& recipe, uint64_t bytes);
   void finish(Entry& entry, Scheduler::Outcome outcome);
   std::shared_ptr<const Product> lend(Entry& entry);
 
@@ -133,7 +154,8 @@ class Cache {
   void erase(Entry& entry);
   void evict(uint64_t down_to, Worth up_to);
   void settle();
-  void leave_line(Follower& follower);
+  void leave_line(const Client& client);
+  void drop_needs(Follower& follower);
 
   Scheduler& scheduler_;
   const uint64_t budget_;
@@ -141,7 +163,9 @@ class Cache {
   size_t computing_ = 0;
   std::multimap<std::string, Series> series_;  // only unnamed ones share a name
   std::array<Shelf, kHeld> shelves_;
-  std::deque<Follower*> line_;  // waiting for room
+  std::map<uint64_t, Client*> line_;  // waiting for room, by turn
+  uint64_t last_turn_ = 0;
+  size_t needs_ = 0;  // of all followers
 };
 
 }  // namespace sparsefeed::stream

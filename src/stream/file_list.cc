@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cmath>
 #include <map>
+#include <mutex>
 #include <numeric>
 
 #include "base/error.h"
@@ -18,11 +20,33 @@ constexpr size_t kMaxSources = 64;
 constexpr double kLargestWeight = 1e15;
 constexpr uint64_t kPartKey = 1;
 
+// A client that deals a stream to replicas opens it anew for every window, so ids are remembered.
+uint64_t remembered_id(const std::filesystem::path& path, const DiskFile& file) {
+  static std::mutex mutex;
+  static std::map<std::string, std::pair<DiskFile::Stamp, uint64_t>> known;
+  std::unique_lock lock(mutex);
+  const auto found = known.find(path.native());
+  if (found != known.end() && found->second.first == file.stamp()) return found->second.second;
+  lock.unlock();
+
+  const uint64_t id = file_id(file);
+  // File times are coarse: a file written just now could change again and keep its stamp.
+  const auto age = std::chrono::system_clock::now().time_since_epoch() -
+                   std::chrono::nanoseconds(file.stamp().modified_ns);
+  if (age > std::chrono::seconds(3)) {
+    lock.lock();
+    if (known.size() >= 2 * Roots::kMaxFiles) known.clear();
+    known[path.native()] = {file.stamp(), id};
+  }
+  return id;
+}
+
 std::vector<ListedFile> identify(const Roots& roots, const Source& source) {
   std::vector<ListedFile> files;
   for (FileLocation& location : roots.expand(source.patterns)) {
     const DiskFile file(location);
-    files.push_back({std::move(location), file.stamp(), file_id(file)});
+    const uint64_t id = remembered_id(location.path, file);
+    files.push_back({std::move(location), file.stamp(), id});
   }
   return files;
 }

@@ -36,6 +36,7 @@ void Stream::open() {
         file + ": the filesystem does not answer (a hung mount?); the stream waits for it"});
     self->wake();
   });
+  client_.emplace(commons_.cache, share_, [this] { wake(); });
   commons_.scheduler.submit(
       share_,
       {.job = {.finish = [open = spec_.open] { return std::make_shared<OpeningProduct>(open()); }},
@@ -67,8 +68,7 @@ void Stream::abort(std::exception_ptr error) {
 }
 
 std::unique_ptr<Cache::Follower> Stream::follow(const std::string& series, Cursor position) {
-  return std::make_unique<Cache::Follower>(commons_.cache, spec_.shared ? series : "", position,
-                                           share_, [this] { wake(); });
+  return std::make_unique<Cache::Follower>(*client_, spec_.shared ? series : "", position);
 }
 
 void Stream::wake() {
@@ -270,8 +270,7 @@ void Stream::deliver() {
     release();
   } else if (order_) {
     // The client may never come back, and must hold nothing while it is away.
-    batches_->relax();
-    windows_->relax();
+    client_->relax();
   }
   listener_(std::move(event));
 }
@@ -280,6 +279,7 @@ void Stream::release() {
   batches_.reset();
   windows_.reset();
   orders_.reset();
+  client_.reset();
   order_.reset();
   ticket_.reset();
 }

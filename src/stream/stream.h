@@ -71,6 +71,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::optional<Opening> opening_;
   std::shared_ptr<const Order> order_;
   Admission::Ticket ticket_;
+  std::optional<Cache::Client> client_;
   std::unique_ptr<Cache::Follower> orders_;
   std::unique_ptr<Cache::Follower> windows_;
   std::unique_ptr<Cache::Follower> batches_;

@@ -151,7 +151,7 @@ class Batch:
         )
 
     def _pad_on(self, device: Device) -> "tuple[torch.Tensor, list[torch.Tensor]]":
-        """The twin of `_places` and `_rows`. Sizes come from the host, so nothing waits for a GPU."""
+        """The twin of `_places` and `_rows`. Sizes come from the host, so no GPU is awaited."""
         import torch
 
         total = len(self._arrays[_INDICES[0]])

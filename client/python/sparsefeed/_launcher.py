@@ -48,9 +48,11 @@ def _detect() -> tuple[int, int]:
     if distributed is not None and distributed.is_available() and distributed.is_initialized():
         return distributed.get_rank(), distributed.get_world_size()
     for rank_name, size_name in _RANK_VARIABLES:
-        rank, size = os.environ.get(rank_name, ""), os.environ.get(size_name, "1")
-        if size == "1":
+        rank, size = os.environ.get(rank_name, ""), os.environ.get(size_name, "")
+        if not size:
             continue
+        if size == "1":
+            break
         if not (rank.isdecimal() and size.isdecimal()):
             raise InvalidArgumentError(
                 f"{size_name} is {size!r} but {rank_name} is {rank!r}; open the stream after "

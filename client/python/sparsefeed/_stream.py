@@ -19,7 +19,7 @@ _MOST_REMEMBERED_WARNINGS = 10_000
 
 
 class _Prefetcher:
-    """Receives on a thread of its own. It knows nothing of the Stream, which can so be collected."""
+    """Receives on a thread of its own. It does not keep its Stream from being collected."""
 
     def __init__(self, session: Session, events: Callable[[], Iterable[Event]], depth: int) -> None:
         self._session = session

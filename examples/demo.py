@@ -1,0 +1,48 @@
+"""Streams the sample data in a folder and prints the rates. It needs no torch."""
+
+import sys
+import time
+from itertools import islice
+
+import sparsefeed
+
+FEATURES = "Full_Threats+PP_3Wide+HalfKAv2_hm"
+
+
+def stream_positions(client: sparsefeed.Client) -> None:
+    with client.positions(
+        "*.binpack", features=FEATURES, filter=sparsefeed.Filter(), seed=1
+    ) as stream:
+        batch = next(stream)
+        print(f"\n{batch}")
+        print(
+            f"  white_indices {batch.white_indices.shape}, the first row: {batch.white_indices[0, :6]}..."
+        )
+        print(
+            f"  {batch.nbytes / len(batch):.0f} bytes a position on the wire, {8 * batch.width} once padded"
+        )
+
+        start = time.perf_counter()
+        positions = sum(len(batch) for batch in islice(stream, 100))
+        print(f"  {positions / (time.perf_counter() - start):,.0f} filtered positions a second")
+
+        state = stream.state_dict()
+        expected = next(stream)
+    with client.positions(
+        "*.binpack", features=FEATURES, filter=sparsefeed.Filter(), seed=1, resume=state
+    ) as stream:
+        same = (next(stream).white_indices == expected.white_indices).all()
+    print(f"  a resumed stream gives the same next batch: {same}")
+
+
+def main(folder: str) -> None:
+    with sparsefeed.local(folder) as client:
+        for status in client.status().values():
+            print(
+                f"sparsefeed {status.version}: {status.workers} workers, {status.cpu_level} kernels"
+            )
+        stream_positions(client)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,3 @@
+sparsefeed_test(stream
+  SOURCES batch_planner_test.cc engine_test.cc position_stream_test.cc scheduler_test.cc
+  LIBRARIES sparsefeed_position_stream)

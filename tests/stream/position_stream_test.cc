@@ -1,0 +1,51 @@
+// The Python tests cover what these streams deliver. These run the same code under the sanitizers.
+
+#include "stream/positions/position_stream.h"
+
+#include <gtest/gtest.h>
+
+#include "stream/reader.h"
+#include "support/errors.h"
+#include "support/games.h"
+
+namespace sparsefeed::stream {
+namespace {
+
+features::BatchLayout layout() {
+  return {features::FeatureSet("Full_Threats+HalfKP^", chess::Convention::kNnue2026)};
+}
+
+TEST(PositionStream, IsTheSameWithAnyNumberOfWorkers) {
+  const test::TempFolder folder;
+  for (int file = 0; file < 60; ++file) {
+    folder.write(fmt::format("{}/{}", file % 3 == 0 ? "a" : "b", file),
+                 test::to_binpack(test::random_games(file, 2), 99));
+  }
+  const Roots roots({folder.path()});
+  const auto bytes_with = [&](int workers) {
+    const PositionOrderSettings settings{.sources = {{{"a/*"}, 1}, {{"b/*"}, 3}},
+                                         .part = Part::named("train", std::array{9.0, 1.0, 0.0}),
+                                         .filter = {.filtered = true, .random_fen_skipping = 1},
+                                         .shuffle_window = 1500};
+    Engine engine({.workers = workers});
+    test::Reader reader(
+        engine, position_stream(roots, settings, layout(), {.batching = {.batch_size = 333}}));
+    test::Bytes bytes;
+    for (int batch = 0; batch < 20; ++batch) {
+      const auto payload = reader.next_batch();
+      for (const auto& [name, array] : payload->arrays)
+        bytes.insert(bytes.end(), array.bytes().begin(), array.bytes().end());
+    }
+    return bytes;
+  };
+  EXPECT_TRUE(bytes_with(1) == bytes_with(7));
+}
+
+TEST(FenBatch, NamesTheBadOne) {
+  Engine engine({});
+  EXPECT_ERROR(test::Reader(engine, fen_batch({"k7/8/8/8/8/8/8/7K w", "?"}, layout())).next_batch(),
+               kInvalidArgument, "fens[1]");
+}
+
+}  // namespace
+}  // namespace sparsefeed::stream

@@ -1,0 +1,105 @@
+#include "stream/scheduler.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <latch>
+#include <thread>
+
+#include "base/io_watch.h"
+
+namespace sparsefeed::stream {
+namespace {
+
+using namespace std::chrono_literals;
+using Outcome = Scheduler::Outcome;
+using Priority = Scheduler::Priority;
+
+struct Nothing final : Product {
+  size_t bytes() const override { return 0; }
+};
+
+Job job_of(size_t parts, std::function<void(size_t)> run_part) {
+  return {parts, std::move(run_part), [] { return std::make_shared<Nothing>(); }};
+}
+
+auto make_share() {
+  return Scheduler::make_share([](const std::string&) {});
+}
+
+std::future<Outcome> submit(
+    Scheduler& scheduler, const std::shared_ptr<Scheduler::Share>& share, const Job& job,
+    Priority priority = Priority::kWindow,
+    const std::function<bool()>& wanted = [] { return true; }) {
+  const auto promise = std::make_shared<std::promise<Outcome>>();
+  auto outcome = promise->get_future();
+  scheduler.post([=, &scheduler] {
+    scheduler.submit(share, {job, priority, wanted,
+                             [promise](Outcome result) { promise->set_value(std::move(result)); }});
+  });
+  return outcome;
+}
+
+TEST(Scheduler, PartsRunSideBySideAndBeforeTheFinish) {
+  Scheduler scheduler(3, 1h);
+  std::latch all_three(3);
+  std::array<int, 3> done{};
+  Job job = job_of(3, [&](size_t part) {
+    all_three.arrive_and_wait();
+    done.at(part) = 1;
+  });
+  job.finish = [&] {
+    return std::ranges::count(done, 1) == 3 ? std::make_shared<Nothing>() : nullptr;
+  };
+  EXPECT_NE(submit(scheduler, make_share(), job).get().product, nullptr);
+}
+
+TEST(Scheduler, AFailureOrALossOfInterestSkipsTheRest) {
+  Scheduler scheduler(1, 1h);
+  std::atomic<int> runs = 0;
+  const Job failing = job_of(9, [&](size_t) { throw std::runtime_error(std::to_string(++runs)); });
+  EXPECT_NE(submit(scheduler, make_share(), failing).get().error, nullptr);
+  EXPECT_EQ(runs, 1);
+
+  const Outcome outcome =
+      submit(scheduler, make_share(), job_of(9, [&](size_t) { ++runs; }), Priority::kWindow, [&] {
+        return runs < 4;
+      }).get();
+  EXPECT_TRUE(!outcome.product && !outcome.error);
+  EXPECT_EQ(runs, 4);
+}
+
+TEST(Scheduler, ALongQueueHoldsUpNeitherAnotherShareNorItsOwnBatches) {
+  Scheduler scheduler(1, 1h);
+  const auto hog = make_share();
+  std::atomic<bool> released = false;
+  auto endless = submit(scheduler, hog, job_of(SIZE_MAX - 1, [](size_t) {}), Priority::kWindow,
+                        [&] { return !released; });
+  EXPECT_NE(submit(scheduler, make_share(), job_of(50, [](size_t) {})).get().product, nullptr);
+  EXPECT_NE(submit(scheduler, hog, job_of(0, nullptr), Priority::kBatch).get().product, nullptr);
+  released = true;
+  EXPECT_EQ(endless.get().product, nullptr);
+}
+
+TEST(Scheduler, AWorkerStuckOnAFileIsReportedAndReplaced) {
+  Scheduler scheduler(1, 20ms);
+  std::promise<std::string> reported;
+  std::latch mounted(1);
+  const std::string name = "nfs/a.binpack";
+  const auto share =
+      Scheduler::make_share([&](const std::string& file) { reported.set_value(file); });
+  auto stuck = submit(scheduler, share, job_of(2, [&](size_t part) {
+                        if (part > 0) return;
+                        const IoWatch::Scope watched(name);
+                        mounted.wait();
+                      }));
+  EXPECT_EQ(reported.get_future().get(), name);
+  EXPECT_NE(submit(scheduler, make_share(), job_of(5, [](size_t) {})).get().product, nullptr);
+  mounted.count_down();
+  EXPECT_NE(stuck.get().product, nullptr);
+}
+
+}  // namespace
+}  // namespace sparsefeed::stream
