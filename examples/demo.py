@@ -2,25 +2,25 @@
 
 import sys
 import time
+from functools import partial
 from itertools import islice
 
 import sparsefeed
 
-FEATURES = "Full_Threats+PP_3Wide+HalfKAv2_hm"
-
 
 def stream_positions(client: sparsefeed.Client) -> None:
-    with client.positions(
-        "*.binpack", features=FEATURES, filter=sparsefeed.Filter(), seed=1
-    ) as stream:
+    open_stream = partial(
+        client.positions,
+        "*.binpack",
+        features="Full_Threats+PP_3Wide+HalfKAv2_hm",
+        filter=sparsefeed.Filter(),
+        seed=1,
+    )
+    with open_stream() as stream:
         batch = next(stream)
         print(f"\n{batch}")
-        print(
-            f"  white_indices {batch.white_indices.shape}, the first row: {batch.white_indices[0, :6]}..."
-        )
-        print(
-            f"  {batch.nbytes / len(batch):.0f} bytes a position on the wire, {8 * batch.width} once padded"
-        )
+        print(f"  white_indices {batch.white_indices.shape}: {batch.white_indices[0, :6]}...")
+        print(f"  {batch.nbytes // len(batch)} bytes a position sent, {8 * batch.width} if padded")
 
         start = time.perf_counter()
         positions = sum(len(batch) for batch in islice(stream, 100))
@@ -28,9 +28,7 @@ def stream_positions(client: sparsefeed.Client) -> None:
 
         state = stream.state_dict()
         expected = next(stream)
-    with client.positions(
-        "*.binpack", features=FEATURES, filter=sparsefeed.Filter(), seed=1, resume=state
-    ) as stream:
+    with open_stream(resume=state) as stream:
         same = (next(stream).white_indices == expected.white_indices).all()
     print(f"  a resumed stream gives the same next batch: {same}")
 

@@ -82,7 +82,7 @@ std::vector<Frame> to_frames(const stream::event::Opened& event, v1::Opened open
 
 std::vector<Frame> to_frames(const stream::event::Warning& event) {
   v1::Frame frame;
-  v1::Warning& warning = *frame.mutable_warning();
+  v1::StreamWarning& warning = *frame.mutable_warning();
   warning.set_message(presentable(event.message));
   if (event.damage) {
     warning.mutable_damage()->set_file(presentable(event.damage->file));

@@ -5,6 +5,7 @@
 #include "chess/fen.h"
 #include "chess/moves.h"
 #include "formats/binpack/kernels.h"
+#include "formats/emulated_avx512.h"
 #include "support/games.h"
 
 namespace sparsefeed::formats::binpack {
@@ -43,11 +44,22 @@ Bytes repeated(const Bytes& bytes, size_t times) {
   return all;
 }
 
+void emulate_avx512() {
+  kernels().add({"emulated", 100, [](CpuLevel level) { return level == CpuLevel::kAvx512; },
+                 [](const Kernels::Next&, std::span<ChunkJob> jobs) {
+                   test::run_emulated_avx512(jobs);
+                   return std::monostate();
+                 }});
+}
+
 class BinpackKernel : public ::testing::TestWithParam<CpuLevel> {
  protected:
   void SetUp() override {
-    if (GetParam() > supported_cpu_levels().back()) GTEST_SKIP() << "this CPU cannot run it";
-    ASSERT_EQ(kernels().lookup(GetParam())->front()->name, to_string(GetParam()));
+    const bool native = GetParam() <= supported_cpu_levels().back();
+    if (!native && GetParam() != CpuLevel::kAvx512) GTEST_SKIP() << "this CPU cannot run it";
+    if (!native) emulate_avx512();
+    ASSERT_EQ(kernels().lookup(GetParam())->front()->name,
+              native ? to_string(GetParam()) : "emulated");
   }
 
   BlockContents expect_agreement(const Bytes& bytes, const Sieve& sieve) {

@@ -93,7 +93,7 @@ class Batch:
     @cached_property
     def outcome(self) -> NDArray[np.float32]:
         """1 for a win, 0.5 for a draw and 0 for a loss."""
-        return self._arrays["result"].astype(np.float32) / 2 + 0.5
+        return (self._arrays["result"] / 2 + 0.5).astype(np.float32)
 
     @cached_property
     def piece_count(self) -> NDArray[np.int64]:

@@ -175,7 +175,7 @@ def _data_of(message: bytes) -> NDArray[np.uint8]:
     return np.frombuffer(message, np.uint8, offset=start)
 
 
-def _to_warning(warning: stream_pb2.Warning) -> _errors.DataWarning:
+def _to_warning(warning: stream_pb2.StreamWarning) -> _errors.DataWarning:
     if warning.HasField("damage"):
         return _errors.DamageWarning(warning.message, warning.damage.file, warning.damage.offset)
     return _errors.DataWarning(warning.message)

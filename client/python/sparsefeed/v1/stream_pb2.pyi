@@ -66,9 +66,9 @@ class Frame(_message.Message):
     batch: BatchHeader
     data: bytes
     opened: Opened
-    warning: Warning
+    warning: StreamWarning
     window_size: int
-    def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[Warning, _Mapping]] = ..., window_size: _Optional[int] = ...) -> None: ...
+    def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[StreamWarning, _Mapping]] = ..., window_size: _Optional[int] = ...) -> None: ...
 
 class Identity(_message.Message):
     __slots__ = ["order_version", "settings", "sources"]
@@ -146,7 +146,7 @@ class Source(_message.Message):
     weight: float
     def __init__(self, patterns: _Optional[_Iterable[str]] = ..., weight: _Optional[float] = ...) -> None: ...
 
-class Warning(_message.Message):
+class StreamWarning(_message.Message):
     __slots__ = ["damage", "message"]
     class Damage(_message.Message):
         __slots__ = ["file", "offset"]
@@ -157,6 +157,6 @@ class Warning(_message.Message):
         def __init__(self, file: _Optional[str] = ..., offset: _Optional[int] = ...) -> None: ...
     DAMAGE_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
-    damage: Warning.Damage
+    damage: StreamWarning.Damage
     message: str
-    def __init__(self, message: _Optional[str] = ..., damage: _Optional[_Union[Warning.Damage, _Mapping]] = ...) -> None: ...
+    def __init__(self, message: _Optional[str] = ..., damage: _Optional[_Union[StreamWarning.Damage, _Mapping]] = ...) -> None: ...
