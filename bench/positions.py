@@ -30,9 +30,8 @@ def first_batch(path: Path, cpu: str) -> None:
         if level != cpu:
             print(f"first batch at {cpu}: not measured, this CPU stops at {level}")
             return
-    print(
-        f"first batch at {cpu}, recipe, two workers: {statistics.median(times):.2f} s ({min(times):.2f} to {max(times):.2f})"
-    )
+    spread = f"{statistics.median(times):.2f} s ({min(times):.2f} to {max(times):.2f})"
+    print(f"first batch at {cpu}, recipe, two workers: {spread}")
 
 
 def steady_state(path: Path, name: str, keep: sparsefeed.Filter | None, features: str) -> None:

@@ -35,7 +35,8 @@ def trainers(path: Path) -> None:
             with sparsefeed.connect(server.address) as client:
                 status = client.status()[server.address]
             print(
-                f"  {count:2} trainers: {server.cpu_seconds():5.1f} s of server CPU, {sent / 1e9:5.2f} GB sent,",
+                f"  {count:2} trainers: {server.cpu_seconds():5.1f} s of server CPU,",
+                f"{sent / 1e9:5.2f} GB sent,",
                 f"{status.windows_computed} windows computed, {status.batches_built} batches built",
             )
 
@@ -88,9 +89,8 @@ def crowd(path: Path, clients: int = 256, seconds: int = 120, budget_mib: int = 
             ]
             wrong += sum(sums != expected[: len(sums)] for sums in theirs)
     print(f"{clients} clients on {len(filters)} streams for {seconds} s:")
-    print(
-        f"  {sum(map(len, received))} batches, {min(map(len, received))} to {max(map(len, received))} a client"
-    )
+    counts = [len(sums) for sums in received]
+    print(f"  {sum(counts)} batches, {min(counts)} to {max(counts)} a client")
     print(f"  {wrong} clients differ from a lone client of another server")
     print(
         f"  peak resident memory {peak_mib:.0f} MiB, {peak_mib / budget_mib:.2f} times the budget"
