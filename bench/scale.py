@@ -119,9 +119,7 @@ def opening(path: Path) -> None:
                 times.append(time.perf_counter() - start)
         return statistics.median(times)
 
-    print(
-        "Seconds to the first batch of a recipe stream on a fresh server, from batch 0, 10 and 100,000:"
-    )
+    print("Seconds to a fresh server's first recipe batch, from batch 0, 10 and 100,000:")
     for name, files in (("1 GiB", path), ("1 TiB in 1,000 files", path.parent / "links/*")):
         print(
             f"  {name:22}",

@@ -1,19 +1,26 @@
 find_package(Protobuf REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++)
 
-file(GLOB all_protos CONFIGURE_DEPENDS sparsefeed/v1/*.proto)
-set(generated ${CMAKE_CURRENT_BINARY_DIR}/sparsefeed/v1)
-foreach(proto ${all_protos})
-  cmake_path(GET proto STEM name)
-  list(APPEND sources ${generated}/${name}.pb.cc)
-  list(APPEND headers ${generated}/${name}.pb.h)
-endforeach()
+file(GLOB protos CONFIGURE_DEPENDS sparsefeed/v1/*.proto)
 
-# Only messages are generated. The daemon writes its frames itself, through gRPC's generic service.
-add_custom_command(
-  OUTPUT ${sources} ${headers}
-  COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out ${CMAKE_CURRENT_BINARY_DIR} ${all_protos}
-  DEPENDS ${all_protos})
+# Only messages are generated: both ends handle frames themselves, through gRPC's generic calls.
+function(generate_messages target protoc_options)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target})
+  file(MAKE_DIRECTORY ${folder})
+  foreach(proto ${protos})
+    cmake_path(GET proto STEM name)
+    list(APPEND generated ${folder}/sparsefeed/v1/${name}.pb.cc ${folder}/sparsefeed/v1/${name}.pb.h)
+  endforeach()
+  add_custom_command(
+    OUTPUT ${generated}
+    COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${protoc_options}${folder} ${protos}
+    DEPENDS ${protos})
+  add_library(${target} STATIC ${generated})
+  target_include_directories(${target} SYSTEM PUBLIC ${folder})
+  target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
+endfunction()
 
-add_library(sparsefeed_proto STATIC ${sources} ${headers})
-target_include_directories(sparsefeed_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(sparsefeed_proto PUBLIC protobuf::libprotobuf)
+generate_messages(sparsefeed_proto "")
+# For libraries. Full messages register themselves in the process, and a second copy aborts it.
+generate_messages(sparsefeed_proto_lite lite:)

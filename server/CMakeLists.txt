@@ -1,15 +1,16 @@
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Boost 1.74 REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 
 add_executable(sparsefeed
   commands/dump.cc
+  commands/join.cc
+  commands/nnue_install.cc
   commands/sample.cc
   commands/serve.cc
   address.cc
   frames.cc
+  jobs.cc
   main.cc
   position_calls.cc
   private_folder.cc
@@ -20,3 +21,4 @@ target_compile_definitions(sparsefeed PRIVATE SPARSEFEED_VERSION="${PROJECT_VERS
 target_link_libraries(sparsefeed PRIVATE
   sparsefeed_position_stream sparsefeed_proto sparsefeed_warnings
   Boost::headers CLI11::CLI11 PkgConfig::grpc spdlog::spdlog)
+install(TARGETS sparsefeed)

@@ -31,19 +31,14 @@ tcp::resolver::results_type resolve(asio::io_context& context, const std::string
   return endpoints;
 }
 
-void require_free_socket(const std::filesystem::path& path) {
+void require_free_socket(const std::filesystem::path& path, bool taken) {
   namespace fs = std::filesystem;
   const auto refuse = [&](std::string_view reason) {
     fail(ErrorKind::kIo, "cannot listen on unix:{}: {}", path.string(), reason);
   };
   if (!fs::is_directory(fs::absolute(path).parent_path())) refuse("its folder does not exist");
-  if (!fs::exists(path)) return;
-  if (!fs::is_socket(path)) refuse("a file of that name is in the way");
-  asio::io_context context;
-  boost::system::error_code error;
-  if (!asio::local::stream_protocol::socket(context).connect({path.string()}, error)) {
-    refuse("another server is listening there");
-  }
+  if (fs::exists(path) && !fs::is_socket(path)) refuse("a file of that name is in the way");
+  if (taken) refuse("another server is listening there");
 }
 
 }  // namespace
@@ -88,8 +83,14 @@ bool Address::is_local() const {
                      [](const auto& entry) { return entry.endpoint().address().is_loopback(); });
 }
 
+bool Address::is_taken() const {
+  asio::io_context context;
+  boost::system::error_code error;
+  return !asio::local::stream_protocol::socket(context).connect({path_}, error);
+}
+
 void Address::require_free() const {
-  if (!path_.empty()) return require_free_socket(path_);
+  if (!path_.empty()) return require_free_socket(path_, is_taken());
   asio::io_context context;
   std::string reason;
   for (const auto& entry : resolve(context, host_, port_)) {

@@ -16,6 +16,9 @@ class Address {
   // Whether only this machine can reach it.
   bool is_local() const;
 
+  // Whether a server is listening on this Unix socket.
+  bool is_taken() const;
+
   // Throws, saying why, unless it can be listened on. gRPC would take a socket file away from a
   // running server, and gives no reason when it fails.
   void require_free() const;

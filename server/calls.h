@@ -18,6 +18,8 @@ struct Call {
 // It throws an Error for a bad request.
 using Method = Call (*)(const std::string& request, const Roots& roots);
 
+Call join_job(const std::string& request, const Roots& roots);
+Call stream_fens(const std::string& request, const Roots& roots);
 Call stream_positions(const std::string& request, const Roots& roots);
 Call features_from_fens(const std::string& request, const Roots& roots);
 

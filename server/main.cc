@@ -36,15 +36,33 @@ void add_serve(CLI::App& app, ServeOptions& options) {
       ->type_name("SECONDS");
   command.add_option("--log-level", options.log_level, "What goes to standard error")
       ->check(CLI::IsMember({"info", "warn", "error"}));
-  // For the clients' own use, so not in the help.
+  // For `join`, so not in the help.
   command.add_option("--private", options.private_folder)->excludes(listen)->group("");
   command.callback([&] { serve(options); });
+}
+
+// For the clients' own use, so not in the help.
+void add_join(CLI::App& app, JoinOptions& options) {
+  CLI::App& command = *app.add_subcommand("join")->group("");
+  command.add_option("--job", options.job);
+  command.add_option("SERVE_ARGUMENTS", options.serve_arguments);
+  command.callback([&] { join(options); });
+}
+
+void add_nnue_install(CLI::App& app, NnueInstallOptions& options) {
+  CLI::App& command = *app.add_subcommand(
+      "nnue-install", "Make a checkout of nnue-pytorch load its data through sparsefeed");
+  command.add_option("CHECKOUT", options.checkout, "The folder with train.py")
+      ->required()
+      ->type_name("");
+  command.add_flag("--undo", options.undo, "Put the trainer's own loader back");
+  command.callback([&] { nnue_install(options); });
 }
 
 void add_dump(CLI::App& app, DumpOptions& options) {
   CLI::App& command =
       *app.add_subcommand("dump", "Print a line per position: FEN, move, score, ply, result");
-  command.add_option("FILE", options.file, "A binpack file")->required()->type_name("");
+  command.add_option("FILE", options.file, "A binpack or bin file")->required()->type_name("");
   command.add_option("--on-damage", options.on_damage, "Stop at damage, or skip it with a warning")
       ->check(CLI::IsMember({"error", "warn"}));
   command.callback([&] { dump(options); });
@@ -70,9 +88,13 @@ int run(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.require_subcommand(1);
   ServeOptions serve_options;
+  JoinOptions join_options;
+  NnueInstallOptions install_options;
   DumpOptions dump_options;
   SampleOptions sample_options;
   add_serve(app, serve_options);
+  add_join(app, join_options);
+  add_nnue_install(app, install_options);
   add_dump(app, dump_options);
   add_sample(app, sample_options);
   try {

@@ -69,13 +69,9 @@ filter::Settings to_settings(const v1::Filter& given, Convention convention) {
   return settings;
 }
 
-}  // namespace
-
-Call stream_positions(const std::string& request, const Roots& roots) {
-  v1::PositionStreamRequest wanted;
-  parse_request(request, wanted);
+Call open_stream(const v1::PositionStreamRequest& wanted,
+                 std::shared_ptr<const stream::Encoder> encoder, const Roots& roots) {
   const Convention convention = to_convention(wanted.convention());
-  const features::BatchLayout layout = to_layout(wanted.features(), convention);
   stream::PositionOrderSettings settings{.sources = to_sources(wanted.sources()),
                                          .part = part_of(wanted),
                                          .seed = wanted.seed(),
@@ -84,8 +80,29 @@ Call stream_positions(const std::string& request, const Roots& roots) {
   if (wanted.has_filter()) settings.filter = to_settings(wanted.filter(), convention);
   if (wanted.has_shuffle_window()) settings.shuffle_window = wanted.shuffle_window();
   const stream::Reading reading = to_reading(wanted.reading());
-  return {position_stream(roots, settings, layout, reading, resumed_identity(wanted.reading())),
-          describe(layout.features), summarize(settings.sources, reading)};
+  return {.spec = position_stream(roots, settings, std::move(encoder), reading,
+                                  resumed_identity(wanted.reading())),
+          .summary = summarize(settings.sources, reading)};
+}
+
+}  // namespace
+
+Call stream_positions(const std::string& request, const Roots& roots) {
+  v1::PositionStreamRequest wanted;
+  parse_request(request, wanted);
+  const features::BatchLayout layout =
+      to_layout(wanted.features(), to_convention(wanted.convention()));
+  Call call = open_stream(wanted, stream::feature_encoder(layout), roots);
+  call.opened = describe(layout.features);
+  return call;
+}
+
+Call stream_fens(const std::string& request, const Roots& roots) {
+  v1::PositionStreamRequest wanted;
+  parse_request(request, wanted);
+  if (wanted.has_features())
+    fail(ErrorKind::kInvalidArgument, "a stream of FENs takes no features");
+  return open_stream(wanted, stream::fen_encoder(), roots);
 }
 
 Call features_from_fens(const std::string& request, const Roots& /*roots*/) {

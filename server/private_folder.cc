@@ -11,13 +11,20 @@
 
 namespace sparsefeed::server {
 
-PrivateFolder::PrivateFolder(std::filesystem::path path) : path_(std::move(path)) {
+void require_private(int descriptor, const std::filesystem::path& folder) {
   struct stat status{};
-  if (::lstat(path_.c_str(), &status) != 0) fail_errno(errno, path_.string(), "cannot use it");
-  if (!S_ISDIR(status.st_mode) || status.st_uid != ::geteuid() || (status.st_mode & 077) != 0) {
+  if (descriptor < 0 || ::fstat(descriptor, &status) != 0)
+    fail_errno(errno, folder.string(), "cannot use it");
+  if (status.st_uid != ::geteuid() || (status.st_mode & 077) != 0) {
     fail(ErrorKind::kForbidden, "{}: a private server needs a folder of yours with mode 700",
-         path_.string());
+         folder.string());
   }
+}
+
+PrivateFolder::PrivateFolder(std::filesystem::path path) : path_(std::move(path)) {
+  const int folder = ::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  require_private(folder, path_);
+  ::close(folder);
   users_ = ::open((path_ / "users").c_str(), O_RDWR | O_CLOEXEC);
   if (users_ < 0) fail_errno(errno, (path_ / "users").string(), "cannot open");
 }

@@ -1,9 +1,17 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
+
+#include "server/address.h"
 
 namespace sparsefeed::server {
+
+inline Address private_address(const std::filesystem::path& folder) {
+  return Address("unix:" + (folder / "socket").string());
+}
+
+// Throws unless the open folder is this user's and closed to everyone else.
+void require_private(int descriptor, const std::filesystem::path& folder);
 
 // Where a private server and the processes that use it meet. It holds:
 //
@@ -16,13 +24,10 @@ namespace sparsefeed::server {
 // file that no longer exists must start over.
 class PrivateFolder {
  public:
-  // Throws unless the folder is this user's and closed to everyone else.
   explicit PrivateFolder(std::filesystem::path path);
   PrivateFolder(const PrivateFolder&) = delete;
   PrivateFolder& operator=(const PrivateFolder&) = delete;
   ~PrivateFolder();
-
-  std::string address() const { return "unix:" + (path_ / "socket").string(); }
 
   // Once true, no new user gets in.
   bool abandoned();

@@ -22,6 +22,8 @@ constexpr std::string_view kService = "/sparsefeed.v1.Feed/";
 
 Method find_method(std::string_view name) {
   static const std::map<std::string_view, Method> methods = {
+      {"JoinJob", join_job},
+      {"StreamFens", stream_fens},
       {"StreamPositions", stream_positions},
       {"FeaturesFromFens", features_from_fens},
   };

@@ -23,6 +23,22 @@ struct ServeOptions {
 // Ends the process after SIGINT or SIGTERM.
 [[noreturn]] void serve(const ServeOptions& options);
 
+struct JoinOptions {
+  std::string job;  // empty for a server that is shared with no one
+  std::vector<std::string> serve_arguments;
+};
+
+// Finds or starts the job's private server and prints its address. The server lives at least until
+// this process's standard input closes, which it does however its parent ends.
+void join(const JoinOptions& options);
+
+struct NnueInstallOptions {
+  std::filesystem::path checkout;
+  bool undo = false;
+};
+
+void nnue_install(const NnueInstallOptions& options);
+
 struct DumpOptions {
   std::filesystem::path file;
   std::string on_damage = "error";

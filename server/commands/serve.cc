@@ -65,7 +65,8 @@ void serve(const ServeOptions& options) {
 
   std::optional<PrivateFolder> folder;
   if (!options.private_folder.empty()) folder.emplace(options.private_folder);
-  const Address address(folder ? folder->address() : options.listen);
+  const Address address =
+      folder ? private_address(options.private_folder) : Address(options.listen);
   if (!address.is_local() && !options.insecure) {
     fail(ErrorKind::kInvalidArgument,
          "anyone who can reach {} could read the roots' data; add --insecure to allow that",

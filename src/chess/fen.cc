@@ -97,7 +97,7 @@ class FenParser {
 
   void read_right(char right) {
     const Color color = right >= 'a' ? Color::kBlack : Color::kWhite;
-    const int letter = color == Color::kBlack ? right - 'a' + 'A' : right;
+    const int letter = static_cast<unsigned char>(right) - (color == Color::kBlack ? 'a' - 'A' : 0);
     const Bitboard king = position_.kings & position_.of(color) & rank_mask(color, 0);
     const Bitboard queenside = king - 1;
     Bitboard rooks = position_.of(PieceType::kRook) & position_.of(color) & rank_mask(color, 0);

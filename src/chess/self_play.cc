@@ -117,10 +117,10 @@ int play_out(std::vector<Entry>& game, Random& random) {
 std::vector<Entry> play_game(uint64_t key) {
   Random random(key);
   std::vector<Entry> game;
-  int result = play_out(game, random);
-  for (auto entry = game.rbegin(); entry != game.rend(); ++entry) {
-    result = -result;
-    entry->result = static_cast<int8_t>(result);
+  const int last_result = play_out(game, random);
+  for (Entry& entry : game) {
+    entry.result =
+        static_cast<int8_t>((game.size() - entry.ply) % 2 == 0 ? last_result : -last_result);
   }
   return game;
 }

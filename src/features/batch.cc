@@ -114,6 +114,39 @@ void BatchLayout::validate() const {
   }
 }
 
+Arrays build_batch_from_fens(const BatchLayout& layout, std::span<const std::string> fens) {
+  std::vector<chess::Record> records(fens.size());
+  std::vector<const chess::Record*> order(fens.size());
+  for (size_t i = 0; i < fens.size(); ++i) {
+    try {
+      records[i] = pack(chess::parse_fen(fens[i]));
+    } catch (const Error& error) {
+      fail(error.kind(), "fens[{}]: {}", i, error.what());
+    }
+    order[i] = &records[i];
+  }
+  return build_batch(layout, order);
+}
+
+Arrays build_text_batch(RecordRefs records) {
+  using chess::Record;
+  std::string fens;
+  std::string moves;
+  for (const Record* record : records) {
+    (fens += to_fen(unpack(*record).position, record->ply)) += '\n';
+    (moves += to_uci(record->move)) += '\n';
+  }
+  const auto text = [](const char* name, const std::string& lines) {
+    Array array = Array::of<uint8_t>({lines.size()});
+    std::ranges::copy(lines, array.bytes().begin());
+    return NamedArray{name, std::move(array)};
+  };
+  return {text("fens", fens), text("moves", moves),
+          column<int16_t>("score", records, [](const Record& r) { return r.score; }),
+          column<uint16_t>("ply", records, [](const Record& r) { return r.ply; }),
+          column<int8_t>("result", records, [](const Record& r) { return r.result; })};
+}
+
 Kernels& kernels() {
   static Kernels dispatcher("build features", ErrorKind::kInternal,
                             {

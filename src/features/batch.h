@@ -35,4 +35,10 @@ inline Arrays build_batch(const BatchLayout& layout, RecordRefs records,
   return kernels()(level, layout, records);
 }
 
+// With every score and result 0. An error gives the number of the bad FEN.
+Arrays build_batch_from_fens(const BatchLayout& layout, std::span<const std::string> fens);
+
+// The arrays that the proto's StreamFens describes.
+Arrays build_text_batch(RecordRefs records);
+
 }  // namespace sparsefeed::features

@@ -1,6 +1,7 @@
 sparsefeed_library(formats
   SOURCES
     format.cc
+    bin/reader.cc
     binpack/chunk_finder.cc
     binpack/kernel_avx2.cc
     binpack/kernel_avx512.cc

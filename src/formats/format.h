@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "base/cpu.h"
@@ -35,6 +34,9 @@ struct BlockContents {
   uint64_t bytes = 0;  // of the file, taken up by what starts in the block
 };
 
+// Sorts a block's reports, and keeps the first few with a count of the rest.
+void shorten(std::vector<Damage>& damage);
+
 struct ReadOptions {
   const filter::Sieve& sieve;
   filter::Allowance& allowance;
@@ -46,8 +48,6 @@ struct ReadOptions {
 class Format {
  public:
   virtual ~Format() = default;
-
-  virtual std::string_view name() const = 0;
 
   // Decodes and filters the blocks. Damage is reported in the result; I/O errors are thrown.
   virtual std::vector<BlockContents> read(std::span<const Block> blocks,

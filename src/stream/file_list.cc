@@ -162,7 +162,8 @@ FileList::FileList(const Roots& roots, Request request) : identity(std::move(req
   size_t total = 0;
   for (const Source& source : request.sources) {
     std::vector<ListedFile> files = identify(roots, source);
-    if ((total += files.size()) > Roots::kMaxFiles) {
+    total += files.size();
+    if (total > Roots::kMaxFiles) {
       fail(ErrorKind::kLimit, "the sources name more than {} files", Roots::kMaxFiles);
     }
     if (request.resume) {

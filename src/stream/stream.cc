@@ -146,11 +146,10 @@ void Stream::plan() {
       return;
     }
     while (!end_queued_ && queue_.size() < batches_ahead_) {
-      if (batches_planned_ == spec_.reading.batch_limit) {
-        end_with(nullptr);
-      } else if (planner_->needs_window()) {
+      const bool at_limit = batches_planned_ == spec_.reading.batch_limit;
+      if (!at_limit && planner_->needs_window()) {
         if (!learn_window(urgency_at(queue_.size()))) return;
-      } else if (std::optional<PlannedBatch> batch = planner_->next()) {
+      } else if (std::optional<PlannedBatch> batch = at_limit ? std::nullopt : planner_->next()) {
         queue_.emplace_back(std::move(*batch));
         ++batches_planned_;
       } else {

@@ -28,8 +28,8 @@ TEST(PositionStream, IsTheSameWithAnyNumberOfWorkers) {
                                          .filter = {.filtered = true, .random_fen_skipping = 1},
                                          .shuffle_window = 1500};
     Engine engine({.workers = workers});
-    test::Reader reader(
-        engine, position_stream(roots, settings, layout(), {.batching = {.batch_size = 333}}));
+    test::Reader reader(engine, position_stream(roots, settings, feature_encoder(layout()),
+                                                {.batching = {.batch_size = 333}}));
     test::Bytes bytes;
     for (int batch = 0; batch < 20; ++batch) {
       const auto payload = reader.next_batch();

@@ -20,6 +20,7 @@ from sparsefeed._errors import (
     ServerError,
     UnavailableError,
 )
+from sparsefeed._fen_batch import FenBatch
 from sparsefeed._filter import Filter
 from sparsefeed._stream import Stream
 
@@ -32,6 +33,7 @@ __all__ = [
     "DamageWarning",
     "DataWarning",
     "Error",
+    "FenBatch",
     "Filter",
     "ForbiddenError",
     "InvalidArgumentError",

@@ -34,13 +34,13 @@ def rank_and_world_size(rank: int | None, world_size: int | None) -> tuple[int, 
     return found_rank if rank is None else rank, found_size
 
 
-def job_name() -> str | None:
-    """The same for all ranks of a job, and None outside one."""
+def job_name() -> str:
+    """The same for all ranks of a job, and empty outside one."""
     values = [os.environ.get(name, "") for name in _JOB_VARIABLES]
     if any(values):
         return " ".join(values)
     launched = any(os.environ.get(size, "1") != "1" for _, size in _RANK_VARIABLES)
-    return f"children of {os.getppid()}" if launched else None
+    return f"children of {os.getppid()}" if launched else ""
 
 
 def _detect() -> tuple[int, int]:

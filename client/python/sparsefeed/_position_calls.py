@@ -6,6 +6,7 @@ from sparsefeed import _requests
 from sparsefeed._batch import Batch, Convention, RowOrder, join_positions
 from sparsefeed._caller import Caller
 from sparsefeed._errors import InvalidArgumentError
+from sparsefeed._fen_batch import FenBatch, to_fen_batch
 from sparsefeed._filter import Filter
 from sparsefeed._requests import DEFAULT_SPLIT, Files, OnDamage, PartName, choice, message
 from sparsefeed._stream import Stream
@@ -63,34 +64,38 @@ class PositionCalls(Caller):
             output_buckets: Also give each position one of this many buckets, by piece count.
             prefetch: Batches to receive ahead.
         """
-        if filter is not None and not isinstance(filter, Filter):
-            raise InvalidArgumentError(
-                f"filter must be a sparsefeed.Filter or None, not {filter!r}"
-            )
-        request = message(
-            positions_pb2.PositionStreamRequest,
-            sources=_requests.sources(files),
-            part=_requests.part(part, split),
-            convention=choice("convention", convention, _CONVENTIONS),
-            features=_features(features, king_buckets, row_order, output_buckets),
-            filter=None if filter is None else message(positions_pb2.Filter, **asdict(filter)),
+        request = _request(
+            files,
+            convention=convention,
+            filter=filter,
+            batch_size=batch_size,
             seed=seed,
-            finite=not cyclic,
-            unshuffled=not shuffle,
+            cyclic=cyclic,
+            shuffle=shuffle,
             shuffle_window=shuffle_window,
-            reading=_requests.reading(
-                batch_size=batch_size,
-                rank=rank,
-                world_size=world_size,
-                drop_last=drop_last,
-                on_damage=on_damage,
-                resume=resume,
-            ),
+            part=part,
+            split=split,
+            rank=rank,
+            world_size=world_size,
+            drop_last=drop_last,
+            resume=resume,
+            on_damage=on_damage,
         )
+        request.features.CopyFrom(_features(features, king_buckets, row_order, output_buckets))
         return self._stream(
             "StreamPositions",
             request,
             lambda opened, raw: Batch(raw.arrays, opened.features, convention, row_order),
+            prefetch=prefetch,
+            join=join_positions,
+        )
+
+    def fens(self, files: Files, *, prefetch: int = 4, **options: Any) -> Stream[FenBatch]:
+        """The positions that `positions` gives for the same options, as text."""
+        return self._stream(
+            "StreamFens",
+            _request(files, **options),
+            lambda _, raw: to_fen_batch(raw.arrays),
             prefetch=prefetch,
             join=join_positions,
         )
@@ -114,6 +119,47 @@ class PositionCalls(Caller):
         )
         opened, raw = self._call("FeaturesFromFens", request)
         return Batch(raw.arrays, opened.features, convention, row_order)
+
+
+def _request(
+    files: Files,
+    *,
+    convention: Convention = "nnue-2026",
+    filter: Filter | None = None,
+    batch_size: int = 16384,
+    seed: int = 0,
+    cyclic: bool = True,
+    shuffle: bool = True,
+    shuffle_window: int = 1 << 20,
+    part: PartName | None = None,
+    split: Sequence[float] = DEFAULT_SPLIT,
+    rank: int | None = None,
+    world_size: int | None = None,
+    drop_last: bool = False,
+    resume: Mapping[str, Any] | None = None,
+    on_damage: OnDamage = "warn",
+) -> positions_pb2.PositionStreamRequest:
+    if filter is not None and not isinstance(filter, Filter):
+        raise InvalidArgumentError(f"filter must be a sparsefeed.Filter or None, not {filter!r}")
+    return message(
+        positions_pb2.PositionStreamRequest,
+        sources=_requests.sources(files),
+        part=_requests.part(part, split),
+        convention=choice("convention", convention, _CONVENTIONS),
+        filter=None if filter is None else message(positions_pb2.Filter, **asdict(filter)),
+        seed=seed,
+        finite=not cyclic,
+        unshuffled=not shuffle,
+        shuffle_window=shuffle_window,
+        reading=_requests.reading(
+            batch_size=batch_size,
+            rank=rank,
+            world_size=world_size,
+            drop_last=drop_last,
+            on_damage=on_damage,
+            resume=resume,
+        ),
+    )
 
 
 def _features(

@@ -1,99 +1,43 @@
-"""A server for this user alone, shared by a job's ranks, that ends with the last of them.
+"""A server for this user alone, shared by a job's ranks, that ends with the last of them."""
 
-server/private_folder.h has the other half of the arrangement.
-"""
-
-import fcntl
-import hashlib
 import os
-import secrets
 import shutil
-import socket
-import stat
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from sparsefeed._errors import ForbiddenError, UnavailableError
+from sparsefeed._errors import UnavailableError
 from sparsefeed._launcher import job_name
-
-# A socket's path has at most 107 bytes, which some clusters' TMPDIR uses up.
-_LONGEST_PARENT = 60
 
 
 class PrivateServer:
     def __init__(self, arguments: Sequence[str]) -> None:
-        command = [_find_program(), "serve", *arguments]
-        job = job_name() or secrets.token_hex()
-        key = repr((os.getuid(), job, command, os.environ.get("SPARSEFEED_CPU")))
-        parent = tempfile.gettempdir()
-        self._folder = Path(
-            parent if len(os.fsencode(parent)) <= _LONGEST_PARENT else "/tmp",
-            f"sparsefeed-{hashlib.sha256(key.encode()).hexdigest()[:20]}",
+        # `join` finds or starts the server, and keeps it alive until its standard input closes.
+        self._process = subprocess.Popen(
+            [_find_program(), "join", "--job", job_name(), "--", *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd="/",
+            text=True,
+            errors="replace",
         )
-        self.address = f"unix:{self._folder / 'socket'}"
-        while not self._join(command):
-            pass
+        assert self._process.stdout is not None
+        with self._process.stdout as output:
+            self.address = output.readline().strip()
+            if not self.address.startswith("unix:"):
+                reason = f"{self.address}\n{output.read()}".replace("sparsefeed: ", "").strip()
+                self.release()
+                raise UnavailableError(f"the private server did not start: {reason}")
 
     def release(self) -> None:
-        self._users.close()
-
-    def _join(self, command: list[str]) -> bool:
-        """False if a server was just going away and took the folder with it."""
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        try:
-            folder = os.open(self._folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-        except FileNotFoundError:
-            return False
-        try:
-            status = os.fstat(folder)
-            if status.st_uid != os.getuid() or stat.S_IMODE(status.st_mode) & 0o077:
-                raise ForbiddenError(f"{self._folder} is open to other users; remove it")
-            # One process at a time looks for the server, and starts it if need be.
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            try:
-                users = os.open("users", os.O_RDWR | os.O_CREAT, 0o600, dir_fd=folder)
-            except FileNotFoundError:
-                return False
-            self._users = os.fdopen(users, "rb")
-            fcntl.flock(users, fcntl.LOCK_SH)
-            if os.fstat(users).st_nlink == 0:
-                self.release()
-                return False
-            if not self._is_listening():
-                self._start(command)
-            return True
-        finally:
-            os.close(folder)
-
-    def _is_listening(self) -> bool:
-        with socket.socket(socket.AF_UNIX) as probe:
-            return probe.connect_ex(str(self._folder / "socket")) == 0
-
-    def _start(self, command: list[str]) -> None:
-        with (self._folder / "log").open("w+", errors="replace") as log:
-            # In a session of its own, Ctrl-C leaves the trainer time to save its state.
-            process = subprocess.Popen(
-                [*command, "--private", str(self._folder)],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                cwd="/",
-                start_new_session=True,
-            )
-            assert process.stdout is not None
-            with process.stdout:
-                listening = process.stdout.readline()
-            if not listening:
-                process.wait()
-                log.seek(0)
-                self.release()
-                shutil.rmtree(self._folder, ignore_errors=True)
-                raise UnavailableError(f"the private server did not start: {log.read().strip()}")
-        threading.Thread(target=process.wait, name="sparsefeed-reaper", daemon=True).start()
+        assert self._process.stdin is not None
+        self._process.stdin.close()
+        # Not waited for here: a forked child may still hold the pipe.
+        if not sys.is_finalizing():
+            threading.Thread(target=self._process.wait, daemon=True).start()
 
 
 def _find_program() -> str:

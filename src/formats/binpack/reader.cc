@@ -1,7 +1,5 @@
 #include "formats/binpack/reader.h"
 
-#include <algorithm>
-
 #include "base/random.h"
 #include "formats/binpack/chunk_finder.h"
 #include "formats/binpack/kernels.h"
@@ -11,7 +9,6 @@ namespace {
 
 // Jobs are large next to the smallest chunks, of which a block can hold 25,000.
 constexpr size_t kMostJobsAtOnce = 1024;
-constexpr size_t kMostReportsPerBlock = 8;
 
 // Fresh memory costs a page fault per 4 KiB, a tenth of the whole decoding time. So each thread
 // keeps its buffers, unless an unusual chunk has blown one up.
@@ -23,14 +20,6 @@ std::span<std::vector<uint8_t>> borrow_buffers(size_t count) {
     buffer.reserve(3 * kBlockBytes);
   }
   return std::span(buffers).first(count);
-}
-
-void tidy(std::vector<Damage>& damage) {
-  std::ranges::stable_sort(damage, {}, &Damage::offset);
-  if (damage.size() <= kMostReportsPerBlock) return;
-  const size_t unlisted = damage.size() - kMostReportsPerBlock;
-  damage.resize(kMostReportsPerBlock);
-  damage.back().cause += fmt::format("; {} more faults follow close by", unlisted);
 }
 
 // Collects chunks until there are enough to run a kernel on.
@@ -77,8 +66,6 @@ class JobQueue {
 
 class Reader final : public Format {
  public:
-  std::string_view name() const override { return "binpack"; }
-
   std::vector<BlockContents> read(std::span<const Block> blocks,
                                   const ReadOptions& options) const override {
     std::vector<BlockContents> contents(blocks.size());
@@ -93,7 +80,7 @@ class Reader final : public Format {
       }
     }
     queue.flush();
-    for (BlockContents& block : contents) tidy(block.damage);
+    for (BlockContents& block : contents) shorten(block.damage);
     return contents;
   }
 };

@@ -188,14 +188,14 @@ std::shared_ptr<const Product> calibrate(const PositionOrderSettings& settings,
 }  // namespace
 
 size_t PositionWindow::bytes() const {
-  size_t total =
-      order.size() * (sizeof(chess::Record) + sizeof(void*)) + blocks.size() * sizeof(blocks[0]);
+  size_t total = order.size() * (sizeof(chess::Record) + sizeof(void*)) +
+                 blocks.size() * sizeof(decltype(blocks)::value_type);
   for (const Damage& place : damage)
     total += sizeof(place) + place.file.size() + place.cause.size();
   return total;
 }
 
-Job position_order_job(const PositionOrderSettings& settings, Sources sources) {
+Job position_order_job(const PositionOrderSettings& settings, const Sources& sources) {
   const auto sieve =
       std::make_shared<filter::Sieve>(filter::Sieve::for_calibration(settings.filter));
   std::vector<Place> sample = calibration_sample(*sources);

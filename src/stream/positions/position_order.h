@@ -37,6 +37,6 @@ struct PositionWindow final : Window {
 
 // Calibrates on a sample of each source. The product is an Order of PositionWindows.
 Job position_order_job(const PositionOrderSettings& settings,
-                       std::shared_ptr<const std::vector<BlockList>> sources);
+                       const std::shared_ptr<const std::vector<BlockList>>& sources);
 
 }  // namespace sparsefeed::stream

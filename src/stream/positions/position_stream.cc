@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "chess/fen.h"
 #include "stream/single_batch.h"
 
 namespace sparsefeed::stream {
@@ -16,9 +15,28 @@ uint64_t bytes_per_row(const features::BatchLayout& layout) {
   return 8 + 2 * sizeof(uint16_t) * indices;
 }
 
-class PositionEncoder final : public Encoder {
+std::vector<const chess::Record*> records_in(std::span<const SliceContents> slices) {
+  std::vector<const chess::Record*> records;
+  for (const auto& [slice, window] : slices) {
+    const auto part = std::span(static_cast<const PositionWindow&>(*window).order)
+                          .subspan(slice.begin, slice.count);
+    records.insert(records.end(), part.begin(), part.end());
+  }
+  return records;
+}
+
+class FenEncoder final : public Encoder {
  public:
-  explicit PositionEncoder(features::BatchLayout layout) : layout_(std::move(layout)) {}
+  std::string key() const override { return "fens"; }
+  uint64_t batch_bytes(const Order& /*order*/, uint64_t items) const override { return items * 72; }
+  Arrays encode(const Order& /*order*/, std::span<const SliceContents> slices) const override {
+    return features::build_text_batch(records_in(slices));
+  }
+};
+
+class FeatureEncoder final : public Encoder {
+ public:
+  explicit FeatureEncoder(features::BatchLayout layout) : layout_(std::move(layout)) {}
 
   std::string key() const override {
     return fmt::format("{} {} {}", layout_.features.key(), layout_.side_to_move_first,
@@ -30,13 +48,7 @@ class PositionEncoder final : public Encoder {
   }
 
   Arrays encode(const Order& /*order*/, std::span<const SliceContents> slices) const override {
-    std::vector<const chess::Record*> records;
-    for (const auto& [slice, window] : slices) {
-      const auto part = std::span(static_cast<const PositionWindow&>(*window).order)
-                            .subspan(slice.begin, slice.count);
-      records.insert(records.end(), part.begin(), part.end());
-    }
-    return features::build_batch(layout_, records);
+    return features::build_batch(layout_, records_in(slices));
   }
 
  private:
@@ -108,31 +120,23 @@ Opening open(const Roots& roots, const PositionOrderSettings& settings,
           [settings, sources] { return position_order_job(settings, sources); }};
 }
 
-Arrays encode_fens(const std::vector<std::string>& fens, const features::BatchLayout& layout) {
-  std::vector<chess::Record> records(fens.size());
-  std::vector<const chess::Record*> order(fens.size());
-  for (size_t i = 0; i < fens.size(); ++i) {
-    try {
-      records[i] = pack(chess::parse_fen(fens[i]));
-    } catch (const Error& error) {
-      fail(error.kind(), "fens[{}]: {}", i, error.what());
-    }
-    order[i] = &records[i];
-  }
-  return features::build_batch(layout, order);
-}
-
 }  // namespace
 
+std::shared_ptr<const Encoder> feature_encoder(features::BatchLayout layout) {
+  layout.validate();
+  return std::make_shared<FeatureEncoder>(std::move(layout));
+}
+
+std::shared_ptr<const Encoder> fen_encoder() { return std::make_shared<FenEncoder>(); }
+
 Spec position_stream(const Roots& roots, PositionOrderSettings settings,
-                     features::BatchLayout layout, const Reading& reading,
+                     std::shared_ptr<const Encoder> encoder, const Reading& reading,
                      std::optional<Identity> resume) {
   validate(settings);
-  layout.validate();
   reading.batching.validate();
   return {.open = [&roots, settings = std::move(settings),
                    resume = std::move(resume)] { return open(roots, settings, resume); },
-          .encoder = std::make_shared<PositionEncoder>(std::move(layout)),
+          .encoder = std::move(encoder),
           .reading = reading};
 }
 
@@ -144,8 +148,9 @@ Spec fen_batch(std::vector<std::string> fens, features::BatchLayout layout) {
   }
   const auto shared = std::make_shared<std::vector<std::string>>(std::move(fens));
   return single_batch([shared, layout = std::move(layout)] {
-    return SingleBatch{shared->size() * bytes_per_row(layout),
-                       [shared, layout] { return encode_fens(*shared, layout); }};
+    return SingleBatch{shared->size() * bytes_per_row(layout), [shared, layout] {
+                         return features::build_batch_from_fens(layout, *shared);
+                       }};
   });
 }
 

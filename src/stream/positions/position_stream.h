@@ -1,4 +1,4 @@
-// Requests for chess positions, as specs for the engine. Both functions throw for a bad request.
+// Requests for chess positions, as specs for the engine. They throw for a bad request.
 #pragma once
 
 #include <optional>
@@ -14,9 +14,12 @@ namespace sparsefeed::stream {
 
 inline constexpr size_t kMaxFens = size_t{1} << 20;
 
+std::shared_ptr<const Encoder> feature_encoder(features::BatchLayout layout);
+std::shared_ptr<const Encoder> fen_encoder();
+
 // `roots` must outlive the engine.
 Spec position_stream(const Roots& roots, PositionOrderSettings settings,
-                     features::BatchLayout layout, const Reading& reading,
+                     std::shared_ptr<const Encoder> encoder, const Reading& reading,
                      std::optional<Identity> resume = std::nullopt);
 
 // One batch, with every score and result 0.

@@ -6,6 +6,12 @@ from typing import ClassVar as _ClassVar, Optional as _Optional
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class JoinJobRequest(_message.Message):
+    __slots__ = ["job"]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    job: str
+    def __init__(self, job: _Optional[str] = ...) -> None: ...
+
 class ServerStatus(_message.Message):
     __slots__ = ["batches_built", "batches_delivered", "bytes_in_use", "cached_bytes", "cpu_level", "memory_budget_bytes", "reserved_bytes", "streams", "version", "windows_computed", "workers"]
     BATCHES_BUILT_FIELD_NUMBER: _ClassVar[int]

@@ -93,16 +93,18 @@ class Identity(_message.Message):
     def __init__(self, order_version: _Optional[int] = ..., settings: _Optional[_Mapping[str, str]] = ..., sources: _Optional[_Iterable[_Union[Identity.Files, _Mapping]]] = ...) -> None: ...
 
 class Opened(_message.Message):
-    __slots__ = ["features", "identity", "uniform_window_size", "windows"]
+    __slots__ = ["features", "identity", "job_seed", "uniform_window_size", "windows"]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     IDENTITY_FIELD_NUMBER: _ClassVar[int]
+    JOB_SEED_FIELD_NUMBER: _ClassVar[int]
     UNIFORM_WINDOW_SIZE_FIELD_NUMBER: _ClassVar[int]
     WINDOWS_FIELD_NUMBER: _ClassVar[int]
     features: FeatureLayout
     identity: Identity
+    job_seed: int
     uniform_window_size: int
     windows: int
-    def __init__(self, identity: _Optional[_Union[Identity, _Mapping]] = ..., windows: _Optional[int] = ..., uniform_window_size: _Optional[int] = ..., features: _Optional[_Union[FeatureLayout, _Mapping]] = ...) -> None: ...
+    def __init__(self, identity: _Optional[_Union[Identity, _Mapping]] = ..., windows: _Optional[int] = ..., uniform_window_size: _Optional[int] = ..., features: _Optional[_Union[FeatureLayout, _Mapping]] = ..., job_seed: _Optional[int] = ...) -> None: ...
 
 class Part(_message.Message):
     __slots__ = ["name", "split"]

@@ -1,0 +1,206 @@
+// Chess positions from a sparsefeed server. docs/cpp.md has an example, and docs/python.md explains
+// the options, which are the same.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#pragma GCC visibility push(default)
+
+namespace sparsefeed::client {
+
+class Error : public std::runtime_error {
+ public:
+  enum class Code {
+    kInvalidArgument,
+    kNotFound,
+    kForbidden,
+    kMismatch,
+    kDamage,
+    kLimit,
+    kUnavailable,
+    kServer
+  };
+
+  Error(Code code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  Code code() const { return code_; }
+
+ private:
+  Code code_;
+};
+
+enum class Convention { kNnue2026, kNnue2025 };
+
+// What is unset has the convention's default.
+struct Filter {
+  struct PlyPoint {
+    double x = 0;
+    double y = 0;
+  };
+
+  std::optional<bool> filtered;
+  std::optional<int> random_fen_skipping;
+  std::optional<bool> wld_filtered;
+  std::optional<int> early_fen_skipping;
+  std::optional<int> soft_early_fen_skipping;
+  std::optional<int> simple_eval_skipping;
+  std::optional<std::array<double, 5>> pc_y;
+  std::optional<std::array<PlyPoint, 4>> ply_curve;
+  std::optional<bool> skip_no_score;
+  std::optional<bool> skip_placeholder_zero;
+  std::optional<bool> balance_piece_counts;
+};
+
+struct Source {
+  std::vector<std::string> patterns;
+  double weight = 1;
+};
+
+struct StreamOptions {
+  std::vector<Source> sources;
+  Convention convention = Convention::kNnue2026;
+  std::optional<Filter> filter;
+  uint32_t batch_size = 16384;
+  uint64_t seed = 0;
+  bool cyclic = true;
+  bool shuffle = true;
+  uint64_t shuffle_window = uint64_t{1} << 20;
+  std::string part;  // "train", "val" or "test"; empty for all
+  std::array<double, 3> split = {0.98, 0.01, 0.01};
+  uint32_t rank = 0;
+  uint32_t world_size = 1;
+  bool drop_last = false;
+  bool stop_at_damage = false;
+  std::string resume;  // a stream's state()
+};
+
+struct Features {
+  std::string names;
+  std::vector<uint32_t> king_buckets;
+  bool side_to_move_first = false;  // else White's row is the first
+  uint32_t output_buckets = 0;
+};
+
+// Positions as a network's inputs, unpadded. Copies share the memory.
+struct Batch {
+  size_t size() const { return score.size(); }
+
+  // Each fills size() * width numbers, row by row. The padding is -1 for indices and 0 for values.
+  void pad_first_rows(std::span<int32_t> out) const;
+  void pad_second_rows(std::span<int32_t> out) const;
+  void pad_values(std::span<float> out) const;
+
+  uint32_t num_inputs = 0;
+  uint32_t width = 0;
+  std::vector<uint32_t> block_offsets;
+
+  // As positions.proto describes them. `values` and `output_bucket` may be empty.
+  std::span<const uint8_t> counts;
+  std::span<const uint16_t> first_indices;
+  std::span<const uint16_t> second_indices;
+  std::span<const uint8_t> values;
+  std::span<const int16_t> score;
+  std::span<const int8_t> result;
+  std::span<const uint8_t> white_to_move;
+  std::span<const uint8_t> piece_count;
+  std::span<const uint8_t> output_bucket;
+
+  std::shared_ptr<const void> memory;
+};
+
+// Positions as text. Copies share the memory.
+struct FenBatch {
+  size_t size() const { return fens.size(); }
+
+  std::vector<std::string_view> fens;
+  std::vector<std::string_view> moves;
+  std::span<const int16_t> score;
+  std::span<const uint16_t> ply;
+  std::span<const int8_t> result;
+
+  std::shared_ptr<const void> memory;
+};
+
+namespace detail {
+class Connection;
+class Reader;
+}  // namespace detail
+
+// It reconnects by itself and goes on where it was. Only `cancel` is thread-safe.
+template <class BatchType>
+class Stream {
+ public:
+  explicit Stream(std::unique_ptr<detail::Reader> reader);
+  Stream(Stream&&) noexcept;
+  Stream& operator=(Stream&&) noexcept;
+  ~Stream();
+
+  // None at the end, and after `cancel`.
+  std::optional<BatchType> next();
+
+  // Where it stands after the last batch, as the JSON of the Python client's state_dict().
+  std::string state() const;
+
+  void cancel();
+
+ private:
+  std::unique_ptr<detail::Reader> reader_;
+};
+
+struct ConnectOptions {
+  std::chrono::milliseconds reconnect_timeout = std::chrono::minutes(5);
+  std::chrono::milliseconds keepalive = std::chrono::seconds(30);
+  std::function<void(const std::string&)> on_warning;  // by default, printed to standard error
+
+  // For a server behind a proxy that asks for them. The last three are PEM text, and any of them
+  // turns TLS on.
+  std::string token;
+  std::string trusted_certificates;
+  std::string certificate;
+  std::string private_key;
+};
+
+struct LocalOptions {
+  std::vector<std::string> roots = {"."};
+  std::string job;                     // clients on one host that give one name share the server
+  std::string program = "sparsefeed";  // a path, or a name on PATH
+  std::function<void(const std::string&)> on_warning;
+};
+
+// Copies share the connection, and streams keep it open. Thread-safe. Everything throws Error.
+class Client {
+ public:
+  // One HOST:PORT or unix:PATH.
+  static Client connect(const std::string& address, const ConnectOptions& options = {});
+
+  // Starts a private server, which ends with the last process that uses it.
+  static Client local(const LocalOptions& options = {});
+
+  const std::string& address() const;
+
+  Stream<Batch> positions(const StreamOptions& options, const Features& features) const;
+  Stream<FenBatch> fens(const StreamOptions& options) const;
+
+  // A fresh seed, the same for all clients that name this job while any of them is connected.
+  uint64_t join_job(const std::string& job) const;
+
+ private:
+  explicit Client(std::shared_ptr<detail::Connection> connection)
+      : connection_(std::move(connection)) {}
+
+  std::shared_ptr<detail::Connection> connection_;
+};
+
+}  // namespace sparsefeed::client
+
+#pragma GCC visibility pop

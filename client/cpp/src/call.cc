@@ -1,0 +1,172 @@
+#include "call.h"
+
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/grpcpp.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace sparsefeed::client::detail {
+namespace {
+
+using Code = Error::Code;
+
+Code code_of(grpc::StatusCode status) {
+  switch (status) {
+    case grpc::INVALID_ARGUMENT:
+      return Code::kInvalidArgument;
+    case grpc::NOT_FOUND:
+      return Code::kNotFound;
+    case grpc::PERMISSION_DENIED:
+    case grpc::UNAUTHENTICATED:
+      return Code::kForbidden;
+    case grpc::FAILED_PRECONDITION:
+      return Code::kMismatch;
+    case grpc::DATA_LOSS:
+      return Code::kDamage;
+    case grpc::RESOURCE_EXHAUSTED:
+      return Code::kLimit;
+    case grpc::UNAVAILABLE:
+    case grpc::CANCELLED:
+    case grpc::DEADLINE_EXCEEDED:
+      return Code::kUnavailable;
+    default:
+      return Code::kServer;
+  }
+}
+
+std::shared_ptr<grpc::Channel> make_channel(const std::string& address,
+                                            const ConnectOptions& options) {
+  grpc::ChannelArguments arguments;
+  const auto keepalive = static_cast<int>(options.keepalive.count());
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // gRPC's own back-off would grow to two minutes.
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // Clusters set http_proxy for downloads; batches should not go that way.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  const grpc::SslCredentialsOptions tls{options.trusted_certificates, options.private_key,
+                                        options.certificate};
+  const bool plain = (tls.pem_root_certs + tls.pem_private_key + tls.pem_cert_chain).empty();
+  return grpc::CreateCustomChannel(
+      address, plain ? grpc::InsecureChannelCredentials() : grpc::SslCredentials(tls), arguments);
+}
+
+}  // namespace
+
+struct Channel::Impl {
+  std::string address;
+  std::string token;
+  std::shared_ptr<grpc::Channel> channel;
+};
+
+Channel::Channel(const std::string& address, const ConnectOptions& options)
+    : impl_(new Impl{address, options.token, make_channel(address, options)}) {
+  // A token that is not a valid header would abort the process inside gRPC.
+  if (!std::ranges::all_of(options.token,
+                           [](char letter) { return letter > ' ' && letter <= '~'; })) {
+    throw Error(Code::kInvalidArgument, "the token must be printable ASCII, without blanks");
+  }
+}
+
+Channel::~Channel() = default;
+
+struct Call::Impl {
+  // One operation is under way at a time, so any event is its completion.
+  bool wait() {
+    void* tag = nullptr;
+    bool ok = false;
+    return queue.Next(&tag, &ok) && ok;
+  }
+
+  bool receive() {
+    if (finished) return false;
+    grpc::ByteBuffer buffer;
+    stream->Read(&buffer, this);
+    if (wait()) return buffer.Dump(&slices).ok();
+    const grpc::Status status = finish();
+    if (status.ok()) return false;
+    const Code code = code_of(status.error_code());
+    throw Error(
+        code,
+        (code == Code::kUnavailable ? "no sparsefeed server answers at " + address + ": " : "") +
+            status.error_message());
+  }
+
+  grpc::Status finish() {
+    finished = true;
+    grpc::Status status;
+    stream->Finish(&status, this);
+    wait();
+    return status;
+  }
+
+  std::string address;
+  grpc::CompletionQueue queue;
+  grpc::ClientContext context;
+  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream;
+  std::vector<grpc::Slice> slices;  // of the last message
+  bool finished = false;
+};
+
+Call::Call(const Channel& channel, const std::string& method, const std::string& request,
+           std::optional<std::chrono::seconds> timeout)
+    : impl_(std::make_unique<Impl>()) {
+  const auto& [address, token, grpc_channel] = *channel.impl_;
+  impl_->address = address;
+  if (!token.empty()) impl_->context.AddMetadata("authorization", "Bearer " + token);
+  if (timeout) impl_->context.set_deadline(std::chrono::system_clock::now() + *timeout);
+  impl_->stream = grpc::GenericStub(grpc_channel)
+                      .PrepareCall(&impl_->context, "/sparsefeed.v1.Feed/" + method, &impl_->queue);
+  impl_->stream->StartCall(impl_.get());
+  // If either step fails, the first read finds out why.
+  if (!impl_->wait()) return;
+  const grpc::Slice bytes(request);
+  impl_->stream->WriteLast(grpc::ByteBuffer(&bytes, 1), {}, impl_.get());
+  impl_->wait();
+}
+
+Call::~Call() {
+  if (!impl_->finished) {
+    cancel();
+    impl_->finish();
+  }
+  impl_->queue.Shutdown();
+  impl_->wait();
+}
+
+bool Call::read(std::string& message) {
+  if (!impl_->receive()) return false;
+  message.clear();
+  for (const grpc::Slice& slice : impl_->slices) message.append(slice.begin(), slice.end());
+  return true;
+}
+
+// It skips the field's tag and length by hand, where protobuf would copy the bytes twice.
+size_t Call::read_data(std::span<uint8_t> out) {
+  constexpr uint8_t kDataTag = 0x0a;
+  const auto fail = [] {
+    throw Error(Code::kServer, "the server broke off in the middle of a batch");
+  };
+  if (!impl_->receive()) fail();
+  enum { kInTag, kInLength, kInData } place = kInTag;
+  size_t filled = 0;
+  for (const grpc::Slice& slice : impl_->slices) {
+    std::span<const uint8_t> bytes(slice.begin(), slice.size());
+    for (; place != kInData && !bytes.empty(); bytes = bytes.subspan(1)) {
+      if (place == kInTag && bytes[0] != kDataTag) fail();
+      place = place == kInLength && bytes[0] < 0x80 ? kInData : kInLength;
+    }
+    if (bytes.size() > out.size() - filled) fail();
+    std::memcpy(out.data() + filled, bytes.data(), bytes.size());
+    filled += bytes.size();
+  }
+  return filled;
+}
+
+void Call::cancel() { impl_->context.TryCancel(); }
+
+}  // namespace sparsefeed::client::detail

@@ -1,0 +1,43 @@
+// The only part of the client that knows gRPC.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "sparsefeed/client.h"
+
+namespace sparsefeed::client::detail {
+
+class Channel {
+ public:
+  Channel(const std::string& address, const ConnectOptions& options);
+  ~Channel();
+
+ private:
+  friend class Call;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+// One request, and its responses as bytes. Only `cancel` is thread-safe.
+class Call {
+ public:
+  // Without a timeout, it may last for ever.
+  Call(const Channel& channel, const std::string& method, const std::string& request,
+       std::optional<std::chrono::seconds> timeout = std::nullopt);
+  ~Call();
+
+  // False at the end. Throws if the call has failed.
+  bool read(std::string& message);
+
+  // Reads a `data` frame into the front of `out`, and returns its length.
+  size_t read_data(std::span<uint8_t> out);
+
+  void cancel();
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace sparsefeed::client::detail

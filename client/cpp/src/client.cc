@@ -1,0 +1,164 @@
+#include "sparsefeed/client.h"
+
+#include "reader.h"
+#include "requests.h"
+#include "sparsefeed/v1/service.pb.h"
+#include "state.h"
+
+namespace sparsefeed::client {
+namespace {
+
+using detail::RawBatch;
+
+constexpr std::chrono::seconds kConnectTimeout{10};
+
+void require(bool holds) {
+  if (!holds) throw Error(Error::Code::kServer, "the server sent a batch whose arrays do not fit");
+}
+
+// Empty if the batch has no such array.
+template <class T>
+std::span<const T> view(const RawBatch& raw, std::string_view name) {
+  for (const v1::BatchHeader::Array& array : raw.header.arrays()) {
+    if (array.name() != name) continue;
+    size_t count = 1;
+    for (const uint64_t extent : array.shape()) count *= extent;
+    require(array.offset() % alignof(T) == 0 && array.offset() <= raw.data->size() &&
+            count <= (raw.data->size() - array.offset()) / sizeof(T));
+    return {reinterpret_cast<const T*>(raw.data->data() + array.offset()), count};
+  }
+  return {};
+}
+
+std::vector<std::string_view> lines(std::span<const char> text) {
+  std::vector<std::string_view> found;
+  for (std::string_view rest(text.data(), text.size()); !rest.empty();) {
+    const size_t end = rest.find('\n');
+    require(end != std::string_view::npos);
+    found.push_back(rest.substr(0, end));
+    rest.remove_prefix(end + 1);
+  }
+  return found;
+}
+
+void decode(const RawBatch& raw, const v1::Opened& opened, Batch& batch) {
+  batch = {.num_inputs = opened.features().inputs(),
+           .width = opened.features().width(),
+           .counts = view<uint8_t>(raw, "counts"),
+           .first_indices = view<uint16_t>(raw, "first_indices"),
+           .second_indices = view<uint16_t>(raw, "second_indices"),
+           .values = view<uint8_t>(raw, "values"),
+           .score = view<int16_t>(raw, "score"),
+           .result = view<int8_t>(raw, "result"),
+           .white_to_move = view<uint8_t>(raw, "white_to_move"),
+           .piece_count = view<uint8_t>(raw, "piece_count"),
+           .output_bucket = view<uint8_t>(raw, "output_bucket"),
+           .memory = raw.data};
+  for (const auto& block : opened.features().blocks())
+    batch.block_offsets.push_back(block.offset());
+  const size_t total = batch.first_indices.size();
+  require(batch.counts.size() == batch.size() * batch.block_offsets.size() &&
+          batch.second_indices.size() == total &&
+          (batch.values.empty() || batch.values.size() == total));
+  for (const size_t size :
+       {batch.result.size(), batch.white_to_move.size(), batch.piece_count.size()}) {
+    require(size == batch.size());
+  }
+}
+
+void decode(const RawBatch& raw, const v1::Opened& /*opened*/, FenBatch& batch) {
+  batch = {lines(view<char>(raw, "fens")), lines(view<char>(raw, "moves")),
+           view<int16_t>(raw, "score"),    view<uint16_t>(raw, "ply"),
+           view<int8_t>(raw, "result"),    raw.data};
+  for (const size_t size :
+       {batch.moves.size(), batch.score.size(), batch.ply.size(), batch.result.size()}) {
+    require(size == batch.size());
+  }
+}
+
+}  // namespace
+
+template <class BatchType>
+Stream<BatchType>::Stream(std::unique_ptr<detail::Reader> reader) : reader_(std::move(reader)) {}
+
+template <class BatchType>
+Stream<BatchType>::Stream(Stream&&) noexcept = default;
+
+template <class BatchType>
+Stream<BatchType>& Stream<BatchType>::operator=(Stream&&) noexcept = default;
+
+template <class BatchType>
+Stream<BatchType>::~Stream() = default;
+
+template <class BatchType>
+std::optional<BatchType> Stream<BatchType>::next() {
+  const std::optional<RawBatch> raw = reader_->next();
+  if (!raw) return std::nullopt;
+  BatchType batch;
+  decode(*raw, reader_->opened(), batch);
+  return batch;
+}
+
+template <class BatchType>
+std::string Stream<BatchType>::state() const {
+  return detail::save_state(reader_->reading());
+}
+
+template <class BatchType>
+void Stream<BatchType>::cancel() {
+  reader_->cancel();
+}
+
+template class Stream<Batch>;
+template class Stream<FenBatch>;
+
+Client Client::connect(const std::string& address, const ConnectOptions& options) {
+  if (!address.starts_with("unix:") &&
+      (address.find(':') == std::string::npos || address.find(',') != std::string::npos)) {
+    throw Error(Error::Code::kInvalidArgument,
+                "the address '" + address + "' is not one HOST:PORT or unix:PATH");
+  }
+  auto connection = std::make_shared<detail::Connection>(address, options);
+  std::string status;
+  detail::Call(connection->channel, "GetStatus", "", kConnectTimeout).read(status);
+  return Client(std::move(connection));
+}
+
+Client Client::local(const LocalOptions& options) {
+  auto server = std::make_unique<detail::PrivateServer>(options);
+  std::string address = server->address();
+  // Nothing would start it again, so there is no point in waiting for it.
+  ConnectOptions impatient{.reconnect_timeout = {}, .on_warning = options.on_warning};
+  return Client(std::make_shared<detail::Connection>(std::move(address), std::move(impatient),
+                                                     std::move(server)));
+}
+
+const std::string& Client::address() const { return connection_->address; }
+
+Stream<Batch> Client::positions(const StreamOptions& options, const Features& features) const {
+  v1::PositionStreamRequest request = detail::to_request(options);
+  *request.mutable_features() = detail::to_request(features);
+  return Stream<Batch>(
+      std::make_unique<detail::Reader>(connection_, "StreamPositions", std::move(request)));
+}
+
+Stream<FenBatch> Client::fens(const StreamOptions& options) const {
+  return Stream<FenBatch>(
+      std::make_unique<detail::Reader>(connection_, "StreamFens", detail::to_request(options)));
+}
+
+uint64_t Client::join_job(const std::string& job) const {
+  v1::JoinJobRequest request;
+  request.set_job(job);
+  const std::lock_guard lock(connection_->mutex);
+  detail::Call& call =
+      connection_->joins.emplace_back(connection_->channel, "JoinJob", request.SerializeAsString());
+  std::string message;
+  v1::Frame frame;
+  if (!call.read(message) || !frame.ParseFromString(message) || !frame.has_opened()) {
+    throw Error(Error::Code::kServer, "the server gave no seed for the job");
+  }
+  return frame.opened().job_seed();
+}
+
+}  // namespace sparsefeed::client

@@ -1,0 +1,66 @@
+#include "private_server.h"
+
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+
+namespace sparsefeed::client::detail {
+namespace {
+
+[[noreturn]] void fail(const std::string& reason) {
+  throw Error(Error::Code::kUnavailable, "the private server did not start: " + reason);
+}
+
+}  // namespace
+
+PrivateServer::PrivateServer(const LocalOptions& options) {
+  std::vector<std::string> words = {options.program, "join", "--job", options.job, "--"};
+  for (const std::string& root : options.roots)
+    words.insert(words.end(), {"--root", std::filesystem::absolute(root)});
+  std::vector<char*> argv(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    fail(std::generic_category().message(errno));
+  socket_ = ends[0];
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_adddup2(&files, ends[1], standard);
+  // The server outlives this process, and must not keep its sockets and pipes open.
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  const int error = ::posix_spawnp(&child_, argv[0], &files, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&files);
+  ::close(ends[1]);
+  if (error != 0) {
+    ::close(socket_);
+    fail(options.program + ": " + std::generic_category().message(error));
+  }
+
+  // It prints the address and waits, or prints what is wrong and ends.
+  while (!address_.starts_with("unix:") || !address_.ends_with('\n')) {
+    char letter = 0;
+    const ssize_t count = ::read(socket_, &letter, 1);
+    if (count == 1) {
+      address_ += letter;
+    } else if (count == 0 || errno != EINTR) {
+      release();
+      fail(address_);
+    }
+  }
+  address_.pop_back();
+}
+
+void PrivateServer::release() const {
+  ::shutdown(socket_, SHUT_RDWR);  // a forked child may have the socket too
+  ::close(socket_);
+  ::waitpid(child_, nullptr, 0);
+}
+
+}  // namespace sparsefeed::client::detail

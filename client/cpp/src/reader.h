@@ -1,0 +1,69 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <set>
+
+#include "call.h"
+#include "private_server.h"
+#include "sparsefeed/v1/positions.pb.h"
+
+namespace sparsefeed::client::detail {
+
+class Connection {
+ public:
+  Connection(std::string where, ConnectOptions given,
+             std::unique_ptr<PrivateServer> server = nullptr)
+      : private_server(std::move(server)), address(std::move(where)), options(std::move(given)) {}
+
+  const std::unique_ptr<PrivateServer> private_server;
+  const std::string address;
+  const ConnectOptions options;
+  const Channel channel{address, options};
+
+  std::mutex mutex;       // guards the one below
+  std::list<Call> joins;  // each keeps a job's seed alive
+};
+
+struct RawBatch {
+  v1::BatchHeader header;
+  std::shared_ptr<const std::vector<uint8_t>> data;
+};
+
+// A stream's batches as bytes, carried on through the loss of the server.
+class Reader {
+ public:
+  // Returns once the stream is open.
+  Reader(std::shared_ptr<Connection> connection, std::string method,
+         v1::PositionStreamRequest request);
+
+  std::optional<RawBatch> next();
+  void cancel();
+
+  const v1::Opened& opened() const { return opened_; }
+  const v1::Reading& reading() const { return request_.reading(); }
+
+ private:
+  struct Buffers;
+
+  template <class Action>
+  void persevere(const Action& action);
+  bool open();
+  bool read_frame(v1::Frame& frame);
+  std::shared_ptr<std::vector<uint8_t>> take_buffer();
+
+  std::shared_ptr<Connection> connection_;
+  std::string method_;
+  v1::PositionStreamRequest request_;  // always resumes after the last batch
+  v1::Opened opened_;
+  std::set<std::string> warned_;
+  std::shared_ptr<Buffers> buffers_;
+
+  std::mutex mutex_;  // guards the two below against `cancel`
+  std::unique_ptr<Call> call_;
+  bool cancelled_ = false;
+  std::condition_variable cancellation_;
+};
+
+}  // namespace sparsefeed::client::detail

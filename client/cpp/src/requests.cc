@@ -1,0 +1,83 @@
+#include "requests.h"
+
+#include "state.h"
+
+namespace sparsefeed::client::detail {
+namespace {
+
+v1::Filter to_request(const Filter& given) {
+  v1::Filter filter;
+#define SPARSEFEED_GIVE(field) \
+  if (given.field) filter.set_##field(*given.field)
+  SPARSEFEED_GIVE(filtered);
+  SPARSEFEED_GIVE(random_fen_skipping);
+  SPARSEFEED_GIVE(wld_filtered);
+  SPARSEFEED_GIVE(early_fen_skipping);
+  SPARSEFEED_GIVE(soft_early_fen_skipping);
+  SPARSEFEED_GIVE(simple_eval_skipping);
+  SPARSEFEED_GIVE(skip_no_score);
+  SPARSEFEED_GIVE(skip_placeholder_zero);
+  SPARSEFEED_GIVE(balance_piece_counts);
+#undef SPARSEFEED_GIVE
+  if (given.pc_y) {
+    const auto& [y0, y1, y2, y3, y4] = *given.pc_y;
+    filter.set_pc_y0(y0);
+    filter.set_pc_y1(y1);
+    filter.set_pc_y2(y2);
+    filter.set_pc_y3(y3);
+    filter.set_pc_y4(y4);
+  }
+  if (given.ply_curve) {
+    const auto& [first, second, third, fourth] = *given.ply_curve;
+    filter.set_ply_x1(first.x);
+    filter.set_ply_y1(first.y);
+    filter.set_ply_x2(second.x);
+    filter.set_ply_y2(second.y);
+    filter.set_ply_x3(third.x);
+    filter.set_ply_y3(third.y);
+    filter.set_ply_x4(fourth.x);
+    filter.set_ply_y4(fourth.y);
+  }
+  return filter;
+}
+
+}  // namespace
+
+v1::PositionStreamRequest to_request(const StreamOptions& options) {
+  v1::PositionStreamRequest request;
+  for (const auto& [patterns, weight] : options.sources) {
+    v1::Source& source = *request.add_sources();
+    source.mutable_patterns()->Add(patterns.begin(), patterns.end());
+    source.set_weight(weight);
+  }
+  if (!options.part.empty()) {
+    request.mutable_part()->set_name(options.part);
+    request.mutable_part()->mutable_split()->Add(options.split.begin(), options.split.end());
+  }
+  if (options.convention == Convention::kNnue2025) request.set_convention(v1::CONVENTION_NNUE_2025);
+  if (options.filter) *request.mutable_filter() = to_request(*options.filter);
+  request.set_seed(options.seed);
+  request.set_finite(!options.cyclic);
+  request.set_unshuffled(!options.shuffle);
+  request.set_shuffle_window(options.shuffle_window);
+
+  v1::Reading& reading = *request.mutable_reading();
+  reading.set_batch_size(options.batch_size);
+  reading.set_rank(options.rank);
+  reading.set_world_size(options.world_size);
+  reading.set_drop_last(options.drop_last);
+  if (options.stop_at_damage) reading.set_on_damage(v1::Reading::ON_DAMAGE_ERROR);
+  if (!options.resume.empty()) restore_state(options.resume, reading);
+  return request;
+}
+
+v1::Features to_request(const Features& features) {
+  v1::Features request;
+  request.set_names(features.names);
+  request.mutable_king_buckets()->Add(features.king_buckets.begin(), features.king_buckets.end());
+  request.set_side_to_move_first(features.side_to_move_first);
+  request.set_output_buckets(features.output_buckets);
+  return request;
+}
+
+}  // namespace sparsefeed::client::detail

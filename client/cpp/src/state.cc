@@ -1,0 +1,63 @@
+#include "state.h"
+
+#include <array>
+#include <cinttypes>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "sparsefeed/client.h"
+
+namespace sparsefeed::client::detail {
+namespace {
+
+using nlohmann::json;
+
+constexpr int kVersion = 1;
+
+}  // namespace
+
+std::string save_state(const v1::Reading& reading) {
+  json state = {{"version", kVersion},
+                {"order_version", reading.resume().order_version()},
+                {"window", reading.start().window()},
+                {"offset", reading.start().offset()}};
+  for (const auto& setting : reading.resume().settings())
+    state["settings"][setting.first] = setting.second;
+  for (const v1::Identity::Files& source : reading.resume().sources()) {
+    json ids = json::array();
+    for (const uint64_t id : source.ids()) {
+      std::array<char, 17> digits{};
+      std::snprintf(digits.data(), digits.size(), "%016" PRIx64, id);
+      ids.push_back(digits.data());
+    }
+    state["files"].push_back(std::move(ids));
+  }
+  return state.dump();
+}
+
+void restore_state(const std::string& state, v1::Reading& reading) try {
+  const json saved = json::parse(state);
+  if (saved.at("version") != kVersion) {
+    throw Error(Error::Code::kMismatch, "cannot resume: the state has version " +
+                                            saved.at("version").dump() +
+                                            ", which this client does not know; upgrade it");
+  }
+  v1::Identity& identity = *reading.mutable_resume();
+  identity.set_order_version(saved.at("order_version").get<uint32_t>());
+  for (const auto& setting : saved.at("settings").items()) {
+    (*identity.mutable_settings())[setting.key()] = setting.value().get<std::string>();
+  }
+  for (const json& ids : saved.at("files")) {
+    v1::Identity::Files& source = *identity.add_sources();
+    for (const json& id : ids) source.add_ids(std::stoull(id.get<std::string>(), nullptr, 16));
+  }
+  reading.mutable_start()->set_window(saved.at("window").get<uint64_t>());
+  reading.mutable_start()->set_offset(saved.at("offset").get<uint64_t>());
+} catch (const Error&) {
+  throw;
+} catch (const std::exception& error) {
+  throw Error(Error::Code::kInvalidArgument,
+              std::string("resume is not a stream's state: ") + error.what());
+}
+
+}  // namespace sparsefeed::client::detail

@@ -1,0 +1,36 @@
+// What the C interface has no arguments for. docs/nnue-pytorch.md lists the variables.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "sparsefeed/client.h"
+
+namespace sparsefeed::nnue {
+
+// Empty if it is not set.
+std::string variable(const char* name);
+
+struct Rank {
+  int rank = 0;
+  int world_size = 1;
+};
+
+// What the launcher says, for the trainer that passes no rank. Rank 0 of 1 if that is too little.
+Rank launcher_rank();
+
+// Differs between the processes of a job, also where `launcher_rank` cannot tell their ranks.
+std::string process_name();
+
+// The same for all ranks of a job. Empty if the launcher says nothing and `world_size` is 1.
+std::string job_name(int world_size);
+
+std::optional<uint64_t> fixed_seed();
+std::optional<double> validation_share();
+client::ConnectOptions connect_options();
+
+// The trainer's path as the server must be given it.
+std::string server_path(const std::string& path, bool remote);
+
+}  // namespace sparsefeed::nnue

@@ -1,0 +1,155 @@
+// The C structures of nnue-pytorch's two generations. The trainer declares them again in ctypes,
+// so the order and the types of the fields are fixed.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "sparsefeed/client.h"
+
+namespace sparsefeed::nnue {
+
+struct BatchStart {
+  int num_inputs;
+  int size;
+  float* is_white;
+  float* outcome;
+  float* score;
+  int num_active_white_features;
+  int num_active_black_features;
+  int max_active_features;
+  int* white;
+  int* black;
+};
+
+// One block of each type per batch: the 2026 trainer reads across the arrays within them.
+struct Blocks {
+  std::vector<float> floats;
+  std::vector<int> ints;
+};
+
+// The blocks are left with room for that many more numbers after these arrays.
+inline BatchStart lay_out(const client::Batch& batch, Blocks& blocks, size_t more_floats,
+                          size_t more_ints) {
+  const size_t size = batch.size();
+  const size_t padded = size * batch.width;
+  // One spare, so that an empty batch has no null pointers, which NumPy refuses.
+  blocks.floats.resize(3 * size + more_floats + 1);
+  blocks.ints.resize(2 * padded + more_ints + 1);
+  float* floats = blocks.floats.data();
+  int* ints = blocks.ints.data();
+  std::ranges::copy(batch.white_to_move, floats);
+  std::ranges::transform(batch.result, floats + size,
+                         [](float result) { return (result + 1) / 2; });
+  std::ranges::copy(batch.score, floats + 2 * size);
+  batch.pad_first_rows({ints, padded});
+  batch.pad_second_rows({ints + padded, padded});
+  const auto active = static_cast<int>(batch.first_indices.size());
+  return {static_cast<int>(batch.num_inputs),
+          static_cast<int>(size),
+          floats,
+          floats + size,
+          floats + 2 * size,
+          active,
+          active,
+          static_cast<int>(batch.width),
+          ints,
+          ints + padded};
+}
+
+namespace nnue_2025 {
+
+inline constexpr auto kConvention = client::Convention::kNnue2025;
+
+struct SkipConfig {
+  bool filtered;
+  int random_fen_skipping;
+  bool wld_filtered;
+  int early_fen_skipping;
+  int simple_eval_skipping;
+  int param_index;
+};
+
+struct SparseBatch {
+  BatchStart start;
+  float* white_values;
+  float* black_values;
+  int* psqt_indices;
+  int* layer_stack_indices;
+};
+
+// The trainer's default of -1 for early_fen_skipping is enough to turn filtering on.
+inline std::optional<client::Filter> to_filter(const SkipConfig& skip) {
+  if (!skip.filtered && !skip.wld_filtered && skip.random_fen_skipping == 0 &&
+      skip.early_fen_skipping == 0) {
+    return std::nullopt;
+  }
+  return client::Filter{.filtered = skip.filtered,
+                        .random_fen_skipping = skip.random_fen_skipping,
+                        .wld_filtered = skip.wld_filtered,
+                        .early_fen_skipping = skip.early_fen_skipping,
+                        .simple_eval_skipping = skip.simple_eval_skipping};
+}
+
+inline SparseBatch to_sparse_batch(const client::Batch& batch, Blocks& blocks) {
+  const size_t size = batch.size();
+  const size_t padded = size * batch.width;
+  const BatchStart start = lay_out(batch, blocks, 2 * padded, 2 * size);
+  float* values = start.score + size;
+  int* stacks = start.black + padded;
+  batch.pad_values({values, padded});
+  std::copy_n(values, padded, values + padded);
+  std::ranges::transform(batch.piece_count, stacks, [](int pieces) { return (pieces - 1) / 4; });
+  std::copy_n(stacks, size, stacks + size);
+  return {start, values, values + padded, stacks, stacks + size};
+}
+
+}  // namespace nnue_2025
+
+namespace nnue_2026 {
+
+inline constexpr auto kConvention = client::Convention::kNnue2026;
+
+struct SkipConfig {
+  bool filtered;
+  int random_fen_skipping;
+  bool wld_filtered;
+  int early_fen_skipping;
+  int soft_early_fen_skipping;
+  int simple_eval_skipping;
+  int param_index;
+  std::array<double, 5> pc_y;
+  std::array<client::Filter::PlyPoint, 4> ply_curve;
+};
+
+struct SparseBatch {
+  BatchStart start;
+  int* piece_count;
+};
+
+inline std::optional<client::Filter> to_filter(const SkipConfig& skip) {
+  if (!skip.filtered && !skip.wld_filtered && skip.random_fen_skipping <= 0 &&
+      skip.early_fen_skipping < 0 && skip.soft_early_fen_skipping <= 0) {
+    return std::nullopt;
+  }
+  return client::Filter{skip.filtered,
+                        skip.random_fen_skipping,
+                        skip.wld_filtered,
+                        skip.early_fen_skipping,
+                        skip.soft_early_fen_skipping,
+                        skip.simple_eval_skipping,
+                        skip.pc_y,
+                        skip.ply_curve};
+}
+
+inline SparseBatch to_sparse_batch(const client::Batch& batch, Blocks& blocks) {
+  const BatchStart start = lay_out(batch, blocks, 0, batch.size());
+  int* piece_count = start.black + batch.size() * batch.width;
+  std::ranges::copy(batch.piece_count, piece_count);
+  return {start, piece_count};
+}
+
+}  // namespace nnue_2026
+}  // namespace sparsefeed::nnue
