@@ -88,8 +88,8 @@ void Cache::forget_if_empty(Series& series) {
 
 bool Cache::make_room(Follower& follower, uint64_t bytes, Urgency urgency) {
   const bool now = urgency == Urgency::kNow;
-  const uint64_t free_to_go =
-      shelves_[kPassed].bytes + shelves_[kAhead].bytes + (now ? shelves_[kAskedFor].bytes : 0);
+  const uint64_t free_to_go = shelves_[kPassed].bytes + shelves_[kSpare].bytes +
+                              shelves_[kAhead].bytes + (now ? shelves_[kAskedFor].bytes : 0);
   const bool first_in_line = line_.empty() || (now && line_.front() == &follower);
   // With nothing being computed, waiting would free nothing: streams that each hold one window and
   // need the next would wait for each other. So one of them may overdraw.
@@ -153,7 +153,7 @@ std::shared_ptr<const Product> Cache::lend(Entry& entry) {
 }
 
 Cache::Worth Cache::worth_to_followers(const Entry& entry) {
-  Worth worth = kPassed;
+  Worth worth = entry.outcome.product && entry.outcome.product->lasting() ? kSpare : kPassed;
   for (const Follower* follower : entry.series->followers) {
     if (entry.place < follower->position_) continue;
     if (entry.place <= follower->reach_) return kAskedFor;
@@ -210,7 +210,7 @@ void Cache::evict(uint64_t down_to, Worth up_to) {
 
 // After anything that may have freed room, or used more than was reserved.
 void Cache::settle() {
-  evict(std::min(budget_, bytes_in_use() + kMostPassedBytes), kPassed);
+  evict(std::min(budget_, bytes_ - shelves_[kPassed].bytes + kMostPassedBytes), kPassed);
   evict(budget_, kAskedFor);
   if (!line_.empty()) line_.front()->wake_();
 }

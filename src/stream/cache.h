@@ -23,8 +23,9 @@ namespace sparsefeed::stream {
 // tells what is worth keeping, and so in what order to let go:
 //
 //   1. passed: behind every follower. A little is kept, for one that is about to open.
-//   2. ahead: a slower follower will get there.
-//   3. asked for: in a follower's look-ahead. Only a product that is needed now displaces these.
+//   2. spare: passed but lasting. All of it is kept while there is room.
+//   3. ahead: a slower follower will get there.
+//   4. asked for: in a follower's look-ahead. Only a product that is needed now displaces these.
 //
 // What is being computed, lent out or needed now stays. Anything let go can be computed again.
 class Cache {
@@ -90,10 +91,12 @@ class Cache {
   Cache(Scheduler& scheduler, uint64_t budget);
 
   uint64_t bytes() const { return bytes_; }
-  uint64_t bytes_in_use() const { return bytes_ - shelves_[kPassed].bytes; }
+  uint64_t bytes_in_use() const {
+    return bytes_ - shelves_[kPassed].bytes - shelves_[kSpare].bytes;
+  }
 
  private:
-  enum Worth { kPassed, kAhead, kAskedFor, kHeld };
+  enum Worth { kPassed, kSpare, kAhead, kAskedFor, kHeld };
 
   struct Entry {
     Series* series = nullptr;

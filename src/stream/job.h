@@ -12,6 +12,9 @@ class Product {
   virtual ~Product() = default;
 
   virtual size_t bytes() const = 0;
+
+  // Whether to keep it when no stream wants it, for as long as nothing else needs the room.
+  virtual bool lasting() const { return false; }
 };
 
 // Work for the pool: parts that run side by side in any order, then `finish`. Either may throw.

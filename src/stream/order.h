@@ -42,6 +42,8 @@ class Order : public Product {
     uint64_t items = 1;
     uint64_t bytes = 0;
     uint64_t parts = 1;
+    // Data that the order itself keeps, and that admission must reserve.
+    uint64_t resident_bytes = 0;
     // So many empty windows in a row are an error, which keeps an endless stream from spinning.
     uint64_t empty_run_limit = UINT64_MAX;
     std::string empty_run_message;
@@ -72,7 +74,7 @@ class Encoder {
  public:
   virtual ~Encoder() = default;
 
-  // Encoders with one key give the same arrays for the same items.
+  // Encoders with one key give the same arrays for the same items. Empty shares nothing.
   virtual std::string key() const = 0;
 
   // An estimate for a batch of that many items. It must be quick.

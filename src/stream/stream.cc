@@ -109,15 +109,18 @@ void Stream::begin(std::shared_ptr<const Order> order) {
   // One batch may be on the wire while the next is built.
   const uint64_t batches_at_once =
       outline.windows == 1 && outline.items <= batching.batch_size ? 1 : 2;
-  ticket_ = commons_.admission.admit(opening_->key, windows_at_once * outline.bytes,
+  ticket_ = commons_.admission.admit(opening_->key,
+                                     outline.resident_bytes + windows_at_once * outline.bytes,
                                      batches_at_once * batch_bytes);
   batches_ahead_ = std::clamp<uint64_t>(
       std::max<uint64_t>(kBytesAhead / batch_bytes, commons_.workers + 1), 2, kMostBatchesAhead);
 
   windows_ = follow("windows " + opening_->key, {start.window, 0});
-  batches_ = follow(fmt::format("batches {} {} {} {} {}", opening_->key, batching.batch_size,
-                                batching.rank, batching.world_size, spec_.encoder->key()),
-                    start);
+  const std::string encoding = spec_.encoder->key();
+  const std::string series =
+      fmt::format("batches {} {} {} {} {}", opening_->key, batching.batch_size, batching.rank,
+                  batching.world_size, encoding);
+  batches_ = follow(encoding.empty() ? "" : series, start);
   order_ = std::move(order);
   queue_.emplace_back(event::Opened{std::move(opening_->identity), outline});
   for (std::string& warning : opening_->warnings)
