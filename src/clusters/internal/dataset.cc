@@ -50,7 +50,7 @@ ReadPaths& read_paths() {
 
 Dataset::Dataset(std::shared_ptr<OpenFile> file, Handle handle, std::string place)
     : file_(std::move(file)), handle_(std::move(handle)), place_(std::move(place)) {
-  const LibraryLock lock;
+  const LibraryLock lock(file_->disk().name());
   // This comes first: merely asking for a virtual dataset's shape can open other files.
   const Handle creation(H5Dget_create_plist(*handle_));
   if (!creation) fail(ErrorKind::kDamaged, "{} cannot be opened: {}", place_, library_error());
@@ -151,7 +151,7 @@ ReadPaths::Outcome Dataset::read_directly(size_t first_row, std::span<uint8_t> o
 }
 
 ReadPaths::Outcome Dataset::read_through_library(size_t first_row, std::span<uint8_t> out) const {
-  const LibraryLock lock;
+  const LibraryLock lock(file_->disk().name());
   const Handle stored(H5Dget_space(*handle_));
   std::vector<hsize_t> count(shape_.begin(), shape_.end());
   if (!count.empty()) {

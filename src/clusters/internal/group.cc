@@ -26,7 +26,7 @@ Group::Group(std::shared_ptr<OpenFile> file, Handle handle, std::string path)
     : file_(std::move(file)),
       handle_(std::make_shared<Handle>(std::move(handle))),
       path_(std::move(path)) {
-  const LibraryLock lock;
+  const LibraryLock lock(file_name());
   if (H5Iget_type(**handle_) != H5I_GROUP) fail(ErrorKind::kDamaged, "{} is not a group", place());
   const auto add = [](hid_t, const char* name, const H5L_info_t*, void* out) -> herr_t {
     auto& names = *static_cast<std::vector<std::string>*>(out);
@@ -55,14 +55,14 @@ Source Group::dataset(const std::string& name) const {
 }
 
 std::optional<Source> Group::dataset_unless_group(const std::string& name) const {
-  const LibraryLock lock;
+  const LibraryLock lock(file_name());
   Handle entry = open_entry(name);
   if (H5Iget_type(*entry) != H5I_DATASET) return std::nullopt;
   return Source(std::make_shared<Dataset>(file_, std::move(entry), file_->place(path_of(name))));
 }
 
 std::optional<int64_t> Group::integer_attribute(const std::string& name) const {
-  const LibraryLock lock;
+  const LibraryLock lock(file_name());
   if (H5Aexists(**handle_, name.c_str()) == 0) return std::nullopt;
   const Handle attribute(H5Aopen(**handle_, name.c_str(), H5P_DEFAULT));
   const Handle space(H5Aget_space(*attribute));

@@ -15,6 +15,11 @@ std::recursive_mutex& library_mutex() {
   return mutex;
 }
 
+const std::string& some_file() {
+  static const std::string name = "an HDF5 file that libhdf5 is reading";
+  return name;
+}
+
 // IEEE binary16, built the way h5py builds it.
 hid_t make_half_type() {
   const hid_t type = H5Tcopy(H5T_IEEE_F32LE);
@@ -26,7 +31,10 @@ hid_t make_half_type() {
 
 }  // namespace
 
-LibraryLock::LibraryLock() : lock_(library_mutex()) {
+LibraryLock::LibraryLock() : LibraryLock(some_file()) {}
+
+LibraryLock::LibraryLock(const std::string& file)
+    : waiting_(some_file()), lock_(library_mutex()), reading_(file) {
   // Thread-safe builds keep the error handler per thread.
   thread_local bool prepared = false;
   if (std::exchange(prepared, true)) return;

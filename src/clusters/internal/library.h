@@ -8,17 +8,25 @@
 #include <utility>
 
 #include "base/array.h"
+#include "base/io_watch.h"
 
 namespace sparsefeed::clusters {
 
 // Held around every call, since not every build of libhdf5 has a lock of its own. It also keeps the
 // library from printing errors and from loading plugins. Reentrant.
+//
+// The library may block on a file while it holds the lock. Holder and waiters all count as waiting
+// for I/O, so that a worker pool replaces them and work without HDF5 goes on.
 class LibraryLock {
  public:
   LibraryLock();
+  // For calls that may read `file`, which must outlive the lock.
+  explicit LibraryLock(const std::string& file);
 
  private:
+  IoWatch::Scope waiting_;
   std::lock_guard<std::recursive_mutex> lock_;
+  IoWatch::Scope reading_;
 };
 
 // Owns an identifier of any kind, or the negative number that a failed call returned.

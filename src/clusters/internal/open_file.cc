@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
 #include <vector>
 
 #include "base/error.h"
@@ -30,7 +32,11 @@ void check_not_rewritten(hid_t file, const struct stat& status, const DiskFile& 
 }
 
 Handle open_in_library(const FileLocation& location, const DiskFile& disk) {
-  const LibraryLock lock;
+  // A filesystem that hangs should catch this thread here, and not once it holds the lock.
+  std::array<uint8_t, 4096> start{};
+  disk.read(0, std::span(start).first(std::min<uint64_t>(start.size(), disk.size())));
+
+  const LibraryLock lock(disk.name());
   const Handle access = unlocked_access();
   Handle file(H5Fopen(location.path.c_str(), H5F_ACC_RDONLY, *access));
   if (!file) {
@@ -78,7 +84,7 @@ std::string OpenFile::place(const std::string& path) const {
 }
 
 Handle OpenFile::open_object(hid_t parent, const std::string& name, const std::string& path) const {
-  const LibraryLock lock;
+  const LibraryLock lock(disk_.name());
   met_external_link_ = false;
   Handle object(H5Oopen(parent, name.c_str(), *link_access_));
   if (object) return object;
