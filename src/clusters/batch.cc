@@ -175,6 +175,27 @@ Csr batch(std::span<const Csr> elements) {
   return batch_containers(elements, std::string(to_string(elements.front().kind)));
 }
 
+ClusterSelection batch(std::span<const ClusterSelection> elements) {
+  std::vector<Csr> clusters;
+  std::vector<Array> points;
+  std::vector<Array> parents;
+  JoinRule parent_rule;
+  int64_t groups = 0;
+  for (const auto& [cluster, update] : elements) {
+    clusters.push_back(cluster);
+    if (!update) continue;
+    points.push_back(update->idx_sub);
+    parents.push_back(update->sub_super);
+    parent_rule.shifts.push_back(groups);
+    groups += static_cast<int64_t>(cluster.group_count());
+  }
+  ClusterSelection result{.cluster = batch(clusters)};
+  if (points.size() == elements.size()) {
+    result.update = {join(points, {}, "idx_sub"), join(parents, parent_rule, "sub_super")};
+  }
+  return result;
+}
+
 std::vector<Csr> unbatch(const Csr& batch) {
   if (!batch.sizes) {
     fail(ErrorKind::kMismatch, "this {} is not a batch: it has no sizes", to_string(batch.kind));

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "clusters/internal/csr_layout.h"
 #include "clusters/internal/csr_source.h"
+#include "clusters/internal/keys.h"
+#include "clusters/internal/nag_layout.h"
 #include "clusters/internal/resolve.h"
 
 namespace sparsefeed::clusters {
@@ -19,6 +21,21 @@ void require_cluster(const CsrSource& source) {
 Container Container::open(const FileLocation& file, const std::string& group,
                           std::optional<CsrKind> kind) {
   return Container(std::make_shared<CsrSource>(open_csr(Group::open(file, group), kind)));
+}
+
+Container Container::open_sub(const FileLocation& file, int level) {
+  const Group root = Group::open(file, "/");
+  const StoredLevels stored = find_levels(root);
+  if (level < stored.first || level > stored.last) {
+    fail(ErrorKind::kInvalidArgument, "{}: has no level {}; it holds {} to {}", file.name, level,
+         stored.first, stored.last);
+  }
+  const Group group = stored.open(root, level);
+  if (!group.has("_cluster_") || !group.group("_cluster_").has(kSub)) {
+    fail(ErrorKind::kNotFound, "{} has no Cluster {}", group.place(), quote(kSub));
+  }
+  return Container(std::make_shared<CsrSource>(
+      open_csr(group.group("_cluster_").group(kSub), CsrKind::kCluster)));
 }
 
 Container::Container(const Csr& csr)

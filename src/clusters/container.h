@@ -20,6 +20,8 @@ class Container {
   // standalone v3 InstanceData, which nothing marks as one, is generic.
   static Container open(const FileLocation& file, const std::string& group = "/",
                         std::optional<CsrKind> kind = std::nullopt);
+  // The Cluster "sub" of one level of a NAG, wherever the file's generation keeps it.
+  static Container open_sub(const FileLocation& file, int level);
   explicit Container(const Csr& csr);
 
   CsrKind kind() const;
