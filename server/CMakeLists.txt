@@ -9,6 +9,7 @@ add_executable(sparsefeed
   commands/sample.cc
   commands/serve.cc
   address.cc
+  cluster_calls.cc
   frames.cc
   main.cc
   position_calls.cc
@@ -18,5 +19,5 @@ add_executable(sparsefeed
 target_include_directories(sparsefeed PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(sparsefeed PRIVATE SPARSEFEED_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sparsefeed PRIVATE
-  sparsefeed_position_stream sparsefeed_proto sparsefeed_warnings
+  sparsefeed_cluster_stream sparsefeed_position_stream sparsefeed_proto sparsefeed_warnings
   Boost::headers CLI11::CLI11 PkgConfig::grpc spdlog::spdlog)

@@ -21,4 +21,10 @@ using Method = Call (*)(const std::string& request, const Roots& roots);
 Call stream_positions(const std::string& request, const Roots& roots);
 Call features_from_fens(const std::string& request, const Roots& roots);
 
+Call stream_tiles(const std::string& request, const Roots& roots);
+Call stream_clusters(const std::string& request, const Roots& roots);
+Call load_container(const std::string& request, const Roots& roots);
+Call load_nag(const std::string& request, const Roots& roots);
+Call describe_hdf5(const std::string& request, const Roots& roots);
+
 }  // namespace sparsefeed::server

@@ -22,8 +22,10 @@ constexpr std::string_view kService = "/sparsefeed.v1.Feed/";
 
 Method find_method(std::string_view name) {
   static const std::map<std::string_view, Method> methods = {
-      {"StreamPositions", stream_positions},
-      {"FeaturesFromFens", features_from_fens},
+      {"StreamPositions", stream_positions}, {"FeaturesFromFens", features_from_fens},
+      {"StreamTiles", stream_tiles},         {"StreamClusters", stream_clusters},
+      {"LoadContainer", load_container},     {"LoadNag", load_nag},
+      {"Describe", describe_hdf5},
   };
   const auto found = methods.find(name);
   return found == methods.end() ? nullptr : found->second;

@@ -23,3 +23,16 @@ sparsefeed_library(position_stream
     positions/position_stream.cc
     positions/window_shape.cc
   PUBLIC sparsefeed_features sparsefeed_formats sparsefeed_stream)
+
+sparsefeed_library(cluster_stream
+  SOURCES
+    clusters/epochs.cc
+    clusters/files.cc
+    clusters/loads.cc
+    clusters/minibatch_order.cc
+    clusters/minibatch_stream.cc
+    clusters/tile_file.cc
+    clusters/tile_order.cc
+    clusters/tile_stream.cc
+  PUBLIC sparsefeed_clusters sparsefeed_stream
+  PRIVATE PkgConfig::xxhash)

@@ -11,21 +11,22 @@ from google.protobuf import symbol_database as _symbol_database
 _sym_db = _symbol_database.Default()
 
 
+from sparsefeed.v1 import clusters_pb2 as sparsefeed_dot_v1_dot_clusters__pb2
 from sparsefeed.v1 import positions_pb2 as sparsefeed_dot_v1_dot_positions__pb2
 from sparsefeed.v1 import stream_pb2 as sparsefeed_dot_v1_dot_stream__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsparsefeed/v1/service.proto\x12\rsparsefeed.v1\x1a\x1dsparsefeed/v1/positions.proto\x1a\x1asparsefeed/v1/stream.proto\"\x0f\n\rStatusRequest\"\x81\x02\n\x0cServerStatus\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tcpu_level\x18\x02 \x01(\t\x12\x0f\n\x07workers\x18\x03 \x01(\r\x12\x0f\n\x07streams\x18\x04 \x01(\x04\x12\x18\n\x10windows_computed\x18\x05 \x01(\x04\x12\x15\n\rbatches_built\x18\x06 \x01(\x04\x12\x19\n\x11\x62\x61tches_delivered\x18\x07 \x01(\x04\x12\x1b\n\x13memory_budget_bytes\x18\x08 \x01(\x04\x12\x16\n\x0ereserved_bytes\x18\t \x01(\x04\x12\x14\n\x0c\x63\x61\x63hed_bytes\x18\n \x01(\x04\x12\x14\n\x0c\x62ytes_in_use\x18\x0b \x01(\x04\x32\xe7\x01\n\x04\x46\x65\x65\x64\x12O\n\x0fStreamPositions\x12$.sparsefeed.v1.PositionStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x46\n\x10\x46\x65\x61turesFromFens\x12\x1a.sparsefeed.v1.FensRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x46\n\tGetStatus\x12\x1c.sparsefeed.v1.StatusRequest\x1a\x1b.sparsefeed.v1.ServerStatusb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsparsefeed/v1/service.proto\x12\rsparsefeed.v1\x1a\x1csparsefeed/v1/clusters.proto\x1a\x1dsparsefeed/v1/positions.proto\x1a\x1asparsefeed/v1/stream.proto\"\x0f\n\rStatusRequest\"\x81\x02\n\x0cServerStatus\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tcpu_level\x18\x02 \x01(\t\x12\x0f\n\x07workers\x18\x03 \x01(\r\x12\x0f\n\x07streams\x18\x04 \x01(\x04\x12\x18\n\x10windows_computed\x18\x05 \x01(\x04\x12\x15\n\rbatches_built\x18\x06 \x01(\x04\x12\x19\n\x11\x62\x61tches_delivered\x18\x07 \x01(\x04\x12\x1b\n\x13memory_budget_bytes\x18\x08 \x01(\x04\x12\x16\n\x0ereserved_bytes\x18\t \x01(\x04\x12\x14\n\x0c\x63\x61\x63hed_bytes\x18\n \x01(\x04\x12\x14\n\x0c\x62ytes_in_use\x18\x0b \x01(\x04\x32\xcb\x04\n\x04\x46\x65\x65\x64\x12O\n\x0fStreamPositions\x12$.sparsefeed.v1.PositionStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x46\n\x10\x46\x65\x61turesFromFens\x12\x1a.sparsefeed.v1.FensRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12G\n\x0bStreamTiles\x12 .sparsefeed.v1.TileStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12M\n\x0eStreamClusters\x12#.sparsefeed.v1.ClusterStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12H\n\rLoadContainer\x12\x1f.sparsefeed.v1.ContainerRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12<\n\x07LoadNag\x12\x19.sparsefeed.v1.NagRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x42\n\x08\x44\x65scribe\x12\x1e.sparsefeed.v1.DescribeRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x46\n\tGetStatus\x12\x1c.sparsefeed.v1.StatusRequest\x1a\x1b.sparsefeed.v1.ServerStatusb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sparsefeed.v1.service_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _STATUSREQUEST._serialized_start=105
-  _STATUSREQUEST._serialized_end=120
-  _SERVERSTATUS._serialized_start=123
-  _SERVERSTATUS._serialized_end=380
-  _FEED._serialized_start=383
-  _FEED._serialized_end=614
+  _STATUSREQUEST._serialized_start=135
+  _STATUSREQUEST._serialized_end=150
+  _SERVERSTATUS._serialized_start=153
+  _SERVERSTATUS._serialized_end=410
+  _FEED._serialized_start=413
+  _FEED._serialized_end=1000
 # @@protoc_insertion_point(module_scope)

@@ -1,3 +1,4 @@
+from sparsefeed.v1 import clusters_pb2 as _clusters_pb2
 from sparsefeed.v1 import positions_pb2 as _positions_pb2
 from sparsefeed.v1 import stream_pb2 as _stream_pb2
 from google.protobuf import descriptor as _descriptor

@@ -1,0 +1,54 @@
+// What the orders of tiles and of clusters have in common, as docs/cluster-order.md defines it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "stream/file_list.h"
+
+namespace sparsefeed::stream {
+
+inline constexpr uint32_t kClusterOrderVersion = 1;
+
+// The first part of each key, which keeps the uses of one seed apart. Parts and positions have 1-5.
+enum ClusterPurpose : uint8_t { kEpochKey = 6, kSampleKey = 7, kGroupKey = 8 };
+
+// A source is an endless sequence of epochs, each of which goes through its files once.
+struct EpochSettings {
+  void validate() const;
+  Identity identity(const std::string& kind) const;
+
+  // Which of a source's `count` files comes at `place` in that epoch.
+  uint64_t file_at(size_t source, uint64_t epoch, uint64_t count, uint64_t place) const;
+
+  std::vector<Source> sources;
+  std::optional<Part> part;
+  uint64_t seed = 0;
+  bool cyclic = true;
+  bool shuffle = true;
+};
+
+// Interleaves sources evenly by weight. Any item can be placed without those before it.
+class SourceMix {
+ public:
+  struct Turn {
+    size_t source = 0;
+    uint64_t number = 0;  // how many items that source gave before
+  };
+
+  explicit SourceMix(std::span<const Source> sources);
+
+  Turn operator[](uint64_t item) const;
+
+  // How many items the stream has for every `turns` of that source, rounded down.
+  uint64_t items_for(size_t source, uint64_t turns) const;
+
+ private:
+  std::vector<uint64_t> weights_;
+  uint64_t total_ = 0;
+};
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,56 @@
+// Reading listed HDF5 files, and telling the client which of them its data came from.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/array.h"
+#include "base/error.h"
+#include "clusters/container.h"
+#include "stream/file_list.h"
+
+namespace sparsefeed::stream {
+
+// A call's one file, which needs no id.
+ListedFile find_file(const Roots& roots, const std::string& path);
+
+// Returns what `read` does, unless the file is not the listed one before or afterwards. What it
+// returns must not hold the file open: the control thread would block on closing it.
+template <class Read>
+auto read_unchanged(const ListedFile& file, const Read& read) {
+  file.open();
+  try {
+    auto result = read();
+    file.open();
+    return result;
+  } catch (const Error&) {
+    file.open();  // a rewrite also looks like damage, and is the better explanation
+    throw;
+  }
+}
+
+// Where a container is in its file.
+struct ContainerPlace {
+  clusters::Container open(const FileLocation& file) const;
+
+  std::string group = "/";
+  std::optional<int> level;  // in place of a group: that level's "sub"
+  std::optional<clusters::CsrKind> kind;
+};
+
+// Equal only for the same versions of the same files under the same names, which batches carry.
+std::string key_of(std::span<const std::vector<ListedFile>> sources);
+
+// Where an element of a batch came from.
+struct Origin {
+  const ListedFile* file = nullptr;
+  uint64_t epoch = 0;
+};
+
+// Adds "_file_names", "_file" and "_epoch", as clusters.proto describes them.
+void append_origins(std::span<const Origin> origins, Arrays& arrays);
+
+}  // namespace sparsefeed::stream
