@@ -53,12 +53,18 @@ void add_dump(CLI::App& app, DumpOptions& options) {
 void add_sample(CLI::App& app, SampleOptions& options) {
   CLI::App& command = *app.add_subcommand("sample", "Write seeded sample data to try things on");
   command
-      .add_option("DIR", options.folder, "Where games-N.binpack go, replacing files of those names")
+      .add_option("DIR", options.folder, "Where games-N.binpack and tile-N.h5 go, replacing any")
       ->required()
       ->type_name("");
   command.add_option("--games", options.games, "Self-play games in all")->type_name("N");
   command.add_option("--files", options.files, "Files to spread them over")
       ->check(CLI::Range(1, 100'000).description(""))
+      ->type_name("N");
+  command.add_option("--tiles", options.tiles, "Point-cloud tiles")
+      ->check(CLI::Range(0, 100'000).description(""))
+      ->type_name("N");
+  command.add_option("--tile-points", options.tile_points, "Points in each tile")
+      ->check(CLI::Range(1'000, 50'000'000).description(""))
       ->type_name("N");
   command.add_option("--seed", options.seed, "The same seed gives the same bytes")->type_name("N");
   command.callback([&] { sample(options); });

@@ -35,6 +35,8 @@ struct SampleOptions {
   uint64_t seed = 0;
   uint32_t games = 4000;
   uint32_t files = 2;
+  uint32_t tiles = 4;
+  uint32_t tile_points = 50'000;
 };
 
 void sample(const SampleOptions& options);

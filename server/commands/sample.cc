@@ -8,6 +8,8 @@
 #include "base/random.h"
 #include "base/resources.h"
 #include "chess/self_play.h"
+#include "clusters/synthetic.h"
+#include "clusters/writer.h"
 #include "formats/binpack/writer.h"
 #include "server/commands/commands.h"
 
@@ -54,6 +56,14 @@ uint64_t write_games(const fs::path& path, uint64_t seed, uint64_t first, uint64
   return positions;
 }
 
+// With 33 points in a segment and 5 segments in a node of level 2, as is usual.
+std::string write_tile(const fs::path& path, size_t points, uint64_t seed) {
+  const size_t segments = points * 3 / 100;
+  clusters::write_file(path, clusters::synthetic_tile(
+                                 {.node_counts = {points, segments, segments / 5}, .seed = seed}));
+  return fmt::format("{} points, {} segments", points, segments);
+}
+
 // A stream must never find half a file, so `write` is given a hidden name and says what it wrote.
 template <class Write>
 void publish(const fs::path& path, const Write& write) {
@@ -77,6 +87,11 @@ void sample(const SampleOptions& options) {
     publish(options.folder / fmt::format("games-{}.binpack", file), [&](const fs::path& path) {
       return fmt::format("{} games, {} positions", end - first,
                          write_games(path, options.seed, first, end));
+    });
+  }
+  for (uint32_t tile = 0; tile < options.tiles; ++tile) {
+    publish(options.folder / fmt::format("tile-{}.h5", tile), [&](const fs::path& path) {
+      return write_tile(path, options.tile_points, make_key(options.seed, tile));
     });
   }
 }
