@@ -7,6 +7,8 @@ with sparsefeed.connect("127.0.0.1:7411") as client:
 
 from sparsefeed._batch import Batch
 from sparsefeed._client import Client, ServerStatus, connect, local
+from sparsefeed._containers import CSR, Cluster, ClusterBatch, Histogram, InstanceData
+from sparsefeed._description import Description
 from sparsefeed._errors import (
     DamageError,
     DamageWarning,
@@ -21,27 +23,42 @@ from sparsefeed._errors import (
     UnavailableError,
 )
 from sparsefeed._filter import Filter
+from sparsefeed._minibatch import ClusterMinibatch
+from sparsefeed._nag import NAG, Data
+from sparsefeed._sampling import Sampling
+from sparsefeed._spt import to_spt
 from sparsefeed._stream import Stream
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "CSR",
+    "NAG",
     "Batch",
     "Client",
+    "Cluster",
+    "ClusterBatch",
+    "ClusterMinibatch",
     "DamageError",
     "DamageWarning",
+    "Data",
     "DataWarning",
+    "Description",
     "Error",
     "Filter",
     "ForbiddenError",
+    "Histogram",
+    "InstanceData",
     "InvalidArgumentError",
     "LimitError",
     "MismatchError",
     "NotFoundError",
+    "Sampling",
     "ServerError",
     "ServerStatus",
     "Stream",
     "UnavailableError",
     "connect",
     "local",
+    "to_spt",
 ]

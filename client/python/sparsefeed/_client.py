@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from sparsefeed._cluster_calls import ClusterCalls
+from sparsefeed._cluster_streams import ClusterStreams
 from sparsefeed._errors import InvalidArgumentError, NotFoundError, UnavailableError
 from sparsefeed._position_calls import PositionCalls
 from sparsefeed._private_server import PrivateServer
@@ -31,7 +33,7 @@ class ServerStatus:
     bytes_in_use: int
 
 
-class Client(PositionCalls):
+class Client(PositionCalls, ClusterCalls, ClusterStreams):
     """A connection to a server or its replicas. Made by `connect` or `local`. Thread-safe."""
 
     @property

@@ -1,0 +1,146 @@
+"""Nested partitions of a point cloud."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from sparsefeed._connection import Arrays
+from sparsefeed._containers import Container, Histogram, from_arrays, to_tensor, widened
+from sparsefeed._devices import Device, require_torch
+from sparsefeed._origins import Origins, origins_of
+
+# Models tell bytes from floats by the type of these.
+_COLOURS = ("rgb", "mean_rgb")
+
+
+class Data(Mapping[str, Any]):
+    """One level: by key, a NumPy array or a container such as a Cluster or a Histogram.
+
+    Attributes:
+        num_nodes: It is known even if no key has a row for each node.
+        slices, increments: In a batch, each key's boundaries and the shifts that were added.
+    """
+
+    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        tensors, groups = _split(arrays)
+        self.num_nodes = int(tensors.pop("_num_nodes")[0])
+        self.slices = groups.pop("_slice_dict", {})
+        self.increments = groups.pop("_inc_dict", {})
+        self._entries = tensors | {key: from_arrays(parts) for key, parts in groups.items()}
+
+    def __getitem__(self, key: str) -> Any:
+        return self._entries[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def arrays(self, *, widen: bool = False, dense: bool = False) -> dict[str, Any]:
+        """As `NAG.arrays` gives it."""
+
+        def convert(value: Any, wide: bool) -> Any:
+            if dense and isinstance(value, Histogram):
+                return value.dense(widen=wide)
+            if isinstance(value, Container):
+                return value.arrays(widen=wide)
+            return widened(value) if wide else value
+
+        return {key: convert(value, widen and key not in _COLOURS) for key, value in self.items()}
+
+    def tensors(
+        self, device: Device = "cpu", *, widen: bool = False, dense: bool = False
+    ) -> dict[str, Any]:
+        """As `NAG.tensors` gives it."""
+        require_torch()
+
+        def convert(value: Any, wide: bool) -> Any:
+            if dense and isinstance(value, Histogram):
+                return value.dense_tensor(device, widen=wide)
+            if isinstance(value, Container):
+                return value.tensors(device, widen=wide)
+            return to_tensor(value, device, wide)
+
+        return {key: convert(value, widen and key not in _COLOURS) for key, value in self.items()}
+
+    def __repr__(self) -> str:
+        return f"<Data: {self.num_nodes} nodes, with {', '.join(self) or 'no keys'}>"
+
+
+class NAG:
+    """The levels of a tile or of a batch: `nag[level][key]`. Iterating gives each Data in turn.
+
+    Attributes:
+        origins: The file and epoch of each element.
+    """
+
+    def __init__(self, arrays: Mapping[str, NDArray[Any]], origins: Origins) -> None:
+        _, levels = _split(arrays)
+        self._levels = {int(number): Data(level) for number, level in levels.items()}
+        self.origins = origins
+
+    @property
+    def levels(self) -> range:
+        """Their numbers, which are those of the file."""
+        return range(min(self._levels, default=0), max(self._levels, default=-1) + 1)
+
+    def __getitem__(self, level: int) -> Data:
+        if level not in self._levels:
+            raise IndexError(f"level {level} is not among the loaded levels, {list(self.levels)}")
+        return self._levels[level]
+
+    def __iter__(self) -> Iterator[Data]:
+        return (self._levels[level] for level in self.levels)
+
+    def __len__(self) -> int:
+        return len(self._levels)
+
+    def arrays(self, *, widen: bool = False, dense: bool = False) -> dict[int, dict[str, Any]]:
+        """Plain dictionaries, by level and key. A container becomes a dictionary of its arrays.
+
+        Args:
+            widen: Make all integers int64, except colours.
+            dense: Make each Histogram a matrix.
+        """
+        return {level: self[level].arrays(widen=widen, dense=dense) for level in self.levels}
+
+    def tensors(
+        self, device: Device = "cpu", *, widen: bool = False, dense: bool = False
+    ) -> dict[int, dict[str, Any]]:
+        """The same as torch tensors: copied as stored, and converted on the device."""
+        return {
+            level: self[level].tensors(device, widen=widen, dense=dense) for level in self.levels
+        }
+
+    def __repr__(self) -> str:
+        nodes = ", ".join(f"{level}: {self[level].num_nodes}" for level in self.levels)
+        return f"<NAG of {len(self.origins)} element(s), with nodes by level {{{nodes}}}>"
+
+
+def one_nag(arrays: Arrays) -> NAG:
+    return NAG(arrays, origins_of(arrays))
+
+
+def nag_list(arrays: Arrays) -> list[NAG]:
+    origins = origins_of(arrays)
+    _, elements = _split(arrays)
+    return [
+        NAG(elements[str(i)], Origins(origins.names, origins.file[i:][:1], origins.epoch[i:][:1]))
+        for i in range(len(origins))
+    ]
+
+
+def _split(arrays: Mapping[str, NDArray[Any]]) -> tuple[Arrays, dict[str, Arrays]]:
+    """The names without a slash, and the others by what comes before their first."""
+    plain: Arrays = {}
+    groups: dict[str, Arrays] = defaultdict(dict)
+    for name, array in arrays.items():
+        head, slash, rest = name.partition("/")
+        if slash:
+            groups[head][rest] = array
+        else:
+            plain[name] = array
+    return plain, groups
