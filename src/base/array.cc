@@ -1,12 +1,10 @@
 #include "base/array.h"
 
-#include <sys/mman.h>
-
-#include <algorithm>
 #include <array>
 #include <functional>
-#include <new>
 #include <numeric>
+
+#include "base/blocks.h"
 
 namespace sparsefeed {
 namespace {
@@ -28,21 +26,6 @@ constexpr std::array<DTypeFacts, 11> kDTypes = {{{"uint8", 1},
                                                  {"float32", 4},
                                                  {"float64", 8}}};
 
-// Large arrays ask for huge pages. Faulting in small ones costs more than filling them, and
-// scattered reads would miss the TLB every time.
-std::shared_ptr<void> allocate(size_t bytes) {
-  constexpr size_t kHugePageBytes = size_t{2} << 20;
-  if (bytes < kHugePageBytes) {
-    return {::operator new(bytes), [](void* data) { ::operator delete(data); }};
-  }
-  // A last page that is at least half used is worth having whole.
-  bytes = std::max(bytes, (bytes + kHugePageBytes / 2) / kHugePageBytes * kHugePageBytes);
-  static constexpr std::align_val_t kAlignment{kHugePageBytes};
-  void* const start = ::operator new(bytes, kAlignment);
-  ::madvise(start, bytes, MADV_HUGEPAGE);  // only a hint, so failing is fine
-  return {start, [](void* data) { ::operator delete(data, kAlignment); }};
-}
-
 }  // namespace
 
 size_t size_of(DType dtype) { return kDTypes[static_cast<size_t>(dtype)].size; }
@@ -50,7 +33,9 @@ size_t size_of(DType dtype) { return kDTypes[static_cast<size_t>(dtype)].size; }
 std::string_view to_string(DType dtype) { return kDTypes[static_cast<size_t>(dtype)].name; }
 
 Array::Array(DType dtype, Shape shape)
-    : dtype_(dtype), shape_(std::move(shape)), data_(allocate(element_count() * size_of(dtype))) {}
+    : dtype_(dtype),
+      shape_(std::move(shape)),
+      data_(allocate_block(element_count() * size_of(dtype))) {}
 
 size_t Array::element_count() const {
   return std::accumulate(shape_.begin(), shape_.end(), size_t{1}, std::multiplies<>());
