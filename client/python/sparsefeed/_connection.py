@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 from numpy.typing import NDArray
 
 from sparsefeed import _errors
+from sparsefeed._buffers import Buffers
 from sparsefeed.v1 import service_pb2, stream_pb2
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -130,6 +131,7 @@ class Call:
     def __init__(self, connection: Connection, messages: Any) -> None:
         self.connection = connection
         self._messages = messages
+        self._buffers = Buffers()
 
     def cancel(self) -> None:
         if not forked():
@@ -152,7 +154,7 @@ class Call:
             raise self.connection.translate(error) from None
 
     def _receive(self, header: stream_pb2.BatchHeader) -> RawBatch:
-        data = np.empty(header.size, np.uint8)
+        data = self._buffers.take(header.size)
         filled = 0
         while filled < header.size:
             piece = _data_of(next(self._messages, b""))
