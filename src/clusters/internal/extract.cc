@@ -78,10 +78,8 @@ struct KeptEdges {
   Array edge_index;
 };
 
-KeptEdges keep_edges(const Nodes& ends, const Nodes& nodes, size_t node_count) {
-  const Nodes numbers = Nodes::filled(node_count, -1);
-  for (size_t i = 0; i < nodes.size(); ++i) numbers[nodes[i]] = static_cast<Node>(i);
-
+// `numbers` has each node's new number, or -1.
+KeptEdges keep_edges(const Nodes& ends, const Nodes& numbers) {
   const size_t edge_count = ends.size() / 2;
   const Node* const sources = ends.begin();
   const Node* const targets = sources + edge_count;
@@ -114,17 +112,29 @@ KeptEdges keep_edges(const Nodes& ends, const Nodes& nodes, size_t node_count) {
   return {kept_rows, kept.array()};
 }
 
+// The edges that some part may keep, so that only one pass goes over them all.
+KeptEdges edges_among(const Nodes& ends, std::span<const Part> parts, size_t node_count) {
+  const Nodes numbers = Nodes::filled(node_count, -1);
+  for (const Part& part : parts) {
+    for (const Node node : part.rows) numbers[node] = node;
+  }
+  return keep_edges(ends, numbers);
+}
+
 void extract_edges(const LevelSource& level, std::span<const Part> parts) {
   const Array stored = level.edges->read();
   check_range(stored, level.node_count, level.edges->place());
-  const Nodes ends(stored);
+  std::optional<KeptEdges> shared;
+  if (parts.size() > 1) shared = edges_among(Nodes(stored), parts, level.node_count);
+  const Nodes ends(shared ? shared->edge_index : stored);
   for (const Part& part : parts) {
-    const KeptEdges kept = keep_edges(ends, part.rows, level.node_count);
+    const Nodes numbers = Nodes::filled(level.node_count, -1);
+    for (size_t i = 0; i < part.rows.size(); ++i) numbers[part.rows[i]] = static_cast<Node>(i);
+    const KeptEdges kept = keep_edges(ends, numbers);
+    const Nodes rows = shared ? gather(shared->rows, kept.rows) : kept.rows;
     for (const auto& [key, tensor] : level.tensors) {
       if (key == kEdgeIndex) part.out->tensors[key] = kept.edge_index;
-      if (level.role_of(key, tensor) == Role::kPerEdge) {
-        part.out->tensors[key] = tensor.take(kept.rows);
-      }
+      if (level.role_of(key, tensor) == Role::kPerEdge) part.out->tensors[key] = tensor.take(rows);
     }
   }
 }

@@ -22,7 +22,8 @@ using RowSpan = std::span<const Node>;
 // With a constant for `row_bytes`, each copy is a move or two.
 template <class Size>
 void pick_rows(const uint8_t* window, Node first, RowSpan rows, Size row_bytes, uint8_t* out) {
-  constexpr size_t kPrefetchRows = 48;
+  // Rows often come in runs of a few dozen, and several runs must be on their way at once.
+  constexpr size_t kPrefetchRows = 256;
   const auto address = [&](size_t i) {
     return window + static_cast<size_t>(rows[i] - first) * row_bytes;
   };
