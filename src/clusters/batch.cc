@@ -184,7 +184,8 @@ ClusterSelection batch(std::span<const ClusterSelection> elements) {
   for (const auto& [cluster, update] : elements) {
     clusters.push_back(cluster);
     if (!update) continue;
-    points.push_back(update->idx_sub);
+    points.push_back(update->idx_sub ? *update->idx_sub
+                                     : Nodes::iota(update->sub_super.rows()).array());
     parents.push_back(update->sub_super);
     parent_rule.shifts.push_back(groups);
     groups += static_cast<int64_t>(cluster.group_count());

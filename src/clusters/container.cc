@@ -62,7 +62,7 @@ ClusterSelection Container::select_clusters(const Index& index, bool update_sub)
   const std::string& place = source_->columns[0].values.place();
   if (whole && source_->has_dense_members) {
     const Nodes parents = parents_of(cluster, place);
-    return {std::move(cluster), SubUpdate{Nodes::iota(parents.size()).array(), parents.array()}};
+    return {std::move(cluster), SubUpdate{.sub_super = parents.array()}};
   }
   const auto [link, points] = link_down(cluster, place);
   cluster.columns[0].values = link.members.array();

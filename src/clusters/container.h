@@ -27,7 +27,7 @@ class Container {
   CsrKind kind() const;
   size_t group_count() const;
   size_t item_count() const;
-  // Of all its arrays, as stored. An update of a whole Cluster adds 8 bytes per item.
+  // Of all its arrays, as stored. An update of a whole Cluster adds 4 bytes per item.
   uint64_t byte_size() const;
 
   // The groups that `index` names, in its order. A batch keeps its sizes only with Everything.

@@ -36,7 +36,8 @@ Csr make_cluster(Array pointers, Array members);
 
 // What the level below a selected Cluster needs in order to follow it.
 struct SubUpdate {
-  Array idx_sub;    // the points that are left, ascending
+  // The points that are left, ascending. None if all are: it would be 0, 1, 2...
+  std::optional<Array> idx_sub;
   Array sub_super;  // the cluster of each of them
 };
 

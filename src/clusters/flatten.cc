@@ -37,7 +37,7 @@ Arrays flatten(const Csr& csr) {
 Arrays flatten(const ClusterSelection& selection) {
   Arrays arrays = flatten(selection.cluster);
   if (selection.update) {
-    arrays.push_back({"idx_sub", selection.update->idx_sub});
+    if (const auto& idx_sub = selection.update->idx_sub) arrays.push_back({"idx_sub", *idx_sub});
     arrays.push_back({"sub_super", selection.update->sub_super});
   }
   return arrays;

@@ -6,7 +6,8 @@
 //   pointers, columns, values, shape        sparse histogram; shape is int64 [rows, width]
 //   pointers, value_<n>, is_index_value     generic; the flags are uint8, one per column
 //   sizes                                   beside these in a batch, except of histograms
-//   idx_sub, sub_super                      beside a Cluster's after update_sub
+//   idx_sub, sub_super                      beside a Cluster's after update_sub; no idx_sub means
+//   all
 //
 // A NAG, for each level <i> by its number in the file. Keys never hold "/" or start with "_".
 //   <i>/_num_nodes                          int64 [1]; first, and always there

@@ -73,13 +73,13 @@ TEST(Container, FarFlungMembersAreRenumberedToo) {
   const Container sparse(make_cluster(ints({0, 2, 3}), ints({900'000'000, 7, 5'000})));
   const auto [cluster, update] = sparse.select_clusters({}, true);
   EXPECT_EQ(values_of(cluster.columns[0].values), Ints({2, 0, 1}));
-  EXPECT_EQ(values_of(update->idx_sub), Ints({7, 5'000, 900'000'000}));
+  EXPECT_EQ(values_of(update->idx_sub.value()), Ints({7, 5'000, 900'000'000}));
 }
 
 TEST(Container, EmptyClustersStay) {
   const auto [cluster, update] = Container(tiny_cluster()).select_clusters(IndexList{2}, true);
   EXPECT_EQ(values_of(cluster.pointers), Ints({0, 0}));
-  EXPECT_EQ(values_of(update->idx_sub), Ints());
+  EXPECT_EQ(values_of(update->idx_sub.value()), Ints());
 }
 
 TEST(Container, UpdateSubRefusesARepeatedCluster) {

@@ -1,6 +1,8 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
+
 from sparsefeed import _indices
 from sparsefeed._caller import Caller
 from sparsefeed._cluster_requests import Items, Keys, each_item, is_one, nag_reading, path_of, place
@@ -44,6 +46,8 @@ class ClusterCalls(Caller):
         arrays = self._load_containers(items, not is_one(path), ContainerRequest.KIND_CLUSTER)
         cluster = from_arrays(arrays)
         assert isinstance(cluster, Cluster)
+        if "sub_super" in arrays and "idx_sub" not in arrays:
+            arrays["idx_sub"] = np.arange(cluster.num_items, dtype=np.int32)
         return cluster, SubUpdate(arrays.get("idx_sub"), arrays.get("sub_super"))
 
     def load_container(
