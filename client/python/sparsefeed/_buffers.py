@@ -20,6 +20,9 @@ class Buffers:
             return np.empty(size, np.uint8)
         block = self._spares.pop() if self._spares else None
         if block is None or not size <= len(block) <= 2 * size:
+            # Freeing a block like this teaches glibc to keep that much. Until then, it gives
+            # gRPC's own buffers back to the kernel and faults them in again for every message.
+            np.empty(_LARGE // 2, np.uint8)
             block = np.empty(size, np.uint8)
         # Through a memoryview, so that views of `data` refer to it and not to the block.
         data = np.frombuffer(block.data, np.uint8, size)
