@@ -26,18 +26,29 @@ void check_item_count(size_t count, bool collate) {
   }
 }
 
+// Positions out of range are left for the selection to refuse.
+uint64_t count_repeats(const clusters::IndexList& list, size_t group_count) {
+  std::vector<bool> seen(group_count);
+  uint64_t repeats = 0;
+  for (const int64_t position : list) {
+    if (static_cast<uint64_t>(position) >= group_count) continue;
+    repeats += seen[position] ? 1 : 0;
+    seen[position] = true;
+  }
+  return repeats;
+}
+
 // A selection numbers its items while it gathers them, and an update adds three such lists.
 uint64_t estimate(const Container& container, const ContainerLoad& load) {
   const uint64_t lists = load.update_sub ? 4 : 1;
   const uint64_t whole = container.byte_size() + sizeof(int32_t) * lists * container.item_count();
   const auto* list = std::get_if<clusters::IndexList>(&load.index);
   if (list == nullptr) return whole;
-  // Repeats can outgrow the container, at worst with all of it each time.
-  const uint64_t repeats = load.update_sub ? 0 : list->size();
+  // Repeats can outgrow the container, at worst by all of it each time.
+  const uint64_t repeats = load.update_sub ? 0 : count_repeats(*list, container.group_count());
   const uint64_t growth =
       repeats > clusters::kMaxRepeatedBytes / whole ? clusters::kMaxRepeatedBytes : repeats * whole;
-  const bool ascending = std::ranges::adjacent_find(*list, std::greater_equal<>()) == list->end();
-  return whole + 3 * sizeof(int64_t) * list->size() + (ascending ? 0 : growth);
+  return whole + 3 * sizeof(int64_t) * list->size() + growth;
 }
 
 ClusterSelection select(const ListedFile& file, const ContainerLoad& load) {
