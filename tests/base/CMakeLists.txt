@@ -1,2 +1,2 @@
 sparsefeed_test(base
-  SOURCES cpu_test.cc dispatcher_test.cc file_test.cc random_test.cc roots_test.cc)
+  SOURCES blocks_test.cc cpu_test.cc dispatcher_test.cc file_test.cc random_test.cc roots_test.cc)

@@ -1,0 +1,34 @@
+#include "base/blocks.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <span>
+
+namespace sparsefeed {
+namespace {
+
+constexpr size_t kMebibyte = size_t{1} << 20;
+
+TEST(Blocks, AFreedLargeBlockIsReusedForASimilarSize) {
+  const void* const first = allocate_block(40 * kMebibyte).get();
+  EXPECT_NE(allocate_block(20 * kMebibyte).get(), first);
+  EXPECT_NE(allocate_block(44 * kMebibyte).get(), first);
+  EXPECT_EQ(allocate_block(34 * kMebibyte).get(), first);
+}
+
+TEST(Blocks, BlocksInUseKeepTheirContents) {
+  constexpr size_t kBytes = 3 * kMebibyte + 1;
+  const auto filled = [](char letter) {
+    auto block = allocate_block(kBytes);
+    std::fill_n(static_cast<char*>(block.get()), kBytes, letter);
+    return block;
+  };
+  filled('a');
+  const auto kept = filled('b');
+  filled('c');
+  EXPECT_EQ(std::ranges::count(std::span(static_cast<char*>(kept.get()), kBytes), 'b'), kBytes);
+}
+
+}  // namespace
+}  // namespace sparsefeed
