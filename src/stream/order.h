@@ -74,7 +74,7 @@ class Encoder {
  public:
   virtual ~Encoder() = default;
 
-  // Encoders with one key give the same arrays for the same items. Empty shares nothing.
+  // Encoders with one key give the same arrays for the same items.
   virtual std::string key() const = 0;
 
   // An estimate for a batch of that many items. It must be quick.

@@ -40,6 +40,7 @@ struct Spec {
   std::shared_ptr<const Encoder> encoder;
   Reading reading;
   bool shared = true;  // false if no other stream can have its key, so nothing is worth keeping
+  bool shared_batches = true;  // false if only its order and windows are of use to others
 };
 
 struct Payload final : Product {

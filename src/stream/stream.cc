@@ -116,11 +116,10 @@ void Stream::begin(std::shared_ptr<const Order> order) {
       std::max<uint64_t>(kBytesAhead / batch_bytes, commons_.workers + 1), 2, kMostBatchesAhead);
 
   windows_ = follow("windows " + opening_->key, {start.window, 0});
-  const std::string encoding = spec_.encoder->key();
   const std::string series =
       fmt::format("batches {} {} {} {} {}", opening_->key, batching.batch_size, batching.rank,
-                  batching.world_size, encoding);
-  batches_ = follow(encoding.empty() ? "" : series, start);
+                  batching.world_size, spec_.encoder->key());
+  batches_ = follow(spec_.shared_batches ? series : "", start);
   order_ = std::move(order);
   queue_.emplace_back(event::Opened{std::move(opening_->identity), outline});
   for (std::string& warning : opening_->warnings)

@@ -152,7 +152,8 @@ Spec load_nags(const Roots& roots, NagLoad load) {
   return {.open = [&roots, encoder, reading] { return open(roots, encoder->paths(), reading); },
           .encoder = encoder,
           .reading = {.batching = {.batch_size = static_cast<uint32_t>(encoder->paths().size())}},
-          .shared = reading.preload};
+          .shared = reading.preload,
+          .shared_batches = false};
 }
 
 Spec describe_file(const Roots& roots, const std::string& path, const std::string& group,
