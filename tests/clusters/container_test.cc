@@ -1,5 +1,8 @@
 #include "clusters/container.h"
 
+#include <numeric>
+#include <utility>
+
 #include "base/random.h"
 #include "clusters/fixtures.h"
 #include "clusters/flatten.h"
@@ -100,8 +103,12 @@ TEST_F(ContainerFile, SelectingFromTheFileIsSelectingFromMemory) {
   const Container stored = Container::open(file);
   EXPECT_EQ(stored.group_count(), 5'000);
   EXPECT_EQ(stored.byte_size(), 4 * (200'000 + 5'001));
-  EXPECT_TRUE(same(flatten(stored.select_clusters({}, true)),
-                   flatten(stored.select_clusters(Slice{}, true))));
+  ClusterSelection sliced = stored.select_clusters(Slice{}, true);
+  // With no index, an idx_sub of every point goes without saying.
+  Ints every_point(stored.item_count());
+  std::iota(every_point.begin(), every_point.end(), 0);
+  EXPECT_EQ(values_of(std::exchange(sliced.update->idx_sub, std::nullopt).value()), every_point);
+  EXPECT_TRUE(same(flatten(stored.select_clusters({}, true)), flatten(sliced)));
   for (const size_t count : {1, 3, 40, 2'000}) {
     const Permutation order(5'000, count);
     IndexList list(count);
