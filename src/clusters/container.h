@@ -20,12 +20,14 @@ class Container {
   // standalone v3 InstanceData, which nothing marks as one, is generic.
   static Container open(const FileLocation& file, const std::string& group = "/",
                         std::optional<CsrKind> kind = std::nullopt);
+  // The Cluster "sub" of one level of a NAG, wherever the file's generation keeps it.
+  static Container open_sub(const FileLocation& file, int level);
   explicit Container(const Csr& csr);
 
   CsrKind kind() const;
   size_t group_count() const;
   size_t item_count() const;
-  // Of all its arrays, as stored. An update of a whole Cluster adds 8 bytes per item.
+  // Of all its arrays, as stored. An update of a whole Cluster adds 4 bytes per item.
   uint64_t byte_size() const;
 
   // The groups that `index` names, in its order. A batch keeps its sizes only with Everything.

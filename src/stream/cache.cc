@@ -175,7 +175,7 @@ std::shared_ptr<const Product> Cache::lend(Entry& entry) {
 }
 
 Cache::Worth Cache::worth_to_followers(const Entry& entry) {
-  Worth worth = kPassed;
+  Worth worth = entry.outcome.product && entry.outcome.product->lasting() ? kSpare : kPassed;
   for (const Follower* follower : entry.series->followers) {
     if (entry.place < follower->position_) continue;
     if (entry.place <= follower->reach_) return kAskedFor;
@@ -232,7 +232,7 @@ void Cache::evict(uint64_t down_to, Worth up_to) {
 
 // After anything that may have freed room, or used more than was reserved.
 void Cache::settle() {
-  evict(std::min(budget_, bytes_in_use() + kMostPassedBytes), kPassed);
+  evict(std::min(budget_, bytes_ - shelves_[kPassed].bytes + kMostPassedBytes), kPassed);
   evict(budget_, kAskedFor);
   if (!line_.empty()) line_.begin()->second->wake_();
 }

@@ -1,5 +1,8 @@
 #include "clusters/container.h"
 
+#include <numeric>
+#include <utility>
+
 #include "base/random.h"
 #include "clusters/fixtures.h"
 #include "clusters/flatten.h"
@@ -73,13 +76,13 @@ TEST(Container, FarFlungMembersAreRenumberedToo) {
   const Container sparse(make_cluster(ints({0, 2, 3}), ints({900'000'000, 7, 5'000})));
   const auto [cluster, update] = sparse.select_clusters({}, true);
   EXPECT_EQ(values_of(cluster.columns[0].values), Ints({2, 0, 1}));
-  EXPECT_EQ(values_of(update->idx_sub), Ints({7, 5'000, 900'000'000}));
+  EXPECT_EQ(values_of(update->idx_sub.value()), Ints({7, 5'000, 900'000'000}));
 }
 
 TEST(Container, EmptyClustersStay) {
   const auto [cluster, update] = Container(tiny_cluster()).select_clusters(IndexList{2}, true);
   EXPECT_EQ(values_of(cluster.pointers), Ints({0, 0}));
-  EXPECT_EQ(values_of(update->idx_sub), Ints());
+  EXPECT_EQ(values_of(update->idx_sub.value()), Ints());
 }
 
 TEST(Container, UpdateSubRefusesARepeatedCluster) {
@@ -100,8 +103,12 @@ TEST_F(ContainerFile, SelectingFromTheFileIsSelectingFromMemory) {
   const Container stored = Container::open(file);
   EXPECT_EQ(stored.group_count(), 5'000);
   EXPECT_EQ(stored.byte_size(), 4 * (200'000 + 5'001));
-  EXPECT_TRUE(same(flatten(stored.select_clusters({}, true)),
-                   flatten(stored.select_clusters(Slice{}, true))));
+  ClusterSelection sliced = stored.select_clusters(Slice{}, true);
+  // With no index, an idx_sub of every point goes without saying.
+  Ints every_point(stored.item_count());
+  std::iota(every_point.begin(), every_point.end(), 0);
+  EXPECT_EQ(values_of(std::exchange(sliced.update->idx_sub, std::nullopt).value()), every_point);
+  EXPECT_TRUE(same(flatten(stored.select_clusters({}, true)), flatten(sliced)));
   for (const size_t count : {1, 3, 40, 2'000}) {
     const Permutation order(5'000, count);
     IndexList list(count);
