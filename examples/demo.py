@@ -33,6 +33,15 @@ def stream_positions(client: sparsefeed.Client) -> None:
     print(f"  a resumed stream gives the same next batch: {same}")
 
 
+def stream_tiles(client: sparsefeed.Client) -> None:
+    sampling = sparsefeed.Sampling(node_size=True, crops=4, radius=7, points=(32, 128))
+    with client.tiles("*.h5", sampling=sampling, collate=True, seed=1) as stream:
+        print(f"\n{next(stream)}")
+        start = time.perf_counter()
+        points = sum(nag[0].num_nodes for nag in islice(stream, 100))
+        print(f"  {points / (time.perf_counter() - start):,.0f} cropped points a second")
+
+
 def main(folder: str) -> None:
     with sparsefeed.local(folder) as client:
         for status in client.status().values():
@@ -40,6 +49,7 @@ def main(folder: str) -> None:
                 f"sparsefeed {status.version}: {status.workers} workers, {status.cpu_level} kernels"
             )
         stream_positions(client)
+        stream_tiles(client)
 
 
 if __name__ == "__main__":

@@ -73,6 +73,7 @@ std::vector<Frame> to_frames(const stream::event::Opened& event, v1::Opened open
     (*identity.mutable_settings())[name] = value;
   for (const auto& ids : event.identity.file_ids)
     identity.add_sources()->mutable_ids()->Add(ids.begin(), ids.end());
+  identity.mutable_witness()->Add(event.identity.witness.begin(), event.identity.witness.end());
   if (event.outline.windows) opened.set_windows(*event.outline.windows);
   if (event.outline.uniform) opened.set_uniform_window_size(event.outline.items);
   v1::Frame frame;

@@ -74,6 +74,7 @@ std::optional<stream::Identity> resumed_identity(const v1::Reading& reading) {
   for (const v1::Identity::Files& files : reading.resume().sources()) {
     identity.file_ids.emplace_back(files.ids().begin(), files.ids().end());
   }
+  identity.witness.assign(reading.resume().witness().begin(), reading.resume().witness().end());
   return identity;
 }
 

@@ -31,6 +31,13 @@ fs::path normalized(const fs::path& path) {
   return normal.has_filename() ? normal : normal.parent_path();
 }
 
+std::vector<FileLocation> to_list(const std::map<std::string, fs::path>& paths_by_name) {
+  std::vector<FileLocation> files;
+  files.reserve(paths_by_name.size());
+  for (const auto& [name, path] : paths_by_name) files.push_back({name, path});
+  return files;
+}
+
 void check_pattern(const std::string& pattern) {
   if (pattern.empty()) fail(ErrorKind::kInvalidArgument, "a file name is empty");
   if (pattern.size() > Roots::kMaxPatternBytes) {
@@ -57,10 +64,7 @@ class Roots::Search {
 
     const std::vector<fs::path> parts(pattern.begin(), pattern.end());
     descend({}, parts);
-    std::vector<FileLocation> files;
-    files.reserve(found_.size());
-    for (const auto& [name, path] : found_) files.push_back({name, path});
-    return files;
+    return to_list(found_);
   }
 
  private:
@@ -153,10 +157,13 @@ std::vector<FileLocation> Roots::expand(const std::vector<std::string>& patterns
 std::vector<FileLocation> Roots::search(const std::string& pattern, bool wildcards) const {
   check_pattern(pattern);
   const IoWatch::Scope watched(pattern);
+  std::map<std::string, fs::path> found;
   for (const fs::path& root : real_) {
-    std::vector<FileLocation> files = Search(*this, root).run(normalized(pattern), wildcards);
-    if (!files.empty()) return files;
+    for (auto& [name, path] : Search(*this, root).run(normalized(pattern), wildcards))
+      found.emplace(name, path);
+    if (!found.empty() && !(wildcards && has_wildcard(pattern))) break;
   }
+  if (!found.empty()) return to_list(found);
   std::string folders;
   for (const fs::path& root : as_given_) folders += (folders.empty() ? "" : ", ") + root.string();
   fail(ErrorKind::kNotFound, "{}: {} in the server's roots ({})", pattern,

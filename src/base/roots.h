@@ -27,7 +27,7 @@ class Roots {
   FileLocation find(const std::string& path) const;
 
   // The files that each path or glob (*, ?, [...], **) names, pattern by pattern and then sorted
-  // by name. A pattern that names nothing is an error.
+  // by name. A glob looks in all roots. A pattern that names nothing is an error.
   std::vector<FileLocation> expand(const std::vector<std::string>& patterns) const;
 
  private:

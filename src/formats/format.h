@@ -42,6 +42,8 @@ struct ReadOptions {
   filter::Allowance& allowance;
   size_t expected_per_block = 0;  // a guess at the records that a block yields
   CpuLevel level = cpu_level();
+  // The blocks before these are never read, so damage that starts there is reported here too.
+  bool look_back = false;
 };
 
 // A file format for positions. Implementations are stateless.

@@ -6,7 +6,6 @@ namespace sparsefeed::stream {
 namespace {
 
 constexpr uint64_t kMostPassedBytes = uint64_t{128} << 20;
-constexpr uint64_t kBytesPerEntry = 4096;  // its bookkeeping, generously
 constexpr Cursor kEnd = {UINT64_MAX, UINT64_MAX};
 
 }  // namespace
@@ -52,6 +51,9 @@ bool Cache::Follower::request(Cursor place, Urgency urgency, const Recipe& recip
 
 bool Cache::Follower::claim(Cursor place, Urgency urgency) {
   Entry& entry = series_->entries.at(place);
+  // A newcomer to a stuck product has not been told yet.
+  if (!entry.stalled_on.empty() && !needed_.contains(place) && urgency == Urgency::kNow)
+    client_.wake_(entry.stalled_on);
   reach_ = std::max(reach_, place);
   if (urgency == Urgency::kNow && needed_.emplace(place, &entry).second) {
     ++entry.holds;
@@ -134,25 +136,41 @@ void Cache::start(Follower& follower, Cursor place, const Recipe& recipe, uint64
       {.job = std::move(job),
        .priority = recipe.priority,
        .still_wanted = [&entry] { return worth_to_followers(entry) == kAskedFor; },
-       .done = [this, &entry](Scheduler::Outcome outcome) { finish(entry, std::move(outcome)); }});
+       .done = [this, &entry](Scheduler::Outcome outcome) { finish(entry, std::move(outcome)); },
+       .on_stall = [this, &entry](const std::string& file) { write_off(entry, file); }});
+}
+
+// A job that may never end must not keep others waiting for its room.
+void Cache::write_off(Entry& entry, const std::string& file) {
+  if (!entry.stalled_on.empty()) return;
+  entry.stalled_on = file;
+  --computing_;
+  bytes_ -= std::exchange(entry.bytes, 0);
+  wake_followers(entry);
+  settle();
+}
+
+void Cache::wake_followers(const Entry& entry) {
+  for (Follower* follower : entry.series->followers) {
+    if (follower->position_ <= entry.place && entry.place <= follower->reach_) {
+      follower->client_.wake_(entry.stalled_on);
+    }
+  }
 }
 
 void Cache::finish(Entry& entry, Scheduler::Outcome outcome) {
-  --computing_;
+  if (std::exchange(entry.stalled_on, {}).empty()) --computing_;
   bytes_ -= entry.bytes;
   entry.bytes = kBytesPerEntry + (outcome.product ? outcome.product->bytes() : 0);
   bytes_ += entry.bytes;
   entry.series->largest = std::max(entry.series->largest, entry.bytes);
   entry.finished = true;
   entry.outcome = std::move(outcome);
-  const bool called_off = !entry.outcome.product && !entry.outcome.error;
-  for (Follower* follower : entry.series->followers) {
-    if (follower->position_ <= entry.place && entry.place <= follower->reach_)
-      follower->client_.wake_();
-    // One that came after the job was called off must ask again.
-    if (called_off) needs_ -= follower->needed_.erase(entry.place);
-  }
-  if (called_off) {
+  wake_followers(entry);
+  if (!entry.outcome.product && !entry.outcome.error) {
+    // It was called off. A follower that has come since must ask again.
+    for (Follower* follower : entry.series->followers)
+      needs_ -= follower->needed_.erase(entry.place);
     erase(entry);
   } else {
     reshelve(entry);
@@ -234,13 +252,13 @@ void Cache::evict(uint64_t down_to, Worth up_to) {
 void Cache::settle() {
   evict(std::min(budget_, bytes_ - shelves_[kPassed].bytes + kMostPassedBytes), kPassed);
   evict(budget_, kAskedFor);
-  if (!line_.empty()) line_.begin()->second->wake_();
+  if (!line_.empty()) line_.begin()->second->wake_({});
 }
 
 void Cache::leave_line(const Client& client) {
   const bool was_first = !line_.empty() && line_.begin()->second == &client;
   line_.erase(client.turn_);
-  if (was_first && !line_.empty()) line_.begin()->second->wake_();
+  if (was_first && !line_.empty()) line_.begin()->second->wake_({});
 }
 
 void Cache::drop_needs(Follower& follower) {

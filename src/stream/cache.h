@@ -32,6 +32,8 @@ class Cache {
   struct Series;
 
  public:
+  static constexpr uint64_t kBytesPerEntry = 4096;  // its bookkeeping, generously
+
   enum class Urgency {
     kAhead,  // start it if there is room
     kNow,    // make room, or wait in line for it
@@ -48,8 +50,11 @@ class Cache {
   // One stream, which may follow several series. It must outlive its followers.
   class Client {
    public:
-    // `wake` is called when it is worth asking again. It must not call into the cache itself.
-    Client(Cache& cache, std::shared_ptr<Scheduler::Share> share, std::function<void()> wake)
+    // `wake` is called when it is worth asking again, with the name of the file if the product is
+    // stuck on one. It must not call into the cache itself.
+    using Wake = std::function<void(const std::string& stalled_on)>;
+
+    Client(Cache& cache, std::shared_ptr<Scheduler::Share> share, Wake wake)
         : cache_(cache), share_(std::move(share)), wake_(std::move(wake)) {}
     Client(const Client&) = delete;
     Client& operator=(const Client&) = delete;
@@ -63,7 +68,7 @@ class Cache {
 
     Cache& cache_;
     std::shared_ptr<Scheduler::Share> share_;
-    std::function<void()> wake_;
+    Wake wake_;
     std::vector<Follower*> followers_;
     uint64_t turn_ = 0;  // lower is earlier; 0 while it needs nothing
   };
@@ -124,6 +129,7 @@ class Cache {
     Cursor place;
     uint64_t bytes = 0;
     bool finished = false;
+    std::string stalled_on;
     Scheduler::Outcome outcome;
     int holds = 0;  // loans, and followers that need it now
     Worth worth = kHeld;
@@ -147,6 +153,8 @@ class Cache {
   void forget_if_empty(Series& series);
   bool make_room(Client& client, uint64_t bytes, Urgency urgency);
   void start(Follower& follower, Cursor place, const Recipe& recipe, uint64_t bytes);
+  void write_off(Entry& entry, const std::string& file);
+  static void wake_followers(const Entry& entry);
   void finish(Entry& entry, Scheduler::Outcome outcome);
   std::shared_ptr<const Product> lend(Entry& entry);
 

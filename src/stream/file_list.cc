@@ -9,6 +9,8 @@
 #include <map>
 #include <mutex>
 #include <numeric>
+#include <random>
+#include <set>
 
 #include "base/error.h"
 #include "base/random.h"
@@ -76,6 +78,35 @@ std::vector<ListedFile> keep_saved(const std::vector<ListedFile>& found,
         unused.size(), newcomer));
   }
   return kept;
+}
+
+// This process, and then each file's stamp. Another server's stamps mean nothing here.
+std::vector<uint64_t> witness_of(const FileList& list, std::span<const uint64_t> earlier) {
+  static const uint64_t this_server = make_key(std::random_device()(), std::random_device()());
+  std::vector<uint64_t> witness = {this_server};
+  for (const auto& files : list.sources) {
+    for (const auto& [location, stamp, id] : files) {
+      const size_t place = witness.size();
+      witness.push_back(make_key(stamp.inode, stamp.modified_ns));
+      if (place < earlier.size() && earlier[0] == this_server && earlier[place] != witness[place]) {
+        fail(ErrorKind::kMismatch, "{}: the file changed while it was being read", location.name);
+      }
+    }
+  }
+  return witness;
+}
+
+// Naming a file twice is a way to weight it, but with a glob it is more likely a slip.
+void warn_of_overlap(const Source& source, const std::vector<ListedFile>& files,
+                     std::vector<std::string>& warnings) {
+  if (source.patterns.size() == 1 || source.patterns.size() == files.size()) return;
+  std::set<std::string> seen;
+  for (const ListedFile& file : files) {
+    if (seen.insert(file.location.path).second) continue;
+    warnings.push_back(file.location.name +
+                       ": several patterns match it, so it is read more than once");
+    return;
+  }
 }
 
 std::string digest(const FileList& list) {
@@ -162,6 +193,7 @@ FileList::FileList(const Roots& roots, Request request) : identity(std::move(req
   size_t total = 0;
   for (const Source& source : request.sources) {
     std::vector<ListedFile> files = identify(roots, source);
+    warn_of_overlap(source, files, warnings);
     total += files.size();
     if (total > Roots::kMaxFiles) {
       fail(ErrorKind::kLimit, "the sources name more than {} files", Roots::kMaxFiles);
@@ -175,6 +207,8 @@ FileList::FileList(const Roots& roots, Request request) : identity(std::move(req
     std::ranges::transform(files, ids.begin(), &ListedFile::id);
     sources.push_back(std::move(files));
   }
+  identity.witness = witness_of(
+      *this, request.resume ? std::span(request.resume->witness) : std::span<const uint64_t>());
   key = digest(*this);
 }
 

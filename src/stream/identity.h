@@ -12,6 +12,8 @@ struct Identity {
   uint32_t order_version = 0;
   std::map<std::string, std::string> settings;  // in clear, so that a mismatch can be named
   std::vector<std::vector<uint64_t>> file_ids;  // per source
+  // Not saved: it lets one running server see that a file has changed since an earlier call.
+  std::vector<uint64_t> witness;
 
   // Throws, naming the first difference, unless `saved` has this version and these settings.
   void require_settings_of(const Identity& saved) const;

@@ -64,10 +64,10 @@ class Thread {
 }  // namespace
 
 struct Scheduler::Share {
-  std::function<void(const std::string&)> on_stall;
   std::array<std::deque<std::shared_ptr<Run>>, 2> queues;  // by priority
   Clock::duration used{};
   int stalled_workers = 0;
+  std::string stalled_on;
 
   bool idle() const { return queues[0].empty() && queues[1].empty(); }
 };
@@ -108,6 +108,7 @@ class Scheduler::Impl {
   struct Worker {
     Thread thread{"sf-worker"};
     std::shared_ptr<Share> share;  // while it has a task
+    Run* run = nullptr;            // likewise
     bool stalled = false;
   };
 
@@ -149,6 +150,7 @@ class Scheduler::Impl {
     share->used += kAssumedTaskTime;
     Worker& worker = idle_worker();
     worker.share = share;
+    worker.run = run.get();
     asio::post(worker.thread.context, [this, &worker, run = run, part]() mutable {
       const Clock::time_point start = Clock::now();
       Outcome outcome = execute(run->submission.job, part);
@@ -214,7 +216,15 @@ class Scheduler::Impl {
         worker.stalled = true;
         --busy_;
         ++stalled_;
-        if (worker.share->stalled_workers++ == 0) worker.share->on_stall(*file);
+        ++worker.share->stalled_workers;
+        worker.share->stalled_on = *file;
+        worker.run->submission.on_stall(*file);
+      }
+    }
+    for (const auto& share : active_) {
+      if (share->stalled_workers == 0) continue;
+      for (const auto& queue : share->queues) {
+        for (const auto& run : queue) run->submission.on_stall(share->stalled_on);
       }
     }
     dispatch();
@@ -247,10 +257,7 @@ bool Scheduler::stop() { return impl_->stop(); }
 
 void Scheduler::post(std::function<void()> action) { impl_->post(std::move(action)); }
 
-std::shared_ptr<Scheduler::Share> Scheduler::make_share(
-    std::function<void(const std::string&)> on_stall) {
-  return std::make_shared<Share>(Share{.on_stall = std::move(on_stall)});
-}
+std::shared_ptr<Scheduler::Share> Scheduler::make_share() { return std::make_shared<Share>(); }
 
 void Scheduler::submit(const std::shared_ptr<Share>& share, Submission submission) {
   impl_->submit(share, std::move(submission));

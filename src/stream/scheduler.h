@@ -33,6 +33,8 @@ class Scheduler {
     Priority priority = Priority::kBatch;
     std::function<bool()> still_wanted;  // asked before each part
     std::function<void(Outcome)> done;   // called exactly once, and never from within `submit`
+    // Called with the name of the file, when this job or another of its share is stuck on one.
+    std::function<void(const std::string&)> on_stall = [](const std::string&) {};
   };
 
   // A worker that has waited `stall_time` for one file is written off and replaced, and its share
@@ -46,8 +48,7 @@ class Scheduler {
 
   void post(std::function<void()> action);
 
-  // `on_stall` is given the name of the file that does not answer.
-  static std::shared_ptr<Share> make_share(std::function<void(const std::string&)> on_stall);
+  static std::shared_ptr<Share> make_share();
 
   void submit(const std::shared_ptr<Share>& share, Submission submission);
 

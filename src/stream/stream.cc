@@ -29,16 +29,12 @@ Stream::Stream(Commons commons, Spec spec, Listener listener)
 
 void Stream::open() {
   const std::weak_ptr<Stream> weak = weak_from_this();
-  share_ = Scheduler::make_share([weak](const std::string& file) {
-    const auto self = weak.lock();
-    if (!self) return;
-    self->queue_.emplace_front(event::Warning{
-        file + ": the filesystem does not answer (a hung mount?); the stream waits for it"});
-    self->wake();
+  const auto share = Scheduler::make_share();
+  client_.emplace(commons_.cache, share, [this](const std::string& stalled_on) {
+    stalled_on.empty() ? wake() : note_stall(stalled_on);
   });
-  client_.emplace(commons_.cache, share_, [this] { wake(); });
   commons_.scheduler.submit(
-      share_,
+      share,
       {.job = {.finish = [open = spec_.open] { return std::make_shared<OpeningProduct>(open()); }},
        .still_wanted = [weak] { return !weak.expired(); },
        .done =
@@ -49,7 +45,17 @@ void Stream::open() {
              self->opening_ = static_cast<const OpeningProduct&>(*outcome.product).opening;
              self->orders_ = self->follow("order " + self->opening_->key, {});
              self->wake();
+           },
+       .on_stall =
+           [weak](const std::string& file) {
+             if (const auto self = weak.lock()) self->note_stall(file);
            }});
+}
+
+void Stream::note_stall(const std::string& file) {
+  if (!reported_.emplace(file, UINT64_MAX).second) return;
+  stalled_on_ = file;
+  wake();
 }
 
 void Stream::request_event() {
@@ -82,6 +88,11 @@ void Stream::wake() {
 }
 
 void Stream::pump() {
+  if (!stalled_on_.empty()) {
+    queue_.emplace_front(event::Warning{
+        std::exchange(stalled_on_, {}) +
+        ": the filesystem does not answer (a hung mount?); the stream waits for it"});
+  }
   try {
     if (orders_ && !order_ &&
         orders_->request({}, Urgency::kNow, {.make_job = opening_->make_order_job}) &&
@@ -109,9 +120,10 @@ void Stream::begin(std::shared_ptr<const Order> order) {
   // One batch may be on the wire while the next is built.
   const uint64_t batches_at_once =
       outline.windows == 1 && outline.items <= batching.batch_size ? 1 : 2;
-  ticket_ = commons_.admission.admit(opening_->key,
-                                     outline.resident_bytes + windows_at_once * outline.bytes,
-                                     batches_at_once * batch_bytes);
+  ticket_ = commons_.admission.admit(
+      opening_->key,
+      outline.resident_bytes + windows_at_once * (outline.bytes + Cache::kBytesPerEntry),
+      batches_at_once * batch_bytes);
   batches_ahead_ = std::clamp<uint64_t>(
       std::max<uint64_t>(kBytesAhead / batch_bytes, commons_.workers + 1), 2, kMostBatchesAhead);
 

@@ -48,6 +48,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
  private:
   void wake();
+  void note_stall(const std::string& file);
   void pump();
   void begin(std::shared_ptr<const Order> order);
   void plan();
@@ -64,7 +65,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Commons commons_;
   Spec spec_;
   Listener listener_;
-  std::shared_ptr<Scheduler::Share> share_;
+  std::string stalled_on_;  // still to be reported
   bool event_requested_ = false;
   bool pump_posted_ = false;
 

@@ -42,9 +42,9 @@ TEST_F(RootsTest, ARelativePathComesFromTheFirstRootThatHasIt) {
 }
 
 TEST_F(RootsTest, GlobsAreSortedAndListsKeepTheirOrder) {
-  EXPECT_EQ(names({"*.x"}), (Names{"a.x", "b.x"}));
+  EXPECT_EQ(names({"*.x"}), (Names{"a.x", "b.x", "f.x"}));
   EXPECT_EQ(names({"b.x", "s?b/*", "b.x"}), (Names{"b.x", "sub/d.x", "b.x"}));
-  EXPECT_EQ(names({"**/*.x"}), (Names{"a.x", "b.x", "sub/d.x", "sub/deep/e.x"}));
+  EXPECT_EQ(names({"**/*.x"}), (Names{"a.x", "b.x", "f.x", "sub/d.x", "sub/deep/e.x"}));
   EXPECT_EQ(names({"sub/**"}), (Names{"sub/d.x", "sub/deep/e.x"}));
   EXPECT_EQ(names({top / "more/[ef].x"}), (Names{top / "more/f.x"}));
   EXPECT_EQ(names({"[c].y"}), (Names{"[c].y"}));

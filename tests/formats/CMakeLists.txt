@@ -4,5 +4,5 @@ target_link_libraries(emulated_avx512 PRIVATE sparsefeed_test_support)
 target_compile_options(emulated_avx512 PRIVATE -O1 -Wno-psabi -fno-sanitize=all)
 
 sparsefeed_test(formats
-  SOURCES binpack_damage_test.cc binpack_kernels_test.cc binpack_writer_test.cc
+  SOURCES bin_test.cc binpack_damage_test.cc binpack_kernels_test.cc binpack_writer_test.cc
   LIBRARIES emulated_avx512)

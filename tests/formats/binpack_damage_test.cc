@@ -110,8 +110,11 @@ TEST_F(BinpackDamage, TheMagicInsideAPayloadIsNoChunk) {
   Bytes decoy = chain(kings);
   std::ranges::copy(header(50), decoy.begin() + 12);
   Bytes payload;
-  while (payload.size() < kBlockBytes + 60)
-    payload = std::move(payload) + (payload.size() < kBlockBytes - 60 ? chain(kings) : decoy);
+  const Bytes plain = chain(kings);
+  while (payload.size() < kBlockBytes + 60) {
+    const Bytes& next = payload.size() < kBlockBytes - 60 ? plain : decoy;
+    payload.insert(payload.end(), next.begin(), next.end());
+  }
   const BlockContents contents = test::read_all(test::MemoryFile(chunk_of(payload) + good));
   EXPECT_EQ(contents.harvest.entries, payload.size() / kStemBytes + entries.size());
   EXPECT_TRUE(contents.damage.empty());

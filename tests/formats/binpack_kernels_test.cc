@@ -122,6 +122,7 @@ TEST_P(BinpackKernel, AgreesOnDamagedInput) {
     for (size_t i = run; i < run + 8; ++i)
       bytes[i] = static_cast<uint8_t>(seed % 3 ? random.next() : 255);
 
+    std::ranges::copy(kMagic, bytes.begin());  // else it is not taken for binpack at all
     SCOPED_TRACE(seed);
     for (const Damage& damage : expect_agreement(bytes, all[seed % all.size()]).damage) {
       const size_t start = damage.cause.find(" has ");

@@ -2,11 +2,13 @@
 
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #define SIMDE_NO_INLINE
+#ifdef __clang__
+#define SIMDE_NO_NATIVE  // SIMDe 0.7 clashes with the intrinsic headers of newer versions
+#endif
 #include <simde/x86/avx512.h>
 
 // What SIMDe 0.7 lacks.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming,
-// performance-no-int-to-ptr)
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-*, performance-no-int-to-ptr)
 #define __mmask8 simde__mmask8
 #define _mm512_cmplt_epi64_mask(a, b) _mm512_cmpgt_epi64_mask(b, a)
 #define _kand_mask8(a, b) static_cast<__mmask8>((a) & (b))
@@ -29,7 +31,7 @@ static __m512i _mm512_i64gather_epi64(__m512i offsets, const void* base, int sca
   }
   return words;
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, performance-no-int-to-ptr)
+// NOLINTEND(bugprone-reserved-identifier, readability-*, performance-no-int-to-ptr)
 
 #include "formats/binpack/lane_decoder.h"
 #include "formats/binpack/lane_pair.h"

@@ -3,9 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <latch>
 #include <list>
 #include <thread>
 
+#include "base/io_watch.h"
 #include "base/random.h"
 #include "stream/reader.h"
 #include "stream/single_batch.h"
@@ -206,6 +208,30 @@ TEST(Engine, AFailureComesAfterTheBatchesBeforeItAndIsNotRemembered) {
   broken = false;
   Reader again(engine, spec_of(counting));
   EXPECT_EQ(expect_numbers(again, 0, 20), 600);
+  engine.stop();
+}
+
+TEST(Engine, AllWhoWaitForAStuckWindowAreToldAndOthersGetItsRoom) {
+  Engine engine(
+      {.workers = 1, .memory_bytes = 11 * kMiB, .stall_time = std::chrono::milliseconds(20)});
+  std::latch mounted(1);
+  const std::string file = "nfs/a";
+  const Counting hung{
+      .key = "hung", .windows = 1, .estimated_bytes = 8 * kMiB, .on_compute = [&](uint64_t) {
+        const IoWatch::Scope watched(file);
+        mounted.wait();
+      }};
+  for (int rank = 0; rank < 2; ++rank) {
+    Reader reader(engine, spec_of(hung));
+    reader.next();
+    EXPECT_TRUE(std::get<event::Warning>(reader.next()).message.starts_with(file));
+  }
+  Reader healthy(engine,
+                 spec_of({.windows = 9, .estimated_bytes = 4 * kMiB, .real_bytes = 4 * kMiB}));
+  EXPECT_EQ(expect_numbers(healthy, 0, 1000), 900);
+  mounted.count_down();
+  Reader again(engine, spec_of({.key = "hung", .windows = 1}));
+  EXPECT_EQ(expect_numbers(again, 0, 1000), 100);
   engine.stop();
 }
 

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <future>
 #include <latch>
-#include <thread>
+#include <mutex>
 
 #include "base/io_watch.h"
 
@@ -23,10 +23,6 @@ struct Nothing final : Product {
 
 Job job_of(size_t parts, std::function<void(size_t)> run_part) {
   return {parts, std::move(run_part), [] { return std::make_shared<Nothing>(); }};
-}
-
-auto make_share() {
-  return Scheduler::make_share([](const std::string&) {});
 }
 
 std::future<Outcome> submit(
@@ -53,31 +49,32 @@ TEST(Scheduler, PartsRunSideBySideAndBeforeTheFinish) {
   job.finish = [&] {
     return std::ranges::count(done, 1) == 3 ? std::make_shared<Nothing>() : nullptr;
   };
-  EXPECT_NE(submit(scheduler, make_share(), job).get().product, nullptr);
+  EXPECT_NE(submit(scheduler, Scheduler::make_share(), job).get().product, nullptr);
 }
 
 TEST(Scheduler, AFailureOrALossOfInterestSkipsTheRest) {
   Scheduler scheduler(1, 1h);
   std::atomic<int> runs = 0;
   const Job failing = job_of(9, [&](size_t) { throw std::runtime_error(std::to_string(++runs)); });
-  EXPECT_NE(submit(scheduler, make_share(), failing).get().error, nullptr);
+  EXPECT_NE(submit(scheduler, Scheduler::make_share(), failing).get().error, nullptr);
   EXPECT_EQ(runs, 1);
 
   const Outcome outcome =
-      submit(scheduler, make_share(), job_of(9, [&](size_t) { ++runs; }), Priority::kWindow, [&] {
-        return runs < 4;
-      }).get();
+      submit(scheduler, Scheduler::make_share(), job_of(9, [&](size_t) { ++runs; }),
+             Priority::kWindow, [&] { return runs < 4; })
+          .get();
   EXPECT_TRUE(!outcome.product && !outcome.error);
   EXPECT_EQ(runs, 4);
 }
 
 TEST(Scheduler, ALongQueueHoldsUpNeitherAnotherShareNorItsOwnBatches) {
   Scheduler scheduler(1, 1h);
-  const auto hog = make_share();
+  const auto hog = Scheduler::make_share();
   std::atomic<bool> released = false;
   auto endless = submit(scheduler, hog, job_of(SIZE_MAX - 1, [](size_t) {}), Priority::kWindow,
                         [&] { return !released; });
-  EXPECT_NE(submit(scheduler, make_share(), job_of(50, [](size_t) {})).get().product, nullptr);
+  EXPECT_NE(submit(scheduler, Scheduler::make_share(), job_of(50, [](size_t) {})).get().product,
+            nullptr);
   EXPECT_NE(submit(scheduler, hog, job_of(0, nullptr), Priority::kBatch).get().product, nullptr);
   released = true;
   EXPECT_EQ(endless.get().product, nullptr);
@@ -88,17 +85,29 @@ TEST(Scheduler, AWorkerStuckOnAFileIsReportedAndReplaced) {
   std::promise<std::string> reported;
   std::latch mounted(1);
   const std::string name = "nfs/a.binpack";
-  const auto share =
-      Scheduler::make_share([&](const std::string& file) { reported.set_value(file); });
-  auto stuck = submit(scheduler, share, job_of(2, [&](size_t part) {
-                        if (part > 0) return;
-                        const IoWatch::Scope watched(name);
-                        mounted.wait();
-                      }));
+  std::promise<Outcome> stuck;
+  std::once_flag first;
+  scheduler.post([&] {
+    scheduler.submit(Scheduler::make_share(),
+                     {.job = job_of(2,
+                                    [&](size_t part) {
+                                      if (part > 0) return;
+                                      const IoWatch::Scope watched(name);
+                                      mounted.wait();
+                                    }),
+                      .still_wanted = [] { return true; },
+                      .done = [&](Outcome outcome) { stuck.set_value(std::move(outcome)); },
+                      .on_stall =
+                          [&](const std::string& file) {
+                            std::call_once(first, [&] { reported.set_value(file); });
+                          }});
+  });
   EXPECT_EQ(reported.get_future().get(), name);
-  EXPECT_NE(submit(scheduler, make_share(), job_of(5, [](size_t) {})).get().product, nullptr);
+  EXPECT_NE(submit(scheduler, Scheduler::make_share(), job_of(5, [](size_t) {})).get().product,
+            nullptr);
   mounted.count_down();
-  EXPECT_NE(stuck.get().product, nullptr);
+  EXPECT_NE(stuck.get_future().get().product, nullptr);
+  scheduler.stop();
 }
 
 }  // namespace

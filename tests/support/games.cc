@@ -4,7 +4,6 @@
 
 #include "chess/fen.h"
 #include "chess/moves.h"
-#include "formats/binpack/reader.h"
 #include "formats/binpack/writer.h"
 
 namespace sparsefeed::chess {
@@ -91,7 +90,7 @@ formats::BlockContents read_all(const File& file, const filter::Sieve& sieve, Cp
   filter::Allowance allowance(UINT64_MAX);
   formats::BlockContents all;
   for (auto& [harvest, damage, bytes] :
-       formats::binpack::reader().read(blocks, {sieve, allowance, 0, level})) {
+       formats::detect_format(file).read(blocks, {sieve, allowance, 0, level})) {
     all.harvest.append(std::move(harvest));
     all.damage.insert(all.damage.end(), damage.begin(), damage.end());
   }

@@ -28,6 +28,8 @@ class Dealer:
         self._windows: int | None = None
         self._held: dict[int, Errand] = {}
         self._sizes: dict[int, int] = {}
+        self._farthest_needed = 0
+        session.on_refusal = self._give_up_look_ahead
 
     def __iter__(self) -> Iterator[Event]:
         # This tells the stream's shape, and the files that all later calls must agree on.
@@ -39,6 +41,10 @@ class Dealer:
             yield from self._deal_batches(opened.uniform_window_size)
         else:
             yield from self._deal_windows()
+
+    def _give_up_look_ahead(self) -> None:
+        for window in [window for window in self._held if window > self._farthest_needed]:
+            self._held.pop(window).cancel()
 
     def _ahead(self) -> int:
         return _AHEAD_PER_SERVER * len(self._session.servers)
@@ -70,6 +76,7 @@ class Dealer:
                 self._sizes.pop(window, None)
 
     def _size_of(self, window: int) -> Generator[Event, None, int]:
+        self._farthest_needed = max(self._farthest_needed, window)
         last = window + self._ahead()
         for coming in range(window, last if self._windows is None else min(last, self._windows)):
             if coming in self._held:

@@ -3,7 +3,7 @@
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from google.protobuf.message import Message
@@ -29,7 +29,9 @@ class Session:
         self._failing_since: float | None = None
         self._closed = threading.Event()
         self._lock = threading.Lock()
-        self._calls: set[Call] = set()
+        self._calls: dict[Call, bool] = {}  # whether the server has let it in
+        self._witnesses: dict[str, list[int]] = {}
+        self.on_refusal: Callable[[], None] = lambda: None
 
     @property
     def resumable(self) -> bool:
@@ -51,23 +53,27 @@ class Session:
                 getattr(request.reading, name).CopyFrom(stream_pb2.Cursor(**value._asdict()))
             else:
                 setattr(request.reading, name, value)
+        connection = self.servers.pick(work)
         if self.opened is not None and self.resumable:
             request.reading.resume.CopyFrom(self.opened.identity)
+            request.reading.resume.witness[:] = self._witnesses.get(connection.address, [])
         with self._lock:
             if self._closed.is_set():
                 raise Error("the stream is closed")
-            call = self.servers.pick(work).start(self._method, request)
-            self._calls.add(call)
+            call = connection.start(self._method, request)
+            self._calls[call] = False
         return call
 
     def end_call(self, call: Call) -> None:
         with self._lock:
-            self._calls.discard(call)
+            self._calls.pop(call, None)
         call.cancel()
 
-    def note(self, event: Event) -> bool:
+    def note(self, call: Call, event: Event) -> bool:
         """Returns whether the event is news."""
         if isinstance(event, stream_pb2.Opened):
+            self._calls[call] = True
+            self._witnesses[call.connection.address] = list(event.identity.witness)
             if self.opened is not None:
                 return False
             self.opened = event
@@ -77,12 +83,16 @@ class Session:
 
     def recover(self, call: Call, error: Error) -> None:
         """Returns when it is time to try again, or raises."""
+        # A full server turns away a new stream for good, but one that is under way may wait.
+        refused = (
+            isinstance(error, LimitError) and self.opened is not None and not self._calls[call]
+        )
         self.end_call(call)
         if self._closed.is_set():
             raise Error("the stream is closed") from None
-        # A server that has just lost a stream may count it against its limits for a while yet.
-        crowded = isinstance(error, LimitError) and self._failing_since is not None
-        if not (isinstance(error, UnavailableError) or crowded):
+        if refused:
+            self.on_refusal()
+        elif not isinstance(error, UnavailableError):
             raise error
         now = time.monotonic()
         if self._failing_since is None:
@@ -114,7 +124,7 @@ class Errand:
                         self._changes["start"] = event.next
                         if "batch_limit" in self._changes:
                             self._changes["batch_limit"] -= 1
-                    if self._session.note(event):
+                    if self._session.note(self._call, event):
                         yield event
             except Error as error:
                 self._session.recover(self._call, error)

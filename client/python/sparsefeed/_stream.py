@@ -49,6 +49,13 @@ class _Prefetcher:
             self._changed.notify_all()
         self._session.close()
 
+    def abandon(self) -> None:
+        """The collector may run on a thread that holds one of the locks that closing takes."""
+        if threading.current_thread() is threading.main_thread():
+            self.close()
+        else:
+            threading.Thread(target=self.close, daemon=True).start()
+
     def _run(self, events: Callable[[], Iterable[Event]]) -> None:
         ending: BaseException = StopIteration()
         try:
@@ -86,7 +93,7 @@ class Stream(Generic[T]):
         self._prefetcher = _Prefetcher(
             session, lambda: Dealer(session, join) if dealt else Errand(session), prefetch
         )
-        self._close = weakref.finalize(self, self._prefetcher.close)
+        weakref.finalize(self, self._prefetcher.abandon)
         try:
             opened = self._take()
         except BaseException:
@@ -107,7 +114,7 @@ class Stream(Generic[T]):
         return _state.save(self._opened.identity, self._cursor)
 
     def close(self) -> None:
-        self._close()
+        self._prefetcher.close()
 
     def __iter__(self: S) -> S:
         return self

@@ -45,10 +45,10 @@ class StreamDataset(IterableDataset[Any]):
                 "use num_workers=0 with a sparsefeed stream: the server does the work, and batches "
                 "are already received in the background"
             )
-        if self._stream is None or not self._stream.cyclic:
-            self.close()
+        if self._stream is not None and not self._stream.cyclic:
+            self.load_state_dict({"stream": None})
+        if self._stream is None:
             self._stream = self._open_stream(*self._args, resume=self._resume, **self._kwargs)
-            self._resume = None
         return (self._convert(batch) for batch in self._stream)
 
     def state_dict(self) -> dict[str, Any]:
@@ -59,7 +59,9 @@ class StreamDataset(IterableDataset[Any]):
         self._resume = state["stream"]
 
     def close(self) -> None:
+        """It keeps its place, for `state_dict` and for the next iteration."""
         if self._stream is not None:
+            self._resume = self._stream.state_dict()
             self._stream.close()
             self._stream = None
 

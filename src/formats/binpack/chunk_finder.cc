@@ -45,7 +45,8 @@ class Finder {
         loaded_(begin_),
         buffer_(buffer) {}
 
-  FoundChunks run() {
+  // The chunks that start in the block. It reports the gap after each.
+  std::vector<Header> scan() {
     load_until(std::min(end_ + kHeaderBytes, file_.size()));
     if (begin_ == 0) report_gap_at(0);
     std::vector<Header> headers;
@@ -64,7 +65,26 @@ class Finder {
       report_gap_at(header.end());
       at = next_magic(header.end());
     }
+    return headers;
+  }
 
+  // Reports the gap after the last chunk before the block, if that chunk does not cover it.
+  void look_back() {
+    constexpr uint64_t kFarthest = kLargestPayload / kBlockBytes + 1;
+    const uint64_t own = begin_ / kBlockBytes;
+    for (uint64_t back = 1; back <= std::min(own, kFarthest); ++back) {
+      const std::vector<Header> before = Finder(file_, own - back, buffer_).scan();
+      if (before.empty() && back < own) continue;
+      const uint64_t end = before.empty() ? 0 : before.back().end();
+      if (end < end_) report_gap_at(end);
+      return;
+    }
+    if (own > 0)
+      report(begin_, fmt::format("no chunk reaches byte {}; skipped up to the next chunk", begin_));
+  }
+
+  FoundChunks run() {
+    const std::vector<Header> headers = scan();
     if (!headers.empty()) load_until(headers.back().end());
     for (const Header& header : headers) {
       found_.chunks.push_back(
@@ -189,8 +209,11 @@ class Finder {
 
 }  // namespace
 
-FoundChunks find_chunks(const File& file, uint64_t block, std::vector<uint8_t>& buffer) {
-  return Finder(file, block, buffer).run();
+FoundChunks find_chunks(const File& file, uint64_t block, std::vector<uint8_t>& buffer,
+                        bool look_back) {
+  Finder finder(file, block, buffer);
+  if (look_back) finder.look_back();
+  return finder.run();
 }
 
 Damage describe(const File& file, uint64_t chunk_offset, const Fault& fault) {

@@ -22,8 +22,10 @@ struct FoundChunks {
 // Finds the chunks that start in one block, from the file's bytes alone (docs/order.md has the
 // rule). Their payloads lie in `buffer`, which is worth reusing.
 //
-// Bytes that belong to no chunk are reported once, by the block of the chunk before them.
-FoundChunks find_chunks(const File& file, uint64_t block, std::vector<uint8_t>& buffer);
+// Bytes that belong to no chunk are reported once, by the block of the chunk before them, and
+// with `look_back` also by every block that they reach into.
+FoundChunks find_chunks(const File& file, uint64_t block, std::vector<uint8_t>& buffer,
+                        bool look_back);
 
 struct Fault;
 

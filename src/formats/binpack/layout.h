@@ -1,4 +1,4 @@
-// What the binpack reader and writer must agree on. docs/binpack.md describes the format.
+// What the binpack reader and writer must agree on. docs/position-files.md describes the format.
 #pragma once
 
 #include <bit>

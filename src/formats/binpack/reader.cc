@@ -73,7 +73,7 @@ class Reader final : public Format {
     JobQueue queue(options);
     for (size_t i = 0; i < blocks.size(); ++i) {
       const auto& [file, index, key] = blocks[i];
-      FoundChunks found = find_chunks(*file, index, buffers[i]);
+      FoundChunks found = find_chunks(*file, index, buffers[i], options.look_back);
       contents[i].damage = std::move(found.damage);
       for (size_t chunk = 0; chunk < found.chunks.size(); ++chunk) {
         queue.add(*file, found.chunks[chunk], make_key(key, chunk), contents[i]);

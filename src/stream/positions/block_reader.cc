@@ -29,8 +29,9 @@ struct Progress {
       group.places.push_back(i);
     }
     for (const auto& [format, group] : groups) {
-      auto results =
-          format->read(group.blocks, {*reading.sieve, allowance, reading.expected_per_block});
+      auto results = format->read(
+          group.blocks,
+          {*reading.sieve, allowance, reading.expected_per_block, cpu_level(), reading.look_back});
       for (size_t i = 0; i < results.size(); ++i) contents[group.places[i]] = std::move(results[i]);
     }
     // What was read while a file was being rewritten must not pass for its contents.

@@ -20,6 +20,7 @@ struct BlockReading {
   std::function<BlockToRead(size_t)> block_at;  // called on the workers
   const filter::Sieve* sieve = nullptr;         // it must outlive the job
   size_t expected_per_block = 0;
+  bool look_back = false;  // see ReadOptions
   // Given the contents in the order of `block_at`.
   std::function<std::shared_ptr<const Product>(std::vector<formats::BlockContents>)> finish;
 };

@@ -70,14 +70,19 @@ class PositionOrder final : public Order {
     }
     double blocks = 0;
     double positions = 0;
+    double most_positions = 0;
     for (size_t i = 0; i < samples.size(); ++i) {
       blocks += rates_[i].value();
-      positions += rates_[i].value() * yield_of(samples[i], sieve);
+      const double mean = rates_[i].value() * yield_of(samples[i], sieve);
+      positions += mean;
+      // A source with a rate below 1 gives a whole block or nothing.
+      most_positions += std::max(std::ceil(rates_[i].value()) / rates_[i].value() * mean,
+                                 static_cast<double>(samples[i].fullest_block));
     }
     const auto up = [](double value) { return static_cast<uint64_t>(std::ceil(value)); };
     expected_per_block_ = up(positions / blocks);
     outline_.items = up(positions);
-    outline_.bytes = up(positions * (sizeof(chess::Record) + sizeof(void*)));
+    outline_.bytes = up(most_positions * (sizeof(chess::Record) + sizeof(void*)));
     outline_.parts = up(blocks / formats::kBlocksPerCall);
     if (settings_.cyclic) {
       outline_.empty_run_limit = up(kLongestEmptyRun / blocks);
@@ -105,6 +110,7 @@ class PositionOrder final : public Order {
                         .block_at = [this, window](size_t i) { return block_in(window, i); },
                         .sieve = &sieve_,
                         .expected_per_block = expected_per_block_,
+                        .look_back = settings_.part.has_value(),
                         .finish =
                             [shuffle_key](std::vector<formats::BlockContents> contents) {
                               return make_window(std::move(contents), shuffle_key);
@@ -180,6 +186,11 @@ std::shared_ptr<const Product> calibrate(const PositionOrderSettings& settings,
   }
   const filter::Sieve sieve(settings.filter, pool_histograms(samples));
   for (size_t i = 0; i < samples.size(); ++i) {
+    for (const formats::BlockContents& block : sampled[i]) {
+      samples[i].fullest_block =
+          std::max(samples[i].fullest_block,
+                   sieve.expected_yield(block.harvest.histogram) / filter::kCertain);
+    }
     if (yield_of(samples[i], sieve) < kLeastYield) fail_barren(settings.sources[i], sampled[i]);
   }
   return std::make_shared<PositionOrder>(settings, sources, sieve, samples);
@@ -206,6 +217,7 @@ Job position_order_job(const PositionOrderSettings& settings, const Sources& sou
              return BlockToRead{(*sources)[sample[i].source][sample[i].place]};
            },
        .sieve = sieve.get(),
+       .look_back = settings.part.has_value(),
        .finish =
            [settings, sources, sieve](const std::vector<formats::BlockContents>& contents) {
              return calibrate(settings, sources, contents);

@@ -48,16 +48,22 @@ std::vector<BlockRate> block_rates(std::span<const SourceSample> samples,
                                    const filter::Sieve& sieve, uint64_t shuffle_window) {
   std::vector<double> blocks_per_position;
   blocks_per_position.reserve(samples.size());
+  double all = 0;
+  double mean_yield = 0;
+  double longest_pass = 0;
   for (const SourceSample& sample : samples) {
-    blocks_per_position.push_back(sample.weight / total_weight(samples) / yield_of(sample, sieve));
+    const double share = sample.weight / total_weight(samples);
+    const double yield = yield_of(sample, sieve);
+    const double blocks = blocks_per_position.emplace_back(share / yield);
+    all += blocks;
+    mean_yield += share * yield;
+    longest_pass = std::max(longest_pass, static_cast<double>(sample.blocks) / blocks);
   }
-  const double all = std::accumulate(blocks_per_position.begin(), blocks_per_position.end(), 0.0);
-  double positions =
-      std::clamp(static_cast<double>(shuffle_window), kFewestBlocks / all, kMostBlocks / all);
-  for (size_t i = 0; i < samples.size(); ++i) {
-    positions =
-        std::min(positions, static_cast<double>(samples[i].blocks) / blocks_per_position[i]);
-  }
+  // A small source may go round several times in a window. If it set the size, a large one would
+  // get a block only now and then, and arrive in bursts.
+  const double positions =
+      std::min({std::max(static_cast<double>(shuffle_window), kFewestBlocks * mean_yield),
+                kMostBlocks / all, longest_pass});
 
   std::vector<BlockRate> rates;
   rates.reserve(samples.size());

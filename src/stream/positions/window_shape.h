@@ -17,6 +17,7 @@ struct SourceSample {
   uint64_t file_bytes = 0;  // likewise
   uint64_t sampled_bytes = 0;
   filter::Histogram histogram{};
+  uint64_t fullest_block = 0;  // in positions kept; for memory only
 };
 
 // The sources' histograms, each scaled to its weight.

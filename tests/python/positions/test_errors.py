@@ -214,3 +214,20 @@ def test_bad_sources(client, files, message):
 def test_a_bad_fen(client):
     with pytest.raises(ValueError, match=r"fens\[1\]: bad FEN 'k7/8 w': the board has 2 ranks"):
         client.features_from_fens(["k7/8/8/8/8/8/8/7K w", "k7/8 w"], features="HalfKP")
+
+
+def test_every_part_hears_of_a_hole_that_reaches_into_its_blocks(client, good):
+    data = bytearray(stems(range(30_000)) * 20)
+    data[2 << 20 : 18 << 20] = bytes(16 << 20)
+    good.write_bytes(data)
+    for part in ("train", "val", "test"):
+        with pytest.raises(
+            sparsefeed.DamageError, match=r"good\.binpack: the chunk at byte 2040240"
+        ):
+            count(client, good, part=part, split=(1, 1, 1), on_damage="error")
+
+
+def test_patterns_that_overlap(client, good):
+    (good.parent / "other.binpack").write_bytes(GAMES)
+    with pytest.warns(sparsefeed.DataWarning, match=r"good\.binpack: several patterns match it"):
+        assert count(client, [good, good.parent / "*"]) == 3 * GAME_ENTRIES

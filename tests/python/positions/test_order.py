@@ -75,7 +75,7 @@ def files(data):
         ({"small/*": 1}, {"filter": RECIPE, "shuffled": False}, "d0683fed73ec5cbd"),
         ({"small/*": 1}, {"seed": 3, "part": "val", "split": (5, 3, 2)}, "ec78f998a2e8473b"),
         ({"large/*": 1}, {"seed": 4, "filter": {"random_fen_skipping": 3}}, "305548cf7f880e09"),
-        ({"small/*": 0.3, "large/*": 2}, {"seed": 5, "filter": RECIPE}, "560a5fd9e9c8f49c"),
+        ({"small/*": 0.3, "large/*": 2}, {"seed": 5, "filter": RECIPE}, "4895ba5381bd3924"),
     ],
     ids=["plain", "recipe", "2025", "finite", "unshuffled", "part", "large", "weights"],
 )
@@ -219,6 +219,15 @@ def test_delivered_shares_follow_the_weights(client, tmp_path):
     stream = client.positions(weights, features="HalfKP", convention="nnue-2025", filter=keep)
     scores = np.concatenate([batch.score for batch in islice(stream, 200)]).astype(int)
     assert np.bincount(scores) / len(scores) == pytest.approx([0.1, 0.3, 0.6], rel=0.03)
+
+
+def test_a_small_source_does_not_make_a_large_one_come_in_bursts(client, tmp_path):
+    (tmp_path / "large").write_bytes(stems([0] * 30_000) * 20)
+    (tmp_path / "small").write_bytes(stems([1] * 500))
+    stream = client.positions({tmp_path / "large": 1, tmp_path / "small": 1}, features="HalfKP")
+    assert [batch.score.mean() for batch in islice(stream, 60)] == pytest.approx(
+        [0.5] * 60, abs=0.1
+    )
 
 
 def test_parts_are_disjoint_cover_the_data_and_ignore_the_seed(client, files):

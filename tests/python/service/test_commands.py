@@ -19,9 +19,11 @@ def without_move_numbers(listing):
 class TestDump:
     def test_every_reference_file_gives_its_listing(self, reference_data):
         paths = [
-            path for path in reference_data.glob("chess/*.binpack") if path.name != "small.binpack"
+            path
+            for path in reference_data.glob("chess/*.bin*")
+            if path.suffix in {".bin", ".binpack"} and path.stem != "small"
         ]
-        assert len(paths) >= 5
+        assert len(paths) >= 7
         for path in paths:
             (listing,) = path.parent.glob(path.name + ".expected.tsv*")
             data = listing.read_bytes()

@@ -178,6 +178,22 @@ class TestReplicas:
             assert take(three) == take(one)
             assert three.state_dict() == one.state_dict()
 
+    def test_a_file_edited_in_the_middle_is_an_error(self, replicas, tmp_path):
+        (tmp_path / "edited").write_bytes(GAMES * 10)
+        stream = replicas.positions(tmp_path / "edited", features="HalfKP")
+        take(stream, 100)
+        with (tmp_path / "edited").open("r+b") as file:
+            file.seek(5 * len(GAMES))
+            file.write(GAMES)
+        with pytest.raises(sparsefeed.MismatchError, match="edited: the file changed"):
+            take(stream, 300)
+
+    def test_a_stream_under_way_waits_when_the_servers_are_full(
+        self, start_daemon, files, unbroken
+    ):
+        with sparsefeed.connect([start_daemon(max_streams=3).address for _ in range(2)]) as client:
+            assert digests(client.positions(files, **SETTINGS), 50) == unbroken[:50]
+
     def test_damage_is_reported_once(self, replicas, tmp_path):
         (tmp_path / "cut").write_bytes(GAMES + b"BINP")
         with pytest.warns(sparsefeed.DamageWarning, match="cut: the last 4 bytes") as caught:

@@ -34,6 +34,14 @@ class TestDataset:
         expected = scores((batch.tensors() for batch in client.positions(files, **SETTINGS)), 6)
         assert scores(cyclic, 2) + scores(cyclic, 4) == expected
 
+    def test_closing_keeps_the_place(self, loader):
+        cyclic = loader()
+        first = scores(cyclic, 2)
+        state = cyclic.dataset.state_dict()
+        cyclic.dataset.close()
+        assert cyclic.dataset.state_dict() == state
+        assert first + scores(cyclic, 2) == scores(loader(), 4)
+
     def test_a_finite_stream_starts_over(self, loader):
         finite = loader(cyclic=False)
         whole = scores(finite)
@@ -112,6 +120,7 @@ def sample(tmp_path_factory):
 def test_the_demo_needs_no_torch(sample):
     result = python("-c", WITHOUT_TORCH, REPOSITORY / "examples/demo.py", sample)
     assert "gives the same next batch: True" in result.stdout, result.stderr
+    assert "cropped points a second" in result.stdout, result.stderr
 
 
 def test_the_small_nnue_learns(sample):

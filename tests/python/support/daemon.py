@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[3]
-PROGRAM = Path(os.environ.get("SPARSEFEED_BIN", REPOSITORY / "build/release/bin/sparsefeed"))
+PROGRAM = REPOSITORY / "build/release/bin/sparsefeed"
 
 
 def run(*arguments, **options):

@@ -277,12 +277,14 @@ def windows(
     ]
     unskipped = ONE // (max(rules["random_fen_skipping"], 0) + 1)
     by_count = [both(c, unskipped) for c in piece_count_chances(rules, convention, seen)]
-    q = []
+    yields = []
     for s in sources:
         kept = sum(h * c for h, c in zip(s.histogram, by_count, strict=True)) >> 31
-        q.append(s.share / (float(kept) / ONE / s.sampled_length * s.length / s.count))
-    passes = (s.count / each for s, each in zip(sources, q, strict=True))
-    n = min(clamp(shuffle_window, 16 / add_up(q), 16384 / add_up(q)), *passes)
+        yields.append(float(kept) / ONE / s.sampled_length * s.length / s.count)
+    q = [s.share / each for s, each in zip(sources, yields, strict=True)]
+    least = 16 * add_up(s.share * each for s, each in zip(sources, yields, strict=True))
+    longest_pass = max(s.count / each for s, each in zip(sources, q, strict=True))
+    n = min(max(shuffle_window, least), 16384 / add_up(q), longest_pass)
     rates = [Fraction(max(1, int(n * each * 2**20 + 0.5)), 2**20) for each in q]
     numbers = itertools.count()
     if not cyclic:

@@ -71,7 +71,7 @@ class Frame(_message.Message):
     def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[StreamWarning, _Mapping]] = ..., window_size: _Optional[int] = ...) -> None: ...
 
 class Identity(_message.Message):
-    __slots__ = ["order_version", "settings", "sources"]
+    __slots__ = ["order_version", "settings", "sources", "witness"]
     class Files(_message.Message):
         __slots__ = ["ids"]
         IDS_FIELD_NUMBER: _ClassVar[int]
@@ -87,10 +87,12 @@ class Identity(_message.Message):
     ORDER_VERSION_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
+    WITNESS_FIELD_NUMBER: _ClassVar[int]
     order_version: int
     settings: _containers.ScalarMap[str, str]
     sources: _containers.RepeatedCompositeFieldContainer[Identity.Files]
-    def __init__(self, order_version: _Optional[int] = ..., settings: _Optional[_Mapping[str, str]] = ..., sources: _Optional[_Iterable[_Union[Identity.Files, _Mapping]]] = ...) -> None: ...
+    witness: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, order_version: _Optional[int] = ..., settings: _Optional[_Mapping[str, str]] = ..., sources: _Optional[_Iterable[_Union[Identity.Files, _Mapping]]] = ..., witness: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Opened(_message.Message):
     __slots__ = ["features", "identity", "job_seed", "uniform_window_size", "windows"]

@@ -1,0 +1,360 @@
+import re
+import shutil
+import subprocess
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import grpc
+import numpy as np
+import pytest
+
+import sparsefeed
+from support.daemon import run, status_of, wait_until
+from support.games import GAME_ENTRIES, GAMES, stems
+from support.order_model import key as make_key
+from support.trainer import library_path
+
+FIRST_SCORES = """
+streams = [loader.batches("HalfKP", ["games.binpack"]) for _ in range(2)]
+give([tuple(next(stream)["score"]) for stream in streams])
+"""
+
+GROW_WHILE_READING = """
+for _ in loader.batches("HalfKP", ["games.binpack"]):
+    open("games.binpack", "a").write("x")
+"""
+
+
+def fens_in(path):
+    return [line.split("\t")[0] for line in run("dump", path).stdout.splitlines()]
+
+
+def private_folder(errors):
+    return Path(re.search(r"private server at unix:(.*)/socket", errors)[1])
+
+
+def test_it_exports_the_nine_functions_and_nothing_else(year):
+    symbols = subprocess.check_output(
+        ["nm", "-D", "--defined-only", "-j", library_path(year)], text=True
+    )
+    verbs = (
+        "create_{}_batch_stream",
+        "fetch_next_{}_batch",
+        "destroy_{}_batch_stream",
+        "destroy_{}_batch",
+    )
+    expected = [verb.format(kind) for verb in verbs for kind in ("sparse", "fen")]
+    assert sorted(symbols.split()) == sorted([*expected, "get_sparse_batch_from_fens"])
+
+
+@pytest.mark.parametrize("imports_first", [True, False])
+def test_batches_match_the_python_clients_beside_torch_and_grpcio(
+    trainer, year, client, daemon, tmp_path, imports_first
+):
+    features = {2025: "HalfKP^", 2026: "Full_Threats+PP_3Wide+HalfKAv2_hm^"}[year]
+    imports = f"import torch, grpc, sparsefeed; sparsefeed.connect('{daemon.address}').status()"
+    script = f"""
+        stream = loader.batches("{features}", ["games.binpack"], 5000, cyclic=False)
+        first = next(stream)
+        {imports}
+        give([first, *stream])
+    """
+    batches = trainer(script, before=imports if imports_first else "").result()
+    assert [batch["size"] for batch in batches] == [5000, GAME_ENTRIES - 5000]
+
+    b = next(
+        client.positions(
+            tmp_path / "games.binpack", features=features, convention=f"nnue-{year}", cyclic=False
+        )
+    )
+    expected = {
+        "is_white": b.white_to_move,
+        "outcome": b.outcome,
+        "score": b.score,
+        "white": b.white_indices,
+        "black": b.black_indices,
+    }
+    if year == 2025:
+        expected |= dict.fromkeys(["white_values", "black_values"], b.values)
+        expected |= dict.fromkeys(["psqt_indices", "layer_stack_indices"], (b.piece_count - 1) // 4)
+    else:
+        expected["piece_count"] = b.piece_count
+
+    def rows(batch):
+        return Counter(
+            row.tobytes()
+            for row in np.column_stack([batch[name] for name in expected]).astype(float)
+        )
+
+    assert rows(batches[0]) + rows(batches[1]) == rows(expected)
+    for batch in batches:
+        assert (batch["num_inputs"], batch["max_active_features"]) == (b.num_inputs, b.width)
+        assert batch["num_active_white_features"] == (batch["white"] >= 0).sum()
+        assert batch["num_active_black_features"] == (batch["black"] >= 0).sum()
+
+
+def test_the_skip_settings_reach_the_filter(trainer, year, client, tmp_path):
+    skip = {
+        "filtered": True,
+        "random_fen_skipping": 1,
+        "wld_filtered": True,
+        "early_fen_skipping": 5,
+        "simple_eval_skipping": 200,
+    }
+    if year == 2026:
+        skip |= {
+            "soft_early_fen_skipping": 60,
+            "pc_y0": 0.1,
+            "pc_y1": 0.9,
+            "pc_y2": 0.2,
+            "pc_y3": 0.7,
+            "pc_y4": 0.3,
+        }
+        skip |= {f"ply_x{i}": 10 * i for i in range(1, 5)} | {
+            f"ply_y{i}": i / 5 for i in range(1, 5)
+        }
+    script = f"give(list(islice(loader.fens(['games.binpack'], **{skip}), 500)))"
+    fens = trainer(script, SPARSEFEED_SEED=5).result()
+    seed = make_key(5, 1, 0, make_key(0))
+    stream = client.fens(
+        tmp_path / "games.binpack",
+        convention=f"nnue-{year}",
+        filter=sparsefeed.Filter(**skip),
+        seed=seed,
+        batch_size=500,
+    )
+    assert fens == next(stream).fens
+
+
+def test_fens_become_a_batch_without_a_server(trainer, year, client):
+    fens = ["k7/8/8/8/8/8/8/7K b", "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -"]
+    script = f"""
+        batch = loader.from_fens("HalfKAv2_hm", {fens}, [70000, -5], [-1, 1])
+        give([batch, loader.from_fens("HalfKP^", [], [], [])])
+    """
+    batch, empty = trainer(script, SPARSEFEED_BIN="/no/such/program").result()
+    expected = client.features_from_fens(fens, features="HalfKAv2_hm", convention=f"nnue-{year}")
+    np.testing.assert_array_equal(batch["black"], expected.black_indices)
+    assert [batch[name].tolist() for name in ("is_white", "score", "outcome")] == [
+        [0, 1],
+        [70000, -5],
+        [0, 1],
+    ]
+    assert empty["size"] == 0
+
+
+def test_paths_are_the_trainers(trainer, tmp_path):
+    (tmp_path / "elsewhere/deep").mkdir(parents=True)
+    (tmp_path / "elsewhere/[a].binpack").write_bytes(GAMES)
+    (tmp_path / "link").symlink_to("elsewhere/deep")
+    files = ["games.binpack", "./games.binpack", "link/../[a].binpack"]
+    fens = trainer(f"give(list(loader.fens({files}, cyclic=False)))").result()
+    assert Counter(fens) == Counter(3 * fens_in(tmp_path / "games.binpack"))
+
+
+def test_formats_may_be_mixed(trainer, reference_data):
+    files = [str(reference_data / f"chess/stockfish-gen.{ending}") for ending in ("bin", "binpack")]
+    fens = trainer(f"give(list(loader.fens({files}, cyclic=False)))").result()
+    assert Counter(fens) == Counter(fens_in(files[0]) + fens_in(files[1]))
+
+
+def test_a_server_elsewhere_with_a_prefix_mapping(trainer, start_daemon, tmp_path):
+    (tmp_path / "mount").mkdir()
+    (tmp_path / "mount/games.binpack").write_bytes(stems([7]))
+    address = start_daemon(tmp_path / "mount").address
+    process = trainer(
+        FIRST_SCORES,
+        SPARSEFEED_ADDRESS=address,
+        SPARSEFEED_PATH_MAP=f"/unused=/x,{tmp_path}={tmp_path}/mount",
+    )
+    assert set(process.result()[0]) == {7}
+    assert re.fullmatch(
+        rf"sparsefeed [\d.]+: server at {address}, SPARSEFEED_SEED=\d+\n", process.errors
+    )
+
+
+def test_every_run_and_stream_is_fresh_unless_the_seed_is_fixed(trainer):
+    job = {"MASTER_ADDR": "localhost", "MASTER_PORT": 29500}
+    first = trainer(FIRST_SCORES, **job)
+    scores = first.result()
+    wait_until(lambda: not private_folder(first.errors).exists())
+    others = trainer(FIRST_SCORES, **job).result() + trainer(FIRST_SCORES).result()
+    assert len({*scores, *others}) == 6
+    seed = re.search(r"SPARSEFEED_SEED=(\d+)", first.errors)[1]
+    assert trainer(FIRST_SCORES, SPARSEFEED_SEED=seed).result() == scores
+
+
+def test_a_validation_part_can_be_held_out(trainer, tmp_path):
+    for number in range(40):
+        (tmp_path / f"{number}.part").write_bytes(stems([number]))
+    script = """
+        files = [f"{number}.part" for number in range(40)]
+        streams = (loader.batches("HalfKP", names) for names in (files, files, files[:9]))
+        give([set(next(stream)["score"]) for stream in streams])
+    """
+    train, val, other = trainer(script, SPARSEFEED_VALIDATION=0.25).result()
+    assert (train | val, train & val, other) == (set(range(40)), set(), set(range(9)))
+    assert 0 < len(val) < len(train)
+
+
+def test_four_ranks_share_one_server_and_get_disjoint_rows(trainer, year, tmp_path):
+    for number in range(40):
+        (tmp_path / f"{number}.part").write_bytes(stems(range(500 * number, 500 * number + 500)))
+    script = """
+        files, rank = [f"{number}.part" for number in range(40)], int(os.environ["RANK"])
+        stream = loader.batches("HalfKP", files, 100, cyclic=False, rank=(rank, 4))
+        give(next(stream)["score"].tolist())
+        sys.stdin.readline()
+        give([score for batch in stream for score in batch["score"]])
+        sys.stdin.readline()
+    """
+    ranks = [
+        trainer(script, RANK=rank, WORLD_SIZE=4, TORCHELASTIC_RUN_ID=tmp_path) for rank in range(4)
+    ]
+    scores = [score for rank in ranks for score in rank.take()]
+    for rank in ranks:
+        rank.process.stdin.write(b"\n")
+        rank.process.stdin.flush()
+        scores += rank.take()
+    assert sorted(scores) == list(range(20_000))
+
+    (folder,) = {private_folder(rank.process.stderr.readline().decode()) for rank in ranks}
+    with sparsefeed.connect(f"unix:{folder}/socket") as client:
+        assert status_of(client).windows_computed == 1 + 4, "the data's one, and each rank's seed"
+    for rank in ranks:
+        assert folder.exists()
+        rank.process.kill()
+        rank.process.wait()
+    wait_until(lambda: not folder.exists())
+
+
+def test_the_process_can_exit_in_the_middle_of_a_fetch(trainer):
+    script = """
+        import threading
+        stream, going = loader.open("HalfKP", ["games.binpack"], 100_000), threading.Event()
+        def fetch():
+            while batch := loader.dll.fetch_next_sparse_batch(stream):
+                loader.dll.destroy_sparse_batch(batch)
+                going.set()
+        threading.Thread(target=fetch, daemon=True).start()
+        give(going.wait())
+        if os.environ["DESTROY"]:
+            loader.dll.destroy_sparse_batch_stream(stream)
+    """
+    for process in [trainer(script, DESTROY=destroy) for destroy in ("", "yes")]:
+        assert process.result()
+        wait_until(lambda ended=process: not private_folder(ended.errors).exists())
+
+
+def test_a_thousand_batches_leak_nothing(trainer):
+    script = """
+        def resident_after(batches, fens):
+            assert len(list(map(len, islice(sparse, batches)))) == batches
+            assert sum(1 for _ in islice(text, fens)) == fens
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+        sparse = loader.batches("HalfKA^", ["games.binpack"])
+        text = loader.fens(["games.binpack"], 400)
+        before = resident_after(400, 100_000)
+        give(resident_after(1000, 400_000) - before)
+    """
+    # A leak would be 40 MB or more. What gRPC has buffered at the time varies by a few.
+    assert trainer(script).result() < 25e6
+
+
+def test_a_stream_goes_on_after_the_server_is_restarted(trainer, start_daemon):
+    script = """
+        stream = (batch["score"].sum() for batch in loader.batches("HalfKP", ["games.binpack"], 20_000))
+        give(next(stream))
+        sys.stdin.readline()
+        give(list(islice(stream, 100)))
+    """
+    daemon = start_daemon()
+    unbroken, broken = (
+        trainer(script, SPARSEFEED_ADDRESS=daemon.address, SPARSEFEED_SEED=1) for _ in range(2)
+    )
+    assert unbroken.take() == broken.take()
+    unbroken.process.stdin.write(b"\n")
+    unbroken.process.stdin.flush()
+    expected = unbroken.result()
+    daemon.kill()
+    broken.process.stdin.write(b"\n")
+    broken.process.stdin.flush()
+    restart = threading.Thread(target=daemon.start)
+    restart.start()
+    assert broken.result() == expected
+    restart.join()
+
+
+@pytest.mark.parametrize(
+    ("call", "env", "message"),
+    [
+        ("loader.open('HalfKP', ['gone.binpack'])", {}, "gone.binpack: no such file"),
+        ("loader.open('HalfXP', ['games.binpack'])", {}, "unknown feature set 'HalfXP'"),
+        ("loader.open('HalfKP', ['games.binpack'], -3)", {}, "the batch size is -3"),
+        ("loader.open(None, [])", {}, "no files were named"),
+        ("loader.from_fens('HalfKP', ['8/8 w'], [0], [0])", {}, "fens[0]: bad FEN"),
+        ("loader.dll.fetch_next_sparse_batch(None)", {}, "an argument is null"),
+        (
+            GROW_WHILE_READING,
+            {},
+            "the file changed",
+        ),
+        (
+            FIRST_SCORES,
+            {"SPARSEFEED_ADDRESS": "unix:nobody"},
+            "no sparsefeed server answers at unix:nobody",
+        ),
+        (FIRST_SCORES, {"SPARSEFEED_BIN": "./none"}, "the private server did not start: ./none"),
+        (FIRST_SCORES, {"SPARSEFEED_SEED": "one"}, "SPARSEFEED_SEED is 'one'"),
+    ],
+    ids=range(10),
+)
+def test_an_error_ends_the_process_with_its_cause(trainer, call, env, message):
+    status, errors = trainer(call, **env).end()
+    assert status == 1
+    assert re.search(f"^sparsefeed: error: .*{re.escape(message)}", errors, re.MULTILINE)
+
+
+def test_a_copy_of_the_library_finds_the_server(trainer, year, tmp_path):
+    shutil.copy(library_path(year), tmp_path)
+    script = f"loader = Loader({year}, './libtraining_data_loader.so')\n{FIRST_SCORES}"
+    assert len(trainer(script, SPARSEFEED_BIN="", PATH="/nowhere").result()) == 2
+
+
+def test_credentials_reach_a_proxy_that_asks_for_them(trainer, daemon, tmp_path):
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=proxy -keyout key -out cert"
+    command += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    key, cert = ((tmp_path / name).read_bytes() for name in ("key", "cert"))
+    (tmp_path / "right").write_text("secret\n")
+    (tmp_path / "wrong").write_text("guess\n")
+
+    class Forward(grpc.GenericRpcHandler):
+        def service(self, details):
+            def forward(request, context):
+                if dict(details.invocation_metadata).get("authorization") != "Bearer secret":
+                    context.abort(grpc.StatusCode.UNAUTHENTICATED, "wrong token")
+                call = channel.unary_stream(details.method)(request)
+                context.add_callback(call.cancel)
+                return call
+
+            return grpc.unary_stream_rpc_method_handler(forward)
+
+    with grpc.insecure_channel(daemon.address, [("grpc.enable_http_proxy", 0)]) as channel:
+        proxy = grpc.server(ThreadPoolExecutor(4), [Forward()])
+        port = proxy.add_secure_port(
+            "127.0.0.1:0", grpc.ssl_server_credentials([(key, cert)], cert, True)
+        )
+        proxy.start()
+        env = {"SPARSEFEED_ADDRESS": f"127.0.0.1:{port}", "SPARSEFEED_TLS_KEY_FILE": "key"}
+        env |= {"SPARSEFEED_TLS_CA_FILE": "cert", "SPARSEFEED_TLS_CERT_FILE": "cert"}
+        try:
+            assert len(trainer(FIRST_SCORES, SPARSEFEED_TOKEN_FILE="right", **env).result()) == 2
+            assert trainer(FIRST_SCORES, SPARSEFEED_TOKEN_FILE="wrong", **env).end() == (
+                1,
+                "sparsefeed: error: wrong token\n",
+            )
+        finally:
+            proxy.stop(0).wait()
