@@ -1,7 +1,8 @@
 #include <map>
 #include <mutex>
-#include <random>
+#include <set>
 
+#include "base/random.h"
 #include "server/calls.h"
 #include "server/requests.h"
 #include "sparsefeed/v1/service.pb.h"
@@ -12,18 +13,22 @@ namespace {
 
 constexpr size_t kLongestJobName = 4096;
 
-// It is forgotten when the last copy of the pointer goes.
-std::shared_ptr<const uint64_t> seed_of(const std::string& job) {
+struct Run {
+  uint64_t seed = fresh_seed();
+  std::set<uint32_t> ranks;
+};
+
+// A run is forgotten when the last copy of the pointer goes.
+std::shared_ptr<const Run> join_run(const std::string& job, uint32_t rank) {
   static std::mutex mutex;
-  static std::map<std::string, std::weak_ptr<const uint64_t>> seeds;
+  static std::map<std::string, std::weak_ptr<Run>> runs;
   const std::lock_guard lock(mutex);
-  std::erase_if(seeds, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<const uint64_t> seed = seeds[job].lock();
-  if (!seed) {
-    std::random_device entropy;
-    seeds[job] = seed = std::make_shared<uint64_t>(uint64_t{entropy()} << 32 | entropy());
-  }
-  return seed;
+  std::erase_if(runs, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Run> run = runs[job].lock();
+  // Calls of the run before may linger: a stuck rank's, or those of a node that has vanished.
+  if (!run || run->ranks.contains(rank)) runs[job] = run = std::make_shared<Run>();
+  run->ranks.insert(rank);
+  return run;
 }
 
 }  // namespace
@@ -34,11 +39,11 @@ Call join_job(const std::string& request, const Roots& /*roots*/) {
   if (wanted.job().size() > kLongestJobName) {
     fail(ErrorKind::kLimit, "the job's name is longer than {} bytes", kLongestJobName);
   }
-  const auto seed = seed_of(wanted.job());
-  // The stream keeps its spec, and so the seed, for as long as the call is open.
-  Call call{stream::single_batch([seed] { return stream::SingleBatch(); })};
+  const auto run = join_run(wanted.job(), wanted.rank());
+  // The stream keeps its spec, and so the run, for as long as the call is open.
+  Call call{stream::single_batch([run] { return stream::SingleBatch(); })};
   call.spec.reading.hold_window = true;
-  call.opened.set_job_seed(*seed);
+  call.opened.set_job_seed(run->seed);
   return call;
 }
 

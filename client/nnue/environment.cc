@@ -91,9 +91,8 @@ Rank launcher_rank() {
 std::string process_name() { return joined({"NODE_RANK", "LOCAL_RANK"}); }
 
 std::string job_name(int world_size) {
-  std::string name =
-      joined({"TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_ADDR", "MASTER_PORT",
-              "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "SLURM_JOB_ID", "SLURM_STEP_ID"});
+  std::string name = joined({"TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT", "PMIX_NAMESPACE",
+                             "OMPI_MCA_ess_base_jobid", "SLURM_JOB_ID", "SLURM_STEP_ID"});
   const std::string master = variable("MASTER_ADDR");
   const bool one_host = name.empty() || master == "localhost" || master.starts_with("127.");
   if (name.empty() && world_size == 1) return "";

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "generations.h"
 #include "loader.h"
@@ -19,7 +20,7 @@ namespace generation = nnue::nnue_2026;
 #else
 namespace generation = nnue::nnue_2025;
 #define SPARSEFEED_RANK_PARAMETER
-#define SPARSEFEED_RANK nnue::launcher_rank()
+#define SPARSEFEED_RANK std::nullopt
 #endif
 
 template <class Action>
@@ -96,26 +97,42 @@ struct OwnedFenBatch : FenBatch {
 template <class Batch>
 class SharedStream {
  public:
-  explicit SharedStream(client::Stream<Batch> stream) : stream_(std::move(stream)) {}
+  // Lightning's first process creates its streams before it launches the others, and only then
+  // learns that it is a rank. So where the launcher must tell, opening waits for the first fetch.
+  explicit SharedStream(nnue::Opener<Batch> open) : open_(std::move(open)) {
+    if (SPARSEFEED_YEAR == 2026) open_once();
+  }
 
   // A rank's part of the last batch may be empty, which the trainer cannot take.
   std::optional<Batch> next() {
     nnue::refuse_fork();
     const std::lock_guard lock(fetching_);
+    open_once();
     std::optional<Batch> batch = stream_ ? stream_->next() : std::nullopt;
     return batch && batch->size() > 0 ? batch : std::nullopt;
   }
 
   // The few bytes of this object stay, for a fetch that is just about to start.
   void close() {
-    if (!stream_ || nnue::forked()) return;
-    stream_->cancel();
-    const std::lock_guard lock(fetching_);
+    if (nnue::forked()) return;
+    {
+      const std::lock_guard lock(opening_);
+      open_ = nullptr;
+      if (stream_) stream_->cancel();
+    }
+    const std::scoped_lock lock(fetching_, opening_);
     stream_.reset();
   }
 
  private:
+  void open_once() {
+    const std::lock_guard lock(opening_);
+    if (open_) stream_ = std::exchange(open_, nullptr)();
+  }
+
   std::mutex fetching_;
+  std::mutex opening_;
+  nnue::Opener<Batch> open_;
   std::optional<client::Stream<Batch>> stream_;
 };
 
@@ -145,7 +162,7 @@ void* create_sparse_batch_stream(const char* features, int /*concurrency*/, int 
                                  generation::SkipConfig skip SPARSEFEED_RANK_PARAMETER) {
   return guarded([&] {
     return new SparseStream(
-        nnue::open_positions({generation::kConvention, list_of(files, file_count), batch_size,
+        nnue::plan_positions({generation::kConvention, list_of(files, file_count), batch_size,
                               cyclic, to_filter(skip), SPARSEFEED_RANK},
                              checked(features)));
   });
@@ -155,7 +172,7 @@ void* create_fen_batch_stream(int /*concurrency*/, int file_count, const char* c
                               int batch_size, bool cyclic,
                               generation::SkipConfig skip SPARSEFEED_RANK_PARAMETER) {
   return guarded([&] {
-    return new FenStream(nnue::open_fens({generation::kConvention, list_of(files, file_count),
+    return new FenStream(nnue::plan_fens({generation::kConvention, list_of(files, file_count),
                                           batch_size, cyclic, to_filter(skip), SPARSEFEED_RANK}));
   });
 }

@@ -2,11 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
-#include <random>
+#include <set>
 
 #include "base/error.h"
 #include "base/random.h"
@@ -17,10 +18,11 @@ namespace {
 
 std::atomic<pid_t> process_with_grpc = 0;
 
-uint64_t fresh_seed() {
-  std::random_device entropy;
-  return uint64_t{entropy()} << 32 | entropy();
-}
+struct Plan {
+  client::StreamOptions options;
+  std::optional<Rank> rank;
+  uint64_t number = 0;  // among the process's streams
+};
 
 // All that a process remembers between streams.
 class Loader {
@@ -31,89 +33,117 @@ class Loader {
     return *loader;
   }
 
-  std::pair<client::Client, client::StreamOptions> prepare(const StreamRequest& request) {
-    const auto [rank, world_size] = request.rank;
+  Plan plan(const StreamRequest& request) {
     if (request.batch_size < 1)
       fail(ErrorKind::kInvalidArgument, "the batch size is {}", request.batch_size);
-    if (rank < 0 || rank >= world_size)
-      fail(ErrorKind::kInvalidArgument, "the rank is {} of {}", rank, world_size);
     refuse_fork();
     const std::lock_guard lock(mutex_);
-    const std::string address = variable("SPARSEFEED_ADDRESS");
     client::Source source;
-    for (const char* file : request.files)
-      source.patterns.push_back(server_path(file == nullptr ? "" : file, !address.empty()));
+    for (const char* file : request.files) {
+      source.patterns.push_back(server_path(file == nullptr ? "" : file, !address_.empty()));
+    }
+    // The ranks create their common streams in the same order. One that a rank creates alone must
+    // not upset that count.
+    const bool alone = request.rank && request.rank->world_size == 1;
+    Plan plan{.options = {.sources = {source},
+                          .convention = request.convention,
+                          .filter = request.filter,
+                          .batch_size = static_cast<uint32_t>(request.batch_size),
+                          .cyclic = request.cyclic},
+              .rank = request.rank,
+              .number = alone ? lone_streams_++ : common_streams_++};
+    hold_out(plan.options);
+    return plan;
+  }
 
-    if (!client_) start(address, world_size);
-    client::StreamOptions options{.sources = {source},
-                                  .convention = request.convention,
-                                  .filter = request.filter,
-                                  .batch_size = static_cast<uint32_t>(request.batch_size),
-                                  .seed = next_seed(world_size),
-                                  .cyclic = request.cyclic,
-                                  .rank = static_cast<uint32_t>(rank),
-                                  .world_size = static_cast<uint32_t>(world_size)};
-    hold_out(options);
-    return {*client_, options};
+  std::pair<client::Client, client::StreamOptions> prepare(Plan plan) {
+    const Rank rank = plan.rank ? *plan.rank : launcher_rank();
+    if (rank.rank < 0 || rank.rank >= rank.world_size) {
+      fail(ErrorKind::kInvalidArgument, "the rank is {} of {}", rank.rank, rank.world_size);
+    }
+    refuse_fork();
+    const std::lock_guard lock(mutex_);
+    if (!client_) {
+      process_with_grpc = ::getpid();
+      client_ =
+          address_.empty()
+              ? client::Client::local(
+                    {.roots = {"/"}, .job = job_name(rank.world_size), .program = find_program()})
+              : client::Client::connect(address_, connect_options());
+    }
+    plan.options.seed = seed_for(rank, plan.number);
+    plan.options.rank = rank.rank;
+    plan.options.world_size = rank.world_size;
+    if (plan.options.part == "train") {
+      // An empty part should fail now, and not after the first epoch.
+      client::StreamOptions validation = plan.options;
+      validation.part = "val";
+      client_->fens(validation);
+    }
+    return {*client_, plan.options};
   }
 
  private:
-  void start(const std::string& address, int world_size) {
-    process_with_grpc = ::getpid();
-    const std::string job = job_name(world_size);
-    client_ = address.empty()
-                  ? client::Client::local({.roots = {"/"}, .job = job, .program = find_program()})
-                  : client::Client::connect(address, connect_options());
-    const std::optional<uint64_t> fixed = fixed_seed();
-    seed_ = fixed ? *fixed : job.empty() ? fresh_seed() : client_->join_job(job);
-    agreed_ = fixed || !job.empty();
-    fmt::print(stderr, "sparsefeed {}: {} at {}, SPARSEFEED_SEED={}\n", SPARSEFEED_VERSION,
-               address.empty() ? "private server" : "server", client_->address(), seed_);
-  }
-
-  // The ranks open their common streams in the same order. One that a process opens alone must not
-  // upset that count, nor equal another process's.
-  uint64_t next_seed(int world_size) {
-    if (world_size == 1) {
-      uint64_t name = make_key(launcher_rank().rank);
-      for (const char letter : process_name()) name = make_key(name, letter);
-      return make_key(seed_, 1, lone_streams_++, name);
+  uint64_t seed_for(Rank rank, uint64_t number) {
+    const bool alone = rank.world_size == 1;
+    if (!seed_ || (!alone && !rank_in_job_)) {
+      const std::optional<uint64_t> fixed = fixed_seed();
+      seed_ = fixed   ? *fixed
+              : alone ? fresh_seed()
+                      : client_->join_job(job_name(rank.world_size), rank.rank);
+      fmt::print(stderr, "sparsefeed {}: {} at {}, SPARSEFEED_SEED={}\n", SPARSEFEED_VERSION,
+                 address_.empty() ? "private server" : "server", client_->address(), *seed_);
     }
-    if (!std::exchange(agreed_, true)) seed_ = client_->join_job(job_name(world_size));
-    return make_key(seed_, 0, common_streams_++);
+    if (!alone) {
+      rank_in_job_ = rank.rank;
+      return make_key(*seed_, 0, number);
+    }
+    // A job's processes may share the seed, and must still not get the same data.
+    uint64_t name = make_key(rank_in_job_.value_or(launcher_rank().rank));
+    for (const char letter : process_name()) name = make_key(name, letter);
+    return make_key(*seed_, 1, number, name);
   }
 
-  // The trainer opens its training stream first, and validates on the same files if it has no
+  // The trainer creates its training stream first, and validates on the same files if it has no
   // others.
   void hold_out(client::StreamOptions& options) {
     const std::optional<double> share = validation_share();
+    if (!share) return;
     const std::vector<std::string>& files = options.sources.front().patterns;
-    if (!share || (training_files_ && *training_files_ != files)) return;
-    options.part = training_files_ ? "val" : "train";
     options.split = {1 - *share, *share, 0};
-    training_files_ = files;
+    if (training_files_.empty()) {
+      training_files_.insert(files.begin(), files.end());
+      options.part = "train";
+    } else if (std::ranges::any_of(
+                   files, [&](const auto& file) { return training_files_.contains(file); })) {
+      options.part = "val";
+    }
   }
 
+  const std::string address_ = variable("SPARSEFEED_ADDRESS");
   std::mutex mutex_;
   std::optional<client::Client> client_;
-  uint64_t seed_ = 0;
-  bool agreed_ = false;  // with the job's other ranks
+  std::optional<uint64_t> seed_;
+  std::optional<int> rank_in_job_;
   uint64_t common_streams_ = 0;
   uint64_t lone_streams_ = 0;
-  std::optional<std::vector<std::string>> training_files_;
+  std::set<std::string> training_files_;
 };
 
 }  // namespace
 
-client::Stream<client::Batch> open_positions(const StreamRequest& request,
-                                             const std::string& features) {
-  const auto [client, options] = Loader::instance().prepare(request);
-  return client.positions(options, {.names = features});
+Opener<client::Batch> plan_positions(const StreamRequest& request, const std::string& features) {
+  return [plan = Loader::instance().plan(request), features] {
+    const auto [client, options] = Loader::instance().prepare(plan);
+    return client.positions(options, {.names = features});
+  };
 }
 
-client::Stream<client::FenBatch> open_fens(const StreamRequest& request) {
-  const auto [client, options] = Loader::instance().prepare(request);
-  return client.fens(options);
+Opener<client::FenBatch> plan_fens(const StreamRequest& request) {
+  return [plan = Loader::instance().plan(request)] {
+    const auto [client, options] = Loader::instance().prepare(plan);
+    return client.fens(options);
+  };
 }
 
 bool forked() { return process_with_grpc != 0 && process_with_grpc != ::getpid(); }

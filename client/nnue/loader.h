@@ -1,6 +1,7 @@
 // What both generations of the drop-in library do, apart from their C structures.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,12 +17,15 @@ struct StreamRequest {
   int batch_size;
   bool cyclic;
   std::optional<client::Filter> filter;
-  Rank rank;
+  std::optional<Rank> rank;  // the 2025 trainer passes none
 };
 
-client::Stream<client::Batch> open_positions(const StreamRequest& request,
-                                             const std::string& features);
-client::Stream<client::FenBatch> open_fens(const StreamRequest& request);
+// A stream that is still to be opened.
+template <class Batch>
+using Opener = std::function<client::Stream<Batch>()>;
+
+Opener<client::Batch> plan_positions(const StreamRequest& request, const std::string& features);
+Opener<client::FenBatch> plan_fens(const StreamRequest& request);
 
 // gRPC does not survive a fork, and would hang.
 bool forked();

@@ -17,6 +17,7 @@
 #include <sstream>
 
 #include "base/cpu.h"
+#include "base/random.h"
 #include "server/commands/commands.h"
 #include "server/private_folder.h"
 
@@ -43,10 +44,7 @@ class Descriptor {
 
 fs::path folder_for(const JoinOptions& options, const fs::path& program) {
   std::string key = fmt::format("{} {} {} ", ::geteuid(), program.string(), to_string(cpu_level()));
-  key += options.job.empty()
-             ? fmt::format("{} {}", ::getpid(),
-                           std::chrono::steady_clock::now().time_since_epoch().count())
-             : options.job;
+  key += options.job.empty() ? std::to_string(fresh_seed()) : options.job;
   for (const std::string& argument : options.serve_arguments) key += '\n' + argument;
   std::error_code error;
   fs::path parent = fs::absolute(fs::temp_directory_path(error), error);

@@ -41,10 +41,9 @@ Names fields_in(const fs::path& checkout) {
   Names fields;
   for (const char* name : {"data_loader/_native.py", "data_loader/config.py", "nnue_dataset.py"}) {
     std::ifstream file(checkout / name);
-    std::smatch match;
     for (std::string line; std::getline(file, line);) {
       line.resize(std::min<size_t>(line.size(), 500));
-      if (std::regex_search(line, match, field)) fields.insert(match[1]);
+      fields.insert(std::sregex_token_iterator(line.begin(), line.end(), field, 1), {});
     }
   }
   return fields;

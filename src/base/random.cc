@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cassert>
+#include <random>
 
 namespace sparsefeed {
 namespace {
@@ -12,6 +13,11 @@ constexpr int kSmallestHalfBits = 4;
 constexpr int kRounds = 8;
 
 }  // namespace
+
+uint64_t fresh_seed() {
+  std::random_device entropy;
+  return uint64_t{entropy()} << 32 | entropy();
+}
 
 Permutation::Permutation(uint64_t size, uint64_t key)
     : size_(size),

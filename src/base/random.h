@@ -25,6 +25,9 @@ constexpr uint64_t make_key(Parts... parts) {
   return key;
 }
 
+// The exception: different on every call, from the operating system.
+uint64_t fresh_seed();
+
 // The SplitMix64 sequence that starts from a key.
 class Random {
  public:

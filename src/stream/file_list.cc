@@ -9,7 +9,6 @@
 #include <map>
 #include <mutex>
 #include <numeric>
-#include <random>
 #include <set>
 
 #include "base/error.h"
@@ -82,7 +81,7 @@ std::vector<ListedFile> keep_saved(const std::vector<ListedFile>& found,
 
 // This process, and then each file's stamp. Another server's stamps mean nothing here.
 std::vector<uint64_t> witness_of(const FileList& list, std::span<const uint64_t> earlier) {
-  static const uint64_t this_server = make_key(std::random_device()(), std::random_device()());
+  static const uint64_t this_server = fresh_seed();
   std::vector<uint64_t> witness = {this_server};
   for (const auto& files : list.sources) {
     for (const auto& [location, stamp, id] : files) {

@@ -127,8 +127,9 @@ Client Client::connect(const std::string& address, const ConnectOptions& options
 Client Client::local(const LocalOptions& options) {
   auto server = std::make_unique<detail::PrivateServer>(options);
   std::string address = server->address();
-  // Nothing would start it again, so there is no point in waiting for it.
-  ConnectOptions impatient{.reconnect_timeout = {}, .on_warning = options.on_warning};
+  // Nothing would start it again, but it hangs up on a trainer that has been suspended.
+  ConnectOptions impatient{.reconnect_timeout = std::chrono::seconds(2),
+                           .on_warning = options.on_warning};
   return Client(std::make_shared<detail::Connection>(std::move(address), std::move(impatient),
                                                      std::move(server)));
 }
@@ -147,9 +148,10 @@ Stream<FenBatch> Client::fens(const StreamOptions& options) const {
       std::make_unique<detail::Reader>(connection_, "StreamFens", detail::to_request(options)));
 }
 
-uint64_t Client::join_job(const std::string& job) const {
+uint64_t Client::join_job(const std::string& job, uint32_t rank) const {
   v1::JoinJobRequest request;
   request.set_job(job);
+  request.set_rank(rank);
   const std::lock_guard lock(connection_->mutex);
   detail::Call& call =
       connection_->joins.emplace_back(connection_->channel, "JoinJob", request.SerializeAsString());

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 namespace sparsefeed::client::detail {
 namespace {
@@ -43,18 +44,25 @@ PrivateServer::PrivateServer(const LocalOptions& options) {
     fail(options.program + ": " + std::generic_category().message(error));
   }
 
-  // It prints the address and waits, or prints what is wrong and ends.
-  while (!address_.starts_with("unix:") || !address_.ends_with('\n')) {
+  // It prints the address and waits, or prints what is wrong and ends. The dynamic loader may have
+  // had something to say first.
+  std::string before;
+  for (;;) {
     char letter = 0;
     const ssize_t count = ::read(socket_, &letter, 1);
-    if (count == 1) {
-      address_ += letter;
-    } else if (count == 0 || errno != EINTR) {
+    if (count < 0 && errno == EINTR) continue;
+    if (count != 1) {
       release();
-      fail(address_);
+      fail(before + address_);
+    }
+    if (letter != '\n') {
+      address_ += letter;
+    } else if (address_.starts_with("unix:")) {
+      return;
+    } else {
+      before += std::exchange(address_, {}) + ' ';
     }
   }
-  address_.pop_back();
 }
 
 void PrivateServer::release() const {

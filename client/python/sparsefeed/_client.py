@@ -104,5 +104,5 @@ def local(*roots: PathLike, workers: int | None = None, memory: int | str | None
         if value is not None:
             arguments += [flag, str(value)]
     private = PrivateServer(arguments)
-    # Nothing would start it again, so there is no point in waiting for it.
-    return Client(Servers(private.address, _KEEPALIVE), 0, private)
+    # Nothing would start it again, but it hangs up on a trainer that has been suspended.
+    return Client(Servers(private.address, _KEEPALIVE), 2, private)

@@ -25,12 +25,15 @@ class PrivateServer:
             errors="replace",
         )
         assert self._process.stdout is not None
+        said = ""  # the dynamic loader may have something to say first
         with self._process.stdout as output:
-            self.address = output.readline().strip()
-            if not self.address.startswith("unix:"):
-                reason = f"{self.address}\n{output.read()}".replace("sparsefeed: ", "").strip()
-                self.release()
-                raise UnavailableError(f"the private server did not start: {reason}")
+            for line in output:
+                if line.startswith("unix:"):
+                    self.address = line.strip()
+                    return
+                said += line.replace("sparsefeed: ", "")
+        self.release()
+        raise UnavailableError(f"the private server did not start: {said.strip()}")
 
     def release(self) -> None:
         assert self._process.stdin is not None

@@ -179,7 +179,6 @@ def test_every_run_and_stream_is_fresh_unless_the_seed_is_fixed(trainer):
     job = {"MASTER_ADDR": "localhost", "MASTER_PORT": 29500}
     first = trainer(FIRST_SCORES, **job)
     scores = first.result()
-    wait_until(lambda: not private_folder(first.errors).exists())
     others = trainer(FIRST_SCORES, **job).result() + trainer(FIRST_SCORES).result()
     assert len({*scores, *others}) == 6
     seed = re.search(r"SPARSEFEED_SEED=(\d+)", first.errors)[1]
@@ -191,11 +190,13 @@ def test_a_validation_part_can_be_held_out(trainer, tmp_path):
         (tmp_path / f"{number}.part").write_bytes(stems([number]))
     script = """
         files = [f"{number}.part" for number in range(40)]
-        streams = (loader.batches("HalfKP", names) for names in (files, files, files[:9]))
+        lists = (files, files[::-1], ["games.binpack"])
+        streams = (loader.batches("HalfKP", names) for names in lists)
         give([set(next(stream)["score"]) for stream in streams])
     """
     train, val, other = trainer(script, SPARSEFEED_VALIDATION=0.25).result()
-    assert (train | val, train & val, other) == (set(range(40)), set(), set(range(9)))
+    assert (train | val, train & val) == (set(range(40)), set())
+    assert len(other) > 40
     assert 0 < len(val) < len(train)
 
 
@@ -228,6 +229,38 @@ def test_four_ranks_share_one_server_and_get_disjoint_rows(trainer, year, tmp_pa
         rank.process.kill()
         rank.process.wait()
     wait_until(lambda: not folder.exists())
+
+
+def test_a_first_rank_that_learns_of_its_job_late_still_joins_it(trainer, year, tmp_path):
+    (tmp_path / "numbers").write_bytes(stems(range(1000)))
+    job = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(tmp_path), "WORLD_SIZE": "2"}
+    script = f"""
+        rank = int(os.environ.get("LOCAL_RANK", 0))
+        stream = loader.open("HalfKP", ["numbers"], 500, rank=(rank, 2))
+        os.environ.update({job}, LOCAL_RANK=str(rank))
+        give(loader.copy(loader.dll.fetch_next_sparse_batch(stream))["score"].tolist())
+        sys.stdin.readline()
+    """
+    ranks = [trainer(script, **job if year == 2026 else {}), trainer(script, LOCAL_RANK=1, **job)]
+    assert sorted(ranks[0].take() + ranks[1].take()) == list(range(1000))
+
+
+def test_a_restarted_job_gets_fresh_data_while_an_old_rank_lingers(trainer, daemon, tmp_path):
+    env = {
+        "SPARSEFEED_ADDRESS": daemon.address,
+        "RANK": 0,
+        "WORLD_SIZE": 2,
+        "SLURM_JOB_ID": tmp_path,
+    }
+    script = """
+        give(next(loader.batches("HalfKP", ["games.binpack"], rank=(0, 2)))["score"].tolist())
+        sys.stdin.readline()
+    """
+    assert trainer(script, **env).take() != trainer(script, **env).take()
+
+
+def test_noise_from_the_dynamic_loader_does_not_hold_up_the_start(trainer):
+    assert len(trainer(FIRST_SCORES, LD_PRELOAD="/no/such/library.so").result()) == 2
 
 
 def test_the_process_can_exit_in_the_middle_of_a_fetch(trainer):
@@ -265,7 +298,8 @@ def test_a_thousand_batches_leak_nothing(trainer):
 
 def test_a_stream_goes_on_after_the_server_is_restarted(trainer, start_daemon):
     script = """
-        stream = (batch["score"].sum() for batch in loader.batches("HalfKP", ["games.binpack"], 20_000))
+        batches = loader.batches("HalfKP", ["games.binpack"], 20_000)
+        stream = (batch["score"].sum() for batch in batches)
         give(next(stream))
         sys.stdin.readline()
         give(list(islice(stream, 100)))
@@ -290,10 +324,10 @@ def test_a_stream_goes_on_after_the_server_is_restarted(trainer, start_daemon):
 @pytest.mark.parametrize(
     ("call", "env", "message"),
     [
-        ("loader.open('HalfKP', ['gone.binpack'])", {}, "gone.binpack: no such file"),
-        ("loader.open('HalfXP', ['games.binpack'])", {}, "unknown feature set 'HalfXP'"),
-        ("loader.open('HalfKP', ['games.binpack'], -3)", {}, "the batch size is -3"),
-        ("loader.open(None, [])", {}, "no files were named"),
+        ("next(loader.batches('HalfKP', ['gone.binpack']))", {}, "gone.binpack: no such file"),
+        ("next(loader.batches('HalfXP', ['games.binpack']))", {}, "unknown feature set 'HalfXP'"),
+        ("next(loader.batches('HalfKP', ['games.binpack'], -3))", {}, "the batch size is -3"),
+        ("next(loader.fens([]))", {}, "no files were named"),
         ("loader.from_fens('HalfKP', ['8/8 w'], [0], [0])", {}, "fens[0]: bad FEN"),
         ("loader.dll.fetch_next_sparse_batch(None)", {}, "an argument is null"),
         (

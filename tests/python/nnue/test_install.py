@@ -12,9 +12,9 @@ def make_checkout(folder, year, more=()):
     names = [name for members in fields(year) for name, _ in members] + ["fen", "fens", *more]
     names += ["rank", "world_size"] if year == 2026 else []
     (folder / "data_loader").mkdir()
-    (folder / "data_loader/_native.py").write_text(
-        "".join(f'("{name}", ctypes.c_int),\n' for name in names)
-    )
+    entries = [f'("{name}", ctypes.c_int),' for name in names]
+    (folder / "data_loader/_native.py").write_text("\n".join(entries[:9]) + " ".join(entries[9:20]))
+    (folder / "data_loader/config.py").write_text("\n".join(entries[20:]))
     own = folder / ("build/Release" if year == 2026 else ".") / "libtraining_data_loader.so"
     own.parent.mkdir(parents=True, exist_ok=True)
     own.write_text("the trainer's own")

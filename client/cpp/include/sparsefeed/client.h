@@ -191,8 +191,8 @@ class Client {
   Stream<Batch> positions(const StreamOptions& options, const Features& features) const;
   Stream<FenBatch> fens(const StreamOptions& options) const;
 
-  // A fresh seed, the same for all clients that name this job while any of them is connected.
-  uint64_t join_job(const std::string& job) const;
+  // A fresh seed, the same for all ranks of one run of this job. Each must ask once.
+  uint64_t join_job(const std::string& job, uint32_t rank) const;
 
  private:
   explicit Client(std::shared_ptr<detail::Connection> connection)

@@ -16,7 +16,7 @@ from sparsefeed.v1 import positions_pb2 as sparsefeed_dot_v1_dot_positions__pb2
 from sparsefeed.v1 import stream_pb2 as sparsefeed_dot_v1_dot_stream__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsparsefeed/v1/service.proto\x12\rsparsefeed.v1\x1a\x1csparsefeed/v1/clusters.proto\x1a\x1dsparsefeed/v1/positions.proto\x1a\x1asparsefeed/v1/stream.proto\"\x1d\n\x0eJoinJobRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\"\x0f\n\rStatusRequest\"\x81\x02\n\x0cServerStatus\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tcpu_level\x18\x02 \x01(\t\x12\x0f\n\x07workers\x18\x03 \x01(\r\x12\x0f\n\x07streams\x18\x04 \x01(\x04\x12\x18\n\x10windows_computed\x18\x05 \x01(\x04\x12\x15\n\rbatches_built\x18\x06 \x01(\x04\x12\x19\n\x11\x62\x61tches_delivered\x18\x07 \x01(\x04\x12\x1b\n\x13memory_budget_bytes\x18\x08 \x01(\x04\x12\x16\n\x0ereserved_bytes\x18\t \x01(\x04\x12\x14\n\x0c\x63\x61\x63hed_bytes\x18\n \x01(\x04\x12\x14\n\x0c\x62ytes_in_use\x18\x0b \x01(\x04\x32\xd9\x05\n\x04\x46\x65\x65\x64\x12O\n\x0fStreamPositions\x12$.sparsefeed.v1.PositionStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12J\n\nStreamFens\x12$.sparsefeed.v1.PositionStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x46\n\x10\x46\x65\x61turesFromFens\x12\x1a.sparsefeed.v1.FensRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12G\n\x0bStreamTiles\x12 .sparsefeed.v1.TileStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12M\n\x0eStreamClusters\x12#.sparsefeed.v1.ClusterStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12H\n\rLoadContainer\x12\x1f.sparsefeed.v1.ContainerRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12<\n\x07LoadNag\x12\x19.sparsefeed.v1.NagRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x42\n\x08\x44\x65scribe\x12\x1e.sparsefeed.v1.DescribeRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x46\n\tGetStatus\x12\x1c.sparsefeed.v1.StatusRequest\x1a\x1b.sparsefeed.v1.ServerStatus\x12@\n\x07JoinJob\x12\x1d.sparsefeed.v1.JoinJobRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsparsefeed/v1/service.proto\x12\rsparsefeed.v1\x1a\x1csparsefeed/v1/clusters.proto\x1a\x1dsparsefeed/v1/positions.proto\x1a\x1asparsefeed/v1/stream.proto\"+\n\x0eJoinJobRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x0c\n\x04rank\x18\x02 \x01(\r\"\x0f\n\rStatusRequest\"\x81\x02\n\x0cServerStatus\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tcpu_level\x18\x02 \x01(\t\x12\x0f\n\x07workers\x18\x03 \x01(\r\x12\x0f\n\x07streams\x18\x04 \x01(\x04\x12\x18\n\x10windows_computed\x18\x05 \x01(\x04\x12\x15\n\rbatches_built\x18\x06 \x01(\x04\x12\x19\n\x11\x62\x61tches_delivered\x18\x07 \x01(\x04\x12\x1b\n\x13memory_budget_bytes\x18\x08 \x01(\x04\x12\x16\n\x0ereserved_bytes\x18\t \x01(\x04\x12\x14\n\x0c\x63\x61\x63hed_bytes\x18\n \x01(\x04\x12\x14\n\x0c\x62ytes_in_use\x18\x0b \x01(\x04\x32\xd9\x05\n\x04\x46\x65\x65\x64\x12O\n\x0fStreamPositions\x12$.sparsefeed.v1.PositionStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12J\n\nStreamFens\x12$.sparsefeed.v1.PositionStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x46\n\x10\x46\x65\x61turesFromFens\x12\x1a.sparsefeed.v1.FensRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12G\n\x0bStreamTiles\x12 .sparsefeed.v1.TileStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12M\n\x0eStreamClusters\x12#.sparsefeed.v1.ClusterStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12H\n\rLoadContainer\x12\x1f.sparsefeed.v1.ContainerRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12<\n\x07LoadNag\x12\x19.sparsefeed.v1.NagRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x42\n\x08\x44\x65scribe\x12\x1e.sparsefeed.v1.DescribeRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x46\n\tGetStatus\x12\x1c.sparsefeed.v1.StatusRequest\x1a\x1b.sparsefeed.v1.ServerStatus\x12@\n\x07JoinJob\x12\x1d.sparsefeed.v1.JoinJobRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sparsefeed.v1.service_pb2', globals())
@@ -24,11 +24,11 @@ if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
   _JOINJOBREQUEST._serialized_start=135
-  _JOINJOBREQUEST._serialized_end=164
-  _STATUSREQUEST._serialized_start=166
-  _STATUSREQUEST._serialized_end=181
-  _SERVERSTATUS._serialized_start=184
-  _SERVERSTATUS._serialized_end=441
-  _FEED._serialized_start=444
-  _FEED._serialized_end=1173
+  _JOINJOBREQUEST._serialized_end=178
+  _STATUSREQUEST._serialized_start=180
+  _STATUSREQUEST._serialized_end=195
+  _SERVERSTATUS._serialized_start=198
+  _SERVERSTATUS._serialized_end=455
+  _FEED._serialized_start=458
+  _FEED._serialized_end=1187
 # @@protoc_insertion_point(module_scope)

@@ -8,10 +8,12 @@ from typing import ClassVar as _ClassVar, Optional as _Optional
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class JoinJobRequest(_message.Message):
-    __slots__ = ["job"]
+    __slots__ = ["job", "rank"]
     JOB_FIELD_NUMBER: _ClassVar[int]
+    RANK_FIELD_NUMBER: _ClassVar[int]
     job: str
-    def __init__(self, job: _Optional[str] = ...) -> None: ...
+    rank: int
+    def __init__(self, job: _Optional[str] = ..., rank: _Optional[int] = ...) -> None: ...
 
 class ServerStatus(_message.Message):
     __slots__ = ["batches_built", "batches_delivered", "bytes_in_use", "cached_bytes", "cpu_level", "memory_budget_bytes", "reserved_bytes", "streams", "version", "windows_computed", "workers"]
