@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "chess/fen.h"
+#include "formats/binpack/chunk_finder.h"
 #include "formats/binpack/layout.h"
 #include "support/errors.h"
 #include "support/games.h"
@@ -123,6 +124,20 @@ TEST_F(BinpackDamage, TheMagicInsideAPayloadIsNoChunk) {
 TEST_F(BinpackDamage, AHeaderAcrossABlockBoundaryIsFoundOnce) {
   for (size_t offset = kBlockBytes - 9; offset <= kBlockBytes + 1; ++offset) {
     ASSERT_EQ(read(good + Bytes(offset - good.size()) + good + good, 3).size(), 1) << offset;
+  }
+}
+
+TEST_F(BinpackDamage, LookingBackFindsTheGapThatReachesIntoABlockAndNoOther) {
+  const Bytes stretch = test::to_binpack(test::random_games(3, 40));
+  Bytes bytes = good + Bytes(2 * kBlockBytes);
+  while (bytes.size() < 4 * kBlockBytes) bytes.insert(bytes.end(), stretch.begin(), stretch.end());
+  const test::MemoryFile file(bytes);
+  Bytes buffer;
+  for (uint64_t block = 1; block <= 3; ++block) {
+    EXPECT_TRUE(find_chunks(file, block, buffer, false).damage.empty());
+    const std::vector<Damage> damage = find_chunks(file, block, buffer, true).damage;
+    ASSERT_EQ(damage.size(), block < 3 ? 1 : 0) << block;
+    for (const Damage& gap : damage) EXPECT_EQ(gap.offset, good.size());
   }
 }
 

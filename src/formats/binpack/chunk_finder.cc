@@ -120,7 +120,7 @@ class Finder {
   std::array<uint8_t, kHeaderBytes> peek(uint64_t offset) {
     std::array<uint8_t, kHeaderBytes> bytes{};
     const size_t count = std::min<uint64_t>(bytes.size(), file_.size() - offset);
-    if (offset + count <= loaded_) {
+    if (begin_ <= offset && offset + count <= loaded_) {
       std::memcpy(bytes.data(), in_buffer(offset), count);
     } else {
       file_.read(offset, std::span(bytes).first(count));
