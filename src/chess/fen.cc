@@ -159,7 +159,8 @@ void append_rights(const Position& position, std::string& fen) {
       const Square rook = highest(rooks);
       rooks ^= bit(rook);
       int letter = 'A' + file_of(rook);
-      if (is_orthodox_castling(position.king(color), rook)) letter = file_of(rook) == 0 ? 'Q' : 'K';
+      if (is_orthodox_castling(position.king(color), rook))
+        letter = file_of(rook) == 0 ? int{'Q'} : int{'K'};
       fen += static_cast<char>(color == Color::kWhite ? letter : letter - 'A' + 'a');
     }
   }

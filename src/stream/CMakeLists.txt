@@ -15,6 +15,11 @@ sparsefeed_library(stream
   PUBLIC sparsefeed_base
   PRIVATE Boost::headers PkgConfig::xxhash)
 
+# TSan cannot follow the fences that Asio puts around handlers, and its locks order them anyway.
+if(SPARSEFEED_SANITIZE STREQUAL thread)
+  target_compile_definitions(sparsefeed_stream PRIVATE BOOST_ASIO_DISABLE_FENCED_BLOCK)
+endif()
+
 sparsefeed_library(position_stream
   SOURCES
     positions/block_list.cc
