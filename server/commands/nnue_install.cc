@@ -70,7 +70,7 @@ std::string generation_of(const fs::path& checkout) {
 // The files of that ending in all the places where either generation looks.
 std::vector<fs::path> find_libraries(const fs::path& checkout, const std::string& ending) {
   std::vector<fs::path> found;
-  const auto collect = [&](auto entries) {
+  const auto collect = [&](const auto& entries) {
     for (const fs::directory_entry& entry : entries) {
       const std::string name = entry.path().filename();
       if (name.find("training_data_loader.") != std::string::npos && name.ends_with(ending)) {

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from sparsefeed._errors import UnavailableError
@@ -39,7 +40,7 @@ class PrivateServer:
         assert self._process.stdin is not None
         self._process.stdin.close()
         # Not waited for here: a forked child may still hold the pipe.
-        if not sys.is_finalizing():
+        with suppress(RuntimeError):  # no thread starts while Python is exiting
             threading.Thread(target=self._process.wait, daemon=True).start()
 
 

@@ -200,11 +200,12 @@ def test_a_validation_part_can_be_held_out(trainer, tmp_path):
     assert 0 < len(val) < len(train)
 
 
-def test_four_ranks_share_one_server_and_get_disjoint_rows(trainer, year, tmp_path):
+def test_four_pinned_ranks_share_one_server_and_get_disjoint_rows(trainer, client, tmp_path):
     for number in range(40):
         (tmp_path / f"{number}.part").write_bytes(stems(range(500 * number, 500 * number + 500)))
     script = """
         files, rank = [f"{number}.part" for number in range(40)], int(os.environ["RANK"])
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
         stream = loader.batches("HalfKP", files, 100, cyclic=False, rank=(rank, 4))
         give(next(stream)["score"].tolist())
         sys.stdin.readline()
@@ -222,8 +223,9 @@ def test_four_ranks_share_one_server_and_get_disjoint_rows(trainer, year, tmp_pa
     assert sorted(scores) == list(range(20_000))
 
     (folder,) = {private_folder(rank.process.stderr.readline().decode()) for rank in ranks}
-    with sparsefeed.connect(f"unix:{folder}/socket") as client:
-        assert status_of(client).windows_computed == 1 + 4, "the data's one, and each rank's seed"
+    with sparsefeed.connect(f"unix:{folder}/socket") as private:
+        assert status_of(private).workers >= status_of(client).workers
+        assert status_of(private).windows_computed == 1 + 4, "the data's one, and each rank's seed"
     for rank in ranks:
         assert folder.exists()
         rank.process.kill()
