@@ -10,10 +10,10 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
-from nnue import FEATURES, Nnue, train_step
 from torch.nn.parallel import DistributedDataParallel
 
 import sparsefeed
+from nnue import FEATURES, Nnue, train_step
 
 
 def main() -> None:
