@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
+
 namespace sparsefeed::filter {
 namespace {
-
-constexpr uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 
 // In 255ths of `whole`, rounded up.
 uint8_t share_of(Chance part, Chance whole) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
+
 namespace sparsefeed::stream {
 namespace {
 
@@ -19,8 +21,6 @@ struct OpeningProduct final : Product {
 
   Opening opening;
 };
-
-constexpr uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 
 }  // namespace
 

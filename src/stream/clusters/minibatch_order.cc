@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/arithmetic.h"
 #include "base/random.h"
 
 namespace sparsefeed::stream {
@@ -13,8 +14,6 @@ namespace {
 using clusters::ClusterPool;
 
 constexpr size_t kBytesPerListedFile = 512;
-
-constexpr uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 
 uint64_t sum_of_largest(std::vector<uint64_t> values, size_t count) {
   std::ranges::sort(values, std::greater<>());
