@@ -3,10 +3,8 @@ find_package(spdlog REQUIRED)
 find_package(Boost 1.74 REQUIRED)
 
 add_executable(sparsefeed
-  commands/dump.cc
   commands/join.cc
   commands/nnue_install.cc
-  commands/sample.cc
   commands/serve.cc
   address.cc
   cluster_calls.cc
@@ -22,4 +20,5 @@ target_compile_definitions(sparsefeed PRIVATE SPARSEFEED_VERSION="${PROJECT_VERS
 target_link_libraries(sparsefeed PRIVATE
   sparsefeed_cluster_stream sparsefeed_position_stream sparsefeed_proto sparsefeed_warnings
   Boost::headers CLI11::CLI11 PkgConfig::grpc spdlog::spdlog)
+add_subdirectory(tools)
 install(TARGETS sparsefeed)

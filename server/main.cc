@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "server/commands/commands.h"
+#include "server/tools/command_line.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -59,35 +60,6 @@ void add_nnue_install(CLI::App& app, NnueInstallOptions& options) {
   command.callback([&] { nnue_install(options); });
 }
 
-void add_dump(CLI::App& app, DumpOptions& options) {
-  CLI::App& command =
-      *app.add_subcommand("dump", "Print a line per position: FEN, move, score, ply, result");
-  command.add_option("FILE", options.file, "A binpack or bin file")->required()->type_name("");
-  command.add_option("--on-damage", options.on_damage, "Stop at damage, or skip it with a warning")
-      ->check(CLI::IsMember({"error", "warn"}));
-  command.callback([&] { dump(options); });
-}
-
-void add_sample(CLI::App& app, SampleOptions& options) {
-  CLI::App& command = *app.add_subcommand("sample", "Write seeded sample data to try things on");
-  command
-      .add_option("DIR", options.folder, "Where games-N.binpack and tile-N.h5 go, replacing any")
-      ->required()
-      ->type_name("");
-  command.add_option("--games", options.games, "Self-play games in all")->type_name("N");
-  command.add_option("--files", options.files, "Files to spread them over")
-      ->check(CLI::Range(1, 100'000).description(""))
-      ->type_name("N");
-  command.add_option("--tiles", options.tiles, "Point-cloud tiles")
-      ->check(CLI::Range(0, 100'000).description(""))
-      ->type_name("N");
-  command.add_option("--tile-points", options.tile_points, "Points in each tile")
-      ->check(CLI::Range(1'000, 50'000'000).description(""))
-      ->type_name("N");
-  command.add_option("--seed", options.seed, "The same seed gives the same bytes")->type_name("N");
-  command.callback([&] { sample(options); });
-}
-
 int run(int argc, char** argv) {
   CLI::App app("A training-data server for chess networks and point-cloud models", "sparsefeed");
   app.set_version_flag("--version", SPARSEFEED_VERSION);
@@ -96,13 +68,10 @@ int run(int argc, char** argv) {
   ServeOptions serve_options;
   JoinOptions join_options;
   NnueInstallOptions install_options;
-  DumpOptions dump_options;
-  SampleOptions sample_options;
   add_serve(app, serve_options);
   add_join(app, join_options);
   add_nnue_install(app, install_options);
-  add_dump(app, dump_options);
-  add_sample(app, sample_options);
+  add_tools(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

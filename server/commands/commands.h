@@ -39,22 +39,4 @@ struct NnueInstallOptions {
 
 void nnue_install(const NnueInstallOptions& options);
 
-struct DumpOptions {
-  std::filesystem::path file;
-  std::string on_damage = "error";
-};
-
-void dump(const DumpOptions& options);
-
-struct SampleOptions {
-  std::filesystem::path folder;
-  uint64_t seed = 0;
-  uint32_t games = 4000;
-  uint32_t files = 2;
-  uint32_t tiles = 4;
-  uint32_t tile_points = 50'000;
-};
-
-void sample(const SampleOptions& options);
-
 }  // namespace sparsefeed::server

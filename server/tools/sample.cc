@@ -7,11 +7,12 @@
 
 #include "base/random.h"
 #include "base/resources.h"
+#include "base/error.h"
 #include "chess/self_play.h"
 #include "clusters/synthetic.h"
 #include "clusters/writer.h"
 #include "formats/binpack/writer.h"
-#include "server/commands/commands.h"
+#include "server/tools/tools.h"
 
 namespace sparsefeed::server {
 namespace {

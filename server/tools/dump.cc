@@ -4,7 +4,7 @@
 
 #include "chess/fen.h"
 #include "formats/format.h"
-#include "server/commands/commands.h"
+#include "server/tools/tools.h"
 
 namespace sparsefeed::server {
 namespace {
