@@ -61,5 +61,23 @@ TEST(Dispatcher, ChainsAreCachedUntilAHandlerIsSwitched) {
   EXPECT_ERROR(namer.set_enabled("absent", true), kNotFound, "'absent'");
 }
 
+template <int kWhich>
+Namer& listed_namer() {
+  static Namer namer("name it", ErrorKind::kInternal, {handler("first", 0), handler("last", 0)});
+  return namer;
+}
+
+const ListedChain kFree("free", listed_namer<0>);
+const ListedChain kFixed("fixed", listed_namer<1>, ListedChain::kFixed);
+
+TEST(Dispatcher, AListedChainKeepsTheHandlersThatItNeeds) {
+  ListedChain::set_enabled("free", "first", false);
+  EXPECT_EQ(listed_namer<0>()(0, 1), "last");
+  EXPECT_ERROR(ListedChain::set_enabled("free", "last", false), kMismatch, "cannot be disabled");
+  EXPECT_ERROR(ListedChain::set_enabled("fixed", "first", false), kMismatch, "cannot be disabled");
+  EXPECT_ERROR(ListedChain::set_enabled("free", "none", true), kNotFound, "only first, last");
+  EXPECT_ERROR(ListedChain::set_enabled("none", "first", true), kNotFound, "fixed");
+}
+
 }  // namespace
 }  // namespace sparsefeed
