@@ -1,0 +1,84 @@
+#include "config/filter.h"
+
+#include <climits>
+
+namespace sparsefeed::config {
+namespace {
+
+using chess::Convention;
+
+// The one list of the names.
+template <class Visit>
+void for_each_setting(filter::Settings& settings, const Visit& visit) {
+  visit("filtered", settings.filtered);
+  visit("random_fen_skipping", settings.random_fen_skipping);
+  visit("wld_filtered", settings.wld_filtered);
+  visit("early_fen_skipping", settings.early_fen_skipping);
+  visit("soft_early_fen_skipping", settings.soft_early_fen_skipping);
+  visit("simple_eval_skipping", settings.simple_eval_skipping);
+  int without_effect = 0;
+  visit("param_index", without_effect);
+  for (size_t i = 0; i < settings.pc_y.size(); ++i)
+    visit(fmt::format("pc_y{}", i), settings.pc_y[i]);
+  for (size_t i = 0; i < settings.ply_curve.size(); ++i) {
+    visit(fmt::format("ply_x{}", i + 1), settings.ply_curve[i].x);
+    visit(fmt::format("ply_y{}", i + 1), settings.ply_curve[i].y);
+  }
+  visit("skip_no_score", settings.skip_no_score);
+  visit("skip_placeholder_zero", settings.skip_placeholder_zero);
+  visit("balance_piece_counts", settings.balance_piece_counts);
+}
+
+bool read_like(bool /*type*/, const Value& value) { return value.boolean(); }
+double read_like(double /*type*/, const Value& value) { return value.number(); }
+int read_like(int /*type*/, const Value& value) {
+  return static_cast<int>(value.integer(INT_MIN, INT_MAX));
+}
+
+}  // namespace
+
+filter::Settings to_settings(const FilterValues& values, Convention convention) {
+  filter::Settings settings = filter::Settings::defaults(convention);
+  size_t taken = 0;
+  for_each_setting(settings, [&]<class T>(const std::string& name, T& setting) {
+    const auto given = values.find(name);
+    if (given == values.end()) return;
+    if (convention == Convention::kNnue2025 && name.starts_with("pc_y")) {
+      fail(
+          ErrorKind::kInvalidArgument,
+          "filter: pc_y0 to pc_y4 are for nnue-2026; the piece-count target of nnue-2025 is fixed");
+    }
+    setting = std::get<T>(given->second);
+    ++taken;
+  });
+  if (taken != values.size()) fail(ErrorKind::kInternal, "filter: a setting has an unknown name");
+  settings.validate();
+  return settings;
+}
+
+FilterValues read_filter_values(const Value& table) {
+  filter::Settings types;
+  std::vector<std::string> names;
+  for_each_setting(types, [&](const std::string& name, auto) { names.push_back(name); });
+  const Table checked = table.table({names.begin(), names.end()});
+  FilterValues values;
+  for_each_setting(types, [&](const std::string& name, auto type) {
+    const Value* given = checked.find(name);
+    if (given == nullptr) return;
+    values[name] = read_like(type, *given);
+    given->blame([&] { to_settings({{name, values[name]}}, Convention::kNnue2026); });
+  });
+  return values;
+}
+
+filter::Settings read_filter(const Value& table, Convention convention) {
+  const FilterValues values = read_filter_values(table);
+  return table.blame([&] { return to_settings(values, convention); });
+}
+
+Convention read_convention(const Value& name) {
+  return static_cast<Convention>(
+      name.choice({to_string(Convention::kNnue2026), to_string(Convention::kNnue2025)}));
+}
+
+}  // namespace sparsefeed::config

@@ -1,0 +1,107 @@
+#include "config/sources.h"
+
+#include <algorithm>
+
+namespace sparsefeed::config {
+namespace {
+
+using formats::Interpretation;
+
+constexpr std::array<std::string_view, 5> kSourceKeys = {"files", "format", "score_scale",
+                                                         "result_view", "fill"};
+
+Names source_keys_and(Names others) {
+  others.insert(others.end(), kSourceKeys.begin(), kSourceKeys.end());
+  return others;
+}
+
+Interpretation::Fill read_fill(const Value& value) {
+  const Table table = value.table({"move", "score", "ply", "result"});
+  const auto integer = [&](std::string_view key) {
+    const Value* given = table.find(key);
+    return given ? std::optional(given->integer(INT64_MIN, INT64_MAX)) : std::nullopt;
+  };
+  const Value* move = table.find("move");
+  return {move ? std::optional(move->text()) : std::nullopt, integer("score"), integer("ply"),
+          integer("result")};
+}
+
+Interpretation read_interpretation(const Table& table) {
+  Interpretation result;
+  // It is checked after each key, so that an error has that key's line.
+  const auto read = [&](std::string_view key, const auto& take) {
+    const Value* value = table.find(key);
+    if (value == nullptr) return;
+    take(*value);
+    value->blame([&] { result.validate(); });
+  };
+  read("format", [&](const Value& value) { result.format = value.text(); });
+  read("score_scale", [&](const Value& value) { result.score_scale = value.number(); });
+  read("fill", [&](const Value& value) { result.fill = read_fill(value); });
+  read("result_view", [&](const Value& value) {
+    const std::string& name = value.text();
+    result.result_view = value.blame([&] { return Interpretation::parse_result_view(name); });
+  });
+  return result;
+}
+
+void add_source(const Table& table, Sources& sources) {
+  stream::Source& source = sources.list.emplace_back();
+  const Interpretation interpretation = read_interpretation(table);
+  for (const Value& pattern : table.at("files").one_or_more()) {
+    if (pattern.text().empty()) pattern.refuse("a file name is empty");
+    source.patterns.push_back(pattern.text());
+    const auto known = sources.interpretations.emplace(pattern.text(), interpretation).first;
+    if (known->second != interpretation)
+      pattern.refuse("an earlier source reads this pattern in another way");
+  }
+  if (const Value* weight = table.find("weight")) {
+    source.weight = weight->number();
+    weight->blame([&] { stream::validate({&source, 1}); });
+  }
+}
+
+}  // namespace
+
+Names with_source_keys(Names others) {
+  others.emplace_back("sources");
+  return source_keys_and(std::move(others));
+}
+
+Sources read_sources(const Table& table) {
+  Sources sources;
+  if (const Value* list = table.find("sources")) {
+    for (const std::string_view key : kSourceKeys) {
+      if (const Value* stray = table.find(key)) stray->refuse("move it into one of the sources");
+    }
+    for (const Value& source : list->one_or_more())
+      add_source(source.table(source_keys_and({"weight"})), sources);
+    list->blame([&] { stream::validate(sources.list); });
+  } else if (table.find("files") != nullptr) {
+    add_source(table, sources);
+  } else {
+    table.value().refuse("give files, or a list of sources");
+  }
+  std::erase_if(sources.interpretations,
+                [](const auto& entry) { return entry.second == Interpretation(); });
+  return sources;
+}
+
+Split read_split(const Table& table) {
+  const Value* given = table.find("split");
+  if (given == nullptr) return kDefaultSplit;
+  std::vector<double> sizes;
+  for (const Value& size : given->list()) sizes.push_back(size.number());
+  given->blame([&] { stream::Part::named("train", sizes); });
+  return {sizes[0], sizes[1], sizes[2]};
+}
+
+std::optional<stream::Part> read_part(const Table& table) {
+  const Split split = read_split(table);
+  const Value* given = table.find("part");
+  if (given == nullptr) return std::nullopt;
+  const std::string& name = given->text();
+  return given->blame([&] { return stream::Part::named(name, split); });
+}
+
+}  // namespace sparsefeed::config

@@ -1,0 +1,39 @@
+// Which data a table names.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/value.h"
+#include "formats/interpretation.h"
+#include "stream/file_list.h"
+
+namespace sparsefeed::config {
+
+struct Sources {
+  std::vector<stream::Source> list;
+  // By pattern, for those that have anything but the default.
+  std::map<std::string, formats::Interpretation> interpretations;
+};
+
+// A table has either one source's keys (files, format, score_scale, result_view, fill), or
+// `sources`, a list of tables with those and `weight`. Patterns are returned as written.
+Sources read_sources(const Table& table);
+
+// `others` and the keys that `read_sources` looks for.
+Names with_source_keys(Names others);
+
+// The relative sizes of train, val and test.
+using Split = std::array<double, 3>;
+inline constexpr Split kDefaultSplit = {0.98, 0.01, 0.01};
+
+// From the key `split`, or else the default.
+Split read_split(const Table& table);
+
+// From the keys `part` and `split`.
+std::optional<stream::Part> read_part(const Table& table);
+
+}  // namespace sparsefeed::config
