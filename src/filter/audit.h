@@ -1,0 +1,91 @@
+// What some positions look like, and what a filter does to them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "chess/record.h"
+#include "filter/sieve.h"
+
+namespace sparsefeed::filter {
+
+// One histogram, ready to be shown.
+struct Distribution {
+  struct Bin {
+    std::string label;
+    int least = 0;
+    int most = 0;  // inclusive
+    uint64_t count = 0;
+  };
+
+  std::string_view name;  // "piece_count", "ply", "score" or "result"
+  std::vector<Bin> bins;  // rising, and the same for any data
+  uint64_t missing = 0;   // entries without the field, or with the mark for "no score"
+};
+
+// Counts records by piece count, ply, score and result. Not thread-safe.
+class Census {
+ public:
+  void add(const chess::Record& record);
+  void add(std::span<const chess::Record> records);
+  void add(const Census& other);
+
+  uint64_t entries() const { return entries_; }
+  std::array<Distribution, 4> distributions() const;
+
+  bool operator==(const Census&) const = default;
+
+ private:
+  uint64_t entries_ = 0;
+  std::array<uint64_t, 33> piece_counts_{};
+  std::array<uint64_t, 23> plies_{};
+  std::array<uint64_t, 23> scores_{};
+  std::array<uint64_t, 3> results_{};
+};
+
+// The entries that each rule removes, and those that are left, add up to `all.entries()`.
+struct Audit {
+  struct Rule {
+    std::string_view name;  // of its setting
+    uint64_t removed = 0;
+
+    bool operator==(const Rule&) const = default;
+  };
+
+  void add(const Audit& other);  // from the same Auditor
+
+  std::vector<Rule> rules;  // those that are on
+  Census all;
+  Census delivered;
+};
+
+// Charges each entry that a sieve drops to the first rule that drops it, in this order:
+// skip_no_score, skip_placeholder_zero, early_fen_skipping, filtered, simple_eval_skipping,
+// soft_early_fen_skipping, wld_filtered, random_fen_skipping, balance_piece_counts.
+// Immutable, so thread-safe.
+class Auditor {
+ public:
+  explicit Auditor(const Sieve& sieve);
+
+  // `records` is one unfiltered run in file order. Just those are delivered that a Sifter with
+  // this key keeps.
+  Audit audit(std::span<const chess::Record> records, uint64_t key = 0) const;
+
+ private:
+  enum class Test : uint8_t { kNoScore, kPlaceholder, kBoard, kChance };
+
+  // The random rules share one draw, so a stage's sieve has those before it too.
+  struct Stage {
+    std::string_view name;
+    Test test;
+    Sieve sieve;
+  };
+
+  std::vector<Stage> stages_;
+};
+
+}  // namespace sparsefeed::filter

@@ -1,0 +1,88 @@
+#include "filter/audit.h"
+
+#include <gmock/gmock.h>
+
+#include "filter/sifter.h"
+#include "support/games.h"
+
+namespace sparsefeed::filter {
+namespace {
+
+using chess::Record;
+
+const std::vector<Record>& records() {
+  static const std::vector<Record> all = [] {
+    std::vector<Record> packed;
+    for (const chess::Entry& entry : test::random_games(1, 100)) packed.push_back(pack(entry));
+    return packed;
+  }();
+  return all;
+}
+
+Harvest sift(const Sieve& sieve, uint64_t key) {
+  Allowance allowance(UINT64_MAX);
+  Sifter sifter(sieve, key, allowance);
+  for (const Record& record : records()) sifter.offer(unpack(record), chess::pack);
+  return std::move(sifter).finish();
+}
+
+// Switches the rules on one by one, in the stated order.
+TEST(Auditor, EachRuleRemovesWhatSwitchingItOnCostsASifter) {
+  constexpr uint64_t kKey = 0x123456789abcdef;
+  Settings settings;
+  std::vector<Audit::Rule> expected;
+  uint64_t left = records().size();
+  const auto check = [&](std::string_view name, auto& setting, auto value) {
+    setting = value;
+    const Sieve sieve(settings, sift(Sieve::for_calibration(settings), 0).histogram);
+    Census kept;
+    kept.add(sift(sieve, kKey).records);
+    EXPECT_LT(kept.entries(), left) << name;
+    expected.push_back({name, left - kept.entries()});
+    left = kept.entries();
+    const Audit audit = Auditor(sieve).audit(records(), kKey);
+    EXPECT_TRUE(audit.rules == expected) << name;
+    EXPECT_TRUE(audit.delivered == kept) << name;
+    EXPECT_EQ(audit.all.entries(), records().size());
+  };
+  check("skip_no_score", settings.skip_no_score, true);
+  check("skip_placeholder_zero", settings.skip_placeholder_zero, true);
+  check("early_fen_skipping", settings.early_fen_skipping, 3);
+  check("filtered", settings.filtered, true);
+  check("simple_eval_skipping", settings.simple_eval_skipping, 200);
+  check("soft_early_fen_skipping", settings.soft_early_fen_skipping, 60);
+  check("wld_filtered", settings.wld_filtered, true);
+  check("random_fen_skipping", settings.random_fen_skipping, 1);
+  check("balance_piece_counts", settings.balance_piece_counts, true);
+  EXPECT_GT(left, 0);
+}
+
+TEST(Census, EachBinCountsTheValuesBetweenItsEdges) {
+  Census census;
+  census.add(records());
+  for (const Distribution& distribution : census.distributions()) {
+    uint64_t total = distribution.missing;
+    for (const Distribution::Bin& bin : distribution.bins) {
+      total += bin.count;
+      EXPECT_EQ(bin.count, std::ranges::count_if(
+                               records(),
+                               [&](const Record& record) {
+                                 const std::string_view name = distribution.name;
+                                 if (name == "score" && record.score == chess::Entry::kNoScore)
+                                   return false;
+                                 const int value = name == "ply"     ? record.ply
+                                                   : name == "score" ? record.score
+                                                   : name == "result"
+                                                       ? record.result
+                                                       : chess::count(record.occupied);
+                                 return bin.least <= value && value <= bin.most;
+                               }))
+          << distribution.name << " " << bin.label;
+    }
+    EXPECT_EQ(total, records().size());
+  }
+  EXPECT_GT(census.distributions()[2].missing, 0);
+}
+
+}  // namespace
+}  // namespace sparsefeed::filter
