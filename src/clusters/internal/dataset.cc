@@ -48,6 +48,8 @@ ReadPaths& read_paths() {
   return paths;
 }
 
+const ListedChain kListed("hdf5", read_paths);
+
 Dataset::Dataset(std::shared_ptr<OpenFile> file, Handle handle, std::string place)
     : file_(std::move(file)), handle_(std::move(handle)), place_(std::move(place)) {
   const LibraryLock lock(file_->disk().name());
