@@ -126,9 +126,7 @@ Description describe_nag(const Group& root, ClassCounts class_counts) {
 
 Description describe(const FileLocation& file, const std::string& group, ClassCounts class_counts) {
   const Group opened = Group::open(file, group);
-  const bool is_container = opened.has("pointers") || opened.has("value_0") || opened.has("points");
-  return is_container && !opened.has(kPos) ? describe_container(opened)
-                                           : describe_nag(opened, class_counts);
+  return is_container(opened) ? describe_container(opened) : describe_nag(opened, class_counts);
 }
 
 }  // namespace sparsefeed::clusters

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "clusters/internal/keys.h"
 #include "clusters/limits.h"
 
 namespace sparsefeed::clusters {
@@ -85,6 +86,10 @@ void apply_histogram_shape(const Group& group, CsrSource& source) {
 }
 
 }  // namespace
+
+bool is_container(const Group& group) {
+  return (group.has("pointers") || group.has("value_0") || group.has("points")) && !group.has(kPos);
+}
 
 CsrSource open_csr(const Group& group, std::optional<CsrKind> kind) {
   if (group.has("level_1") || group.has("partition_1")) {

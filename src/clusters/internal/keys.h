@@ -1,6 +1,7 @@
 // The keys of a level that mean something to the operations.
 #pragma once
 
+#include <array>
 #include <string_view>
 
 namespace sparsefeed::clusters {
@@ -16,6 +17,9 @@ inline constexpr const char* kPtr = "ptr";
 inline constexpr const char* kNodeSize = "node_size";
 inline constexpr const char* kNodeId = "node_id";
 inline constexpr const char* kSubId = "sub_id";
+
+// The groups of a level that hold its containers.
+inline constexpr std::array kContainerFolders = {"_cluster_", "_csr_", "_instance_data_", "_obj_"};
 
 constexpr bool is_edge_key(std::string_view key) { return key.starts_with("edge_"); }
 

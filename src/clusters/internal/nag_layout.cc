@@ -46,7 +46,7 @@ void open_tensors(const Group& group, const Keys& keys, LevelSource& level) {
 }
 
 void open_containers(const Group& group, const Keys& keys, LevelSource& level) {
-  for (const std::string folder_name : {"_cluster_", "_csr_", "_instance_data_", "_obj_"}) {
+  for (const std::string folder_name : kContainerFolders) {
     if (!group.has(folder_name)) continue;
     const Group folder = group.group(folder_name);
     for (const std::string& key : folder.names()) {

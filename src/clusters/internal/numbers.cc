@@ -1,6 +1,7 @@
 #include "clusters/internal/numbers.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
