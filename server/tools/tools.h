@@ -5,11 +5,14 @@
 #include <filesystem>
 #include <string>
 
+#include "formats/interpretation.h"
+
 namespace sparsefeed::server {
 
 struct DumpOptions {
   std::filesystem::path file;
   std::string on_damage = "error";
+  formats::Interpretation interpretation;
 };
 
 void dump(const DumpOptions& options);
