@@ -20,12 +20,19 @@ namespace {
 constexpr int kReadAttempts = 4;
 constexpr std::chrono::milliseconds kFirstRetryDelay{50};
 
-[[noreturn]] void fail_changed(const std::string& name) {
+}  // namespace
+
+void fail_changed(const std::string& name) {
   fail(ErrorKind::kMismatch, "{}: the file changed while it was being read (still being written?)",
        name);
 }
 
-}  // namespace
+void BorrowedFile::read(uint64_t offset, std::span<uint8_t> out) const {
+  if (offset > size() || out.size() > size() - offset) {
+    fail(ErrorKind::kInternal, "{}: a read at byte {} runs past the end", name_, offset);
+  }
+  std::ranges::copy(bytes_.subspan(offset, out.size()), out.begin());
+}
 
 DiskFile::DiskFile(const FileLocation& location) : name_(location.name) {
   const IoWatch::Scope watched(name_);

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <utility>
 
 namespace sparsefeed {
 
@@ -13,16 +14,41 @@ struct FileLocation {
   std::filesystem::path path;
 };
 
-// Bytes that can be read at any offset. Thread-safe.
-class File {
+// Bytes that can be read at an offset, and whose end may not be known until it is reached.
+// Thread-safe.
+class ByteSource {
  public:
-  virtual ~File() = default;
+  virtual ~ByteSource() = default;
 
   virtual const std::string& name() const = 0;
-  virtual uint64_t size() const = 0;
+
+  // The lesser of the size and `limit`.
+  virtual uint64_t size_up_to(uint64_t limit) const = 0;
 
   // Fills `out` or throws: there are no short reads.
   virtual void read(uint64_t offset, std::span<uint8_t> out) const = 0;
+};
+
+class File : public ByteSource {
+ public:
+  virtual uint64_t size() const = 0;
+
+  uint64_t size_up_to(uint64_t limit) const final { return limit < size() ? limit : size(); }
+};
+
+// A File over bytes that outlive it.
+class BorrowedFile final : public File {
+ public:
+  BorrowedFile(std::string name, std::span<const uint8_t> bytes)
+      : name_(std::move(name)), bytes_(bytes) {}
+
+  const std::string& name() const override { return name_; }
+  uint64_t size() const override { return bytes_.size(); }
+  void read(uint64_t offset, std::span<uint8_t> out) const override;
+
+ private:
+  std::string name_;
+  std::span<const uint8_t> bytes_;
 };
 
 // An open regular file, read with pread: a mapped file that shrinks would kill the process.
@@ -56,6 +82,8 @@ class DiskFile final : public File {
   int descriptor_ = -1;
   Stamp stamp_;
 };
+
+[[noreturn]] void fail_changed(const std::string& name);
 
 // Identifies a file by its size and its first and last 64 KiB, wherever it is mounted.
 uint64_t file_id(const File& file);

@@ -1,3 +1,3 @@
 sparsefeed_library(chess
-  SOURCES fen.cc moves.cc record.cc self_play.cc
+  SOURCES fen.cc moves.cc notation.cc record.cc self_play.cc
   PUBLIC sparsefeed_base)

@@ -50,6 +50,23 @@ constexpr Bitboard pawn_attacks(Color color, Bitboard pawns) {
 constexpr Bitboard knight_attacks(Square from) { return detail::kGeometry[index(from)].knight; }
 constexpr Bitboard king_attacks(Square from) { return detail::kGeometry[index(from)].king; }
 
+constexpr Bitboard diagonals_through(Square from) {
+  return detail::kGeometry[index(from)].diagonal | detail::kGeometry[index(from)].antidiagonal;
+}
+constexpr Bitboard straights_through(Square from) {
+  return detail::kGeometry[index(from)].file | detail::kGeometry[index(from)].rank;
+}
+
+// The squares strictly between two that share a line, else none.
+constexpr Bitboard between(Square a, Square b) {
+  const detail::Geometry& first = detail::kGeometry[index(a)];
+  const detail::Geometry& second = detail::kGeometry[index(b)];
+  const Bitboard line = (first.file & second.file) | (first.rank & second.rank) |
+                        (first.diagonal & second.diagonal) |
+                        (first.antidiagonal & second.antidiagonal);
+  return line & ((bit(a) - 1) ^ (bit(b) - 1));
+}
+
 constexpr Bitboard bishop_attacks(Square from, Bitboard occupied) {
   const detail::Geometry& lines = detail::kGeometry[index(from)];
   return detail::line_attacks(from, lines.diagonal, occupied) |

@@ -1,98 +1,110 @@
 #include "chess/fen.h"
 
 #include <algorithm>
-#include <charconv>
-#include <vector>
 
 #include "base/error.h"
+#include "chess/words.h"
 
 namespace sparsefeed::chess {
 namespace {
 
-constexpr std::string_view kPieceLetters = "PNBRQKpnbrqk";
 constexpr size_t kLongestFen = 256;
-constexpr int kLargestMoveNumber = 32768;
 
-std::string name_of(Square square) {
-  return {static_cast<char>('a' + file_of(square)), static_cast<char>('1' + rank_of(square))};
+[[noreturn]] void reject_fen(std::string_view fen, std::string_view reason) {
+  fail(ErrorKind::kInvalidArgument, "bad FEN {}: {}", quote(fen), reason);
 }
 
-bool is_orthodox_castling(Square king, Square rook) {
-  return file_of(king) == 4 && (bit(rook) & (kFileA | kFileH)) != 0;
+// What a letter of the board field does. Boards 0 to 11 are the pieces'.
+struct Letter {
+  static constexpr uint8_t kEmpty = 12;
+  static constexpr uint8_t kSlash = 13;
+  static constexpr uint8_t kInvalid = 14;
+
+  uint8_t board = kInvalid;
+  uint8_t squares = 0;
+};
+
+constexpr auto kLetters = [] {
+  std::array<Letter, 256> table{};
+  for (uint8_t piece = 0; piece < 12; ++piece) table[kPieceLetters[piece]] = {piece, 1};
+  for (uint8_t run = 1; run <= 8; ++run) table['0' + run] = {Letter::kEmpty, run};
+  table['/'] = {Letter::kSlash, 0};
+  return table;
+}();
+
+// Without a branch per letter. It only says whether the text is right, and not what is wrong.
+bool scan_pieces(std::string_view text, Position& position) {
+  std::array<Bitboard, Letter::kInvalid + 1> boards{};
+  size_t square = 0;
+  size_t slashes = 0;
+  for (const char letter : text) {
+    const auto [board, squares] = kLetters[static_cast<uint8_t>(letter)];
+    boards[board] |= Bitboard{1} << square % 64;
+    square += squares;
+    slashes += letter == '/' ? 1 : 0;
+  }
+  if (square != 64 || slashes != 7 || boards[Letter::kSlash] != kFileA - 1 ||
+      boards[Letter::kInvalid] != 0) {
+    return false;
+  }
+  using enum PieceType;
+  // The text starts at the eighth rank.
+  const auto of = [&](PieceType type) {
+    return __builtin_bswap64(boards[index(type)] | boards[6 + index(type)]);
+  };
+  for (int piece = 0; piece < 12; ++piece) position.colors[piece / 6] |= boards[piece];
+  for (Bitboard& color : position.colors) color = __builtin_bswap64(color);
+  position.pawns = of(kPawn);
+  position.diagonal = of(kBishop) | of(kQueen);
+  position.straight = of(kRook) | of(kQueen);
+  position.kings = of(kKing);
+  return true;
 }
 
 class FenParser {
  public:
-  explicit FenParser(std::string_view fen) : fen_(fen) {}
+  explicit FenParser(std::span<const std::string_view> fields) : fields_(fields) {}
 
   Entry parse() {
-    if (fen_.size() > kLongestFen) reject(fmt::format("it is longer than {} bytes", kLongestFen));
-    std::vector<std::string_view> fields = split();
-    if (fields.size() < 2 || fields.size() > 6) {
-      reject(fmt::format("it has {} fields, not 2 to 6", fields.size()));
+    if (!scan_pieces(fields_[0], position_)) reject_pieces(fields_[0]);
+    if (const char* flaw = position_.flaw()) reject(fmt::format("it has {}", flaw));
+    if (fields_[1] != "w" && fields_[1] != "b") {
+      reject(fmt::format("the side to move is {}, not w or b", quote(fields_[1])));
     }
-    constexpr std::array<std::string_view, 6> kDefaults = {"", "", "-", "-", "0", "1"};
-    fields.insert(fields.end(), kDefaults.begin() + fields.size(), kDefaults.end());
-
-    read_pieces(fields[0]);
-    if (fields[1] != "w" && fields[1] != "b") {
-      reject(fmt::format("the side to move is {}, not w or b", quote(fields[1])));
+    position_.side_to_move = fields_[1] == "w" ? Color::kWhite : Color::kBlack;
+    if (fields_.size() > 2 && fields_[2] != "-") {
+      for (const char right : fields_[2]) read_right(right);
     }
-    position_.side_to_move = fields[1] == "w" ? Color::kWhite : Color::kBlack;
-    if (fields[2] != "-") std::ranges::for_each(fields[2], [&](char right) { read_right(right); });
-    if (fields[3] != "-") read_en_passant(fields[3]);
-    position_.rule50 = static_cast<uint8_t>(read_number(fields[4], "half-move clock", 255));
-    // Some tools count moves from 0.
-    const int move_number = std::max(1, read_number(fields[5], "move number", kLargestMoveNumber));
+    if (fields_.size() > 3 && fields_[3] != "-") read_en_passant(fields_[3]);
+    if (fields_.size() > 4) {
+      position_.rule50 = static_cast<uint8_t>(read_number(fields_[4], "half-move clock", 255));
+    }
+    if (fields_.size() < 6) return {.position = position_, .missing = {Field::kPly}};
     return {.position = position_,
-            .ply = static_cast<uint16_t>(2 * (move_number - 1) + index(position_.side_to_move))};
+            .ply = ply_at(read_number(fields_[5], "move number", kLargestMoveNumber),
+                          position_.side_to_move)};
   }
 
  private:
   [[noreturn]] void reject(std::string_view reason) const {
-    fail(ErrorKind::kInvalidArgument, "bad FEN {}: {}", quote(fen_), reason);
+    reject_fen({fields_.front().begin(), fields_.back().end()}, reason);
   }
 
-  std::vector<std::string_view> split() const {
-    constexpr std::string_view kBlanks = " \t\r\n";
-    std::vector<std::string_view> fields;
-    for (size_t start = fen_.find_first_not_of(kBlanks); start != std::string_view::npos;) {
-      const size_t end = fen_.find_first_of(kBlanks, start);
-      fields.push_back(fen_.substr(start, end - start));
-      start = fen_.find_first_not_of(kBlanks, end);
-    }
-    return fields;
-  }
-
-  void read_pieces(std::string_view text) {
+  [[noreturn]] void reject_pieces(std::string_view text) const {
     const auto ranks = std::ranges::count(text, '/') + 1;
     if (ranks != 8) reject(fmt::format("the board has {} ranks, not 8", ranks));
-    for (int rank = 7; rank >= 0; --rank) {
-      const size_t end = std::min(text.find('/'), text.size());
-      read_rank(text.substr(0, end), rank);
-      text.remove_prefix(std::min(end + 1, text.size()));
+    for (int rank = 8;; --rank) {
+      size_t squares = 0;
+      for (const char letter : take_while(text, [](char next) { return next != '/'; })) {
+        const Letter meaning = kLetters[static_cast<uint8_t>(letter)];
+        if (meaning.board == Letter::kInvalid) {
+          reject(fmt::format("{} on rank {} is not a piece", quote({&letter, 1}), rank));
+        }
+        squares += meaning.squares;
+      }
+      if (squares != 8) reject(fmt::format("rank {} has {} squares, not 8", rank, squares));
+      take_prefix(text, "/");
     }
-    if (const char* flaw = position_.flaw()) reject(fmt::format("it has {}", flaw));
-  }
-
-  void read_rank(std::string_view text, int rank) {
-    int file = 0;
-    for (const char letter : text) {
-      if (letter >= '1' && letter <= '8') {
-        file += letter - '0';
-        continue;
-      }
-      const size_t piece = kPieceLetters.find(letter);
-      if (piece == std::string_view::npos) {
-        reject(fmt::format("{} on rank {} is not a piece", quote({&letter, 1}), rank + 1));
-      }
-      if (file < 8) {
-        position_.put(static_cast<Color>(piece / 6), static_cast<PieceType>(piece % 6),
-                      make_square(file, rank));
-      }
-      ++file;
-    }
-    if (file != 8) reject(fmt::format("rank {} has {} squares, not 8", rank + 1, file));
   }
 
   void read_right(char right) {
@@ -126,15 +138,14 @@ class FenParser {
   }
 
   int read_number(std::string_view text, std::string_view what, int largest) const {
-    int value = -1;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error != std::errc() || end != text.end() || value < 0 || value > largest) {
+    const int value = to_number<int>(text).value_or(-1);
+    if (value < 0 || value > largest) {
       reject(fmt::format("the {} is {}, not a number from 0 to {}", what, quote(text), largest));
     }
     return value;
   }
 
-  std::string_view fen_;
+  std::span<const std::string_view> fields_;
   Position position_;
 };
 
@@ -152,15 +163,14 @@ void append_pieces(const Position& position, std::string& fen) {
   }
 }
 
-void append_rights(const Position& position, std::string& fen) {
+void append_rights(const Position& position, bool by_file, std::string& fen) {
   if (position.castling_rooks == 0) fen += '-';
   for (const Color color : {Color::kWhite, Color::kBlack}) {
     for (Bitboard rooks = position.castling_rooks & position.of(color); rooks != 0;) {
       const Square rook = highest(rooks);
       rooks ^= bit(rook);
-      int letter = 'A' + file_of(rook);
-      if (is_orthodox_castling(position.king(color), rook))
-        letter = file_of(rook) == 0 ? int{'Q'} : int{'K'};
+      const int side = file_of(rook) == 0 ? int{'Q'} : int{'K'};
+      const int letter = by_file ? 'A' + file_of(rook) : side;
       fen += static_cast<char>(color == Color::kWhite ? letter : letter - 'A' + 'a');
     }
   }
@@ -168,24 +178,50 @@ void append_rights(const Position& position, std::string& fen) {
 
 }  // namespace
 
-Entry parse_fen(std::string_view fen) { return FenParser(fen).parse(); }
+Entry parse_fen(std::string_view fen) {
+  if (fen.size() > kLongestFen) {
+    reject_fen(fen, fmt::format("it is longer than {} bytes", kLongestFen));
+  }
+  std::array<std::string_view, 6> fields;
+  size_t count = 0;
+  std::string_view rest = fen;
+  for (std::string_view word; !(word = take_word(rest)).empty(); ++count) {
+    if (count < fields.size()) fields[count] = word;
+  }
+  if (count < 2 || count > fields.size()) {
+    reject_fen(fen, fmt::format("it has {} fields, not 2 to 6", count));
+  }
+  return parse_fen_fields(std::span(fields).first(count));
+}
 
-std::string to_fen(const Position& position, int ply) {
+Entry parse_fen_fields(std::span<const std::string_view> fields) {
+  return FenParser(fields).parse();
+}
+
+std::string name_of(Square square) {
+  return {static_cast<char>('a' + file_of(square)), static_cast<char>('1' + rank_of(square))};
+}
+
+void append_position(const Position& position, std::string& text, bool chess960) {
+  append_pieces(position, text);
+  text += position.side_to_move == Color::kWhite ? " w " : " b ";
+  append_rights(position, chess960 || position.unorthodox_rooks() != 0, text);
+  text += ' ';
+  text += position.en_passant != 0 ? name_of(lowest(position.en_passant)) : "-";
+}
+
+std::string to_fen(const Position& position, int ply, bool chess960) {
   std::string fen;
   fen.reserve(96);
-  append_pieces(position, fen);
-  fen += position.side_to_move == Color::kWhite ? " w " : " b ";
-  append_rights(position, fen);
-  fmt::format_to(std::back_inserter(fen), " {} {} {}",
-                 position.en_passant != 0 ? name_of(lowest(position.en_passant)) : "-",
-                 position.rule50, ply / 2 + 1);
+  append_position(position, fen, chess960);
+  fmt::format_to(std::back_inserter(fen), " {} {}", position.rule50, ply / 2 + 1);
   return fen;
 }
 
-std::string to_uci(Move move) {
+std::string to_uci(Move move, bool chess960) {
   if (move == Move()) return "0000";
-  const bool king_steps =
-      move.kind() == Move::Kind::kCastling && is_orthodox_castling(move.from(), move.to());
+  const bool king_steps = !chess960 && move.kind() == Move::Kind::kCastling &&
+                          file_of(move.from()) == 4 && (bit(move.to()) & (kFileA | kFileH)) != 0;
   std::string text =
       name_of(move.from()) + name_of(king_steps ? CastledSquares(move).king : move.to());
   if (move.kind() == Move::Kind::kPromotion) text += kPieceLetters[6 + index(move.promoted())];

@@ -1,6 +1,7 @@
-// Positions and moves as text.
+// Positions as text.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,15 +11,32 @@ namespace sparsefeed::chess {
 
 inline constexpr std::string_view kStartFen =
     "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1";
+inline constexpr std::string_view kPieceLetters = "PNBRQKpnbrqk";
+inline constexpr int kLargestMoveNumber = 32768;
 
-// Sets the entry's position and ply. Fields after the second may be left out, and castling rights
-// may name rook files. An en passant square is kept only if the capture is legal.
-// Throws an Error that says what is wrong.
+// Some tools count moves from 0.
+constexpr uint16_t ply_at(int move_number, Color side_to_move) {
+  return static_cast<uint16_t>(2 * (move_number > 0 ? move_number - 1 : 0) + index(side_to_move));
+}
+
+// Sets the entry's position and ply. Fields after the second may be left out, and the ply is then
+// missing. Castling rights may name rook files. An en passant square is kept only if the capture is
+// legal. Throws an Error that says what is wrong.
 Entry parse_fen(std::string_view fen);
 
-std::string to_fen(const Position& position, int ply);
+// The same for two to six fields that lie in one text, in order.
+Entry parse_fen_fields(std::span<const std::string_view> fields);
 
-// Castling is e1g1, or king to rook where only Chess960 has it. No move is 0000.
-std::string to_uci(Move move);
+std::string name_of(Square square);
+
+// With `chess960`, castling is always written by the rook's file or square. Without, it is written
+// so only where orthodox chess has no way to.
+std::string to_fen(const Position& position, int ply, bool chess960 = false);
+
+// The first four fields alone.
+void append_position(const Position& position, std::string& text, bool chess960 = false);
+
+// No move is 0000.
+std::string to_uci(Move move, bool chess960 = false);
 
 }  // namespace sparsefeed::chess

@@ -11,17 +11,6 @@ Bitboard stretch(Square a, Square b) {
   return (bit(high) << 1) - bit(low);
 }
 
-bool may_castle(const Position& position, Move move) {
-  const CastledSquares castled(move);
-  Bitboard king_path = stretch(move.from(), castled.king);
-  const Bitboard others = position.occupied() & ~bit(move.from()) & ~bit(move.to());
-  if ((king_path | stretch(move.to(), castled.rook)) & others) return false;
-  while (king_path != 0) {
-    if (position.attacked_by(~position.side_to_move, pop_lowest(king_path))) return false;
-  }
-  return true;
-}
-
 void add_moves_from(const Position& position, Square from, std::vector<Move>& moves) {
   const bool pawn = (position.pawns & bit(from)) != 0;
   for (Bitboard rest = targets(position, from); rest != 0;) {
@@ -40,6 +29,28 @@ void add_moves_from(const Position& position, Square from, std::vector<Move>& mo
 
 }  // namespace
 
+bool castling_fits(const Position& position, Move move) {
+  if (move != Move(position.king(position.side_to_move), move.to(), Move::Kind::kCastling) ||
+      (position.castling_rooks & position.us() & bit(move.to())) == 0) {
+    return false;
+  }
+  const CastledSquares castled(move);
+  const Bitboard others = position.occupied() & ~bit(move.from()) & ~bit(move.to());
+  return ((stretch(move.from(), castled.king) | stretch(move.to(), castled.rook)) & others) == 0;
+}
+
+bool is_legal(const Position& position, Move move) {
+  const Color mover = position.side_to_move;
+  if (move.kind() == Move::Kind::kCastling) {
+    for (Bitboard path = stretch(move.from(), CastledSquares(move).king); path != 0;) {
+      if (position.attacked_by(~mover, pop_lowest(path))) return false;
+    }
+  }
+  Position after = position;
+  after.play(move);
+  return !after.attacked_by(~mover, after.king(mover));
+}
+
 std::vector<Move> legal_moves(const Position& position) {
   const Color mover = position.side_to_move;
   std::vector<Move> moves;
@@ -49,13 +60,9 @@ std::vector<Move> legal_moves(const Position& position) {
   }
   for (Bitboard rooks = position.castling_rooks & position.us(); rooks != 0;) {
     const Move castling(position.king(mover), pop_lowest(rooks), Move::Kind::kCastling);
-    if (may_castle(position, castling)) moves.push_back(castling);
+    if (castling_fits(position, castling)) moves.push_back(castling);
   }
-  std::erase_if(moves, [&](Move move) {
-    Position after = position;
-    after.play(move);
-    return after.attacked_by(~mover, after.king(mover));
-  });
+  std::erase_if(moves, [&](Move move) { return !is_legal(position, move); });
   return moves;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "chess/attacks.h"
+#include "chess/fields.h"
 
 namespace sparsefeed::chess {
 
@@ -93,6 +94,16 @@ struct Position {
     return false;
   }
 
+  void drop_idle_en_passant() {
+    if (en_passant != 0 && !can_capture_en_passant(en_passant)) en_passant = 0;
+  }
+
+  // The castling rooks that only Chess960 has: off their corner, or with the king off the e file.
+  Bitboard unorthodox_rooks() const {
+    const Bitboard at_home = kings & file_mask(4);
+    return castling_rooks & ~((at_home >> 4 | at_home << 3) & own_back_ranks(at_home));
+  }
+
   // The square must be empty.
   void put(Color color, PieceType type, Square square) {
     colors[index(color)] |= bit(square);
@@ -141,6 +152,11 @@ struct Position {
   }
 
  private:
+  Bitboard own_back_ranks(Bitboard pieces) const {
+    return (pieces & colors[0] & rank_mask(0) ? rank_mask(0) : 0) |
+           (pieces & colors[1] & rank_mask(7) ? rank_mask(7) : 0);
+  }
+
   Bitboard sliders_aimed_at(Square square, Bitboard blockers) const {
     return (bishop_attacks(square, blockers) & diagonal) |
            (rook_attacks(square, blockers) & straight);
@@ -167,12 +183,15 @@ inline Bitboard targets(const Position& position, Square from) {
 // A position with what training data attaches to it. Score and result are for the side to move.
 struct Entry {
   static constexpr int16_t kNoScore = 32002;
+  static constexpr int16_t kMate = 32000;       // less the plies that it takes
+  static constexpr int16_t kLeastMate = 31000;  // from here up, a score is no evaluation
 
   Position position;
   Move move;
   int16_t score = 0;
   uint16_t ply = 0;
   int8_t result = 0;  // -1, 0 or 1
+  Fields missing;     // these hold 0
 
   bool operator==(const Entry&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "chess/bit_kits.h"
 #include "chess/position.h"
 
 namespace sparsefeed::chess {
@@ -24,13 +25,64 @@ struct alignas(32) Record {
   uint8_t rule50;
   int8_t result : 2;
   bool black_to_move : 1;
+  uint8_t missing : 4;  // the bits of a Fields
+
+  // For -1, 0 or 1. The shifts show the compiler that it fits.
+  void set_result(int value) { result = static_cast<int8_t>(value << 6) >> 6; }
 
   bool operator==(const Record&) const = default;
 };
 
 static_assert(sizeof(Record) == 32);
 
+template <class BitKit>
+Record pack_with(const Entry& entry) {
+  const Position& position = entry.position;
+  const Bitboard capturable = forward(~position.side_to_move, position.en_passant);
+  const auto [ones, twos, fours, black] =
+      BitKit::extract({position.diagonal | position.kings | capturable,
+                       position.straight | capturable,
+                       position.pawns | position.kings | position.castling_rooks,
+                       position.of(Color::kBlack)},
+                      position.occupied());
+  Record record{.occupied = position.occupied(),
+                .type_planes = {ones, twos, fours},
+                .black_plane = black,
+                .move = entry.move,
+                .score = entry.score,
+                .ply = entry.ply,
+                .rule50 = position.rule50,
+                .black_to_move = position.side_to_move == Color::kBlack};
+  record.set_result(entry.result);
+  record.missing = entry.missing.bits() & 15;
+  return record;
+}
+
+template <class BitKit>
+Entry unpack_with(const Record& record) {
+  const auto [ones, twos, fours, black] = BitKit::deposit(
+      {record.type_planes[0], record.type_planes[1], record.type_planes[2], record.black_plane},
+      record.occupied);
+  const Color side_to_move = record.black_to_move ? Color::kBlack : Color::kWhite;
+  return {.position = {.colors = {record.occupied & ~black, black},
+                       .pawns = fours & ~(ones ^ twos),
+                       .diagonal = ones & ~fours,
+                       .straight = twos & ~(fours & ones),
+                       .kings = fours & ones & ~twos,
+                       .castling_rooks = fours & twos & ~ones,
+                       .en_passant = forward(side_to_move, fours & twos & ones),
+                       .side_to_move = side_to_move,
+                       .rule50 = record.rule50},
+          .move = record.move,
+          .score = record.score,
+          .ply = record.ply,
+          .result = record.result,
+          .missing = Fields::from_bits(record.missing)};
+}
+
 Record pack(const Entry& entry);
+
+// Uses pdep where that is fast and SPARSEFEED_CPU allows it.
 Entry unpack(const Record& record);
 
 using Packer = Record (*)(const Entry&);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "chess/material.h"
-#include "chess/position.h"
+#include "chess/record.h"
 #include "filter/curves.h"
 #include "filter/result_model.h"
 
@@ -35,8 +35,8 @@ class Sieve {
   // How many entries it would keep of those that gave `seen`, in units of 2^-31.
   uint64_t expected_yield(const Histogram& seen) const;
 
-  // The product of all the random rules.
-  Chance chance_of(const chess::Entry& entry, int pieces) const {
+  // The product of all the random rules, for an Entry or a Record.
+  Chance chance_of(const auto& entry, int pieces) const {
     Chance chance = entry.ply < by_ply_.size() ? by_ply_[entry.ply] : kCertain;
     if (settings_.wld_filtered) {
       chance = both(chance, results_->chance_of(entry.result, entry.score, entry.ply));
@@ -53,6 +53,10 @@ class Sieve {
     }
     return settings_.simple_eval_skipping <= 0 ||
            std::abs(material_balance(position)) >= settings_.simple_eval_skipping;
+  }
+
+  bool admits(const chess::Record& record) const {
+    return (!settings_.filtered && settings_.simple_eval_skipping <= 0) || admits(unpack(record));
   }
 
  private:

@@ -49,7 +49,7 @@ class Allowance {
   std::atomic<uint64_t> taken_ = 0;
 };
 
-// Passes one run of entries (a binpack chunk) through a sieve, in file order.
+// Passes one run of entries (a block, or a binpack chunk) through a sieve, in file order.
 // It is inline so that each kernel compiles it with its own instructions.
 class Sifter {
  public:
@@ -70,8 +70,8 @@ class Sifter {
   uint64_t key() const { return key_; }
   Progress& progress() { return progress_; }
 
-  // Takes the next entry.
-  void offer(const chess::Entry& entry, chess::Packer pack) {
+  // Takes the next Entry or Record. `pack` makes a Record of it.
+  void offer(const auto& entry, const auto& pack) {
     const bool no_score = entry.score == chess::Entry::kNoScore;
     // Plies stop counting at their largest value, but the game goes on.
     const bool same_game = entry.ply > progress_.previous_ply || entry.ply == UINT16_MAX;
@@ -90,8 +90,8 @@ class Sifter {
   }
 
   // Applies the rules that need no history, to an entry that passed those that do.
-  void judge(const chess::Entry& entry, uint32_t ordinal, chess::Packer pack) {
-    const int pieces = chess::count(entry.position.occupied());
+  void judge(const auto& entry, uint32_t ordinal, const auto& pack) {
+    const int pieces = chess::count(occupied_in(entry));
     const Chance chance = sieve_->chance_of(entry, pieces);
     if (sieve_->calibrating()) {
       if (sieve_->admits(entry)) harvest_.histogram[pieces] += chance;
@@ -107,6 +107,11 @@ class Sifter {
   }
 
  private:
+  static chess::Bitboard occupied_in(const chess::Entry& entry) {
+    return entry.position.occupied();
+  }
+  static chess::Bitboard occupied_in(const chess::Record& record) { return record.occupied; }
+
   [[gnu::noinline]] void grow() {
     const size_t size = harvest_.records.size();
     const size_t more = std::max(size == 0 ? expected_ : size / 2, size_t{8});

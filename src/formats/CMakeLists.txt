@@ -1,7 +1,18 @@
+find_package(PkgConfig REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
+
 sparsefeed_library(formats
   SOURCES
+    block.cc
+    detection.cc
+    file_reader.cc
     format.cc
-    bin/reader.cc
+    intake.cc
+    interpretation.cc
+    kernels.cc
+    needs.cc
+    writer.cc
     binpack/chunk_finder.cc
     binpack/kernel_avx2.cc
     binpack/kernel_avx512.cc
@@ -9,7 +20,23 @@ sparsefeed_library(formats
     binpack/reader.cc
     binpack/stem.cc
     binpack/writer.cc
-  PUBLIC sparsefeed_filter)
+    records/bin.cc
+    records/bullet.cc
+    records/marlin.cc
+    records/records.cc
+    records/viri.cc
+    text/bullet_text.cc
+    text/epd.cc
+    text/evaluation.cc
+    text/lines.cc
+    text/pgn.cc
+    text/pgn_game.cc
+    text/plain.cc
+    text/text_block.cc
+    wrapping/decoders.cc
+    wrapping/unwrapped_file.cc
+  PUBLIC sparsefeed_filter
+  PRIVATE PkgConfig::zstd ZLIB::ZLIB)
 
 # GCC 12.2 warns about the placeholder operands inside its own AVX-512 intrinsics.
 set_source_files_properties(binpack/kernel_avx512.cc PROPERTIES

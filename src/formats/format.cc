@@ -1,55 +1,40 @@
 #include "formats/format.h"
 
 #include <algorithm>
-#include <variant>
+#include <array>
 
-#include "base/dispatcher.h"
-#include "formats/bin/reader.h"
-#include "formats/binpack/layout.h"
-#include "formats/binpack/reader.h"
+#include "formats/catalog.h"
 
 namespace sparsefeed::formats {
-namespace {
 
-// Every handler sees every file, and judges it by its first bytes.
-using Detector = Dispatcher<std::monostate, const Format*(std::string_view head)>;
-
-Detector::Outcome detect_binpack(const Detector::Next& /*next*/, std::string_view head) {
-  // A file with no entries is empty, and one cut within the magic is reported as damage.
-  const std::string_view start = head.substr(0, binpack::kMagic.size());
-  if (binpack::kMagic.starts_with(start)) return &binpack::reader();
-  return Declined{fmt::format("it starts with {}, not 'BINP'", quote(start))};
+std::span<const Format* const> all_formats() {
+  static const std::array formats = {&binpack::format(), &bin::format(),    &plain::format(),
+                                     &bullet::format(),  &bullet_text::format(), &marlin::format(),
+                                     &viri::format(),    &epd::format(),    &pgn::format()};
+  return formats;
 }
 
-Detector::Outcome detect_bin(const Detector::Next& /*next*/, std::string_view head) {
-  const char* flaw = bin::first_record_flaw(head);
-  if (flaw == nullptr) return &bin::reader();
-  return Declined{fmt::format("its first record has {}", flaw)};
-}
-
-}  // namespace
-
-void shorten(std::vector<Damage>& damage) {
-  constexpr size_t kMostReports = 8;
-  std::ranges::stable_sort(damage, {}, &Damage::offset);
-  if (damage.size() <= kMostReports) return;
-  const size_t unlisted = damage.size() - kMostReports;
-  damage.resize(kMostReports);
-  damage.shrink_to_fit();
-  damage.back().cause += fmt::format("; {} more faults follow close by", unlisted);
-}
-
-const Format& detect_format(const File& file) {
-  static const Detector detector("tell its format", ErrorKind::kInvalidArgument,
-                                 {{"binpack", 1, [](auto) { return true; }, detect_binpack},
-                                  {"bin", 0, [](auto) { return true; }, detect_bin}});
-  std::vector<uint8_t> head(std::min<uint64_t>(file.size(), 64));
-  file.read(0, head);
-  try {
-    return *detector({}, {reinterpret_cast<const char*>(head.data()), head.size()});
-  } catch (const Error& error) {
-    fail(error.kind(), "{}: {}", file.name(), error.what());
+const Format& format_named(std::string_view name) {
+  std::string names;
+  for (const Format* format : all_formats()) {
+    if (format->name == name) return *format;
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", format->name);
   }
+  fail(ErrorKind::kInvalidArgument, "the format {} is not one of {}", quote(name), names);
+}
+
+std::vector<const Format*> formats_by_extension(std::string_view file_name) {
+  std::string name(file_name);
+  for (char& letter : name) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  if (name.ends_with(".gz") || name.ends_with(".zst")) name.resize(name.rfind('.'));
+  std::vector<const Format*> formats;
+  for (const Format* format : all_formats()) {
+    const auto ends_name = [&](std::string_view extension) { return name.ends_with(extension); };
+    if (std::ranges::any_of(format->extensions, ends_name)) formats.push_back(format);
+  }
+  return formats;
 }
 
 }  // namespace sparsefeed::formats

@@ -1,62 +1,39 @@
 #pragma once
 
-#include <cstdint>
+#include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
-#include "base/cpu.h"
-#include "base/error.h"
-#include "base/file.h"
-#include "filter/sifter.h"
+#include "formats/block.h"
+#include "formats/landmarks.h"
+#include "formats/writer.h"
 
 namespace sparsefeed::formats {
 
-// A block is this many bytes of a file, meaning the chunks or records that start there. Any block
-// can be read without the ones before it.
-inline constexpr uint64_t kBlockBytes = uint64_t{1} << 20;
-
-// The vector kernels decode this many blocks side by side, so calls should bring that many.
-inline constexpr size_t kBlocksPerCall = 16;
-
-constexpr uint64_t block_count(uint64_t file_size) {
-  return (file_size + kBlockBytes - 1) / kBlockBytes;
-}
-
-struct Block {
-  const File* file = nullptr;
-  uint64_t index = 0;
-  uint64_t key = 0;  // of its random draws
-};
-
-struct BlockContents {
-  filter::Harvest harvest;
-  std::vector<Damage> damage;
-  uint64_t bytes = 0;  // of the file, taken up by what starts in the block
-};
-
-// Sorts a block's reports, and keeps the first few with a count of the rest.
-void shorten(std::vector<Damage>& damage);
-
-struct ReadOptions {
-  const filter::Sieve& sieve;
-  filter::Allowance& allowance;
-  size_t expected_per_block = 0;  // a guess at the records that a block yields
-  CpuLevel level = cpu_level();
-  // The blocks before these are never read, so damage that starts there is reported here too.
-  bool look_back = false;
-};
-
-// A file format for positions. Implementations are stateless.
-class Format {
- public:
-  virtual ~Format() = default;
+// A file format for positions.
+struct Format {
+  std::string_view name;
+  std::vector<std::string_view> extensions;  // with the dot; new files get the first
+  chess::Fields fields = chess::Fields::all();  // that it can hold
+  chess::Fields optional_fields;                // those of them that an entry may lack
+  bool is_text = false;
 
   // Decodes and filters the blocks. Damage is reported in the result; I/O errors are thrown.
-  virtual std::vector<BlockContents> read(std::span<const Block> blocks,
-                                          const ReadOptions& options) const = 0;
+  std::vector<BlockContents> (*read)(std::span<const Block>, const ReadOptions&) = nullptr;
+
+  Landmarks::Step next_landmark = nullptr;  // null if it has no use for landmarks
+
+  std::unique_ptr<Writer> (*make_writer)(Writer::Sink) = nullptr;  // null if it is only read
+  chess::Fields needed_to_write;
 };
 
-// Tells the format of a file, or throws an Error that lists the ones tried.
-const Format& detect_format(const File& file);
+std::span<const Format* const> all_formats();
+
+// Throws an Error that lists the names.
+const Format& format_named(std::string_view name);
+
+// Those that go by a file name's extension, in any case and before a .gz or .zst.
+std::vector<const Format*> formats_by_extension(std::string_view file_name);
 
 }  // namespace sparsefeed::formats

@@ -88,7 +88,7 @@ std::vector<uint64_t> witness_of(const FileList& list, std::span<const uint64_t>
       const size_t place = witness.size();
       witness.push_back(make_key(stamp.inode, stamp.modified_ns));
       if (place < earlier.size() && earlier[0] == this_server && earlier[place] != witness[place]) {
-        fail(ErrorKind::kMismatch, "{}: the file changed while it was being read", location.name);
+        fail_changed(location.name);
       }
     }
   }

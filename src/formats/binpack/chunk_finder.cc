@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "formats/binpack/chunk_decoder.h"
-#include "formats/format.h"
 
 namespace sparsefeed::formats::binpack {
 namespace {
@@ -38,16 +37,17 @@ struct Header {
 
 class Finder {
  public:
-  Finder(const File& file, uint64_t block, std::vector<uint8_t>& buffer)
-      : file_(file),
-        begin_(block * kBlockBytes),
-        end_(std::min(begin_ + kBlockBytes, file.size())),
+  Finder(const Block& block, std::vector<uint8_t>& buffer)
+      : block_(block),
+        file_(*block.file),
+        begin_(block.begin()),
+        end_(file_.size_up_to(block.end())),
         loaded_(begin_),
         buffer_(buffer) {}
 
   // The chunks that start in the block. It reports the gap after each.
   std::vector<Header> scan() {
-    load_until(std::min(end_ + kHeaderBytes, file_.size()));
+    load_until(file_.size_up_to(end_ + kHeaderBytes));
     if (begin_ == 0) report_gap_at(0);
     std::vector<Header> headers;
     for (uint64_t at = next_magic(begin_); at < end_;) {
@@ -70,10 +70,12 @@ class Finder {
 
   // Reports the gap after the last chunk before the block, if that chunk does not cover it.
   void look_back() {
-    constexpr uint64_t kFarthest = kLargestPayload / kBlockBytes + 1;
-    const uint64_t own = begin_ / kBlockBytes;
-    for (uint64_t back = 1; back <= std::min(own, kFarthest); ++back) {
-      const std::vector<Header> before = Finder(file_, own - back, buffer_).scan();
+    const uint64_t farthest = kLargestPayload / block_.bytes + 1;
+    const uint64_t own = block_.index;
+    Block earlier = block_;
+    for (uint64_t back = 1; back <= std::min(own, farthest); ++back) {
+      earlier.index = own - back;
+      const std::vector<Header> before = Finder(earlier, buffer_).scan();
       if (before.empty() && back < own) continue;
       const uint64_t end = before.empty() ? 0 : before.back().end();
       if (end < end_) report_gap_at(end);
@@ -95,6 +97,11 @@ class Finder {
 
  private:
   uint8_t* in_buffer(uint64_t offset) { return buffer_.data() + (offset - begin_); }
+
+  // How many of `count` bytes from `offset` the file has.
+  uint64_t left_of(uint64_t offset, uint64_t count) const {
+    return file_.size_up_to(offset + count) - offset;
+  }
 
   void load_until(uint64_t offset) {
     if (offset <= loaded_) return;
@@ -119,7 +126,7 @@ class Finder {
   // Zeros stand for what is past the end of the file.
   std::array<uint8_t, kHeaderBytes> peek(uint64_t offset) {
     std::array<uint8_t, kHeaderBytes> bytes{};
-    const size_t count = std::min<uint64_t>(bytes.size(), file_.size() - offset);
+    const size_t count = left_of(offset, bytes.size());
     if (begin_ <= offset && offset + count <= loaded_) {
       std::memcpy(bytes.data(), in_buffer(offset), count);
     } else {
@@ -130,16 +137,16 @@ class Finder {
 
   Header header_at(uint64_t offset) {
     using Kind = Header::Kind;
-    if (file_.size() - offset < kHeaderBytes) return {Kind::kCutShort, offset};
+    if (left_of(offset, kHeaderBytes) < kHeaderBytes) return {Kind::kCutShort, offset};
     const auto bytes = peek(offset);
     if (!is_magic(bytes.data())) return {Kind::kAbsent, offset};
     Header header{Kind::kSealed, offset};
     std::memcpy(&header.length, &bytes[kMagic.size()], sizeof(header.length));
     if (header.length < kStemBytes || header.length > kLargestPayload) {
       header.kind = Kind::kBadLength;
-    } else if (header.end() > file_.size()) {
+    } else if (file_.size_up_to(header.end()) < header.end()) {
       header.kind = Kind::kTooLong;
-    } else if (header.end() < file_.size() && !is_magic(peek(header.end()).data())) {
+    } else if (left_of(header.end(), 1) > 0 && !is_magic(peek(header.end()).data())) {
       header.kind = Kind::kUnsealed;
     }
     return header;
@@ -162,9 +169,8 @@ class Finder {
 
   // `offset` is where a chunk should start.
   void report_gap_at(uint64_t offset) {
-    if (offset == file_.size()) return;
+    if (left_of(offset, 1) == 0) return;
     const Header header = header_at(offset);
-    const uint64_t left = file_.size() - offset;
     switch (header.kind) {
       case Header::Kind::kAbsent:
         return report(
@@ -174,7 +180,7 @@ class Finder {
         return report(offset,
                       fmt::format("the last {} bytes, from byte {}, are too few for a chunk "
                                   "(an incomplete download?)",
-                                  left, offset));
+                                  left_of(offset, kHeaderBytes), offset));
       case Header::Kind::kBadLength:
         return report(offset, fmt::format("the chunk at byte {} claims {} bytes, not {} to {}",
                                           offset, header.length, kStemBytes, kLargestPayload));
@@ -182,7 +188,7 @@ class Finder {
         return report(
             offset,
             fmt::format("the chunk at byte {} needs {} bytes, {} remain (an incomplete download?)",
-                        offset, header.length, left - kHeaderBytes));
+                        offset, header.length, left_of(offset + kHeaderBytes, header.length)));
       case Header::Kind::kUnsealed:
         if (const auto fault = first_fault(header)) {
           report(offset, describe(file_, offset, *fault).cause +
@@ -198,7 +204,8 @@ class Finder {
     found_.damage.push_back({file_.name(), offset, std::move(cause)});
   }
 
-  const File& file_;
+  const Block block_;
+  const ByteSource& file_;
   const uint64_t begin_;
   const uint64_t end_;
   uint64_t loaded_;  // the buffer holds the file from begin_ up to here
@@ -209,14 +216,14 @@ class Finder {
 
 }  // namespace
 
-FoundChunks find_chunks(const File& file, uint64_t block, std::vector<uint8_t>& buffer,
+FoundChunks find_chunks(const Block& block, std::vector<uint8_t>& buffer,
                         bool look_back) {
-  Finder finder(file, block, buffer);
+  Finder finder(block, buffer);
   if (look_back) finder.look_back();
   return finder.run();
 }
 
-Damage describe(const File& file, uint64_t chunk_offset, const Fault& fault) {
+Damage describe(const ByteSource& file, uint64_t chunk_offset, const Fault& fault) {
   return {file.name(), chunk_offset,
           fmt::format("the chunk at byte {} is damaged: the chain at byte {} has {}", chunk_offset,
                       chunk_offset + kHeaderBytes + fault.chain_offset, fault.cause)};

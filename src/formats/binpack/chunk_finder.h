@@ -4,8 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "base/error.h"
-#include "base/file.h"
+#include "formats/block.h"
 
 namespace sparsefeed::formats::binpack {
 
@@ -24,11 +23,11 @@ struct FoundChunks {
 //
 // Bytes that belong to no chunk are reported once, by the block of the chunk before them, and
 // with `look_back` also by every block that they reach into.
-FoundChunks find_chunks(const File& file, uint64_t block, std::vector<uint8_t>& buffer,
+FoundChunks find_chunks(const Block& block, std::vector<uint8_t>& buffer,
                         bool look_back);
 
 struct Fault;
 
-Damage describe(const File& file, uint64_t chunk_offset, const Fault& fault);
+Damage describe(const ByteSource& file, uint64_t chunk_offset, const Fault& fault);
 
 }  // namespace sparsefeed::formats::binpack

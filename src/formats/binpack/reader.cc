@@ -1,8 +1,9 @@
-#include "formats/binpack/reader.h"
-
 #include "base/random.h"
 #include "formats/binpack/chunk_finder.h"
 #include "formats/binpack/kernels.h"
+#include "formats/binpack/writer.h"
+#include "formats/catalog.h"
+#include "formats/intake.h"
 
 namespace sparsefeed::formats::binpack {
 namespace {
@@ -22,74 +23,90 @@ std::span<std::vector<uint8_t>> borrow_buffers(size_t count) {
   return std::span(buffers).first(count);
 }
 
+// The kernels judge scores as they are stored, so scaled ones go through the decoder by itself.
+void run_scaled(ChunkJob& job, double scale) {
+  for (chess::Entry entry; job.decoder.next(entry);) {
+    entry.score = scale_score(entry.score, scale);
+    job.sifter.offer(entry, chess::pack);
+  }
+}
+
 // Collects chunks until there are enough to run a kernel on.
 class JobQueue {
  public:
   explicit JobQueue(const ReadOptions& options) : options_(options) {}
 
-  void add(const File& file, const Chunk& chunk, uint64_t key, BlockContents& contents) {
+  void add(const Block& block, const Chunk& chunk, uint64_t key, BlockContents& contents) {
     const size_t expected = options_.expected_per_block * chunk.payload.size() / kBlockBytes;
-    jobs_.push_back(
-        {ChunkDecoder(chunk.payload),
-         filter::Sifter(options_.sieve, key, options_.allowance, expected + expected / 8)});
+    ChunkJob job{ChunkDecoder(chunk.payload),
+                 filter::Sifter(options_.sieve, key, options_.allowance, expected + expected / 8)};
     contents.bytes += kHeaderBytes + chunk.payload.size();
-    origins_.push_back({&file, chunk.offset, &contents});
+    const Origin origin{block.file, chunk.offset, &contents};
+    if (const double scale = block.interpretation->score_scale; scale != 1) {
+      run_scaled(job, scale);
+      return collect(job, origin);
+    }
+    jobs_.push_back(std::move(job));
+    origins_.push_back(origin);
     if (jobs_.size() == kMostJobsAtOnce) flush();
   }
 
   void flush() {
     if (jobs_.empty()) return;
     kernels()(options_.level, jobs_);
-    for (size_t i = 0; i < jobs_.size(); ++i) {
-      const auto& [file, offset, contents] = origins_[i];
-      if (const auto& fault = jobs_[i].decoder.fault()) {
-        contents->damage.push_back(describe(*file, offset, *fault));
-      } else {
-        contents->harvest.append(std::move(jobs_[i].sifter).finish());
-      }
-    }
+    for (size_t i = 0; i < jobs_.size(); ++i) collect(jobs_[i], origins_[i]);
     jobs_.clear();
     origins_.clear();
   }
 
  private:
   struct Origin {
-    const File* file;
+    const ByteSource* file;
     uint64_t offset;
     BlockContents* contents;
   };
+
+  static void collect(ChunkJob& job, const Origin& origin) {
+    if (const auto& fault = job.decoder.fault()) {
+      origin.contents->damage.push_back(describe(*origin.file, origin.offset, *fault));
+    } else {
+      origin.contents->harvest.append(std::move(job.sifter).finish());
+    }
+  }
 
   const ReadOptions& options_;
   std::vector<ChunkJob> jobs_;
   std::vector<Origin> origins_;
 };
 
-class Reader final : public Format {
- public:
-  std::vector<BlockContents> read(std::span<const Block> blocks,
-                                  const ReadOptions& options) const override {
-    std::vector<BlockContents> contents(blocks.size());
-    const auto buffers = borrow_buffers(blocks.size());
-    JobQueue queue(options);
-    for (size_t i = 0; i < blocks.size(); ++i) {
-      const auto& [file, index, key] = blocks[i];
-      FoundChunks found = find_chunks(*file, index, buffers[i], options.look_back);
-      contents[i].damage = std::move(found.damage);
-      for (size_t chunk = 0; chunk < found.chunks.size(); ++chunk) {
-        queue.add(*file, found.chunks[chunk], make_key(key, chunk), contents[i]);
-      }
+std::vector<BlockContents> read(std::span<const Block> blocks, const ReadOptions& options) {
+  std::vector<BlockContents> contents(blocks.size());
+  const auto buffers = borrow_buffers(blocks.size());
+  JobQueue queue(options);
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    FoundChunks found = find_chunks(blocks[i], buffers[i], options.look_back);
+    contents[i].damage = std::move(found.damage);
+    for (size_t chunk = 0; chunk < found.chunks.size(); ++chunk) {
+      queue.add(blocks[i], found.chunks[chunk], make_key(blocks[i].key, chunk), contents[i]);
     }
-    queue.flush();
-    for (BlockContents& block : contents) shorten(block.damage);
-    return contents;
   }
-};
+  queue.flush();
+  for (BlockContents& block : contents) {
+    block.faults = block.damage.size();
+    shorten(block, options.most_reports);
+  }
+  return contents;
+}
 
 }  // namespace
 
-const Format& reader() {
-  static const Reader instance;
-  return instance;
+const Format& format() {
+  static const Format format{.name = "binpack",
+                             .extensions = {".binpack"},
+                             .read = read,
+                             .make_writer = make_writer<Writer>,
+                             .needed_to_write = chess::Fields::all()};
+  return format;
 }
 
 }  // namespace sparsefeed::formats::binpack

@@ -43,11 +43,6 @@ Bitboard castling_corners(const Position& position, Color color) {
   return king_at_home ? home & (chess::kFileA | chess::kFileH) & position.of(color) : 0;
 }
 
-bool has_orthodox_rights(const Position& position) {
-  return (position.castling_rooks & ~castling_corners(position, Color::kWhite) &
-          ~castling_corners(position, Color::kBlack)) == 0;
-}
-
 const char* read_position(std::span<const uint8_t> bytes, Position& position) {
   const Bitboard occupied = load_big_endian(bytes.data());
   std::array<Bitboard, 16> with_code{};
@@ -110,12 +105,6 @@ const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem) {
   stem.entry.result = static_cast<int8_t>(unfold(result_and_ply >> kPlyBits));
   stem.continuations = load16(bytes, kCountAt);
   return nullptr;
-}
-
-const char* stem_obstacle(const chess::Entry& entry) {
-  if (entry.ply >> kPlyBits != 0) return "a ply above 16,383";
-  if (!has_orthodox_rights(entry.position)) return "Chess960 castling rights";
-  return entry.position.flaw();
 }
 
 void write_stem(const Stem& stem, std::span<uint8_t, kStemBytes> bytes) {

@@ -9,6 +9,8 @@
 
 namespace sparsefeed::formats::binpack {
 
+inline constexpr uint16_t kLargestStemPly = 16'383;
+
 struct Stem {
   chess::Entry entry;
   uint16_t continuations = 0;
@@ -17,9 +19,7 @@ struct Stem {
 // Returns what is wrong with the bytes, or null once `stem` is filled.
 const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem);
 
-// What keeps an entry from being a stem, or null.
-const char* stem_obstacle(const chess::Entry& entry);
-
+// Its ply must be at most kLargestStemPly, and its castling rights orthodox.
 void write_stem(const Stem& stem, std::span<uint8_t, kStemBytes> bytes);
 
 }  // namespace sparsefeed::formats::binpack

@@ -2,21 +2,20 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-
 namespace sparsefeed::formats::binpack {
 
 Writer::Writer(Sink sink, size_t chunk_bytes)
-    : sink_(std::move(sink)), chunk_bytes_(chunk_bytes), chunk_(kHeaderBytes) {}
+    : formats::Writer(std::move(sink)), chunk_bytes_(chunk_bytes), chunk_(kHeaderBytes) {}
 
 void Writer::add(chess::Entry entry) {
-  chess::Position& position = entry.position;
-  if (position.en_passant != 0 && !position.can_capture_en_passant(position.en_passant)) {
-    position.en_passant = 0;
-  }
-  if (continues_chain(entry)) {
+  if (!fit_to_orthodox_chess(entry)) return;
+  if (const auto reached = continuation(entry)) {
+    lose(Loss::kRule50, reached->rule50 != entry.position.rule50);
+    entry.position = *reached;
     add_continuation(entry);
   } else {
+    lose(Loss::kPly, entry.ply > kLargestStemPly);
+    entry.ply = std::min(entry.ply, kLargestStemPly);
     open_chain(entry);
   }
   previous_ = entry;
@@ -32,16 +31,18 @@ void Writer::finish() {
   chunk_.resize(kHeaderBytes);
 }
 
-bool Writer::continues_chain(const chess::Entry& entry) const {
+std::optional<chess::Position> Writer::continuation(const chess::Entry& entry) const {
   if (!previous_ || stem_.continuations == UINT16_MAX || entry.result != -previous_->result ||
       entry.ply != previous_->ply + 1 || find_option(previous_->position, previous_->move) < 0 ||
       !can_continue_after(previous_->position, previous_->move)) {
-    return false;
+    return std::nullopt;
   }
   chess::Position reached = previous_->position;
   reached.play(previous_->move);
-  reached.rule50 = entry.position.rule50;  // not stored: the reader counts it
-  return reached == entry.position && find_option(entry.position, entry.move) >= 0;
+  chess::Position given = entry.position;
+  given.rule50 = reached.rule50;  // not stored: the reader counts it
+  if (reached != given || find_option(given, entry.move) < 0) return std::nullopt;
+  return reached;
 }
 
 void Writer::add_continuation(const chess::Entry& entry) {
@@ -57,9 +58,6 @@ void Writer::add_continuation(const chess::Entry& entry) {
 }
 
 void Writer::open_chain(const chess::Entry& entry) {
-  if (const char* obstacle = stem_obstacle(entry)) {
-    fail(ErrorKind::kInvalidArgument, "binpack cannot hold an entry with {}", obstacle);
-  }
   close_chain();
   if (chunk_.size() - kHeaderBytes >= chunk_bytes_) finish();
   stem_ = {.entry = entry};

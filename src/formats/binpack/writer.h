@@ -1,38 +1,31 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "formats/binpack/stem.h"
+#include "formats/writer.h"
 
 namespace sparsefeed::formats::binpack {
 
-// Encodes entries to the same bytes as Stockfish's tools. Not thread-safe.
-class Writer {
+// Encodes entries to the same bytes as Stockfish's tools. The sink takes one chunk at a time.
+class Writer final : public formats::Writer {
  public:
-  // Takes each finished chunk, header included.
-  using Sink = std::function<void(std::span<const uint8_t>)>;
-
   // A chunk is closed before the first stem that finds `chunk_bytes` or more in it.
   explicit Writer(Sink sink, size_t chunk_bytes = size_t{1} << 20);
 
-  // Throws for an entry that the format cannot hold.
-  void add(chess::Entry entry);
-
-  // Hands over the last chunk. Entries since the previous one are lost without this call.
-  void finish();
+  void add(chess::Entry entry) override;
+  void finish() override;
 
  private:
-  bool continues_chain(const chess::Entry& entry) const;
+  // The position that the open chain leads to, if that is the entry's.
+  std::optional<chess::Position> continuation(const chess::Entry& entry) const;
   void add_continuation(const chess::Entry& entry);
   void open_chain(const chess::Entry& entry);
   void close_chain();
   void put_bits(int value, int count);
 
-  Sink sink_;
   size_t chunk_bytes_;
   std::vector<uint8_t> chunk_;
   int free_bits_ = 0;  // in the last byte

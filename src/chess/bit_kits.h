@@ -1,0 +1,68 @@
+// Two kits of the same bit operations, for code that is compiled once with each.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "chess/bitboard.h"
+
+namespace sparsefeed::chess {
+
+using Boards = std::array<Bitboard, 4>;
+// Bit i of a plane belongs to the i-th lowest occupied square, of at most 32.
+using Planes = std::array<uint32_t, 4>;
+
+struct PortableKit {
+  static Planes extract(const Boards& boards, Bitboard occupied) {
+    Planes planes{};
+    for (int piece = 0; occupied != 0; ++piece) {
+      const int square = index(pop_lowest(occupied));
+      for (size_t i = 0; i < planes.size(); ++i)
+        planes[i] |= static_cast<uint32_t>(boards[i] >> square & 1) << piece;
+    }
+    return planes;
+  }
+
+  static Boards deposit(const Planes& planes, Bitboard occupied) {
+    Boards boards{};
+    for (int piece = 0; occupied != 0; ++piece) {
+      const int square = index(pop_lowest(occupied));
+      for (size_t i = 0; i < planes.size(); ++i)
+        boards[i] |= Bitboard{planes[i] >> piece & 1} << square;
+    }
+    return boards;
+  }
+
+  // Bits 0, 4, 8 and so on, side by side.
+  static uint32_t every_fourth_bit(uint64_t word) {
+    word &= 0x1111111111111111;
+    word = (word | word >> 3) & 0x0303030303030303;
+    word = (word | word >> 6) & 0x000f000f000f000f;
+    return static_cast<uint32_t>(word * 0x0001001001001000 >> 48);
+  }
+};
+
+#ifdef __x86_64__
+// For code under a BMI2 target. The builtins spare every user of this header <immintrin.h>.
+struct Bmi2Kit {
+  [[gnu::target("bmi2")]] static Planes extract(const Boards& boards, Bitboard occupied) {
+    Planes planes;
+    for (size_t i = 0; i < planes.size(); ++i)
+      planes[i] = static_cast<uint32_t>(__builtin_ia32_pext_di(boards[i], occupied));
+    return planes;
+  }
+
+  [[gnu::target("bmi2")]] static Boards deposit(const Planes& planes, Bitboard occupied) {
+    Boards boards;
+    for (size_t i = 0; i < planes.size(); ++i)
+      boards[i] = __builtin_ia32_pdep_di(planes[i], occupied);
+    return boards;
+  }
+
+  [[gnu::target("bmi2")]] static uint32_t every_fourth_bit(uint64_t word) {
+    return static_cast<uint32_t>(__builtin_ia32_pext_di(word, 0x1111111111111111));
+  }
+};
+#endif
+
+}  // namespace sparsefeed::chess

@@ -1,0 +1,183 @@
+#include "formats/detection.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/dispatcher.h"
+#include "formats/binpack/layout.h"
+#include "formats/catalog.h"
+
+namespace sparsefeed::formats {
+namespace {
+
+constexpr size_t kHeadBytes = 32 << 10;
+// The second is tried only if no format finds anything in the first.
+constexpr std::array<uint64_t, 2> kTrialBytes = {4 << 10, 128 << 10};
+
+// How a format fared on the start of a file.
+struct Trial {
+  // The share of it that makes sense. Comments alone make no sense, but do no harm.
+  double fit() const {
+    if (faults == 0) return good > 0 ? 1 : 0;
+    return good == 0 ? -1 : static_cast<double>(good) / static_cast<double>(good + faults);
+  }
+
+  Detection detection;
+  uint64_t good = 0;
+  uint64_t faults = 0;
+  std::string first_fault;
+};
+
+Trial try_format(const Format& format, const ByteSource& file, uint64_t bytes) {
+  static const filter::Sieve everything;
+  filter::Allowance allowance(UINT64_MAX);
+  Landmarks landmarks(format.next_landmark);
+  const Block block{.file = &file, .landmarks = &landmarks, .bytes = bytes};
+  const BlockContents contents =
+      std::move(format.read({&block, 1}, {.sieve = everything, .allowance = allowance})[0]);
+  Trial trial{{&format, format.fields}, contents.harvest.entries, contents.faults};
+  if (!contents.damage.empty()) trial.first_fault = contents.damage[0].cause;
+  // Lines are alike as a rule, but few of a PGN's games may have scores.
+  if (trial.good > 0 && &format != &pgn::format()) {
+    chess::Fields always_missing = chess::Fields::all();
+    for (const chess::Record& record : contents.harvest.records) {
+      always_missing = always_missing & chess::Fields::from_bits(record.missing);
+    }
+    trial.detection.fields = ~always_missing;
+  }
+  return trial;
+}
+
+// What the handlers share while they look at one file.
+struct Inquiry {
+  const ByteSource& file;
+  std::string_view start;
+  uint64_t trial_bytes;
+  std::vector<Trial> trials;
+};
+
+// The signature is whether the file is text. Formats without a magic number cannot answer alone, so
+// each leaves its trial and declines, and the last handler compares them.
+using Detector = Dispatcher<bool, std::optional<Detection>(Inquiry*)>;
+
+std::string names_of(const std::vector<Trial>& trials) {
+  std::string names;
+  for (const Trial& trial : trials) {
+    names += fmt::format("{}{}", names.empty() ? "" : " or ", trial.detection.format->name);
+  }
+  return names;
+}
+
+Detector::Outcome choose_best_fit(const Detector::Next& /*next*/, Inquiry* inquiry) {
+  std::vector<Trial>& trials = inquiry->trials;
+  double best = -1;
+  for (const Trial& trial : trials) best = std::max(best, trial.fit());
+  if (best <= 0 && inquiry->trial_bytes != kTrialBytes.back()) return std::nullopt;
+  if (best < 0) return Declined{"none fits"};
+  std::erase_if(trials, [&](const Trial& trial) { return trial.fit() < best; });
+  if (trials.size() == 1) return trials[0].detection;
+
+  const std::vector<const Format*> named = formats_by_extension(inquiry->file.name());
+  std::vector<Trial> by_extension = trials;
+  std::erase_if(by_extension, [&](const Trial& trial) {
+    return std::ranges::find(named, trial.detection.format) == named.end();
+  });
+  if (by_extension.size() == 1) return by_extension[0].detection;
+  fail(ErrorKind::kInvalidArgument, "it could be {}; name its format",
+       names_of(by_extension.empty() ? trials : by_extension));
+}
+
+Detector::Outcome detect_binpack(const Detector::Next& /*next*/, Inquiry* inquiry) {
+  // A file with no entries is empty, and one cut within the magic is reported as damage.
+  const std::string_view magic = inquiry->start.substr(0, binpack::kMagic.size());
+  if (binpack::kMagic.starts_with(magic)) return Detection{&binpack::format(), chess::Fields::all()};
+  return Declined{fmt::format("it starts with {}, not 'BINP'", quote(magic))};
+}
+
+std::vector<Detector::Handler> handlers() {
+  std::vector<Detector::Handler> handlers = {
+      {"binpack", 2, [](bool) { return true; }, detect_binpack}};
+  for (const Format* format : all_formats()) {
+    if (format == &binpack::format()) continue;
+    handlers.push_back({std::string(format->name), 1,
+                        [format](bool is_text) { return is_text == format->is_text; },
+                        [format](const Detector::Next&, Inquiry* inquiry) -> Detector::Outcome {
+                          return Declined{inquiry->trials
+                                              .emplace_back(try_format(*format, inquiry->file,
+                                                                       inquiry->trial_bytes))
+                                              .first_fault};
+                        }});
+  }
+  handlers.push_back({"the best of these", 0, [](bool) { return true; }, choose_best_fit});
+  return handlers;
+}
+
+std::vector<uint8_t> head_of(const ByteSource& file, size_t bytes) {
+  std::vector<uint8_t> head(file.size_up_to(bytes));
+  file.read(0, head);
+  return head;
+}
+
+bool looks_like_text(std::span<const uint8_t> head) {
+  head = head.first(std::min<size_t>(head.size(), kTrialBytes.front()));
+  const auto is_control = [](uint8_t byte) { return byte < '\t' || (byte > '\r' && byte < ' '); };
+  return 16 * static_cast<size_t>(std::ranges::count_if(head, is_control)) <= head.size();
+}
+
+// Things that people mistake for position files.
+std::string_view hint_for(std::string_view start) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kHints = {{
+      {"\x89HDF", "an HDF5 file"},
+      {"\xfd""7zXZ", "packed with xz; unpack it, or use gzip or zstd"},
+      {"BZh", "packed with bzip2; unpack it, or use gzip or zstd"},
+      {"PK\x03\x04", "a zip archive; unpack it"},
+      {"7z\xbc\xaf", "a 7z archive; unpack it"},
+      {"version https://git-lfs", "a Git LFS pointer; run git lfs pull"},
+      {"<!DOCTYPE html", "a web page (a failed download?)"},
+  }};
+  for (const auto& [magic, hint] : kHints) {
+    if (start.starts_with(magic)) return hint;
+  }
+  return {};
+}
+
+Detection detect_by_content(const ByteSource& file) {
+  static const Detector detector("tell its format", ErrorKind::kInvalidArgument, handlers());
+  const std::vector<uint8_t> head = head_of(file, kHeadBytes);
+  const std::string_view start(reinterpret_cast<const char*>(head.data()), head.size());
+  const BorrowedFile head_alone(file.name(), head);
+  try {
+    Inquiry quick{head_alone, start, kTrialBytes.front()};
+    if (const auto detection = detector(looks_like_text(head), &quick)) return *detection;
+    Inquiry thorough{file, start, kTrialBytes.back()};
+    return *detector(looks_like_text(head), &thorough);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalidArgument) throw;
+    if (const std::string_view hint = hint_for(start); !hint.empty()) {
+      fail(error.kind(), "{}: it is {}", file.name(), hint);
+    }
+    fail(error.kind(), "{}: {}", file.name(), error.what());
+  }
+}
+
+}  // namespace
+
+Detection detect(const ByteSource& file, const Interpretation& interpretation) {
+  Detection detection;
+  if (interpretation.format.empty()) {
+    detection = detect_by_content(file);
+  } else {
+    const Format& format = format_named(interpretation.format);
+    detection = format.optional_fields.empty()
+                    ? Detection{&format, format.fields}
+                    : try_format(format, file, kTrialBytes.front()).detection;
+  }
+  if (interpretation.result_view && detection.format != &epd::format() && file.size_up_to(1) > 0) {
+    fail(ErrorKind::kInvalidArgument,
+         "{}: result_view is for epd, and this is {}, which says whose view its results are",
+         file.name(), detection.format->name);
+  }
+  return detection;
+}
+
+}  // namespace sparsefeed::formats

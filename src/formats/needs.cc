@@ -1,0 +1,47 @@
+#include "formats/needs.h"
+
+namespace sparsefeed::formats {
+
+using chess::Field;
+
+Needs needs_of(const filter::Settings& filter) {
+  using enum Field;
+  Needs needs;
+  const auto add = [&](bool on, const char* rule, chess::Fields fields) {
+    if (on) needs.push_back({fields, fmt::format("the filter's {}", rule)});
+  };
+  add(filter.filtered, "filtered", {kMove});
+  add(filter.wld_filtered, "wld_filtered", {kScore, kPly, kResult});
+  add(filter.early_fen_skipping >= 0, "early_fen_skipping", {kPly});
+  add(filter.soft_early_fen_skipping > 0, "soft_early_fen_skipping", {kPly});
+  add(filter.skip_no_score, "skip_no_score", {kScore});
+  add(filter.skip_placeholder_zero, "skip_placeholder_zero", {kScore, kPly, kResult});
+  return needs;
+}
+
+chess::Fields fields_in(const Needs& needs) {
+  chess::Fields fields;
+  for (const Need& need : needs) fields = fields | need.fields;
+  return fields;
+}
+
+void require(const Needs& needs, const std::string& file_name, const Detection& detection,
+             const Interpretation& interpretation) {
+  const chess::Fields lacking = fields_in(needs) & ~(detection.fields | interpretation.fill.fields());
+  if (lacking.empty()) return;
+  std::string list;
+  for (const Field field : chess::kEveryField) {
+    if (!lacking.has(field)) continue;
+    std::string users;
+    for (const Need& need : needs) {
+      if (need.fields.has(field)) users += (users.empty() ? "" : ", ") + need.user;
+    }
+    list += fmt::format("{}no {} (needed by {})", list.empty() ? "" : " and ", to_string(field),
+                        users);
+  }
+  fail(ErrorKind::kMismatch,
+       "{}: this {} file has {}; give the source a fill value, or do without what needs it",
+       file_name, detection.format->name, list);
+}
+
+}  // namespace sparsefeed::formats

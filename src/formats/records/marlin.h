@@ -1,0 +1,63 @@
+// marlinformat's record, which also opens each game of viriformat.
+#pragma once
+
+#include "chess/fen.h"
+#include "formats/records/nibble_board.h"
+#include "formats/views.h"
+
+namespace sparsefeed::formats::marlin {
+
+inline constexpr uint8_t kNoEnPassant = 64;
+
+// Score and result are White's.
+struct Stored {
+  NibbleBoard board;
+  uint8_t en_passant : 7;
+  bool black_to_move : 1;
+  uint8_t rule50;
+  uint16_t move_number;
+  int16_t score;
+  uint8_t result;  // 0 for a loss
+  uint8_t spare;
+};
+
+static_assert(sizeof(Stored) == 32);
+
+Stored encode(const chess::Entry& entry, uint16_t move_number, int16_t whites_score);
+
+// Returns what is wrong with it, or null once `record` is filled. The en passant square is kept as
+// stored, though no pawn may be able to take there.
+template <class BitKit>
+const char* decode(const Stored& stored, chess::Record& record) {
+  const auto planes = NibblePlanes::of<BitKit>(stored.board);
+  if (const char* flaw = planes.flaw()) return flaw;
+
+  const auto if_king_is_on = [&](uint32_t rank) { return planes.kings() & rank ? rank : 0; };
+  if (planes.castling_rooks() & ~if_king_is_on(planes.on_first_rank() & ~planes.black()) &
+      ~if_king_is_on(planes.on_last_rank() & planes.black())) {
+    return "a castling right without king and rook at home";
+  }
+
+  const bool black = stored.black_to_move;
+  uint32_t capturable = 0;
+  if (const int skipped = stored.en_passant; skipped != kNoEnPassant) {
+    if (skipped / 8 == (black ? 2 : 5) && planes.piece_on(skipped) == 0) {
+      capturable = planes.piece_on(skipped ^ 8) & planes.pawns() &
+                   (black ? ~planes.black() : planes.black());
+    }
+    if (capturable == 0) return "an impossible en passant square";
+  }
+  if (stored.result > 2) return "an invalid result";
+  if (stored.move_number > chess::kLargestMoveNumber) return "a move number above 32,768";
+
+  record = planes.to_record(capturable);
+  record.score = turn_score(stored.score, black);
+  record.ply = chess::ply_at(stored.move_number, static_cast<chess::Color>(black));
+  record.rule50 = stored.rule50;
+  record.set_result(turn_result(stored.result - 1, black));
+  record.black_to_move = black;
+  record.missing = chess::Fields{chess::Field::kMove}.bits();
+  return nullptr;
+}
+
+}  // namespace sparsefeed::formats::marlin

@@ -1,0 +1,44 @@
+// What the formats of fixed-size records share. Damage drops the record that it is in.
+#pragma once
+
+#include <array>
+#include <cstring>
+
+#include "base/arithmetic.h"
+#include "formats/intake.h"
+
+namespace sparsefeed::formats {
+
+// `fault` completes "the record has ...", and is null for one that is cut short.
+void report_record(Intake& intake, uint64_t offset, size_t record_bytes, const char* fault);
+
+// `take(stored, intake)` hands in one record, or returns its fault.
+template <class Stored>
+BlockContents read_records(const Block& block, const ReadOptions& options, const auto& take) {
+  const auto first_from = [&](uint64_t offset) {
+    return block.file->size_up_to(divide_up(offset, sizeof(Stored)) * sizeof(Stored));
+  };
+  const uint64_t begin = first_from(block.begin());
+  const uint64_t end = first_from(block.end());
+  Intake intake(block, options, (end - begin) / sizeof(Stored));
+
+  // Small enough to be decoded from the cache that the read leaves it in.
+  std::array<Stored, 2048> piece;
+  uint64_t offset = begin;
+  while (const size_t count = std::min<uint64_t>(piece.size(), (end - offset) / sizeof(Stored))) {
+    block.file->read(offset, {reinterpret_cast<uint8_t*>(piece.data()), count * sizeof(Stored)});
+    for (size_t i = 0; i < count; ++i) {
+      if (const char* fault = take(piece[i], intake)) [[unlikely]] {
+        report_record(intake, offset + i * sizeof(Stored), sizeof(Stored), fault);
+      }
+    }
+    offset += count * sizeof(Stored);
+  }
+  if (offset < end) report_record(intake, offset, sizeof(Stored), nullptr);
+  return std::move(intake).finish(end - begin);
+}
+
+// For Intake::take.
+inline constexpr auto kAlreadyPacked = [](const chess::Record& record) { return record; };
+
+}  // namespace sparsefeed::formats

@@ -1,0 +1,215 @@
+// viriformat: games, each a marlinformat record, then moves with scores, then four zero bytes.
+// Damage drops the game that it is in.
+
+#include <cstring>
+#include <optional>
+
+#include "chess/moves.h"
+#include "formats/catalog.h"
+#include "formats/intake.h"
+#include "formats/kernels.h"
+#include "formats/records/marlin.h"
+
+namespace sparsefeed::formats::viri {
+namespace {
+
+using chess::Entry;
+using chess::Move;
+
+// As many as there are plies.
+constexpr size_t kMostMoves = size_t{1} << 16;
+
+struct Pair {
+  uint16_t move;
+  int16_t score;  // White's
+
+  bool operator==(const Pair&) const = default;
+};
+
+constexpr size_t kHeaderPairs = sizeof(marlin::Stored) / sizeof(Pair);
+constexpr std::array kKinds = {Move::Kind::kOrdinary, Move::Kind::kEnPassant, Move::Kind::kCastling,
+                               Move::Kind::kPromotion};
+
+Move to_move(uint16_t stored) {
+  return {static_cast<chess::Square>(stored & 63), static_cast<chess::Square>(stored >> 6 & 63),
+          kKinds[stored >> 14], static_cast<chess::PieceType>(1 + (stored >> 12 & 3))};
+}
+
+uint16_t to_stored(Move move) {
+  const auto kind = std::ranges::find(kKinds, move.kind()) - kKinds.begin();
+  return static_cast<uint16_t>(kind << 14 | (index(move.promoted()) - 1) << 12 |
+                               index(move.to()) << 6 | index(move.from()));
+}
+
+// This format has an en passant square whenever an enemy pawn stands beside the pushed one.
+void play(chess::Position& position, Move move) {
+  const chess::Color mover = position.side_to_move;
+  const chess::Bitboard to = bit(move.to());
+  const chess::Bitboard skipped =
+      chess::forward(mover, bit(move.from()) & position.pawns) & chess::forward(~mover, to);
+  position.play(move);
+  position.en_passant = chess::beside(to) & position.pawns & position.us() ? skipped : 0;
+}
+
+// The whole pairs from `begin` up to `end`, or to the end of the file.
+void load(const ByteSource& file, uint64_t begin, uint64_t end, std::vector<Pair>& pairs) {
+  pairs.resize((std::max(begin, file.size_up_to(end)) - begin) / sizeof(Pair));
+  if (pairs.empty()) return;
+  file.read(begin, {reinterpret_cast<uint8_t*>(pairs.data()), pairs.size() * sizeof(Pair)});
+}
+
+// Where the walk through the file stands on entering a block.
+struct Landmark {
+  static Landmark from_bits(uint64_t bits) { return {bits >> 1, (bits & 1) != 0}; }
+  uint64_t bits() const { return offset << 1 | (within_moves ? 1 : 0); }
+
+  uint64_t offset;
+  bool within_moves;  // else a game starts there
+};
+
+// Only the four zeros count here, so a damaged game does not hide the next.
+uint64_t next_landmark(const Block& block, uint64_t landmark) {
+  auto [offset, within_moves] = Landmark::from_bits(landmark);
+  std::vector<Pair> pairs;
+  load(*block.file, offset, block.end() + sizeof(Pair) - 1, pairs);
+  size_t at = 0;
+  while (at < pairs.size()) {
+    if (!within_moves) at += kHeaderPairs;
+    for (within_moves = true; within_moves && at < pairs.size();) within_moves = pairs[at++] != Pair{};
+  }
+  return Landmark{offset + at * sizeof(Pair), within_moves}.bits();
+}
+
+[[gnu::noinline]] void report(Intake& intake, uint64_t game, std::string_view fault,
+                              std::optional<uint64_t> place = std::nullopt) {
+  intake.report(game, [&] {
+    return fmt::format("the game at byte {} has {}{}", game, fault,
+                       place ? fmt::format(", at byte {}", *place) : "");
+  });
+}
+
+// `game` is a header and its moves, and lies at `offset`.
+template <class BitKit>
+void take_game(std::span<const Pair> game, uint64_t offset, std::vector<Entry>& entries,
+               Intake& intake) {
+  marlin::Stored header;
+  std::memcpy(&header, game.data(), sizeof(header));
+  chess::Record start;
+  if (const char* fault = marlin::decode<BitKit>(header, start)) return report(intake, offset, fault);
+
+  const std::span<const Pair> moves = game.subspan(kHeaderPairs);
+  if (entries.size() < moves.size()) entries.resize(moves.size());
+  chess::Position position = chess::unpack_with<BitKit>(start).position;
+  for (size_t i = 0; i < moves.size(); ++i) {
+    const Move move = to_move(moves[i].move);
+    if (!chess::fits(position, move)) [[unlikely]] {
+      return report(intake, offset, "a move that does not fit the board",
+                    offset + (kHeaderPairs + i) * sizeof(Pair));
+    }
+    entries[i] = {.position = position,
+                  .move = move,
+                  .score = turn_score(moves[i].score, position.side_to_move == chess::Color::kBlack),
+                  .ply = static_cast<uint16_t>(std::min<size_t>(start.ply + i, UINT16_MAX)),
+                  .result = turn_result(start.result, i % 2 == 1)};
+    play(position, move);
+  }
+  for (Entry& entry : std::span(entries).first(moves.size())) {
+    intake.take(entry, [](const Entry& kept) { return chess::pack_with<BitKit>(kept); });
+  }
+}
+
+struct Reader {
+  template <class BitKit>
+  static BlockContents read(const Block& block, const ReadOptions& options) {
+    constexpr size_t kLongestGame = kHeaderPairs + kMostMoves + 1;
+    const auto [begin, within_moves] = Landmark::from_bits(block.landmarks->of(block));
+    const uint64_t end = block.file->size_up_to(block.end());
+    std::vector<Pair> buffer;
+    load(*block.file, begin, block.end() + kLongestGame * sizeof(Pair), buffer);
+    const std::span<const Pair> pairs = buffer;
+    const auto zeros_from = [&](size_t at) {
+      while (at < pairs.size() && pairs[at] != Pair{}) ++at;
+      return at;
+    };
+
+    Intake intake(block, options, std::min<size_t>(pairs.size(), block.bytes / sizeof(Pair)));
+    std::vector<Entry> entries;
+    uint64_t bytes = 0;
+    for (size_t at = within_moves ? zeros_from(0) + 1 : 0; at <= pairs.size();) {
+      const uint64_t offset = begin + at * sizeof(Pair);
+      if (offset < block.begin() || offset >= end) break;
+      const size_t zeros = zeros_from(at + kHeaderPairs);
+      if (zeros - at >= kLongestGame) {
+        report(intake, offset, "more than 65,536 moves");
+      } else if (zeros >= pairs.size()) {
+        report(intake, offset, "no end (an incomplete download?)");
+      } else {
+        take_game<BitKit>(pairs.subspan(at, zeros - at), offset, entries, intake);
+      }
+      bytes += (zeros + 1 - at) * sizeof(Pair);
+      at = zeros + 1;
+    }
+    return std::move(intake).finish(bytes);
+  }
+};
+
+class ViriWriter final : public Writer {
+ public:
+  using Writer::Writer;
+
+  void add(Entry entry) override {
+    if (!chess::fits(entry.position, entry.move)) return lose(Loss::kLeftOutWithoutMove);
+    const uint16_t number = move_number(entry);
+    if (!continues_game(entry)) {
+      end_game();
+      const marlin::Stored header = marlin::encode(entry, number, 0);
+      put(&header, sizeof(header));
+    }
+    const Pair pair{to_stored(entry.move), whites_score(entry)};
+    put(&pair, sizeof(pair));
+    previous_ = entry;
+  }
+
+  void finish() override {
+    end_game();
+    flush();
+  }
+
+ private:
+  bool continues_game(const Entry& entry) const {
+    if (!previous_ || entry.result != -previous_->result || entry.ply != previous_->ply + 1) {
+      return false;
+    }
+    chess::Position reached = previous_->position;
+    play(reached, previous_->move);
+    if (reached == entry.position) return true;
+    // The formats differ over a square that no pawn can take on.
+    chess::Position given = entry.position;
+    given.drop_idle_en_passant();
+    const bool still_fits = chess::fits(reached, entry.move);
+    reached.drop_idle_en_passant();
+    return reached == given && still_fits;
+  }
+
+  void end_game() {
+    constexpr Pair kZeros{};
+    if (previous_) put(&kZeros, sizeof(kZeros));
+    previous_.reset();
+  }
+
+  std::optional<Entry> previous_;
+};
+
+}  // namespace
+
+const Format& format() {
+  static const Format format{.name = "viriformat",
+                             .extensions = {".vf", ".viri", ".bin", ".binpack"},
+                             .read = read_with_kernels<Reader>,
+                             .next_landmark = next_landmark,
+                             .make_writer = make_writer<ViriWriter>,
+                             .needed_to_write = chess::Fields::all()};
+  return format;
+}
+
+}  // namespace sparsefeed::formats::viri

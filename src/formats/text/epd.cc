@@ -1,0 +1,197 @@
+// Lines of a position and operations, with the habits of Texel tuning sets for the result.
+
+#include <algorithm>
+
+#include "chess/fen.h"
+#include "chess/moves.h"
+#include "chess/notation.h"
+#include "formats/catalog.h"
+#include "formats/text/lines.h"
+#include "formats/views.h"
+
+namespace sparsefeed::formats::epd {
+namespace {
+
+using chess::Field;
+
+constexpr std::array<std::string_view, 3> kResults = {"0-1", "1/2-1/2", "1-0"};
+
+class LineParser {
+ public:
+  LineParser(std::string_view line, TextBlock& block) : rest_(line), block_(block) {}
+
+  chess::Entry parse() {
+    read_position();
+    while (skip_separators(), !rest_.empty()) {
+      if (chess::is_letter(rest_[0])) {
+        read_operation();
+      } else {
+        read_loose_result();
+      }
+    }
+    return entry_;
+  }
+
+ private:
+  void skip_separators() {
+    chess::take_while(rest_, [](char letter) { return letter == ';' || chess::is_blank(letter); });
+  }
+
+  // Empty at a semicolon.
+  std::string_view take_word() {
+    chess::skip_blanks(rest_);
+    return chess::take_while(rest_,
+                             [](char letter) { return letter != ';' && !chess::is_blank(letter); });
+  }
+
+  // What is between the first letter and `closer`.
+  std::string_view take_enclosed(char closer) {
+    const size_t end = rest_.find(closer, 1);
+    if (end == std::string_view::npos) {
+      fail(ErrorKind::kDamaged, "{} has no closing {}", quote(rest_), closer);
+    }
+    const std::string_view inside = rest_.substr(1, end - 1);
+    rest_.remove_prefix(end + 1);
+    return chess::trim(inside);
+  }
+
+  std::string_view take_operand() {
+    chess::skip_blanks(rest_);
+    return rest_.starts_with('"') ? take_enclosed('"') : take_word();
+  }
+
+  void read_position() {
+    const std::string_view line = rest_;
+    std::array<std::string_view, 6> fields;
+    for (std::string_view& field : std::span(fields).first(4)) field = take_word();
+    if (fields[3].empty()) {
+      fail(ErrorKind::kDamaged, "{} does not start with four FEN fields", quote(line));
+    }
+    const std::string_view after_position = rest_;
+    const auto is_clock = [&](std::string_view& field) {
+      field = take_word();
+      return !field.empty() && std::ranges::all_of(field, chess::is_digit);
+    };
+    const bool has_clocks = is_clock(fields[4]) && is_clock(fields[5]);
+    if (!has_clocks) rest_ = after_position;
+    entry_ = chess::parse_fen_fields(std::span(fields).first(has_clocks ? 6 : 4));
+    entry_.missing = entry_.missing | chess::Fields{Field::kMove, Field::kScore, Field::kResult};
+  }
+
+  bool set_result(std::string_view text) {
+    const std::optional<int> result = to_result(text, block_);
+    if (!result) return false;
+    const bool turned = block_.interpretation().result_view != Interpretation::ResultView::kSideToMove &&
+                        entry_.position.side_to_move == chess::Color::kBlack;
+    entry_.result = turn_result(*result, turned);
+    entry_.missing.remove(Field::kResult);
+    return true;
+  }
+
+  // In brackets, in quotes, or bare. A bare whole number could be anything.
+  void read_loose_result() {
+    const bool bracketed = rest_[0] == '[';
+    const std::string_view text = bracketed ? take_enclosed(']') : take_operand();
+    if ((!bracketed && chess::to_number<int>(text)) || !set_result(text)) {
+      fail(ErrorKind::kDamaged, "{} is neither an operation nor a result", quote(text));
+    }
+    // Nobody knows whose view the score is that some sets put after the bracket.
+    if (const std::string_view before = rest_; !bracketed || !chess::to_number<int>(take_word())) {
+      rest_ = before;
+    }
+  }
+
+  static int to_count(std::string_view name, std::string_view text, int largest) {
+    const int value = chess::to_number<int>(text).value_or(-1);
+    if (value < 0 || value > largest) {
+      fail(ErrorKind::kDamaged, "{} is {}, not a number from 0 to {}", name, quote(text), largest);
+    }
+    return value;
+  }
+
+  void read_operation() {
+    const std::string_view name = take_word();
+    if (!std::ranges::all_of(name, chess::is_name_letter)) {
+      fail(ErrorKind::kDamaged, "{} is not the name of an operation", quote(name));
+    }
+    const std::string_view operand = take_operand();
+    while (chess::skip_blanks(rest_), !rest_.empty() && rest_[0] != ';' && rest_[0] != '[') {
+      take_operand();
+    }
+
+    if (name == "c9") {
+      // It is a result only by habit, and may hold anything.
+      if (!chess::to_number<int>(operand)) set_result(operand);
+    } else if (name == "ce") {
+      entry_.score = static_cast<int16_t>(to_score(operand, block_));
+      entry_.missing.remove(Field::kScore);
+    } else if (name == "bm" || ((name == "sm" || name == "pm") && entry_.missing.has(Field::kMove))) {
+      entry_.move = chess::parse_san(entry_.position, operand);
+      entry_.missing.remove(Field::kMove);
+    } else if (name == "hmvc") {
+      entry_.position.rule50 = static_cast<uint8_t>(to_count(name, operand, UINT8_MAX));
+    } else if (name == "fmvn") {
+      entry_.ply = chess::ply_at(to_count(name, operand, chess::kLargestMoveNumber),
+                                 entry_.position.side_to_move);
+      entry_.missing.remove(Field::kPly);
+    }
+  }
+
+  std::string_view rest_;
+  TextBlock& block_;
+  chess::Entry entry_;
+};
+
+void read(TextBlock& block) {
+  read_lines(block, [](std::string_view line, TextBlock& text) {
+    return LineParser(line, text).parse();
+  });
+}
+
+class EpdWriter final : public Writer {
+ public:
+  using Writer::Writer;
+
+  void add(chess::Entry entry) override {
+    chess::Position& position = entry.position;
+    position.drop_idle_en_passant();
+    line_.clear();
+    append_position(position, line_);
+    const auto out = std::back_inserter(line_);
+    if (!entry.missing.has(Field::kPly)) {
+      fmt::format_to(out, " hmvc {}; fmvn {};", position.rule50, move_number(entry));
+    } else if (position.rule50 != 0) {
+      fmt::format_to(out, " hmvc {};", position.rule50);
+    }
+    if (fits(position, entry.move) && is_legal(position, entry.move)) {
+      fmt::format_to(out, " sm {};", to_san(position, entry.move));
+    } else {
+      drop_move(entry);
+    }
+    if (!entry.missing.has(Field::kScore)) fmt::format_to(out, " ce {};", movers_score(entry));
+    if (!entry.missing.has(Field::kResult)) {
+      const bool black = position.side_to_move == chess::Color::kBlack;
+      fmt::format_to(out, " c9 \"{}\";", kResults[turn_result(entry.result, black) + 1]);
+    }
+    line_ += '\n';
+    put(line_.data(), line_.size());
+  }
+
+ private:
+  std::string line_;
+};
+
+}  // namespace
+
+const Format& format() {
+  static const Format format{.name = "epd",
+                             .extensions = {".epd", ".book", ".txt"},
+                             .optional_fields = chess::Fields::all(),
+                             .is_text = true,
+                             .read = read_text<read, kLineRules>,
+                             .next_landmark = count_lines,
+                             .make_writer = make_writer<EpdWriter>};
+  return format;
+}
+
+}  // namespace sparsefeed::formats::epd

@@ -1,0 +1,56 @@
+#include "formats/text/lines.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sparsefeed::formats {
+
+void read_lines(TextBlock& block, chess::Entry (*parse)(std::string_view line, TextBlock& block)) {
+  for (size_t at = block.first_line(); at < block.end();) {
+    const size_t start = at;
+    const std::string_view whole = block.take_line(at);
+    if (whole.size() > kLongestLine) {
+      block.report(start, fmt::format("it is longer than {} bytes", kLongestLine));
+      continue;
+    }
+    const std::string_view line = bare(whole);
+    if (is_blank_or_comment(line)) continue;
+    chess::Entry entry;
+    try {
+      entry = parse(line, block);
+    } catch (const Error& error) {
+      block.report(start, error.what());
+      continue;
+    }
+    block.take(entry);
+  }
+}
+
+std::optional<int> to_result(std::string_view text, TextBlock& block) {
+  if (text.starts_with('[') && text.ends_with(']')) {
+    text = chess::trim(text.substr(1, text.size() - 2));
+  }
+  if (text == "1.0" || text == "1-0") return 1;
+  if (text == "0.0" || text == "0-1") return -1;
+  if (text == "0.5" || text == "1/2-1/2" || text == "1/2") return 0;
+  const std::optional<double> share = chess::to_number<double>(text);
+  if (!share || std::isnan(*share) || *share < 0 || *share > 1) return std::nullopt;
+  const int result = *share < 0.25 ? -1 : *share < 0.75 ? 0 : 1;
+  if (2 * *share != result + 1) block.note("results were rounded to the nearest of 0, 0.5 and 1");
+  return result;
+}
+
+int to_score(std::string_view text, TextBlock& block) {
+  if (const auto score = chess::to_number<int16_t>(text)) return *score;
+  const std::optional<double> number = chess::to_number<double>(text);
+  if (!number || !std::isfinite(*number)) {
+    fail(ErrorKind::kDamaged, "the score {} is not a number", quote(text));
+  }
+  const double clamped = std::clamp<double>(*number, INT16_MIN, INT16_MAX);
+  const auto score = static_cast<int>(clamped);
+  if (clamped != *number) block.note("scores were clamped to 16 bits");
+  if (score != clamped) block.note("scores were cut to whole centipawns (are they in pawns?)");
+  return score;
+}
+
+}  // namespace sparsefeed::formats

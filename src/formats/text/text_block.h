@@ -1,0 +1,106 @@
+// What the text formats share: lines, comments, titles, and faults placed by line number.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "chess/words.h"
+#include "formats/intake.h"
+
+namespace sparsefeed::formats {
+
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+// How far before its block a reader may look. Titles are also sought this far into a file.
+inline constexpr size_t kLookBehind = 4096;
+
+// A line without the blanks around it. Files that were joined have byte-order marks midway.
+inline std::string_view bare(std::string_view line) {
+  chess::take_prefix(line, kByteOrderMark);
+  return chess::trim(line);
+}
+
+// For a bare line.
+inline bool is_blank_or_comment(std::string_view line) {
+  return line.empty() || line[0] == '#' || line[0] == ';' || line[0] == '%' ||
+         line.starts_with("//");
+}
+
+// Whether a line has what could be a FEN, even a broken one.
+bool has_fen(std::string_view line);
+
+// For Format::next_landmark: the lines before a block.
+uint64_t count_lines(const Block& block, uint64_t landmark);
+
+// A block's text with some on either side. LF, CRLF and CR all end a line. Places are indices
+// into `text()`.
+class TextBlock {
+ public:
+  struct Rules {
+    size_t look_ahead;
+    size_t shortest_entry;  // as a rule, in bytes
+    // A title is whatever comes before a file's first line that passes this.
+    bool (*is_data)(std::string_view bare_line);
+  };
+
+  TextBlock(const Block& block, const ReadOptions& options, const Rules& rules);
+
+  std::string_view text() const { return text_; }
+  size_t end() const { return end_; }  // of the block
+
+  // The first line that starts in the block or after it, and is no title.
+  size_t first_line() const { return first_line_; }
+
+  // Whether the file's first data, after any titles, starts in this block.
+  bool has_first_data() const { return has_first_data_; }
+
+  // Without its end, which `at` is moved past.
+  std::string_view take_line(size_t& at) const {
+    const size_t stop = std::min(text_.find('\n', at), text_.size());
+    const std::string_view line = text_.substr(at, stop - at);
+    at = std::min(stop + 1, text_.size());
+    return line;
+  }
+
+  const Interpretation& interpretation() const { return *block_.interpretation; }
+
+  void take(chess::Entry& entry) { intake_.take(entry, pack_); }
+  void note(const std::string& what) { intake_.note(what); }
+
+  // `at` lies in the block or after it.
+  void report(size_t at, std::string_view cause);
+
+  BlockContents finish() && { return std::move(intake_).finish(end_ - begin_); }
+
+ private:
+  size_t titles_end(bool (*is_data)(std::string_view)) const;
+  std::string place_of(size_t at);
+
+  const Block& block_;
+  uint64_t base_;  // the offset of the text in the file
+  size_t begin_;
+  size_t end_;
+  std::unique_ptr<char[]> buffer_;
+  std::string_view text_;
+  size_t first_line_ = 0;
+  bool has_first_data_ = false;
+  size_t counted_to_;  // there are `lines_counted_` line ends from `begin_` up to here
+  uint64_t lines_counted_ = 0;
+  chess::Packer pack_;
+  Intake intake_;
+};
+
+// For Format::read.
+template <void (*kRead)(TextBlock&), const TextBlock::Rules& kRules>
+std::vector<BlockContents> read_text(std::span<const Block> blocks, const ReadOptions& options) {
+  std::vector<BlockContents> contents;
+  contents.reserve(blocks.size());
+  for (const Block& block : blocks) {
+    TextBlock text(block, options, kRules);
+    kRead(text);
+    contents.push_back(std::move(text).finish());
+  }
+  return contents;
+}
+
+}  // namespace sparsefeed::formats
