@@ -9,7 +9,7 @@
 
 #include "base/random.h"
 #include "features/batch.h"
-#include "formats/format.h"
+#include "formats/catalog.h"
 
 namespace sparsefeed {
 namespace {
@@ -36,7 +36,7 @@ std::vector<formats::BlockContents> read_blocks(const File& file, uint64_t& next
     ++next;
   }
   filter::Allowance allowance(UINT64_MAX);
-  return formats::detect_format(file).read(blocks, {sieve, allowance, expected, level});
+  return formats::binpack::format().read(blocks, {sieve, allowance, expected, level});
 }
 
 filter::Harvest harvest_of(const File& file, const filter::Sieve& sieve) {

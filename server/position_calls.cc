@@ -69,6 +69,18 @@ filter::Settings to_settings(const v1::Filter& given, Convention convention) {
   return settings;
 }
 
+formats::Interpretation to_interpretation(const v1::Interpretation& given) {
+  formats::Interpretation result{.format = given.format()};
+  if (given.has_score_scale()) result.score_scale = given.score_scale();
+  if (given.has_result_view())
+    result.result_view = formats::Interpretation::parse_result_view(given.result_view());
+  if (given.has_fill_move()) result.fill.move = given.fill_move();
+  if (given.has_fill_score()) result.fill.score = given.fill_score();
+  if (given.has_fill_ply()) result.fill.ply = given.fill_ply();
+  if (given.has_fill_result()) result.fill.result = given.fill_result();
+  return result;
+}
+
 Call open_stream(const v1::PositionStreamRequest& wanted,
                  std::shared_ptr<const stream::Encoder> encoder, const Roots& roots) {
   const Convention convention = to_convention(wanted.convention());
@@ -77,6 +89,8 @@ Call open_stream(const v1::PositionStreamRequest& wanted,
                                          .seed = wanted.seed(),
                                          .cyclic = !wanted.finite(),
                                          .shuffle = !wanted.unshuffled()};
+  for (const auto& [pattern, given] : wanted.interpretations())
+    settings.interpretations[pattern] = to_interpretation(given);
   if (wanted.has_filter()) settings.filter = to_settings(wanted.filter(), convention);
   if (wanted.has_shuffle_window()) settings.shuffle_window = wanted.shuffle_window();
   const stream::Reading reading = to_reading(wanted.reading());

@@ -5,9 +5,9 @@
 #include <cerrno>
 #include <fstream>
 
+#include "base/error.h"
 #include "base/random.h"
 #include "base/resources.h"
-#include "base/error.h"
 #include "chess/self_play.h"
 #include "clusters/synthetic.h"
 #include "clusters/writer.h"

@@ -25,12 +25,11 @@ inline bool fits(const Position& position, Move move) {
   const Bitboard from = bit(move.from());
   const Bitboard to = bit(move.to());
   const auto if_in = [from](Bitboard set) { return Bitboard{0} - ((set & from) != 0 ? 1 : 0); };
-  const Bitboard reach =
-      (if_in(position.pawns) & pawn_targets(position, move.from())) |
-      (if_in(position.knights()) & knight_attacks(move.from())) |
-      (if_in(position.kings) & king_attacks(move.from())) |
-      (if_in(position.diagonal) & diagonals_through(move.from())) |
-      (if_in(position.straight) & straights_through(move.from()));
+  const Bitboard reach = (if_in(position.pawns) & pawn_targets(position, move.from())) |
+                         (if_in(position.knights()) & knight_attacks(move.from())) |
+                         (if_in(position.kings) & king_attacks(move.from())) |
+                         (if_in(position.diagonal) & diagonals_through(move.from())) |
+                         (if_in(position.straight) & straights_through(move.from()));
   const Move::Kind kind = kind_of(position, move.from(), move.to());
   return (reach & if_in(position.us()) & to & ~(position.us() | position.kings)) != 0 &&
          (between(move.from(), move.to()) & position.occupied()) == 0 && move.kind() == kind &&

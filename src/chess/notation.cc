@@ -144,7 +144,8 @@ Move parse_san(const Position& position, std::string_view text) {
   if (!is_uci) {
     const PieceType type = written->piece.value_or(PieceType::kPawn);
     origins &= origins_of(position, type, written->to);
-    if (type == PieceType::kPawn && !written->names_file) origins &= file_mask(file_of(written->to));
+    if (type == PieceType::kPawn && !written->names_file)
+      origins &= file_mask(file_of(written->to));
   }
   Move found;
   while (origins != 0) {

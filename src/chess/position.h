@@ -100,8 +100,12 @@ struct Position {
 
   // The castling rooks that only Chess960 has: off their corner, or with the king off the e file.
   Bitboard unorthodox_rooks() const {
-    const Bitboard at_home = kings & file_mask(4);
-    return castling_rooks & ~((at_home >> 4 | at_home << 3) & own_back_ranks(at_home));
+    Bitboard rooks = castling_rooks;
+    for (const Color color : {Color::kWhite, Color::kBlack}) {
+      const Bitboard king_at_home = kings & of(color) & rank_mask(color, 0) & file_mask(4);
+      rooks &= ~((king_at_home >> 4 | king_at_home << 3) & of(color));
+    }
+    return rooks;
   }
 
   // The square must be empty.
@@ -152,11 +156,6 @@ struct Position {
   }
 
  private:
-  Bitboard own_back_ranks(Bitboard pieces) const {
-    return (pieces & colors[0] & rank_mask(0) ? rank_mask(0) : 0) |
-           (pieces & colors[1] & rank_mask(7) ? rank_mask(7) : 0);
-  }
-
   Bitboard sliders_aimed_at(Square square, Bitboard blockers) const {
     return (bishop_attacks(square, blockers) & diagonal) |
            (rook_attacks(square, blockers) & straight);

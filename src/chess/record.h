@@ -27,8 +27,11 @@ struct alignas(32) Record {
   bool black_to_move : 1;
   uint8_t missing : 4;  // the bits of a Fields
 
-  // For -1, 0 or 1. The shifts show the compiler that it fits.
-  void set_result(int value) { result = static_cast<int8_t>(value << 6) >> 6; }
+  // For -1, 0 or 1, which the compiler cannot see.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+  void set_result(int value) { result = static_cast<int8_t>(value); }
+#pragma GCC diagnostic pop
 
   bool operator==(const Record&) const = default;
 };
@@ -39,12 +42,10 @@ template <class BitKit>
 Record pack_with(const Entry& entry) {
   const Position& position = entry.position;
   const Bitboard capturable = forward(~position.side_to_move, position.en_passant);
-  const auto [ones, twos, fours, black] =
-      BitKit::extract({position.diagonal | position.kings | capturable,
-                       position.straight | capturable,
-                       position.pawns | position.kings | position.castling_rooks,
-                       position.of(Color::kBlack)},
-                      position.occupied());
+  const auto [ones, twos, fours, black] = BitKit::extract(
+      {position.diagonal | position.kings | capturable, position.straight | capturable,
+       position.pawns | position.kings | position.castling_rooks, position.of(Color::kBlack)},
+      position.occupied());
   Record record{.occupied = position.occupied(),
                 .type_planes = {ones, twos, fours},
                 .black_plane = black,

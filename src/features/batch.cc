@@ -158,4 +158,6 @@ Kernels& kernels() {
   return dispatcher;
 }
 
+const ListedChain kListed("features", kernels);
+
 }  // namespace sparsefeed::features

@@ -12,8 +12,17 @@ namespace sparsefeed::filter {
 
 // What a sieve made of a run of entries.
 struct Harvest {
+  // The entries that shared one key for their draws.
+  struct Run {
+    uint64_t key = 0;
+    uint32_t entries = 0;
+
+    bool operator==(const Run&) const = default;
+  };
+
   void append(Harvest later) {
     entries += later.entries;
+    runs.insert(runs.end(), later.runs.begin(), later.runs.end());
     for (size_t i = 0; i < histogram.size(); ++i) histogram[i] += later.histogram[i];
     if (records.empty()) {
       records = std::move(later.records);
@@ -23,6 +32,7 @@ struct Harvest {
   }
 
   uint64_t entries = 0;
+  std::vector<Run> runs;
   std::vector<chess::Record> records;
   Histogram histogram{};  // in place of records, when calibrating
 
@@ -57,6 +67,19 @@ class Sifter {
 
   // How far it has come. A vector kernel takes this over for a stretch, and hands it back.
   struct Progress {
+    // Notes the next entry, but for its ordinal. True if its score is a placeholder zero.
+    bool follow(const auto& entry) {
+      // Plies stop counting at their largest value, but the game goes on.
+      const bool same_game = entry.ply > previous_ply || entry.ply == UINT16_MAX;
+      const bool placeholder =
+          entry.score == 0 && entry.result != 0 && same_game && last_real_score_large;
+      if (entry.score != chess::Entry::kNoScore && !placeholder) {
+        last_real_score_large = std::abs(entry.score) > kLargeScore;
+      }
+      previous_ply = entry.ply;
+      return placeholder;
+    }
+
     uint32_t ordinal = 0;
     uint16_t previous_ply = 0;
     bool last_real_score_large = false;
@@ -73,14 +96,7 @@ class Sifter {
   // Takes the next Entry or Record. `pack` makes a Record of it.
   void offer(const auto& entry, const auto& pack) {
     const bool no_score = entry.score == chess::Entry::kNoScore;
-    // Plies stop counting at their largest value, but the game goes on.
-    const bool same_game = entry.ply > progress_.previous_ply || entry.ply == UINT16_MAX;
-    const bool placeholder =
-        entry.score == 0 && entry.result != 0 && same_game && progress_.last_real_score_large;
-    if (!no_score && !placeholder) {
-      progress_.last_real_score_large = std::abs(entry.score) > kLargeScore;
-    }
-    progress_.previous_ply = entry.ply;
+    const bool placeholder = progress_.follow(entry);
     const uint32_t ordinal = progress_.ordinal++;
     const Settings& settings = sieve_->settings();
     if ((no_score && settings.skip_no_score) || (placeholder && settings.skip_placeholder_zero)) {
@@ -103,6 +119,7 @@ class Sifter {
 
   Harvest finish() && {
     harvest_.entries = progress_.ordinal;
+    harvest_.runs = {{key_, progress_.ordinal}};
     return std::move(harvest_);
   }
 

@@ -56,9 +56,11 @@ struct Inquiry {
   std::vector<Trial> trials;
 };
 
-// The signature is whether the file is text. Formats without a magic number cannot answer alone, so
+enum class Kind : uint8_t { kAny, kText, kBinary };
+
+// Formats without a magic number cannot answer alone, so
 // each leaves its trial and declines, and the last handler compares them.
-using Detector = Dispatcher<bool, std::optional<Detection>(Inquiry*)>;
+using Detector = Dispatcher<Kind, std::optional<Detection>(Inquiry*)>;
 
 std::string names_of(const std::vector<Trial>& trials) {
   std::string names;
@@ -90,27 +92,36 @@ Detector::Outcome choose_best_fit(const Detector::Next& /*next*/, Inquiry* inqui
 Detector::Outcome detect_binpack(const Detector::Next& /*next*/, Inquiry* inquiry) {
   // A file with no entries is empty, and one cut within the magic is reported as damage.
   const std::string_view magic = inquiry->start.substr(0, binpack::kMagic.size());
-  if (binpack::kMagic.starts_with(magic)) return Detection{&binpack::format(), chess::Fields::all()};
+  if (binpack::kMagic.starts_with(magic))
+    return Detection{&binpack::format(), chess::Fields::all()};
   return Declined{fmt::format("it starts with {}, not 'BINP'", quote(magic))};
 }
 
 std::vector<Detector::Handler> handlers() {
   std::vector<Detector::Handler> handlers = {
-      {"binpack", 2, [](bool) { return true; }, detect_binpack}};
+      {"binpack", 2, [](Kind) { return true; }, detect_binpack}};
   for (const Format* format : all_formats()) {
     if (format == &binpack::format()) continue;
-    handlers.push_back({std::string(format->name), 1,
-                        [format](bool is_text) { return is_text == format->is_text; },
-                        [format](const Detector::Next&, Inquiry* inquiry) -> Detector::Outcome {
-                          return Declined{inquiry->trials
-                                              .emplace_back(try_format(*format, inquiry->file,
-                                                                       inquiry->trial_bytes))
-                                              .first_fault};
-                        }});
+    handlers.push_back(
+        {std::string(format->name), 1,
+         [format](Kind kind) { return kind != (format->is_text ? Kind::kBinary : Kind::kText); },
+         [format](const Detector::Next&, Inquiry* inquiry) -> Detector::Outcome {
+           return Declined{
+               inquiry->trials
+                   .emplace_back(try_format(*format, inquiry->file, inquiry->trial_bytes))
+                   .first_fault};
+         }});
   }
-  handlers.push_back({"the best of these", 0, [](bool) { return true; }, choose_best_fit});
+  handlers.push_back({"best-fit", 0, [](Kind) { return true; }, choose_best_fit});
   return handlers;
 }
+
+Detector& detector() {
+  static Detector dispatcher("tell its format", ErrorKind::kInvalidArgument, handlers());
+  return dispatcher;
+}
+
+const ListedChain kListed("format", detector, ListedChain::kFixed);
 
 std::vector<uint8_t> head_of(const ByteSource& file, size_t bytes) {
   std::vector<uint8_t> head(file.size_up_to(bytes));
@@ -118,17 +129,20 @@ std::vector<uint8_t> head_of(const ByteSource& file, size_t bytes) {
   return head;
 }
 
-bool looks_like_text(std::span<const uint8_t> head) {
+Kind kind_of(std::span<const uint8_t> head) {
   head = head.first(std::min<size_t>(head.size(), kTrialBytes.front()));
   const auto is_control = [](uint8_t byte) { return byte < '\t' || (byte > '\r' && byte < ' '); };
-  return 16 * static_cast<size_t>(std::ranges::count_if(head, is_control)) <= head.size();
+  const size_t controls = std::ranges::count_if(head, is_control);
+  return 16 * controls <= head.size() ? Kind::kText : Kind::kBinary;
 }
 
 // Things that people mistake for position files.
 std::string_view hint_for(std::string_view start) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kHints = {{
       {"\x89HDF", "an HDF5 file"},
-      {"\xfd""7zXZ", "packed with xz; unpack it, or use gzip or zstd"},
+      {"\xfd"
+       "7zXZ",
+       "packed with xz; unpack it, or use gzip or zstd"},
       {"BZh", "packed with bzip2; unpack it, or use gzip or zstd"},
       {"PK\x03\x04", "a zip archive; unpack it"},
       {"7z\xbc\xaf", "a 7z archive; unpack it"},
@@ -142,15 +156,14 @@ std::string_view hint_for(std::string_view start) {
 }
 
 Detection detect_by_content(const ByteSource& file) {
-  static const Detector detector("tell its format", ErrorKind::kInvalidArgument, handlers());
   const std::vector<uint8_t> head = head_of(file, kHeadBytes);
   const std::string_view start(reinterpret_cast<const char*>(head.data()), head.size());
   const BorrowedFile head_alone(file.name(), head);
   try {
     Inquiry quick{head_alone, start, kTrialBytes.front()};
-    if (const auto detection = detector(looks_like_text(head), &quick)) return *detection;
+    if (const auto detection = detector()(kind_of(head), &quick)) return *detection;
     Inquiry thorough{file, start, kTrialBytes.back()};
-    return *detector(looks_like_text(head), &thorough);
+    return *detector()(kind_of(head), &thorough);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInvalidArgument) throw;
     if (const std::string_view hint = hint_for(start); !hint.empty()) {

@@ -9,25 +9,11 @@ FileReader::FileReader(const FileLocation& location, Interpretation interpretati
     : interpretation_((interpretation.validate(), std::move(interpretation))),
       stored_(location),
       unwrapped_(UnwrappedFile::open(stored_)),
-      detection_(detect_or_blame_wrapping()),
+      detection_(unwrapped_ ? unwrapped_->detect(interpretation_)
+                            : detect(stored_, interpretation_)),
       landmarks_(detection_.format->next_landmark) {}
 
 FileReader::~FileReader() = default;
-
-Detection FileReader::detect_or_blame_wrapping() const {
-  const auto blame_wrapping = [&] {
-    if (const auto fault = unwrapped_ ? unwrapped_->fault() : std::nullopt) {
-      throw Error(ErrorKind::kDamaged, fault->message());
-    }
-  };
-  if (!has_block(0)) blame_wrapping();
-  try {
-    return detect(bytes(), interpretation_);
-  } catch (const Error&) {
-    blame_wrapping();
-    throw;
-  }
-}
 
 const ByteSource& FileReader::bytes() const {
   return unwrapped_ ? static_cast<const ByteSource&>(*unwrapped_) : stored_;
@@ -63,7 +49,8 @@ void FileReader::release_before(uint64_t index) {
 
 uint64_t FileReader::stored_bytes_before(uint64_t index) const {
   const double ratio = unwrapped_ ? unwrapped_->ratio() : 1;
-  return stored_.size_up_to(static_cast<uint64_t>(static_cast<double>(index * kBlockBytes) * ratio));
+  return stored_.size_up_to(
+      static_cast<uint64_t>(static_cast<double>(index * kBlockBytes) * ratio));
 }
 
 std::vector<BlockContents> FileReader::read(std::span<const Request> requests,

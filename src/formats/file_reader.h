@@ -54,7 +54,6 @@ class FileReader {
                                   const ReadOptions& options) const;
 
  private:
-  Detection detect_or_blame_wrapping() const;
   const ByteSource& bytes() const;
   Block block_at(const Request& request) const;
 

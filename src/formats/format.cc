@@ -8,9 +8,9 @@
 namespace sparsefeed::formats {
 
 std::span<const Format* const> all_formats() {
-  static const std::array formats = {&binpack::format(), &bin::format(),    &plain::format(),
+  static const std::array formats = {&binpack::format(), &bin::format(),         &plain::format(),
                                      &bullet::format(),  &bullet_text::format(), &marlin::format(),
-                                     &viri::format(),    &epd::format(),    &pgn::format()};
+                                     &viri::format(),    &epd::format(),         &pgn::format()};
   return formats;
 }
 

@@ -14,7 +14,7 @@ namespace sparsefeed::formats {
 // A file format for positions.
 struct Format {
   std::string_view name;
-  std::vector<std::string_view> extensions;  // with the dot; new files get the first
+  std::vector<std::string_view> extensions;     // with the dot; new files get the first
   chess::Fields fields = chess::Fields::all();  // that it can hold
   chess::Fields optional_fields;                // those of them that an entry may lack
   bool is_text = false;

@@ -41,6 +41,8 @@ class Intake {
  private:
   static unsigned missing_in(const chess::Entry& entry) { return entry.missing.bits(); }
   static unsigned missing_in(const chess::Record& record) { return record.missing; }
+  static void set_result(chess::Entry& entry, int8_t result) { entry.result = result; }
+  static void set_result(chess::Record& record, int8_t result) { record.set_result(result); }
   static void set_missing(chess::Entry& entry, chess::Fields fields) { entry.missing = fields; }
   static void set_missing(chess::Record& record, chess::Fields fields) {
     record.missing = fields.bits() & 15;
@@ -55,9 +57,7 @@ class Intake {
     }
     if (missing.has(chess::Field::kScore)) item.score = fill_.score;
     if (missing.has(chess::Field::kPly)) item.ply = fill_.ply;
-    if (missing.has(chess::Field::kResult)) {
-      item.result = fill_.result > 0 ? 1 : fill_.result < 0 ? -1 : 0;
-    }
+    if (missing.has(chess::Field::kResult)) set_result(item, fill_.result);
     set_missing(item, missing & ~filled_);
     return true;
   }

@@ -36,8 +36,8 @@ struct Interpretation {
 
   bool operator==(const Interpretation&) const = default;
 
-  std::string format;      // empty to detect it
-  double score_scale = 1;  // mate scores and the mark for "no score" are not scaled
+  std::string format;                     // empty to detect it
+  double score_scale = 1;                 // mate scores and the mark for "no score" are not scaled
   std::optional<ResultView> result_view;  // for formats that leave it open
   Fill fill;
 };

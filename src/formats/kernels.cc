@@ -3,7 +3,7 @@
 namespace sparsefeed::formats {
 namespace {
 
-ReaderKernels::Handler kernel(CpuLevel needs, ReaderBuilds::Read ReaderBuilds::*build) {
+ReaderKernels::Handler kernel(CpuLevel needs, ReaderBuilds::Read ReaderBuilds::* build) {
   return kernel_handler<ReaderKernels>(
       needs, [build](const ReaderBuilds& builds, const Block& block, const ReadOptions& options) {
         return (builds.*build)(block, options);
@@ -22,5 +22,7 @@ ReaderKernels& reader_kernels() {
   static ReaderKernels dispatcher("decode records", ErrorKind::kInternal, handlers());
   return dispatcher;
 }
+
+const ListedChain kListed("records", reader_kernels);
 
 }  // namespace sparsefeed::formats

@@ -27,7 +27,8 @@ chess::Fields fields_in(const Needs& needs) {
 
 void require(const Needs& needs, const std::string& file_name, const Detection& detection,
              const Interpretation& interpretation) {
-  const chess::Fields lacking = fields_in(needs) & ~(detection.fields | interpretation.fill.fields());
+  const chess::Fields lacking =
+      fields_in(needs) & ~(detection.fields | interpretation.fill.fields());
   if (lacking.empty()) return;
   std::string list;
   for (const Field field : chess::kEveryField) {
@@ -36,8 +37,8 @@ void require(const Needs& needs, const std::string& file_name, const Detection& 
     for (const Need& need : needs) {
       if (need.fields.has(field)) users += (users.empty() ? "" : ", ") + need.user;
     }
-    list += fmt::format("{}no {} (needed by {})", list.empty() ? "" : " and ", to_string(field),
-                        users);
+    list +=
+        fmt::format("{}no {} (needed by {})", list.empty() ? "" : " and ", to_string(field), users);
   }
   fail(ErrorKind::kMismatch,
        "{}: this {} file has {}; give the source a fill value, or do without what needs it",

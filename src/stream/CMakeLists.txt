@@ -24,6 +24,8 @@ sparsefeed_library(position_stream
   SOURCES
     positions/block_list.cc
     positions/block_reader.cc
+    positions/opening.cc
+    positions/position_file.cc
     positions/position_order.cc
     positions/position_stream.cc
     positions/window_shape.cc

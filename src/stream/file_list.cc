@@ -44,10 +44,18 @@ uint64_t remembered_id(const std::filesystem::path& path, const DiskFile& file) 
 
 std::vector<ListedFile> identify(const Roots& roots, const Source& source) {
   std::vector<ListedFile> files;
-  for (FileLocation& location : roots.expand(source.patterns)) {
-    const DiskFile file(location);
-    const uint64_t id = remembered_id(location.path, file);
-    files.push_back({std::move(location), file.stamp(), id});
+  if (source.patterns.empty()) fail(ErrorKind::kInvalidArgument, "no files were named");
+  for (size_t pattern = 0; pattern < source.patterns.size(); ++pattern) {
+    for (FileLocation& location : roots.expand({source.patterns[pattern]}))
+      files.push_back({.location = std::move(location), .pattern = pattern});
+    if (files.size() > Roots::kMaxFiles) {
+      fail(ErrorKind::kLimit, "the patterns name more than {} files", Roots::kMaxFiles);
+    }
+  }
+  for (ListedFile& listed : files) {
+    const DiskFile file(listed.location);
+    listed.stamp = file.stamp();
+    listed.id = remembered_id(listed.location.path, file);
   }
   return files;
 }
@@ -84,7 +92,7 @@ std::vector<uint64_t> witness_of(const FileList& list, std::span<const uint64_t>
   static const uint64_t this_server = fresh_seed();
   std::vector<uint64_t> witness = {this_server};
   for (const auto& files : list.sources) {
-    for (const auto& [location, stamp, id] : files) {
+    for (const auto& [location, stamp, id, pattern] : files) {
       const size_t place = witness.size();
       witness.push_back(make_key(stamp.inode, stamp.modified_ns));
       if (place < earlier.size() && earlier[0] == this_server && earlier[place] != witness[place]) {
@@ -114,7 +122,7 @@ std::string digest(const FileList& list) {
     text += fmt::format("\n{}={}", name, value);
   for (const auto& files : list.sources) {
     text += "\nsource";
-    for (const auto& [location, stamp, id] : files) {
+    for (const auto& [location, stamp, id, pattern] : files) {
       text +=
           fmt::format("\n{} {} {} {}", location.path.string(), stamp.inode, stamp.modified_ns, id);
     }

@@ -42,6 +42,7 @@ struct ListedFile {
   FileLocation location;
   DiskFile::Stamp stamp;
   uint64_t id = 0;
+  size_t pattern = 0;  // which of its source's
 
   // Throws if it has changed since it was listed. Nothing stays open between reads, for a stream
   // may have more files than the process has descriptors.

@@ -4,6 +4,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -28,7 +29,8 @@ class Window : public Product {
  public:
   virtual uint64_t size() const = 0;
 
-  std::vector<Damage> damage;  // what was skipped on the way
+  std::vector<Damage> damage;                  // what was skipped on the way
+  std::map<std::string, std::string> notices;  // by topic; a stream warns once of each
 };
 
 // The sequence of windows. Thread-safe.

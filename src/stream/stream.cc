@@ -189,6 +189,9 @@ bool Stream::learn_window(Urgency urgency) {
   }
   const auto window = windows_->borrow<Window>({number, 0});
   report(window->damage);
+  for (const auto& [topic, message] : window->notices) {
+    if (reported_.emplace(topic, UINT64_MAX).second) queue_.emplace_back(event::Warning{message});
+  }
   empty_run_ = window->size() == 0 ? empty_run_ + 1 : 0;
   if (empty_run_ >= outline.empty_run_limit)
     throw Error(ErrorKind::kMismatch, outline.empty_run_message);

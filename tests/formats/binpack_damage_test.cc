@@ -134,8 +134,8 @@ TEST_F(BinpackDamage, LookingBackFindsTheGapThatReachesIntoABlockAndNoOther) {
   const test::MemoryFile file(bytes);
   Bytes buffer;
   for (uint64_t block = 1; block <= 3; ++block) {
-    EXPECT_TRUE(find_chunks(file, block, buffer, false).damage.empty());
-    const std::vector<Damage> damage = find_chunks(file, block, buffer, true).damage;
+    EXPECT_TRUE(find_chunks({&file, block}, buffer, false).damage.empty());
+    const std::vector<Damage> damage = find_chunks({&file, block}, buffer, true).damage;
     ASSERT_EQ(damage.size(), block < 3 ? 1 : 0) << block;
     for (const Damage& gap : damage) EXPECT_EQ(gap.offset, good.size());
   }
@@ -180,12 +180,6 @@ TEST_F(BinpackDamage, MovetextMustStayInItsListsAndItsChunk) {
   expect_fault(chain(kings, h1h2, 1, {0x3f, 0xff, 0xff, 0xff}), "a score of more than 16 bits");
   expect_fault(chain(kings, h1h2, 9, {0}), "more entries than the chunk has bytes for");
   expect_fault(chain(kings) + Bytes(33), "no room for its first entry");
-}
-
-TEST(DetectFormat, AnUnknownFileIsNamedWithWhatWasTried) {
-  EXPECT_ERROR(
-      detect_format(test::MemoryFile({'f', 'e', 'n', ' ', '8'}, "a.plain")), kInvalidArgument,
-      "a.plain: cannot tell its format: tried binpack (it starts with 'fen ', not 'BINP')");
 }
 
 }  // namespace

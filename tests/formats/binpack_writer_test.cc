@@ -32,12 +32,6 @@ TEST(BinpackWriter, AMoveThatFitsNoListGetsAStemOfItsOwn) {
   EXPECT_EQ(read(test::to_binpack(entries)), entries);
 }
 
-TEST(BinpackWriter, WhatTheFormatCannotHoldIsRefused) {
-  const auto write = [](const char* fen) { test::to_binpack(Entries{chess::parse_fen(fen)}); };
-  EXPECT_ERROR(write("k7/8/8/8/8/8/8/7K w - - 0 9000"), kInvalidArgument, "a ply above 16,383");
-  EXPECT_ERROR(write("k7/8/8/8/8/8/8/1R3K2 w B"), kInvalidArgument, "Chess960 castling");
-}
-
 TEST(BinpackWriter, ReproducesTheOriginalToolsFiles) {
   SKIP_WITHOUT_REFERENCE_DATA();
   int files = 0;

@@ -83,18 +83,41 @@ Bytes to_binpack(std::span<const chess::Entry> entries, size_t chunk_bytes) {
   return bytes;
 }
 
-formats::BlockContents read_all(const File& file, const filter::Sieve& sieve, CpuLevel level) {
+formats::BlockContents read_as(const formats::Format& format, const File& file,
+                               const Reading& reading) {
+  formats::Landmarks landmarks(format.next_landmark);
   std::vector<formats::Block> blocks;
-  blocks.reserve(formats::block_count(file.size()));
-  for (uint64_t i = 0; i < formats::block_count(file.size()); ++i) blocks.push_back({&file, i, i});
+  for (uint64_t i = 0; i * reading.block_bytes < file.size(); ++i)
+    blocks.push_back({&file, i, i, &reading.interpretation, &landmarks, reading.block_bytes});
   filter::Allowance allowance(UINT64_MAX);
   formats::BlockContents all;
-  for (auto& [harvest, damage, bytes] :
-       formats::detect_format(file).read(blocks, {sieve, allowance, 0, level})) {
-    all.harvest.append(std::move(harvest));
-    all.damage.insert(all.damage.end(), damage.begin(), damage.end());
+  for (formats::BlockContents& block :
+       format.read(blocks, {.sieve = reading.sieve,
+                            .allowance = allowance,
+                            .level = reading.level,
+                            .needs = reading.needs,
+                            .most_reports = reading.most_reports})) {
+    all.harvest.append(std::move(block.harvest));
+    all.damage.insert(all.damage.end(), block.damage.begin(), block.damage.end());
+    formats::add_to(all.notes, block.notes);
   }
   return all;
+}
+
+formats::BlockContents read_all(const File& file, const filter::Sieve& sieve, CpuLevel level) {
+  return read_as(*formats::detect(file).format, file,
+                 {.sieve = sieve, .level = level, .most_reports = 8});
+}
+
+Written write_as(const formats::Format& format, std::span<const chess::Entry> entries) {
+  Written written;
+  const auto writer = format.make_writer([&](std::span<const uint8_t> bytes) {
+    written.bytes.insert(written.bytes.end(), bytes.begin(), bytes.end());
+  });
+  for (const chess::Entry& entry : entries) writer->add(entry);
+  writer->finish();
+  written.losses = writer->losses();
+  return written;
 }
 
 Entries unpacked(std::span<const chess::Record> records) {

@@ -6,7 +6,7 @@
 
 #include "base/random.h"
 #include "chess/position.h"
-#include "formats/format.h"
+#include "formats/detection.h"
 #include "support/files.h"
 
 namespace sparsefeed::chess {
@@ -25,7 +25,27 @@ Entries random_games(uint64_t seed, size_t games);
 
 Bytes to_binpack(std::span<const chess::Entry> entries, size_t chunk_bytes = size_t{1} << 20);
 
+struct Written {
+  Bytes bytes;
+  formats::Tally losses;
+};
+
+Written write_as(const formats::Format& format, std::span<const chess::Entry> entries);
+
+struct Reading {
+  uint64_t block_bytes = formats::kBlockBytes;
+  formats::Interpretation interpretation;
+  filter::Sieve sieve = filter::Sieve();
+  CpuLevel level = cpu_level();
+  chess::Fields needs;
+  size_t most_reports = SIZE_MAX;
+};
+
 // All of a file's blocks, joined.
+formats::BlockContents read_as(const formats::Format& format, const File& file,
+                               const Reading& reading = {});
+
+// The same in the format that is detected.
 formats::BlockContents read_all(const File& file, const filter::Sieve& sieve = filter::Sieve(),
                                 CpuLevel level = cpu_level());
 

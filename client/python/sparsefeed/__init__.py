@@ -27,6 +27,7 @@ from sparsefeed._filter import Filter
 from sparsefeed._minibatch import ClusterMinibatch
 from sparsefeed._nag import NAG, Data
 from sparsefeed._sampling import Sampling
+from sparsefeed._source import Source
 from sparsefeed._spt import to_spt
 from sparsefeed._stream import Stream
 
@@ -58,6 +59,7 @@ __all__ = [
     "Sampling",
     "ServerError",
     "ServerStatus",
+    "Source",
     "Stream",
     "UnavailableError",
     "connect",

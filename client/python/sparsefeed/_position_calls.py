@@ -9,6 +9,7 @@ from sparsefeed._errors import InvalidArgumentError
 from sparsefeed._fen_batch import FenBatch, to_fen_batch
 from sparsefeed._filter import Filter
 from sparsefeed._requests import DEFAULT_SPLIT, Files, OnDamage, PartName, choice, message
+from sparsefeed._source import interpretations
 from sparsefeed._stream import Stream
 from sparsefeed.v1 import positions_pb2
 
@@ -47,6 +48,7 @@ class PositionCalls(Caller):
 
         Args:
             files: A path or glob on the server, a list of them, or {path or glob: weight}.
+                A `Source` in place of a path also says how to read it.
             features: Such as "Full_Threats+HalfKAv2_hm".
             convention: The nnue-pytorch generation that names, filters and tensors follow.
             filter: None keeps every position.
@@ -144,6 +146,7 @@ def _request(
     return message(
         positions_pb2.PositionStreamRequest,
         sources=_requests.sources(files),
+        interpretations=interpretations(files),
         part=_requests.part(part, split),
         convention=choice("convention", convention, _CONVENTIONS),
         filter=None if filter is None else message(positions_pb2.Filter, **asdict(filter)),

@@ -216,8 +216,7 @@ class Finder {
 
 }  // namespace
 
-FoundChunks find_chunks(const Block& block, std::vector<uint8_t>& buffer,
-                        bool look_back) {
+FoundChunks find_chunks(const Block& block, std::vector<uint8_t>& buffer, bool look_back) {
   Finder finder(block, buffer);
   if (look_back) finder.look_back();
   return finder.run();

@@ -23,8 +23,7 @@ struct FoundChunks {
 //
 // Bytes that belong to no chunk are reported once, by the block of the chunk before them, and
 // with `look_back` also by every block that they reach into.
-FoundChunks find_chunks(const Block& block, std::vector<uint8_t>& buffer,
-                        bool look_back);
+FoundChunks find_chunks(const Block& block, std::vector<uint8_t>& buffer, bool look_back);
 
 struct Fault;
 

@@ -31,4 +31,6 @@ Kernels& kernels() {
   return dispatcher;
 }
 
+const ListedChain kListed("binpack", kernels);
+
 }  // namespace sparsefeed::formats::binpack

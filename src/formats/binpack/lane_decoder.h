@@ -227,12 +227,12 @@ class LaneDecoder {
     ChunkJob& job = *jobs_[lane];
     const auto ordinal = static_cast<uint32_t>((*now_)[v].ordinal.get(i));
     const uint32_t steps = ordinal - job.sifter.progress().ordinal;
-    job.sifter.judge({.position = position_in((*now_)[v], i),
-                      .move = {static_cast<chess::Square>(readings_[v].from.get(i)),
-                               static_cast<chess::Square>(readings_[v].to.get(i))},
-                      .score = static_cast<int16_t>((*next_)[v].score.get(i)),
-                      .ply = saturated(job.decoder.chain().ply + steps),
-                      .result = result_after(job.decoder.chain(), steps)},
+    job.sifter.judge(chess::Entry{.position = position_in((*now_)[v], i),
+                                  .move = {static_cast<chess::Square>(readings_[v].from.get(i)),
+                                           static_cast<chess::Square>(readings_[v].to.get(i))},
+                                  .score = static_cast<int16_t>((*next_)[v].score.get(i)),
+                                  .ply = saturated(job.decoder.chain().ply + steps),
+                                  .result = result_after(job.decoder.chain(), steps)},
                      ordinal, pack_);
   }
 

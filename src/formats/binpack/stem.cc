@@ -36,13 +36,6 @@ void store16(std::span<uint8_t> bytes, size_t at, int value) {
   bytes[at + 1] = static_cast<uint8_t>(value);
 }
 
-// The corners where a rook may have a castling right: none once its king has left home.
-Bitboard castling_corners(const Position& position, Color color) {
-  const Bitboard home = chess::rank_mask(color, 0);
-  const bool king_at_home = (position.kings & position.of(color) & home & chess::file_mask(4)) != 0;
-  return king_at_home ? home & (chess::kFileA | chess::kFileH) & position.of(color) : 0;
-}
-
 const char* read_position(std::span<const uint8_t> bytes, Position& position) {
   const Bitboard occupied = load_big_endian(bytes.data());
   std::array<Bitboard, 16> with_code{};
@@ -74,7 +67,7 @@ const char* read_position(std::span<const uint8_t> bytes, Position& position) {
               .rule50 = bytes[kRule50At + 1]};
 
   if (const char* flaw = position.flaw()) return flaw;
-  if (!has_orthodox_rights(position)) return "a castling right without king and rook at home";
+  if (position.unorthodox_rooks() != 0) return "a castling right without king and rook at home";
   if (capturable != 0 &&
       !(std::has_single_bit(capturable) && position.could_have_skipped(position.en_passant))) {
     return "an impossible en passant pawn";

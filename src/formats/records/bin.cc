@@ -113,8 +113,8 @@ const char* read_board(Bits& bits, Position& position) {
   }
   // The squares come as in a FEN, from the eighth rank down.
   const auto on_board = [&](Bitboard set) {
-    for (const int king : {std::min(white_king ^ 56, black_king ^ 56),
-                           std::max(white_king ^ 56, black_king ^ 56)}) {
+    for (const int king :
+         {std::min(white_king ^ 56, black_king ^ 56), std::max(white_king ^ 56, black_king ^ 56)}) {
       set += set & (~Bitboard{0} << king);  // which opens a gap there
     }
     return __builtin_bswap64(set);
@@ -153,11 +153,12 @@ const char* read_rights(Bits& bits, Position& position) {
 
 // Returns what is wrong with the record, or null once `entry` is filled.
 const char* decode(const Stored& stored, chess::Entry& entry) {
-  entry = {.move = {static_cast<Square>(stored.move >> 6 & 63), static_cast<Square>(stored.move & 63),
-                    kKinds[stored.move >> 14], static_cast<PieceType>(1 + (stored.move >> 12 & 3))},
-           .score = stored.score,
-           .ply = stored.ply,
-           .result = stored.result};
+  entry = {
+      .move = {static_cast<Square>(stored.move >> 6 & 63), static_cast<Square>(stored.move & 63),
+               kKinds[stored.move >> 14], static_cast<PieceType>(1 + (stored.move >> 12 & 3))},
+      .score = stored.score,
+      .ply = stored.ply,
+      .result = stored.result};
   Bits bits(stored);
   if (const char* fault = read_board(bits, entry.position)) return fault;
   if (const char* fault = read_rights(bits, entry.position)) return fault;

@@ -75,12 +75,12 @@ class BulletWriter final : public Writer {
     lose(Loss::kRule50, position.rule50 != 0);
     position.castling_rooks = 0;
     if (black) position = mirrored(position);
-    const Stored stored{
-        .board = NibbleBoard::of(position),
-        .score = movers_score(entry),
-        .result = static_cast<uint8_t>(entry.result + 1),
-        .our_king = static_cast<uint8_t>(position.king(chess::Color::kWhite)),
-        .their_mirrored_king = static_cast<uint8_t>(index(position.king(chess::Color::kBlack)) ^ 56)};
+    const Stored stored{.board = NibbleBoard::of(position),
+                        .score = movers_score(entry),
+                        .result = static_cast<uint8_t>(entry.result + 1),
+                        .our_king = static_cast<uint8_t>(position.king(chess::Color::kWhite)),
+                        .their_mirrored_king =
+                            static_cast<uint8_t>(index(position.king(chess::Color::kBlack)) ^ 56)};
     put(&stored, sizeof(stored));
   }
 };

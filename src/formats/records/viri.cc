@@ -75,7 +75,8 @@ uint64_t next_landmark(const Block& block, uint64_t landmark) {
   size_t at = 0;
   while (at < pairs.size()) {
     if (!within_moves) at += kHeaderPairs;
-    for (within_moves = true; within_moves && at < pairs.size();) within_moves = pairs[at++] != Pair{};
+    for (within_moves = true; within_moves && at < pairs.size();)
+      within_moves = pairs[at++] != Pair{};
   }
   return Landmark{offset + at * sizeof(Pair), within_moves}.bits();
 }
@@ -95,7 +96,8 @@ void take_game(std::span<const Pair> game, uint64_t offset, std::vector<Entry>& 
   marlin::Stored header;
   std::memcpy(&header, game.data(), sizeof(header));
   chess::Record start;
-  if (const char* fault = marlin::decode<BitKit>(header, start)) return report(intake, offset, fault);
+  if (const char* fault = marlin::decode<BitKit>(header, start))
+    return report(intake, offset, fault);
 
   const std::span<const Pair> moves = game.subspan(kHeaderPairs);
   if (entries.size() < moves.size()) entries.resize(moves.size());
@@ -106,11 +108,12 @@ void take_game(std::span<const Pair> game, uint64_t offset, std::vector<Entry>& 
       return report(intake, offset, "a move that does not fit the board",
                     offset + (kHeaderPairs + i) * sizeof(Pair));
     }
-    entries[i] = {.position = position,
-                  .move = move,
-                  .score = turn_score(moves[i].score, position.side_to_move == chess::Color::kBlack),
-                  .ply = static_cast<uint16_t>(std::min<size_t>(start.ply + i, UINT16_MAX)),
-                  .result = turn_result(start.result, i % 2 == 1)};
+    entries[i] = {
+        .position = position,
+        .move = move,
+        .score = turn_score(moves[i].score, position.side_to_move == chess::Color::kBlack),
+        .ply = static_cast<uint16_t>(std::min<size_t>(start.ply + i, UINT16_MAX)),
+        .result = turn_result(start.result, i % 2 == 1)};
     play(position, move);
   }
   for (Entry& entry : std::span(entries).first(moves.size())) {

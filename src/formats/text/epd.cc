@@ -81,8 +81,9 @@ class LineParser {
   bool set_result(std::string_view text) {
     const std::optional<int> result = to_result(text, block_);
     if (!result) return false;
-    const bool turned = block_.interpretation().result_view != Interpretation::ResultView::kSideToMove &&
-                        entry_.position.side_to_move == chess::Color::kBlack;
+    const bool turned =
+        block_.interpretation().result_view != Interpretation::ResultView::kSideToMove &&
+        entry_.position.side_to_move == chess::Color::kBlack;
     entry_.result = turn_result(*result, turned);
     entry_.missing.remove(Field::kResult);
     return true;
@@ -125,7 +126,8 @@ class LineParser {
     } else if (name == "ce") {
       entry_.score = static_cast<int16_t>(to_score(operand, block_));
       entry_.missing.remove(Field::kScore);
-    } else if (name == "bm" || ((name == "sm" || name == "pm") && entry_.missing.has(Field::kMove))) {
+    } else if (name == "bm" ||
+               ((name == "sm" || name == "pm") && entry_.missing.has(Field::kMove))) {
       entry_.move = chess::parse_san(entry_.position, operand);
       entry_.missing.remove(Field::kMove);
     } else if (name == "hmvc") {
@@ -143,9 +145,8 @@ class LineParser {
 };
 
 void read(TextBlock& block) {
-  read_lines(block, [](std::string_view line, TextBlock& text) {
-    return LineParser(line, text).parse();
-  });
+  read_lines(block,
+             [](std::string_view line, TextBlock& text) { return LineParser(line, text).parse(); });
 }
 
 class EpdWriter final : public Writer {

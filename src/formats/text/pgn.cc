@@ -49,7 +49,8 @@ void read(TextBlock& block) {
     end = next_game(block, end);
     if (end - start > kLongestGame) {
       block.report(start, fmt::format("the next game's tags are more than {} bytes away; skipped "
-                                      "up to them", kLongestGame));
+                                      "up to them",
+                                      kLongestGame));
     } else {
       games.read(start, end);
     }

@@ -190,8 +190,8 @@ void GameReader::skip_variation() {
 }
 
 void GameReader::read_word() {
-  std::string_view word =
-      chess::take_while(rest_, [](char letter) { return !kEndsWord[static_cast<uint8_t>(letter)]; });
+  std::string_view word = chess::take_while(
+      rest_, [](char letter) { return !kEndsWord[static_cast<uint8_t>(letter)]; });
   if (!chess::is_letter(word[0])) {
     if (const std::optional<int> result = to_result(word)) return end_game(result);
     // A move number, which may touch its move.
@@ -240,7 +240,8 @@ void GameReader::end_game(std::optional<int> result) {
   }
   if (!result) result = game_.tagged_result;
   for (chess::Entry& entry : entries_) {
-    entry.result = turn_result(result.value_or(0), entry.position.side_to_move == chess::Color::kBlack);
+    entry.result =
+        turn_result(result.value_or(0), entry.position.side_to_move == chess::Color::kBlack);
     if (!result) entry.missing.add(Field::kResult);
     block_.take(entry);
   }

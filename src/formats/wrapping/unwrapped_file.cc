@@ -67,8 +67,8 @@ std::unique_ptr<UnwrappedFile> UnwrappedFile::open(const File& stored) {
     head = head_of(decompress(), faulty);
     const size_t dot = std::min(stored.name().rfind('.'), stored.name().size());
     const std::string extension = stored.name().substr(dot);
-    const bool named = extension == ".gz" || extension == ".GZ" || extension == ".zst" ||
-                       extension == ".ZST";
+    const bool named =
+        extension == ".gz" || extension == ".GZ" || extension == ".zst" || extension == ".ZST";
     if (faulty && head.empty() && !named) return nullptr;
     start = decompress;
     file->wrapping_ = gzip ? "gzip" : "zstd";
@@ -109,7 +109,8 @@ void UnwrappedFile::read(uint64_t offset, std::span<uint8_t> out) const {
     fail(ErrorKind::kInternal, "{}: byte {} is no longer, or not yet, unpacked", name_, offset);
   }
   while (!out.empty()) {
-    const auto rest = std::span(pages_[offset / kPageBytes - released_pages_]).subspan(offset % kPageBytes);
+    const auto rest =
+        std::span(pages_[offset / kPageBytes - released_pages_]).subspan(offset % kPageBytes);
     const size_t count = std::min(rest.size(), out.size());
     std::copy_n(rest.begin(), count, out.begin());
     offset += count;
@@ -120,6 +121,21 @@ void UnwrappedFile::read(uint64_t offset, std::span<uint8_t> out) const {
 std::optional<Damage> UnwrappedFile::fault() const {
   const std::lock_guard lock(mutex_);
   return fault_;
+}
+
+void UnwrappedFile::throw_fault() const {
+  if (const std::optional<Damage> damage = fault())
+    throw Error(ErrorKind::kDamaged, damage->message());
+}
+
+Detection UnwrappedFile::detect(const Interpretation& interpretation) const {
+  if (size_up_to(1) == 0) throw_fault();
+  try {
+    return formats::detect(*this, interpretation);
+  } catch (const Error&) {
+    throw_fault();
+    throw;
+  }
 }
 
 void UnwrappedFile::release_before(uint64_t offset) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "formats/detection.h"
 #include "formats/wrapping/decoders.h"
 
 namespace sparsefeed::formats {
@@ -26,6 +27,10 @@ class UnwrappedFile final : public ByteSource {
 
   // Known once the end has been reached.
   std::optional<Damage> fault() const;
+  void throw_fault() const;
+
+  // As formats::detect, but where a fault explains why that fails, it throws the fault.
+  Detection detect(const Interpretation& interpretation) const;
 
   void release_before(uint64_t offset);
 
@@ -39,7 +44,7 @@ class UnwrappedFile final : public ByteSource {
 
   const std::string name_;
   std::string wrapping_;
-  mutable std::mutex mutex_;  // guards all below
+  mutable std::mutex mutex_;                  // guards all below
   mutable std::unique_ptr<Decoder> decoder_;  // null at the end
   mutable uint64_t taken_ = 0;
   mutable uint64_t size_ = 0;

@@ -21,7 +21,7 @@ clusters::Container ContainerPlace::open(const FileLocation& file) const {
 std::string key_of(std::span<const std::vector<ListedFile>> sources) {
   std::string text;
   for (const std::vector<ListedFile>& files : sources) {
-    for (const auto& [location, stamp, id] : files) {
+    for (const auto& [location, stamp, id, pattern] : files) {
       text += fmt::format("{1}{0}{2}{0}{3} {4} {5}{0}", '\0', location.name, location.path.string(),
                           stamp.inode, stamp.size, stamp.modified_ns);
     }

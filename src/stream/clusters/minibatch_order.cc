@@ -81,8 +81,7 @@ class MinibatchOrder::Walker {
     });
     // A rewrite can keep the size and restore the time.
     if (loaded.clusters.size() != counted.clusters) {
-      fail(ErrorKind::kMismatch, "{}: the file changed while it was being read",
-           listed.location.name);
+      fail_changed(listed.location.name);
     }
     window_.files.push_back(
         std::make_unique<MinibatchWindow::File>(MinibatchWindow::File{listed, std::move(pool)}));

@@ -14,7 +14,8 @@ BlockList::BlockList(std::vector<PositionFile> files, const std::optional<Part>&
   uint64_t blocks = 0;
   for (const PositionFile& file : files_) {
     const uint64_t start = file_starts_.emplace_back(blocks);
-    const uint64_t bytes = file.stamp.size;
+    const uint64_t bytes = file.size();
+    unwrapped_bytes_ += file.unwrapped_bytes();
     blocks += formats::block_count(bytes);
     if (blocks > kMaxBlocks) {
       fail(ErrorKind::kLimit, "{}: with it, one source has more than {} TiB", file.location.name,
@@ -34,7 +35,7 @@ BlockList::BlockList(std::vector<PositionFile> files, const std::optional<Part>&
 }
 
 size_t BlockList::memory_bytes() const {
-  constexpr size_t kBytesPerFile = 512;
+  constexpr size_t kBytesPerFile = 1024;
   return files_.size() * kBytesPerFile + in_part_.capacity() * sizeof(uint32_t);
 }
 

@@ -4,14 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "formats/format.h"
-#include "stream/file_list.h"
+#include "stream/positions/position_file.h"
 
 namespace sparsefeed::stream {
-
-struct PositionFile : ListedFile {
-  const formats::Format* format = nullptr;
-};
 
 // The blocks of one source, or of one part of it, numbered from 0: their "places". Immutable.
 class BlockList {
@@ -25,7 +20,9 @@ class BlockList {
 
   uint64_t size() const { return size_; }
   uint64_t file_bytes() const { return file_bytes_; }  // in its blocks
-  size_t memory_bytes() const;
+  uint64_t unwrapped_bytes() const { return unwrapped_bytes_; }
+  size_t memory_bytes() const;  // beside those
+  const std::vector<PositionFile>& files() const { return files_; }
 
   Block operator[](uint64_t place) const;
 
@@ -35,6 +32,7 @@ class BlockList {
   std::vector<uint32_t> in_part_;      // empty without a part
   uint64_t size_ = 0;
   uint64_t file_bytes_ = 0;
+  uint64_t unwrapped_bytes_ = 0;
 };
 
 }  // namespace sparsefeed::stream

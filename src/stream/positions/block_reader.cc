@@ -17,25 +17,25 @@ struct Progress {
       std::vector<formats::Block> blocks;
       std::vector<size_t> places;
     };
-    std::map<const PositionFile*, DiskFile> open_files;
+    std::map<const PositionFile*, std::optional<DiskFile>> open_files;
     std::map<const formats::Format*, Group> groups;
     const size_t first = part * formats::kBlocksPerCall;
     for (size_t i = first; i < std::min(first + formats::kBlocksPerCall, reading.count); ++i) {
       const auto [block, key] = reading.block_at(i);
-      const DiskFile& file =
-          open_files.try_emplace(block.file, block.file->location, block.file->stamp).first->second;
-      Group& group = groups[block.file->format];
-      group.blocks.push_back({&file, block.index, key});
+      Group& group = groups[block.file->detection().format];
+      group.blocks.push_back(block.file->block(block.index, key, open_files[block.file]));
       group.places.push_back(i);
     }
     for (const auto& [format, group] : groups) {
-      auto results = format->read(
-          group.blocks,
-          {*reading.sieve, allowance, reading.expected_per_block, cpu_level(), reading.look_back});
+      auto results =
+          format->read(group.blocks, {*reading.sieve, allowance, reading.expected_per_block,
+                                      cpu_level(), reading.look_back, reading.needs});
       for (size_t i = 0; i < results.size(); ++i) contents[group.places[i]] = std::move(results[i]);
     }
     // What was read while a file was being rewritten must not pass for its contents.
-    for (const auto& [file, unused] : open_files) file->open();
+    for (const auto& [file, opened] : open_files) {
+      if (opened) file->open();
+    }
   }
 
   BlockReading reading;

@@ -19,6 +19,7 @@ struct BlockReading {
   size_t count = 0;
   std::function<BlockToRead(size_t)> block_at;  // called on the workers
   const filter::Sieve* sieve = nullptr;         // it must outlive the job
+  chess::Fields needs;
   size_t expected_per_block = 0;
   bool look_back = false;  // see ReadOptions
   // Given the contents in the order of `block_at`.

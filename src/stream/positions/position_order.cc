@@ -5,15 +5,12 @@
 
 #include "base/random.h"
 #include "stream/positions/block_reader.h"
+#include "stream/positions/keys.h"
 #include "stream/positions/window_shape.h"
 
 namespace sparsefeed::stream {
 namespace {
 
-// The first part of each key, which keeps the uses of one seed apart. Parts have 1.
-enum Purpose : uint8_t { kCalibrationKey = 2, kPassKey = 3, kDrawKey = 4, kShuffleKey = 5 };
-
-constexpr uint64_t kCalibrationBlocks = 64;
 // Less than this counts as nothing. At this rate, an honest empty run has a chance of e^-64.
 constexpr double kLeastYield = 1.0 / 64;
 constexpr double kLongestEmptyRun = 4096;  // in blocks
@@ -25,33 +22,13 @@ struct Place {
   uint64_t place;
 };
 
-// Block 0 is in it because something is sure to start there.
 std::vector<Place> calibration_sample(const std::vector<BlockList>& sources) {
   std::vector<Place> sample;
   for (size_t source = 0; source < sources.size(); ++source) {
-    const uint64_t blocks = sources[source].size();
-    const Permutation rest(std::max<uint64_t>(1, blocks - 1), make_key(kCalibrationKey));
-    for (uint64_t i = 0; i < std::min(blocks, kCalibrationBlocks); ++i) {
-      sample.push_back({source, i == 0 ? 0 : 1 + rest[i - 1]});
-    }
+    for (const uint64_t place : calibration_places(sources[source].size()))
+      sample.push_back({source, place});
   }
   return sample;
-}
-
-std::shared_ptr<const Product> make_window(std::vector<formats::BlockContents> contents,
-                                           std::optional<uint64_t> shuffle_key) {
-  auto window = std::make_shared<PositionWindow>();
-  size_t size = 0;
-  for (formats::BlockContents& block : contents) {
-    size += window->blocks.emplace_back(std::move(block.harvest.records)).size();
-    std::ranges::move(block.damage, std::back_inserter(window->damage));
-  }
-  window->order.reserve(size);
-  for (const auto& records : window->blocks) {
-    for (const chess::Record& record : records) window->order.push_back(&record);
-  }
-  if (shuffle_key) shuffle(std::span(window->order), *shuffle_key);
-  return window;
 }
 
 class PositionOrder final : public Order {
@@ -83,6 +60,7 @@ class PositionOrder final : public Order {
     expected_per_block_ = up(positions / blocks);
     outline_.items = up(positions);
     outline_.bytes = up(most_positions * (sizeof(chess::Record) + sizeof(void*)));
+    for (const BlockList& source : *sources_) outline_.resident_bytes += source.unwrapped_bytes();
     outline_.parts = up(blocks / formats::kBlocksPerCall);
     if (settings_.cyclic) {
       outline_.empty_run_limit = up(kLongestEmptyRun / blocks);
@@ -93,7 +71,7 @@ class PositionOrder final : public Order {
   }
 
   size_t bytes() const override {
-    size_t total = sizeof(*this);
+    size_t total = sizeof(*this) + outline_.resident_bytes;
     for (const BlockList& source : *sources_) total += source.memory_bytes();
     return total;
   }
@@ -103,21 +81,41 @@ class PositionOrder final : public Order {
   Job window_job(uint64_t window) const override {
     size_t count = 0;
     for (const BlockRate& rate : rates_) count += rate.before(window + 1) - rate.before(window);
-    const auto shuffle_key = settings_.shuffle
-                                 ? std::optional(make_key(kShuffleKey, settings_.seed, window))
-                                 : std::nullopt;
     return read_blocks({.count = count,
                         .block_at = [this, window](size_t i) { return block_in(window, i); },
                         .sieve = &sieve_,
+                        .needs = fields_in(needs_of(settings_)),
                         .expected_per_block = expected_per_block_,
                         .look_back = settings_.part.has_value(),
                         .finish =
-                            [shuffle_key](std::vector<formats::BlockContents> contents) {
-                              return make_window(std::move(contents), shuffle_key);
+                            [this, window](std::vector<formats::BlockContents> contents) {
+                              return make_window(window, std::move(contents));
                             }});
   }
 
  private:
+  std::shared_ptr<const Product> make_window(uint64_t number,
+                                             std::vector<formats::BlockContents> contents) const {
+    auto window = std::make_shared<PositionWindow>();
+    size_t size = 0;
+    for (size_t i = 0; i < contents.size(); ++i) {
+      size += window->blocks.emplace_back(std::move(contents[i].harvest.records)).size();
+      std::ranges::move(contents[i].damage, std::back_inserter(window->damage));
+      for (const auto& [note, count] : contents[i].notes) {
+        const auto [file, index] = block_in(number, i).block;
+        window->notices.try_emplace(
+            note, fmt::format("{}: in block {}, {} {}; more of this will not be reported",
+                              file->location.name, index, count, note));
+      }
+    }
+    window->order.reserve(size);
+    for (const auto& records : window->blocks) {
+      for (const chess::Record& record : records) window->order.push_back(&record);
+    }
+    if (settings_.shuffle) shuffle(std::span(window->order), shuffle_key(settings_.seed, number));
+    return window;
+  }
+
   BlockToRead block_in(uint64_t window, uint64_t i) const {
     size_t source = 0;
     uint64_t turn = rates_[0].before(window) + i;
@@ -129,9 +127,9 @@ class PositionOrder final : public Order {
     const uint64_t pass = turn / blocks.size();
     uint64_t place = turn % blocks.size();
     if (settings_.shuffle) {
-      place = Permutation(blocks.size(), make_key(kPassKey, settings_.seed, source, pass))[place];
+      place = Permutation(blocks.size(), pass_key(settings_.seed, source, pass))[place];
     }
-    return {blocks[place], make_key(kDrawKey, settings_.seed, source, pass, place)};
+    return {blocks[place], draw_key(settings_.seed, source, pass, place)};
   }
 
   PositionOrderSettings settings_;
@@ -142,13 +140,15 @@ class PositionOrder final : public Order {
   Outline outline_;
 };
 
-// Says why a source gives nothing: damage if that explains it, else the filter.
-[[noreturn]] void fail_barren(const Source& source,
+// Says why a source gives nothing: the filter, damage, or what its entries lack.
+[[noreturn]] void fail_barren(const Source& source, const std::optional<Part>& part,
                               std::span<const formats::BlockContents> sample) {
   uint64_t entries = 0;
   const Damage* damage = nullptr;
+  formats::Tally notes;
   for (const formats::BlockContents& block : sample) {
     entries += block.harvest.entries;
+    formats::add_to(notes, block.notes);
     if (damage == nullptr && !block.damage.empty()) damage = &block.damage.front();
   }
   if (entries > 0) {
@@ -157,10 +157,15 @@ class PositionOrder final : public Order {
          "loosen it",
          entries, name_of(source));
   }
+  if (!notes.empty()) {
+    fail(ErrorKind::kMismatch, "{} has no usable positions: {} {}", name_of(source),
+         notes.begin()->second, notes.begin()->first);
+  }
   if (damage != nullptr) {
     fail(ErrorKind::kDamaged, "{} has no readable positions: {}", name_of(source),
          damage->message());
   }
+  if (!part) fail(ErrorKind::kMismatch, "{} has no positions", name_of(source));
   fail(ErrorKind::kMismatch,
        "the part that was asked for has no positions in {}: it needs more data, or a larger share",
        name_of(source));
@@ -191,12 +196,21 @@ std::shared_ptr<const Product> calibrate(const PositionOrderSettings& settings,
           std::max(samples[i].fullest_block,
                    sieve.expected_yield(block.harvest.histogram) / filter::kCertain);
     }
-    if (yield_of(samples[i], sieve) < kLeastYield) fail_barren(settings.sources[i], sampled[i]);
+    if (yield_of(samples[i], sieve) < kLeastYield) {
+      fail_barren(settings.sources[i], settings.part, sampled[i]);
+    }
   }
   return std::make_shared<PositionOrder>(settings, sources, sieve, samples);
 }
 
 }  // namespace
+
+formats::Needs needs_of(const PositionOrderSettings& settings) {
+  formats::Needs needs = formats::needs_of(settings.filter);
+  needs.push_back({{chess::Field::kScore}, "the batch's score"});
+  needs.push_back({{chess::Field::kResult}, "the batch's outcome"});
+  return needs;
+}
 
 size_t PositionWindow::bytes() const {
   size_t total = order.size() * (sizeof(chess::Record) + sizeof(void*)) +
@@ -217,6 +231,7 @@ Job position_order_job(const PositionOrderSettings& settings, const Sources& sou
              return BlockToRead{(*sources)[sample[i].source][sample[i].place]};
            },
        .sieve = sieve.get(),
+       .needs = fields_in(needs_of(settings)),
        .look_back = settings.part.has_value(),
        .finish =
            [settings, sources, sieve](const std::vector<formats::BlockContents>& contents) {

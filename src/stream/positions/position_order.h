@@ -1,11 +1,13 @@
 // The order of a stream of chess positions, as docs/order.md defines it.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
 #include "chess/record.h"
 #include "filter/settings.h"
+#include "formats/needs.h"
 #include "stream/order.h"
 #include "stream/positions/block_list.h"
 
@@ -18,6 +20,7 @@ struct PositionOrderSettings {
   static constexpr uint64_t kMaxShuffleWindow = uint64_t{1} << 26;
 
   std::vector<Source> sources;
+  std::map<std::string, formats::Interpretation> interpretations;  // by pattern
   std::optional<Part> part;
   filter::Settings filter;
   uint64_t seed = 0;
@@ -25,6 +28,9 @@ struct PositionOrderSettings {
   bool shuffle = true;
   uint64_t shuffle_window = uint64_t{1} << 20;
 };
+
+// An entry that lacks one of these is left out.
+formats::Needs needs_of(const PositionOrderSettings& settings);
 
 // The records stay where they were decoded, and only their addresses are shuffled.
 struct PositionWindow final : Window {

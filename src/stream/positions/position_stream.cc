@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "stream/positions/opening.h"
 #include "stream/single_batch.h"
 
 namespace sparsefeed::stream {
@@ -55,71 +56,6 @@ class FeatureEncoder final : public Encoder {
   features::BatchLayout layout_;
 };
 
-void validate(const PositionOrderSettings& settings) {
-  validate(settings.sources);
-  settings.filter.validate();
-  if (settings.shuffle_window == 0 ||
-      settings.shuffle_window > PositionOrderSettings::kMaxShuffleWindow) {
-    fail(ErrorKind::kInvalidArgument, "shuffle_window is {}; it must be from 1 to {}",
-         settings.shuffle_window, PositionOrderSettings::kMaxShuffleWindow);
-  }
-  if (settings.sources.size() > 1 && !(settings.cyclic && settings.shuffle)) {
-    fail(ErrorKind::kInvalidArgument,
-         "weights need a cyclic, shuffled stream; to read each file once or in order, give a list");
-  }
-}
-
-Identity identity_of(const PositionOrderSettings& settings) {
-  Identity identity{.order_version = kPositionOrderVersion,
-                    .settings = {{"kind", "positions"},
-                                 {"seed", std::to_string(settings.seed)},
-                                 {"cyclic", settings.cyclic ? "true" : "false"},
-                                 {"shuffle", settings.shuffle ? "true" : "false"},
-                                 {"shuffle_window", std::to_string(settings.shuffle_window)}}};
-  for (const auto& [name, value] : settings.filter.describe())
-    identity.settings["filter." + name] = value;
-  return identity;
-}
-
-BlockList list_blocks(std::vector<ListedFile> listed, const Source& source,
-                      const std::optional<Part>& part, std::vector<std::string>& warnings) {
-  const auto is_empty = [](const ListedFile& file) { return file.stamp.size == 0; };
-  if (const size_t empty = std::ranges::count_if(listed, is_empty); empty > 0) {
-    const std::string message = std::ranges::find_if(listed, is_empty)->location.name +
-                                ": the file is empty" +
-                                (empty > 1 ? fmt::format(", and so are {} more", empty - 1) : "");
-    if (empty == listed.size()) throw Error(ErrorKind::kDamaged, message);
-    warnings.push_back(message);
-  }
-  std::vector<PositionFile> files;
-  files.reserve(listed.size());
-  for (ListedFile& file : listed) {
-    const formats::Format& format = formats::detect_format(file.open());
-    files.push_back({std::move(file), &format});
-  }
-  BlockList blocks(std::move(files), part);
-  if (blocks.size() == 0) {
-    fail(ErrorKind::kMismatch,
-         "the part {} of {} is empty: parts are made of whole 1 MiB blocks, so it needs more data "
-         "or a larger share",
-         part->name, name_of(source));
-  }
-  return blocks;
-}
-
-Opening open(const Roots& roots, const PositionOrderSettings& settings,
-             const std::optional<Identity>& resume) {
-  FileList list(roots,
-                {settings.sources, settings.part, settings.shuffle, identity_of(settings), resume});
-  auto sources = std::make_shared<std::vector<BlockList>>();
-  for (size_t i = 0; i < list.sources.size(); ++i) {
-    sources->push_back(
-        list_blocks(std::move(list.sources[i]), settings.sources[i], settings.part, list.warnings));
-  }
-  return {std::move(list.key), std::move(list.identity), std::move(list.warnings),
-          [settings, sources] { return position_order_job(settings, sources); }};
-}
-
 }  // namespace
 
 std::shared_ptr<const Encoder> feature_encoder(features::BatchLayout layout) {
@@ -134,8 +70,12 @@ Spec position_stream(const Roots& roots, PositionOrderSettings settings,
                      std::optional<Identity> resume) {
   validate(settings);
   reading.batching.validate();
-  return {.open = [&roots, settings = std::move(settings),
-                   resume = std::move(resume)] { return open(roots, settings, resume); },
+  formats::Needs needs = needs_of(settings);
+  if (dynamic_cast<const FenEncoder*>(encoder.get()) != nullptr) {
+    needs.push_back({{chess::Field::kPly}, "the batch's FENs"});
+  }
+  return {.open = [&roots, settings = std::move(settings), needs = std::move(needs),
+                   resume = std::move(resume)] { return open(roots, settings, needs, resume); },
           .encoder = std::move(encoder),
           .reading = reading};
 }

@@ -81,12 +81,38 @@ class Filter(_message.Message):
     wld_filtered: bool
     def __init__(self, filtered: bool = ..., random_fen_skipping: _Optional[int] = ..., wld_filtered: bool = ..., early_fen_skipping: _Optional[int] = ..., soft_early_fen_skipping: _Optional[int] = ..., simple_eval_skipping: _Optional[int] = ..., param_index: _Optional[int] = ..., pc_y0: _Optional[float] = ..., pc_y1: _Optional[float] = ..., pc_y2: _Optional[float] = ..., pc_y3: _Optional[float] = ..., pc_y4: _Optional[float] = ..., ply_x1: _Optional[float] = ..., ply_y1: _Optional[float] = ..., ply_x2: _Optional[float] = ..., ply_y2: _Optional[float] = ..., ply_x3: _Optional[float] = ..., ply_y3: _Optional[float] = ..., ply_x4: _Optional[float] = ..., ply_y4: _Optional[float] = ..., skip_no_score: bool = ..., skip_placeholder_zero: bool = ..., balance_piece_counts: bool = ...) -> None: ...
 
+class Interpretation(_message.Message):
+    __slots__ = ["fill_move", "fill_ply", "fill_result", "fill_score", "format", "result_view", "score_scale"]
+    FILL_MOVE_FIELD_NUMBER: _ClassVar[int]
+    FILL_PLY_FIELD_NUMBER: _ClassVar[int]
+    FILL_RESULT_FIELD_NUMBER: _ClassVar[int]
+    FILL_SCORE_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    RESULT_VIEW_FIELD_NUMBER: _ClassVar[int]
+    SCORE_SCALE_FIELD_NUMBER: _ClassVar[int]
+    fill_move: str
+    fill_ply: int
+    fill_result: int
+    fill_score: int
+    format: str
+    result_view: str
+    score_scale: float
+    def __init__(self, format: _Optional[str] = ..., score_scale: _Optional[float] = ..., result_view: _Optional[str] = ..., fill_move: _Optional[str] = ..., fill_score: _Optional[int] = ..., fill_ply: _Optional[int] = ..., fill_result: _Optional[int] = ...) -> None: ...
+
 class PositionStreamRequest(_message.Message):
-    __slots__ = ["convention", "features", "filter", "finite", "part", "reading", "seed", "shuffle_window", "sources", "unshuffled"]
+    __slots__ = ["convention", "features", "filter", "finite", "interpretations", "part", "reading", "seed", "shuffle_window", "sources", "unshuffled"]
+    class InterpretationsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Interpretation
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Interpretation, _Mapping]] = ...) -> None: ...
     CONVENTION_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     FILTER_FIELD_NUMBER: _ClassVar[int]
     FINITE_FIELD_NUMBER: _ClassVar[int]
+    INTERPRETATIONS_FIELD_NUMBER: _ClassVar[int]
     PART_FIELD_NUMBER: _ClassVar[int]
     READING_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
@@ -97,13 +123,14 @@ class PositionStreamRequest(_message.Message):
     features: Features
     filter: Filter
     finite: bool
+    interpretations: _containers.MessageMap[str, Interpretation]
     part: _stream_pb2.Part
     reading: _stream_pb2.Reading
     seed: int
     shuffle_window: int
     sources: _containers.RepeatedCompositeFieldContainer[_stream_pb2.Source]
     unshuffled: bool
-    def __init__(self, sources: _Optional[_Iterable[_Union[_stream_pb2.Source, _Mapping]]] = ..., part: _Optional[_Union[_stream_pb2.Part, _Mapping]] = ..., convention: _Optional[_Union[Convention, str]] = ..., features: _Optional[_Union[Features, _Mapping]] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ..., seed: _Optional[int] = ..., finite: bool = ..., unshuffled: bool = ..., shuffle_window: _Optional[int] = ..., reading: _Optional[_Union[_stream_pb2.Reading, _Mapping]] = ...) -> None: ...
+    def __init__(self, sources: _Optional[_Iterable[_Union[_stream_pb2.Source, _Mapping]]] = ..., part: _Optional[_Union[_stream_pb2.Part, _Mapping]] = ..., convention: _Optional[_Union[Convention, str]] = ..., features: _Optional[_Union[Features, _Mapping]] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ..., seed: _Optional[int] = ..., finite: bool = ..., unshuffled: bool = ..., shuffle_window: _Optional[int] = ..., reading: _Optional[_Union[_stream_pb2.Reading, _Mapping]] = ..., interpretations: _Optional[_Mapping[str, Interpretation]] = ...) -> None: ...
 
 class Convention(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

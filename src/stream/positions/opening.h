@@ -1,0 +1,18 @@
+// From a request for positions to its files and its identity.
+#pragma once
+
+#include <optional>
+
+#include "stream/positions/position_order.h"
+#include "stream/spec.h"
+
+namespace sparsefeed::stream {
+
+// Throws for what is wrong whatever the files hold.
+void validate(const PositionOrderSettings& settings);
+
+// Throws for a file that lacks one of `needs` altogether.
+Opening open(const Roots& roots, const PositionOrderSettings& settings, const formats::Needs& needs,
+             const std::optional<Identity>& resume);
+
+}  // namespace sparsefeed::stream
