@@ -31,6 +31,22 @@ fs::path normalized(const fs::path& path) {
   return normal.has_filename() ? normal : normal.parent_path();
 }
 
+// Where a path that cannot be resolved is heading, through broken links too. Going by this, a link
+// out of the roots gives one answer, whatever is or is not behind it.
+fs::path destination(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  for (int links = 0; links < kMostLinks; ++links) {
+    while (!fs::exists(fs::symlink_status(path, error))) path = path.parent_path();
+    if (fs::path real = fs::canonical(path, error); !error) return real;
+    const fs::path folder = fs::canonical(path.parent_path(), error);
+    const fs::path target = fs::read_symlink(path, error);
+    if (error || folder.empty()) break;
+    path = folder / target;
+  }
+  return normalized(path);
+}
+
 std::vector<FileLocation> to_list(const std::map<std::string, fs::path>& paths_by_name) {
   std::vector<FileLocation> files;
   files.reserve(paths_by_name.size());
@@ -180,13 +196,15 @@ fs::path Roots::confine(const fs::path& path, const std::string& name) const {
     fail(ErrorKind::kForbidden, "{}: outside the server's roots; add its folder with --root", name);
   }
   std::error_code error;
-  fs::path real = fs::weakly_canonical(path, error);
-  if (error) fail_errno(error.value(), name, "cannot follow the path");
-  if (symlinks_ == Symlinks::kConfined && !contains(real)) {
+  fs::path real = fs::canonical(path, error);
+  const bool resolved = !error;
+  if (!resolved) real = fs::weakly_canonical(path, error);
+  if (symlinks_ == Symlinks::kConfined && !contains(resolved ? real : destination(path))) {
     fail(ErrorKind::kForbidden,
          "{}: a symlink leads outside the server's roots; add its target's folder with --root",
          name);
   }
+  if (error) fail_errno(error.value(), name, "cannot follow the path");
   return real;
 }
 

@@ -78,6 +78,18 @@ TEST_F(RootsTest, SymlinksLeadOutOnlyWhenAllowed) {
   EXPECT_ERROR(trusting.find("../data-private/secret.x"), kForbidden, "outside");
 }
 
+TEST_F(RootsTest, ALinkOutGivesOneAnswerWhateverIsBehindIt) {
+  fs::create_directory_symlink(top, top / "data/out");
+  fs::create_symlink("../data-private/gone", top / "data/broken");
+  fs::create_symlink("loop", top / "loop");
+  const std::string too_long(300, 'x');
+  for (const std::string& pattern :
+       Names{"broken", "broken/x", "out/loop", "out/data-private/" + too_long,
+             "out/gone/" + too_long, "out/data-private/secret.x/x"}) {
+    EXPECT_ERROR(names({pattern}), kForbidden, "a symlink leads outside") << pattern;
+  }
+}
+
 TEST_F(RootsTest, ALinkLoopDoesNotTrapAGlob) {
   fs::create_directory_symlink(top / "data", top / "data/sub/loop");
   EXPECT_EQ(names({"**/**/**/e.x"}), (Names{"sub/deep/e.x"}));
