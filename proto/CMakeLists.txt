@@ -2,15 +2,15 @@ find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++)
 
-file(GLOB protos CONFIGURE_DEPENDS sparsefeed/v1/*.proto)
-
 # Only messages are generated: both ends handle frames themselves, through gRPC's generic calls.
-function(generate_messages target protoc_options)
+function(generate_messages target protoc_options pattern)
+  file(GLOB_RECURSE protos CONFIGURE_DEPENDS ${pattern})
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target})
   file(MAKE_DIRECTORY ${folder})
   foreach(proto ${protos})
-    cmake_path(GET proto STEM name)
-    list(APPEND generated ${folder}/sparsefeed/v1/${name}.pb.cc ${folder}/sparsefeed/v1/${name}.pb.h)
+    cmake_path(RELATIVE_PATH proto)
+    cmake_path(REMOVE_EXTENSION proto)
+    list(APPEND generated ${folder}/${proto}.pb.cc ${folder}/${proto}.pb.h)
   endforeach()
   add_custom_command(
     OUTPUT ${generated}
@@ -21,6 +21,7 @@ function(generate_messages target protoc_options)
   target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
 endfunction()
 
-generate_messages(sparsefeed_proto "")
+generate_messages(sparsefeed_proto "" sparsefeed/*.proto)
+generate_messages(sparsefeed_standard_proto "" grpc/*.proto)
 # For libraries. Full messages register themselves in the process, and a second copy aborts it.
-generate_messages(sparsefeed_proto_lite lite:)
+generate_messages(sparsefeed_proto_lite lite: sparsefeed/*.proto)

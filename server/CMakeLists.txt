@@ -1,24 +1,58 @@
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Boost 1.74 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+# Its CMake package would also need curl and a web server, for parts that we do not use.
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+
+foreach(kind html css js)
+  file(READ http/page.${kind} page_${kind})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS http/page.${kind})
+endforeach()
+configure_file(http/page_files.h.in generated/server/http/page_files.h @ONLY)
 
 add_executable(sparsefeed
+  commands/config.cc
   commands/join.cc
   commands/nnue_install.cc
+  commands/probe.cc
+  commands/remote.cc
   commands/serve.cc
+  http/http_server.cc
+  http/metrics.cc
+  http/page_data.cc
+  http/routes.cc
+  monitor/monitor.cc
+  rpc/library_logs.cc
+  rpc/queries.cc
+  rpc/reactor.cc
+  rpc/rpc_server.cc
+  rpc/standard_services.cc
+  rpc/stream_reactor.cc
+  access.cc
   address.cc
   cluster_calls.cc
+  daemon.cc
+  datasets.cc
   frames.cc
   jobs.cc
+  log.cc
   main.cc
   position_calls.cc
+  position_messages.cc
   private_folder.cc
   requests.cc
-  rpc_server.cc)
+  settings.cc
+  text.cc
+  tls.cc)
 target_include_directories(sparsefeed PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(sparsefeed SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(sparsefeed PRIVATE SPARSEFEED_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sparsefeed PRIVATE
-  sparsefeed_cluster_stream sparsefeed_position_stream sparsefeed_proto sparsefeed_warnings
-  Boost::headers CLI11::CLI11 PkgConfig::grpc spdlog::spdlog)
+  sparsefeed_client_calls sparsefeed_cluster_stream sparsefeed_config sparsefeed_position_stream
+  sparsefeed_proto sparsefeed_standard_proto sparsefeed_warnings
+  Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::grpc
+  PkgConfig::prometheus spdlog::spdlog)
 add_subdirectory(tools)
 install(TARGETS sparsefeed)

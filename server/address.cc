@@ -22,9 +22,8 @@ using asio::ip::tcp;
 constexpr std::string_view kUnix = "unix:";
 
 tcp::resolver::results_type resolve(asio::io_context& context, const std::string& host, int port) {
-  const std::string bare = host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
   boost::system::error_code error;
-  auto endpoints = tcp::resolver(context).resolve(bare, std::to_string(port),
+  auto endpoints = tcp::resolver(context).resolve(host, std::to_string(port),
                                                   tcp::resolver::numeric_service, error);
   if (error)
     fail(ErrorKind::kInvalidArgument, "cannot find the host {}: {}", quote(host), error.message());
@@ -59,7 +58,7 @@ Address::Address(const std::string& text) {
   const auto parsed = std::from_chars(text.data() + colon + 1, end, port);
   if (colon == std::string::npos || host_.empty() || parsed.ec != std::errc() ||
       parsed.ptr != end) {
-    fail(ErrorKind::kInvalidArgument, "cannot listen on {}: give HOST:PORT or unix:PATH",
+    fail(ErrorKind::kInvalidArgument, "{} is not an address: give HOST:PORT or unix:PATH",
          quote(text));
   }
   port_ = port;
@@ -75,10 +74,14 @@ Address Address::with_port(int port) const {
   return changed;
 }
 
+std::string Address::host() const {
+  return host_.starts_with('[') ? host_.substr(1, host_.size() - 2) : host_;
+}
+
 bool Address::is_local() const {
   if (!path_.empty()) return true;
   asio::io_context context;
-  const auto endpoints = resolve(context, host_, port_);
+  const auto endpoints = resolve(context, host(), port_);
   return std::all_of(endpoints.begin(), endpoints.end(),
                      [](const auto& entry) { return entry.endpoint().address().is_loopback(); });
 }
@@ -93,7 +96,7 @@ void Address::require_free() const {
   if (!path_.empty()) return require_free_socket(path_, is_taken());
   asio::io_context context;
   std::string reason;
-  for (const auto& entry : resolve(context, host_, port_)) {
+  for (const auto& entry : resolve(context, host(), port_)) {
     try {
       const tcp::acceptor trial(context, entry.endpoint());
       return;

@@ -13,6 +13,10 @@ class Address {
   std::string to_string() const;
   Address with_port(int port) const;
 
+  bool is_socket() const { return !path_.empty(); }
+  std::string host() const;  // without brackets
+  int port() const { return port_; }
+
   // Whether only this machine can reach it.
   bool is_local() const;
 

@@ -4,29 +4,36 @@
 #include <string>
 
 #include "base/roots.h"
+#include "server/datasets.h"
 #include "sparsefeed/v1/stream.pb.h"
 #include "stream/spec.h"
 
 namespace sparsefeed::server {
 
+// What a request may name. The roots outlive every call; the datasets may go with a reload.
+struct Catalog {
+  const Roots& roots;
+  const Datasets& datasets;
+};
+
 struct Call {
   stream::Spec spec;
-  v1::Opened opened;    // what the method adds to the first frame
-  std::string summary;  // for the log; empty for calls too frequent to log
+  v1::Opened opened;  // what the method adds to the first frame
+  std::string data;   // what a stream is of, for people; empty for a single call
 };
 
 // It throws an Error for a bad request.
-using Method = Call (*)(const std::string& request, const Roots& roots);
+using Method = Call (*)(const std::string& request, const Catalog& catalog);
 
-Call join_job(const std::string& request, const Roots& roots);
-Call stream_fens(const std::string& request, const Roots& roots);
-Call stream_positions(const std::string& request, const Roots& roots);
-Call features_from_fens(const std::string& request, const Roots& roots);
+Call join_job(const std::string& request, const Catalog& catalog);
+Call stream_fens(const std::string& request, const Catalog& catalog);
+Call stream_positions(const std::string& request, const Catalog& catalog);
+Call features_from_fens(const std::string& request, const Catalog& catalog);
 
-Call stream_tiles(const std::string& request, const Roots& roots);
-Call stream_clusters(const std::string& request, const Roots& roots);
-Call load_container(const std::string& request, const Roots& roots);
-Call load_nag(const std::string& request, const Roots& roots);
-Call describe_hdf5(const std::string& request, const Roots& roots);
+Call stream_tiles(const std::string& request, const Catalog& catalog);
+Call stream_clusters(const std::string& request, const Catalog& catalog);
+Call load_container(const std::string& request, const Catalog& catalog);
+Call load_nag(const std::string& request, const Catalog& catalog);
+Call describe_hdf5(const std::string& request, const Catalog& catalog);
 
 }  // namespace sparsefeed::server

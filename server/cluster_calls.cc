@@ -80,9 +80,9 @@ clusters::SampleOptions to_sample_options(const v1::Sampling& given) {
 }
 
 template <class Request>
-stream::EpochSettings epochs_of(const Request& request) {
-  return {.sources = to_sources(request.sources()),
-          .part = part_of(request),
+stream::EpochSettings epochs_of(const Request& request, const Selection& selection) {
+  return {.sources = selection.sources.list,
+          .part = selection.part,
           .seed = request.seed(),
           .cyclic = !request.finite(),
           .shuffle = !request.unshuffled()};
@@ -115,32 +115,35 @@ Arrays serialize(const clusters::Description& description) {
 
 }  // namespace
 
-Call stream_tiles(const std::string& request, const Roots& roots) {
+Call stream_tiles(const std::string& request, const Catalog& catalog) {
   v1::TileStreamRequest wanted;
   parse_request(request, wanted);
-  const stream::EpochSettings epochs = epochs_of(wanted);
+  const Selection selection = select(wanted, catalog.datasets);
+  const stream::EpochSettings epochs = epochs_of(wanted, selection);
   const stream::TileBatching batching{
       .sampling = if_set(wanted.has_sampling(), to_sample_options(wanted.sampling())),
       .node_ids = node_ids_of(wanted.nag()),
       .collate = wanted.collate()};
   const stream::Reading reading = to_reading(wanted.reading());
-  return {.spec = tile_stream(roots, epochs, to_tile_reading(wanted.nag()), batching, reading,
-                              resumed_identity(wanted.reading())),
-          .summary = summarize(epochs.sources, reading)};
+  return {.spec = tile_stream(catalog.roots, epochs, to_tile_reading(wanted.nag()), batching,
+                              reading, resumed_identity(wanted.reading())),
+          .data = selection.name};
 }
 
-Call stream_clusters(const std::string& request, const Roots& roots) {
+Call stream_clusters(const std::string& request, const Catalog& catalog) {
   v1::ClusterStreamRequest wanted;
   parse_request(request, wanted);
-  stream::MinibatchSettings settings{epochs_of(wanted),
+  const Selection selection = select(wanted, catalog.datasets);
+  stream::MinibatchSettings settings{epochs_of(wanted, selection),
                                      to_place(wanted.place(), clusters::CsrKind::kCluster)};
   if (wanted.has_shuffle_files()) settings.shuffle_files = wanted.shuffle_files();
   const stream::Reading reading = to_reading(wanted.reading());
-  return {.spec = minibatch_stream(roots, settings, reading, resumed_identity(wanted.reading())),
-          .summary = summarize(settings.epochs.sources, reading)};
+  return {.spec = minibatch_stream(catalog.roots, settings, reading,
+                                   resumed_identity(wanted.reading())),
+          .data = selection.name};
 }
 
-Call load_container(const std::string& request, const Roots& roots) {
+Call load_container(const std::string& request, const Catalog& catalog) {
   v1::ContainerRequest wanted;
   parse_request(request, wanted);
   std::vector<stream::ContainerLoad> items;
@@ -148,10 +151,10 @@ Call load_container(const std::string& request, const Roots& roots) {
     items.push_back({item.path(), to_place(item.place(), to_kind(wanted.read_as())),
                      to_index(item.index()), item.update_sub()});
   }
-  return {.spec = load_containers(roots, std::move(items), wanted.collate())};
+  return {.spec = load_containers(catalog.roots, std::move(items), wanted.collate())};
 }
 
-Call load_nag(const std::string& request, const Roots& roots) {
+Call load_nag(const std::string& request, const Catalog& catalog) {
   v1::NagRequest wanted;
   parse_request(request, wanted);
   stream::NagLoad load{.reading = to_tile_reading(wanted.nag()),
@@ -163,15 +166,16 @@ Call load_nag(const std::string& request, const Roots& roots) {
       load.items.back().steps.push_back({step.level(), to_index(step.index())});
     }
   }
-  return {.spec = load_nags(roots, std::move(load))};
+  return {.spec = load_nags(catalog.roots, std::move(load))};
 }
 
-Call describe_hdf5(const std::string& request, const Roots& roots) {
+Call describe_hdf5(const std::string& request, const Catalog& catalog) {
   v1::DescribeRequest wanted;
   parse_request(request, wanted);
   const auto counts =
       wanted.count_classes() ? clusters::ClassCounts::kCount : clusters::ClassCounts::kSkip;
-  return {.spec = stream::describe_file(roots, wanted.path(), wanted.group(), counts, serialize)};
+  return {.spec = stream::describe_file(catalog.roots, wanted.path(), wanted.group(), counts,
+                                        serialize)};
 }
 
 }  // namespace sparsefeed::server

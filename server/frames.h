@@ -4,7 +4,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "sparsefeed/v1/stream.pb.h"
@@ -24,8 +23,5 @@ std::vector<Frame> to_frames(const stream::event::Opened& event, v1::Opened open
 std::vector<Frame> to_frames(const stream::event::Warning& event);
 std::vector<Frame> to_frames(const stream::event::WindowReady& event);
 std::vector<Frame> to_frames(const stream::event::Batch& event);
-
-// Valid UTF-8 that fits gRPC's limit on a status. File names can be any bytes.
-std::string presentable(std::string_view message);
 
 }  // namespace sparsefeed::server

@@ -33,7 +33,7 @@ std::shared_ptr<const Run> join_run(const std::string& job, uint32_t rank) {
 
 }  // namespace
 
-Call join_job(const std::string& request, const Roots& /*roots*/) {
+Call join_job(const std::string& request, const Catalog& /*catalog*/) {
   v1::JoinJobRequest wanted;
   parse_request(request, wanted);
   if (wanted.job().size() > kLongestJobName) {

@@ -7,39 +7,77 @@
 namespace sparsefeed::server {
 namespace {
 
+void add_settings(CLI::App& command, Settings::Flags& flags) {
+  command.add_option("--config", flags.config_file, "A TOML file of settings and datasets")
+      ->type_name("FILE");
+  for (const Settings::Key& key : Settings::keys()) {
+    const auto take = [&flags, name = key.name](const std::string& text) {
+      flags.values[name].push_back(text);
+    };
+    CLI::Option* option =
+        key.type.empty() ? command.add_flag(key.flag)->description(key.help)
+                         : command.add_option(key.flag)->description(key.help)->type_name(key.type);
+    option->each(take)->take_all();
+    if (key.repeated) option->allow_extra_args();
+  }
+  command.footer(
+      "Each flag is also a key of the file and a variable: --max-streams is max_streams and\n"
+      "SPARSEFEED_MAX_STREAMS. Flags override variables, which override the file.");
+}
+
 void add_serve(CLI::App& app, ServeOptions& options) {
   CLI::App& command = *app.add_subcommand("serve", "Serve batches over gRPC");
-  command
-      .add_option("--root", options.roots, "A folder that clients may read; give it once for each")
-      ->required()
-      ->type_name("DIR");
-  CLI::Option* listen =
-      command
-          .add_option("--listen", options.listen, "HOST:PORT or unix:PATH; port 0 picks a free one")
-          ->type_name("ADDRESS");
-  command.add_flag("--insecure", options.insecure,
-                   "Allow an address that other machines can reach");
-  command.add_option("--workers", options.engine.workers, "Threads that decode and build batches")
-      ->type_name("N");
-  command
-      .add_option("--memory", options.engine.memory_bytes,
-                  "The budget for windows and batches, such as 8GiB")
-      ->transform(CLI::AsSizeValue(true).description(""))
-      ->type_name("SIZE")
-      ->default_str(fmt::format("{}MiB", options.engine.memory_bytes >> 20));
-  command
-      .add_option("--max-streams", options.engine.max_streams,
-                  "Streams and calls that may be open at once")
-      ->type_name("N");
-  command
-      .add_option("--keepalive", options.keepalive_seconds, "Ping a silent client after this long")
-      ->check(CLI::Range(0.1, 86400.0).description(""))
-      ->type_name("SECONDS");
-  command.add_option("--log-level", options.log_level, "What goes to standard error")
-      ->check(CLI::IsMember({"info", "warn", "error"}));
+  add_settings(command, options.flags);
   // For `join`, so not in the help.
-  command.add_option("--private", options.private_folder)->excludes(listen)->group("");
+  command.add_option("--private", options.private_folder)->group("");
   command.callback([&] { serve(options); });
+
+  CLI::App& config =
+      *app.add_subcommand("config", "Check the settings that serve would have, and print them");
+  add_settings(config, options.flags);
+  config.callback([&] { print_config(options.flags); });
+}
+
+CLI::App& add_remote(CLI::App& app, const char* name, const char* help, RemoteOptions& remote) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command
+      .add_option("ADDRESS", remote.address,
+                  fmt::format("By default SPARSEFEED_ADDRESS, or {}", kDefaultAddress))
+      ->type_name("");
+  const auto add_file = [&](const char* flag, std::string& file, const char* what) {
+    command.add_option(flag, file, what)->type_name("FILE");
+  };
+  add_file("--token-file", remote.token_file,
+           "The token; by default SPARSEFEED_TOKEN_FILE, and so on");
+  add_file("--tls-ca-file", remote.tls_ca_file, "Use TLS, and trust these authorities");
+  add_file("--tls-cert-file", remote.tls_cert_file, "A client certificate");
+  add_file("--tls-key-file", remote.tls_key_file, "Its private key");
+  return command;
+}
+
+void add_remote_commands(CLI::App& app, KernelsOptions& options) {
+  add_remote(app, "status", "Show what a running server is doing", options.remote).callback([&] {
+    print_status(options.remote);
+  });
+
+  CLI::App& command = add_remote(app, "kernels", "List a running server's handlers, or switch some",
+                                 options.remote);
+  const auto add_switch = [&](const char* flag, std::vector<std::string>& names) {
+    command.add_option(flag, names, "It needs an admin token")
+        ->type_name("CHAIN/HANDLER")
+        ->allow_extra_args(false)
+        ->default_str("");
+  };
+  add_switch("--disable", options.disable);
+  add_switch("--enable", options.enable);
+  command.callback([&] { kernels(options); });
+}
+
+void add_probe(CLI::App& app, std::string& address) {
+  CLI::App& command =
+      *app.add_subcommand("probe", "Succeed if a server is ready; for health checks");
+  command.add_option("ADDRESS", address, "Its HTTP port")->type_name("");
+  command.callback([&] { probe(address); });
 }
 
 // For the clients' own use, so not in the help.
@@ -66,9 +104,13 @@ int run(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.require_subcommand(1);
   ServeOptions serve_options;
+  KernelsOptions remote_options;
+  std::string probe_address = kDefaultHttpAddress;
   JoinOptions join_options;
   NnueInstallOptions install_options;
   add_serve(app, serve_options);
+  add_remote_commands(app, remote_options);
+  add_probe(app, probe_address);
   add_join(app, join_options);
   add_nnue_install(app, install_options);
   add_tools(app);

@@ -1,11 +1,44 @@
 #include "server/requests.h"
 
+#include <google/protobuf/io/coded_stream.h>
+
 #include "base/error.h"
 
 namespace sparsefeed::server {
 namespace {
 
 namespace pb = google::protobuf;
+
+// Twice the FENs that one call may have.
+constexpr size_t kMostFields = size_t{1} << 21;
+
+// Two bytes on the wire can become a hundred in memory, so the fields are counted before they are
+// parsed. It stops at anything malformed, which the parser then refuses.
+void count_fields(pb::io::CodedInputStream& input, const pb::Descriptor& type, size_t& count) {
+  enum WireType { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+  while (const uint32_t tag = input.ReadTag()) {
+    if (++count > kMostFields)
+      fail(ErrorKind::kLimit, "the request has more than {} fields", kMostFields);
+    const uint32_t wire = tag & 7;
+    uint64_t value = 0;
+    if (wire == kFixed64 || wire == kFixed32) {
+      input.Skip(wire == kFixed64 ? 8 : 4);
+    } else if (wire != kVarint && wire != kDelimited) {
+      fail(ErrorKind::kInvalidArgument, "the request is not a valid {}",
+           std::string(type.full_name()));
+    } else if (input.ReadVarint64(&value) && wire == kDelimited) {
+      const auto limit =
+          input.PushLimit(static_cast<int>(std::min<uint64_t>(value, INT32_MAX / 2)));
+      const pb::FieldDescriptor* field = type.FindFieldByNumber(static_cast<int>(tag >> 3));
+      if (field != nullptr && field->message_type() != nullptr && input.IncrementRecursionDepth()) {
+        count_fields(input, *field->message_type(), count);
+        input.DecrementRecursionDepth();
+      }
+      input.Skip(input.BytesUntilLimit());
+      input.PopLimit(limit);
+    }
+  }
+}
 
 void refuse_unknown(const pb::Message& message) {
   const pb::Reflection& reflection = *message.GetReflection();
@@ -34,16 +67,6 @@ void refuse_unknown(const pb::Message& message) {
   }
 }
 
-}  // namespace
-
-void parse_request(const std::string& bytes, pb::Message& request) {
-  if (!request.ParseFromString(bytes)) {
-    fail(ErrorKind::kInvalidArgument, "the request is not a valid {}",
-         std::string(request.GetTypeName()));
-  }
-  refuse_unknown(request);
-}
-
 std::vector<stream::Source> to_sources(const pb::RepeatedPtrField<v1::Source>& sources) {
   std::vector<stream::Source> result;
   for (const v1::Source& source : sources) {
@@ -51,6 +74,56 @@ std::vector<stream::Source> to_sources(const pb::RepeatedPtrField<v1::Source>& s
                       source.has_weight() ? source.weight() : 1});
   }
   return result;
+}
+
+}  // namespace
+
+void parse_request(const std::string& bytes, pb::Message& request) {
+  pb::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                 static_cast<int>(bytes.size()));
+  size_t fields = 0;
+  count_fields(input, *request.GetDescriptor(), fields);
+  if (!request.ParseFromString(bytes)) {
+    fail(ErrorKind::kInvalidArgument, "the request is not a valid {}",
+         std::string(request.GetTypeName()));
+  }
+  refuse_unknown(request);
+}
+
+Selection select(const pb::RepeatedPtrField<v1::Source>& sources, const v1::Part* part,
+                 const Datasets& datasets) {
+  Selection selection{.sources = {to_sources(sources)}};
+  stream::validate(selection.sources.list);
+  const Dataset none;
+  const Dataset* dataset = &none;
+  size_t patterns = 0;
+  for (const v1::Source& source : sources) {
+    for (const std::string& pattern : source.patterns()) {
+      const auto found = datasets.find(pattern);
+      if (found != datasets.end()) dataset = &found->second;
+      if (found != datasets.end() || patterns == 0) selection.name = pattern;
+      ++patterns;
+    }
+  }
+  if (dataset != &none) {
+    if (patterns > 1 || sources.size() > 1) {
+      fail(ErrorKind::kInvalidArgument,
+           "{} is a dataset, which cannot be mixed with other files; for a file of that name, put "
+           "./ before it",
+           quote(selection.name));
+    }
+    selection.sources = dataset->sources;
+    selection.default_filter = dataset->filter;
+  } else if (patterns > 1) {
+    selection.name += fmt::format(" and {} more", patterns - 1);
+  }
+
+  std::span<const double> split = dataset->split;
+  if (part != nullptr && !part->split().empty())
+    split = {part->split().data(), static_cast<size_t>(part->split().size())};
+  if (part != nullptr || !dataset->part.empty())
+    selection.part = stream::Part::named(part != nullptr ? part->name() : dataset->part, split);
+  return selection;
 }
 
 stream::Reading to_reading(const v1::Reading& reading) {
@@ -76,14 +149,6 @@ std::optional<stream::Identity> resumed_identity(const v1::Reading& reading) {
   }
   identity.witness.assign(reading.resume().witness().begin(), reading.resume().witness().end());
   return identity;
-}
-
-std::string summarize(const std::vector<stream::Source>& sources, const stream::Reading& reading) {
-  if (sources.empty() || reading.batch_limit || reading.hold_window) return "";
-  const stream::Batching& batching = reading.batching;
-  return fmt::format("{}{}, batches of {} for rank {} of {}, from window {}",
-                     name_of(sources.front()), sources.size() > 1 ? " and other sources" : "",
-                     batching.batch_size, batching.rank, batching.world_size, reading.start.window);
 }
 
 }  // namespace sparsefeed::server

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "server/datasets.h"
 #include "sparsefeed/v1/stream.pb.h"
 #include "stream/file_list.h"
 #include "stream/spec.h"
@@ -15,21 +16,23 @@ namespace sparsefeed::server {
 // asked for.
 void parse_request(const std::string& bytes, google::protobuf::Message& request);
 
-std::vector<stream::Source> to_sources(
-    const google::protobuf::RepeatedPtrField<v1::Source>& sources);
+// The data that a stream request names, by its patterns or through a dataset.
+struct Selection {
+  std::string name;
+  config::Sources sources;
+  std::optional<stream::Part> part;
+  std::optional<config::FilterValues> default_filter;
+};
+
+Selection select(const google::protobuf::RepeatedPtrField<v1::Source>& sources,
+                 const v1::Part* part, const Datasets& datasets);
 
 template <class Request>
-std::optional<stream::Part> part_of(const Request& request) {
-  if (!request.has_part()) return std::nullopt;
-  const auto& split = request.part().split();
-  return stream::Part::named(request.part().name(),
-                             {split.data(), static_cast<size_t>(split.size())});
+Selection select(const Request& request, const Datasets& datasets) {
+  return select(request.sources(), request.has_part() ? &request.part() : nullptr, datasets);
 }
 
 stream::Reading to_reading(const v1::Reading& reading);
 std::optional<stream::Identity> resumed_identity(const v1::Reading& reading);
-
-// For Call::summary.
-std::string summarize(const std::vector<stream::Source>& sources, const stream::Reading& reading);
 
 }  // namespace sparsefeed::server

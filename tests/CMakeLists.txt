@@ -18,6 +18,7 @@ endfunction()
 
 add_subdirectory(base)
 add_subdirectory(chess)
+add_subdirectory(config)
 add_subdirectory(features)
 add_subdirectory(filter)
 add_subdirectory(formats)

@@ -2,13 +2,17 @@ find_package(nlohmann_json REQUIRED)
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
+# The daemon's own commands take these too. They use no messages, so either kind will do.
+add_library(sparsefeed_client_calls STATIC src/call.cc src/credentials.cc)
+target_include_directories(sparsefeed_client_calls PUBLIC include)
+target_link_libraries(sparsefeed_client_calls PRIVATE sparsefeed_warnings PkgConfig::grpc)
+
 # The drop-in libraries take these objects too, so that each is a single file.
 add_library(sparsefeed_client_objects OBJECT
-  src/batch.cc src/call.cc src/client.cc src/private_server.cc src/reader.cc src/requests.cc
-  src/state.cc)
+  src/batch.cc src/client.cc src/private_server.cc src/reader.cc src/requests.cc src/state.cc)
 target_include_directories(sparsefeed_client_objects PUBLIC include)
 target_link_libraries(sparsefeed_client_objects PRIVATE
-  sparsefeed_proto_lite sparsefeed_warnings nlohmann_json::nlohmann_json PkgConfig::grpc)
+  sparsefeed_client_calls sparsefeed_proto_lite sparsefeed_warnings nlohmann_json::nlohmann_json)
 
 add_library(sparsefeed_client SHARED)
 add_library(sparsefeed::client ALIAS sparsefeed_client)

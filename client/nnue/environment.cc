@@ -6,7 +6,6 @@
 #include <charconv>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <sstream>
 
 #include "base/error.h"
@@ -27,16 +26,6 @@ std::optional<T> number(const char* name) {
          quote(text));
   }
   return value;
-}
-
-std::string file_named_by(const char* name) {
-  const std::string path = variable(name);
-  if (path.empty()) return "";
-  std::ostringstream contents;
-  contents << std::ifstream(path).rdbuf();
-  if (contents.fail())
-    fail(ErrorKind::kInvalidArgument, "{} names {}, which is empty or cannot be read", name, path);
-  return contents.str();
 }
 
 std::string joined(std::initializer_list<const char*> names) {
@@ -115,14 +104,8 @@ std::optional<double> validation_share() {
 }
 
 client::ConnectOptions connect_options() {
-  std::string token = file_named_by("SPARSEFEED_TOKEN_FILE");
-  token.erase(token.find_last_not_of(" \r\n") + 1);
   // The trainer gives up after 300 s without a batch, and would not say why.
-  return {.reconnect_timeout = std::chrono::seconds(240),
-          .token = token,
-          .trusted_certificates = file_named_by("SPARSEFEED_TLS_CA_FILE"),
-          .certificate = file_named_by("SPARSEFEED_TLS_CERT_FILE"),
-          .private_key = file_named_by("SPARSEFEED_TLS_KEY_FILE")};
+  return {.reconnect_timeout = std::chrono::seconds(240)};
 }
 
 std::string server_path(const std::string& path, bool remote) {

@@ -6,22 +6,42 @@
 #include <string>
 #include <vector>
 
-#include "stream/engine.h"
+#include "server/settings.h"
 
 namespace sparsefeed::server {
 
 struct ServeOptions {
-  std::vector<std::filesystem::path> roots;
-  std::string listen = "127.0.0.1:7411";
-  bool insecure = false;
+  Settings::Flags flags;
   std::filesystem::path private_folder;
-  stream::Engine::Options engine = stream::Engine::Options::defaults();
-  double keepalive_seconds = 30;
-  std::string log_level = "info";
 };
 
 // Ends the process after SIGINT or SIGTERM.
 [[noreturn]] void serve(const ServeOptions& options);
+
+void print_config(const Settings::Flags& flags);
+
+// How to reach a running server. What is empty comes from the clients' variables.
+struct RemoteOptions {
+  std::string address;
+  std::string token_file;
+  std::string tls_ca_file;
+  std::string tls_cert_file;
+  std::string tls_key_file;
+};
+
+void print_status(const RemoteOptions& remote);
+
+struct KernelsOptions {
+  RemoteOptions remote;
+  // Each is CHAIN/HANDLER.
+  std::vector<std::string> disable;
+  std::vector<std::string> enable;
+};
+
+void kernels(const KernelsOptions& options);
+
+// Throws unless the HTTP port at this address says that the server is ready.
+void probe(const std::string& address);
 
 struct JoinOptions {
   std::string job;  // empty for a server that is shared with no one

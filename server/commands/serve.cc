@@ -1,6 +1,4 @@
 #include <malloc.h>
-#include <spdlog/sinks/stdout_color_sinks.h>
-#include <spdlog/spdlog.h>
 
 #include <utility>  // Asio 1.74 needs it and does not include it
 
@@ -13,8 +11,9 @@
 
 #include "base/cpu.h"
 #include "server/commands/commands.h"
+#include "server/http/http_server.h"
 #include "server/private_folder.h"
-#include "server/rpc_server.h"
+#include "server/rpc/rpc_server.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -24,22 +23,31 @@ using namespace std::chrono_literals;
 // A client that is not reading never takes its last batch, and can resume without it.
 constexpr auto kDrainTime = 2s;
 
-// Catches SIGINT and SIGTERM for as long as it exists.
-class StopSignals {
- public:
-  StopSignals() {
-    signals_.async_wait([this](boost::system::error_code, int) { received_ = true; });
-  }
+constexpr auto kTick = 1s;
+constexpr int kTicksPerLogSummary = 10;
 
-  bool arrive_within(std::chrono::milliseconds time) {
-    context_.run_for(time);
-    return received_;
+// Catches SIGINT, SIGTERM and SIGHUP for as long as it exists.
+class Signals {
+ public:
+  Signals() { listen(); }
+
+  // 0 if none comes in that time.
+  int next(std::chrono::milliseconds time) {
+    context_.run_one_for(time);
+    return std::exchange(received_, 0);
   }
 
  private:
+  void listen() {
+    signals_.async_wait([this](boost::system::error_code, int number) {
+      received_ = number;
+      listen();
+    });
+  }
+
   boost::asio::io_context context_;
-  boost::asio::signal_set signals_{context_, SIGINT, SIGTERM};
-  bool received_ = false;
+  boost::asio::signal_set signals_{context_, SIGINT, SIGTERM, SIGHUP};
+  int received_ = 0;
 };
 
 // Left alone, glibc raises this threshold as it goes, and then keeps freed windows in its arenas,
@@ -53,46 +61,60 @@ void return_large_blocks_when_freed() {
 #endif
 }
 
+void run_until_stopped(Daemon& daemon, Signals& signals, const Settings::Flags& flags,
+                       std::optional<PrivateFolder>& folder) {
+  auto next_tick = Monitor::Clock::now() + kTick;
+  int ticks = 0;
+  while (!(folder && folder->abandoned())) {
+    const int signal = signals.next(folder ? 50ms : kTick);
+    if (signal == SIGINT || signal == SIGTERM) return;
+    if (signal == SIGHUP) daemon.reload(flags);
+    if (Monitor::Clock::now() < next_tick) continue;
+    next_tick = Monitor::Clock::now() + kTick;
+    daemon.monitor().tick();
+    if (++ticks % kTicksPerLogSummary == 0) log::report_suppressed();
+  }
+}
+
 }  // namespace
 
 void serve(const ServeOptions& options) {
   return_large_blocks_when_freed();
-  spdlog::set_default_logger(spdlog::stderr_color_mt("sparsefeed"));
-  spdlog::set_pattern("%Y-%m-%d %H:%M:%S.%e %^%l%$: %v");
-  spdlog::set_level(spdlog::level::from_str(options.log_level));
   std::signal(SIGPIPE, SIG_IGN);  // whoever reads the log may go away first
-  StopSignals stop_signals;
+  Signals signals;
 
+  Settings::Flags flags = options.flags;
   std::optional<PrivateFolder> folder;
-  if (!options.private_folder.empty()) folder.emplace(options.private_folder);
-  const Address address =
-      folder ? private_address(options.private_folder) : Address(options.listen);
-  if (!address.is_local() && !options.insecure) {
-    fail(ErrorKind::kInvalidArgument,
-         "anyone who can reach {} could read the roots' data; add --insecure to allow that",
-         address.to_string());
+  if (!options.private_folder.empty()) {
+    folder.emplace(options.private_folder);
+    flags.use_environment = false;
+    flags.values["listen"] = {private_address(options.private_folder).to_string()};
+    flags.values.erase("http_listen");
   }
-  // Only its own user can reach a private server, and may read those files anyway.
-  const Roots roots(options.roots,
-                    folder ? Roots::Symlinks::kFollowed : Roots::Symlinks::kConfined);
   const CpuLevel level = cpu_level();
-  stream::Engine engine(options.engine);
-  RpcServer server(
-      address, std::chrono::milliseconds(static_cast<int64_t>(options.keepalive_seconds * 1000)),
-      roots, engine);
+  // Only its own user can reach a private server, and may read those files anyway.
+  Daemon daemon(
+      {Settings::load(flags), folder ? Roots::Symlinks::kFollowed : Roots::Symlinks::kConfined});
+  const Settings& settings = daemon.settings();
+  log::configure(settings.log_level, settings.log_format);
+  RpcServer server(daemon);
+  std::optional<HttpServer> http;
+  if (settings.http_listen) http.emplace(daemon);
 
-  spdlog::info("sparsefeed {}: {} workers, {} kernels, a memory budget of {} MiB",
-               SPARSEFEED_VERSION, options.engine.workers, to_string(level),
-               options.engine.memory_bytes >> 20);
+  log::info("sparsefeed {}: {} workers, {} kernels, a memory budget of {} MiB", SPARSEFEED_VERSION,
+            settings.engine.workers, to_string(level), settings.engine.memory_bytes >> 20);
+  if (http) log::info("the status page is at {}", http->url());
+  for (const std::string& warning : settings.warnings) log::warn("{}", warning);
   fmt::print("listening on {}\n", server.address());
   std::fflush(stdout);
 
-  while (!stop_signals.arrive_within(folder ? 50ms : 1h) && !(folder && folder->abandoned())) {
-  }
-  spdlog::info("stopping");
-  engine.drain(Error(ErrorKind::kUnavailable, "the server is stopping"));
+  run_until_stopped(daemon, signals, flags, folder);
+  daemon.drain();
+  log::info("stopping");
   server.shut_down(kDrainTime);
-  if (!engine.stop()) spdlog::warn("leaving without a worker that is stuck on a file");
+  http.reset();
+  if (!daemon.engine().stop()) log::warn("leaving without a worker that is stuck on a file");
+  log::report_suppressed();
   folder.reset();
   // All calls have ended and the log is unbuffered. Tearing gRPC down would only wait up to ten
   // seconds for a poller that has nothing left to do.

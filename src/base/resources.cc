@@ -80,4 +80,11 @@ uint64_t usable_memory() {
   return bytes.value_or(0);
 }
 
+uint64_t resident_memory() {
+  uint64_t size = 0;
+  uint64_t pages = 0;
+  std::ifstream("/proc/self/statm") >> size >> pages;
+  return pages * ::sysconf(_SC_PAGESIZE);
+}
+
 }  // namespace sparsefeed

@@ -19,4 +19,7 @@ struct CgroupLimits {
 int usable_cpus();
 uint64_t usable_memory();
 
+// What it has in memory now.
+uint64_t resident_memory();
+
 }  // namespace sparsefeed

@@ -28,6 +28,7 @@ sparsefeed_library(position_stream
     positions/position_file.cc
     positions/position_order.cc
     positions/position_stream.cc
+    positions/survey.cc
     positions/window_shape.cc
   PUBLIC sparsefeed_features sparsefeed_formats sparsefeed_stream)
 

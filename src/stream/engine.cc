@@ -99,13 +99,38 @@ std::unique_ptr<Engine::Subscription> Engine::open(Spec spec, Listener listener)
 
 void Engine::status(std::function<void(Status)> callback) {
   impl_->scheduler.post([&engine = *impl_, callback = std::move(callback)] {
+    const Scheduler::Load load = engine.scheduler.load();
     callback({.streams = engine.streams.size(),
               .windows_computed = engine.counters.windows_computed,
               .batches_built = engine.counters.batches_built,
               .batches_delivered = engine.counters.batches_delivered,
               .reserved_bytes = engine.admission.reserved(),
               .cached_bytes = engine.cache.bytes(),
-              .bytes_in_use = engine.cache.bytes_in_use()});
+              .bytes_in_use = engine.cache.bytes_in_use(),
+              .window_hits = engine.counters.window_hits,
+              .batch_hits = engine.counters.batch_hits,
+              .busy_workers = load.busy,
+              .stalled_workers = load.stalled,
+              .worker_seconds = load.worked.count()});
+  });
+}
+
+void Engine::survey(std::string key, SurveyCallback callback) {
+  impl_->scheduler.post([&engine = *impl_, key = std::move(key), callback = std::move(callback)] {
+    for (const auto& [id, stream] : engine.streams) {
+      std::optional<Job> job = stream->survey_job(key);
+      if (!job) continue;
+      // A failure is the stream's own to report, when it gets to that data.
+      return engine.scheduler.submit(
+          Scheduler::make_share(),
+          {.job = std::move(*job),
+           .still_wanted = [] { return true; },
+           .done =
+               [callback](const Scheduler::Outcome& outcome) {
+                 callback(std::static_pointer_cast<const Survey>(outcome.product));
+               }});
+    }
+    callback(nullptr);
   });
 }
 

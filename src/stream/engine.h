@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "stream/spec.h"
+#include "stream/survey.h"
 
 namespace sparsefeed::stream {
 
@@ -34,6 +35,12 @@ class Engine {
     uint64_t reserved_bytes = 0;  // by admission
     uint64_t cached_bytes = 0;    // all that the cache holds or is computing
     uint64_t bytes_in_use = 0;    // the part of that which an open stream may still want
+    // What a stream found in the cache, made or being made for another.
+    uint64_t window_hits = 0;
+    uint64_t batch_hits = 0;
+    int busy_workers = 0;
+    int stalled_workers = 0;
+    double worker_seconds = 0;
   };
 
   // An open stream. Destroying it closes the stream, but the listener may still get one event.
@@ -57,6 +64,11 @@ class Engine {
   std::unique_ptr<Subscription> open(Spec spec, Listener listener);
 
   void status(std::function<void(Status)> callback);
+
+  // Has a worker survey the data of an open stream whose Opened event had this key. The callback
+  // gets null if there is no such stream or no survey of it, and must not block.
+  using SurveyCallback = std::function<void(std::shared_ptr<const Survey>)>;
+  void survey(std::string key, SurveyCallback callback);
 
   // Ends every stream, present and future, with this error once its current event is out.
   void drain(const Error& reason);

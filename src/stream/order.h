@@ -55,6 +55,9 @@ class Order : public Product {
 
   // A job that makes a Window. The order outlives it. This call itself must be quick.
   virtual Job window_job(uint64_t window) const = 0;
+
+  // Likewise, for a Survey of the data around that window, if this kind of data has one.
+  virtual std::optional<Job> survey_job(uint64_t /*window*/) const { return std::nullopt; }
 };
 
 // Some consecutive items of one window.

@@ -97,6 +97,8 @@ class Scheduler::Impl {
 
   void post(std::function<void()> action) { asio::post(control_.context, std::move(action)); }
 
+  Load load() const { return {busy_, static_cast<int>(stalled_), worked_}; }
+
   void submit(const std::shared_ptr<Share>& share, Submission submission) {
     const auto priority = static_cast<size_t>(submission.priority);
     activate(share);
@@ -181,6 +183,7 @@ class Scheduler::Impl {
     } else {
       --busy_;
       share->used += time - kAssumedTaskTime;
+      worked_ += time;
     }
     if (!run->outcome.error) run->outcome = std::move(outcome);
     const size_t parts = run->submission.job.parts;
@@ -245,6 +248,7 @@ class Scheduler::Impl {
   Clock::duration clock_{};  // what the neediest share had used when it last got a worker
   int busy_ = 0;             // not counting the stalled
   size_t stalled_ = 0;
+  Clock::duration worked_{};
   std::function<void(bool)> on_quiet_;
 };
 
@@ -256,6 +260,8 @@ Scheduler::~Scheduler() { stop(); }
 bool Scheduler::stop() { return impl_->stop(); }
 
 void Scheduler::post(std::function<void()> action) { impl_->post(std::move(action)); }
+
+Scheduler::Load Scheduler::load() const { return impl_->load(); }
 
 std::shared_ptr<Scheduler::Share> Scheduler::make_share() { return std::make_shared<Share>(); }
 

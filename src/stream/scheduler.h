@@ -37,6 +37,12 @@ class Scheduler {
     std::function<void(const std::string&)> on_stall = [](const std::string&) {};
   };
 
+  struct Load {
+    int busy = 0;
+    int stalled = 0;
+    std::chrono::duration<double> worked{};  // by the tasks that have ended
+  };
+
   // A worker that has waited `stall_time` for one file is written off and replaced, and its share
   // gets no more work until it returns.
   Scheduler(int workers, std::chrono::milliseconds stall_time);
@@ -47,6 +53,8 @@ class Scheduler {
   bool stop();
 
   void post(std::function<void()> action);
+
+  Load load() const;
 
   static std::shared_ptr<Share> make_share();
 

@@ -61,6 +61,7 @@ namespace event {
 struct Opened {
   Identity identity;
   Order::Outline outline;
+  std::string key;  // the Opening's
 };
 
 struct WindowReady {

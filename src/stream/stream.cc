@@ -22,6 +22,20 @@ struct OpeningProduct final : Product {
   Opening opening;
 };
 
+// Moves `newest` up to `place`, and says whether it had to.
+template <class Place>
+bool advance(std::optional<Place>& newest, Place place) {
+  if (newest && place <= *newest) return false;
+  newest = place;
+  return true;
+}
+
+// The job then keeps its order alive.
+Job holding(std::shared_ptr<const Order> order, Job job) {
+  job.finish = [order = std::move(order), finish = std::move(job.finish)] { return finish(); };
+  return job;
+}
+
 }  // namespace
 
 Stream::Stream(Commons commons, Spec spec, Listener listener)
@@ -71,6 +85,12 @@ void Stream::abort(std::exception_ptr error) {
   // A clean end may have been queued behind the batches that were just dropped.
   if (std::exchange(end_queued_, true) && queue_.size() > 1) queue_.erase(queue_.end() - 2);
   wake();
+}
+
+std::optional<Job> Stream::survey_job(const std::string& key) const {
+  if (!order_ || opening_->key != key) return std::nullopt;
+  std::optional<Job> job = order_->survey_job(planner_->cursor().window);
+  return job ? std::optional(holding(order_, std::move(*job))) : std::nullopt;
 }
 
 std::unique_ptr<Cache::Follower> Stream::follow(const std::string& series, Cursor position) {
@@ -133,7 +153,7 @@ void Stream::begin(std::shared_ptr<const Order> order) {
                   batching.world_size, spec_.encoder->key());
   batches_ = follow(spec_.shared_batches ? series : "", start);
   order_ = std::move(order);
-  queue_.emplace_back(event::Opened{std::move(opening_->identity), outline});
+  queue_.emplace_back(event::Opened{std::move(opening_->identity), outline, opening_->key});
   for (std::string& warning : opening_->warnings)
     queue_.emplace_back(event::Warning{std::move(warning)});
 }
@@ -215,10 +235,11 @@ void Stream::report(const std::vector<Damage>& damage) {
 bool Stream::fetch_window(uint64_t window, Urgency urgency) {
   const auto make_job = [&] {
     ++commons_.counters.windows_computed;
-    Job job = order_->window_job(window);
-    job.finish = [order = order_, finish = std::move(job.finish)] { return finish(); };
-    return job;
+    advance(newest_window_, window);
+    return holding(order_, order_->window_job(window));
   };
+  if (windows_->has({window, 0}) && advance(newest_window_, window))
+    ++commons_.counters.window_hits;
   return windows_->request({window, 0}, urgency,
                            {.bytes = order_->outline().bytes, .make_job = make_job}) &&
          windows_->claim({window, 0}, urgency);
@@ -237,6 +258,7 @@ bool Stream::build(const PlannedBatch& batch, Urgency urgency) {
         slices.push_back({slice, windows_->borrow<Window>({slice.window, 0})});
       }
       ++commons_.counters.batches_built;
+      advance(newest_batch_, batch.start);
       return Job{.finish = [encoder = spec_.encoder, order = order_, slices = std::move(slices)] {
         return std::make_shared<Payload>(encoder->encode(*order, slices));
       }};
@@ -246,6 +268,8 @@ bool Stream::build(const PlannedBatch& batch, Urgency urgency) {
                             Scheduler::Priority::kBatch, make_job})) {
       return false;
     }
+  } else if (advance(newest_batch_, batch.start)) {
+    ++commons_.counters.batch_hits;
   }
   batches_->claim(batch.start, urgency);
   if (urgency == Urgency::kNow) windows_->relax();

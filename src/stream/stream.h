@@ -17,6 +17,8 @@ struct Counters {
   uint64_t windows_computed = 0;
   uint64_t batches_built = 0;
   uint64_t batches_delivered = 0;
+  uint64_t window_hits = 0;
+  uint64_t batch_hits = 0;
 };
 
 // What all streams share.
@@ -45,6 +47,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   // Ends the stream after what it is sending now.
   void abort(std::exception_ptr error);
+
+  // None unless it is open on an order that has this key and can be surveyed.
+  std::optional<Job> survey_job(const std::string& key) const;
 
  private:
   void wake();
@@ -84,6 +89,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   size_t batches_ahead_ = 0;
   uint64_t windows_ahead_ = 1;
   std::optional<uint64_t> last_awaited_window_;
+  // The farthest that it has asked for, so that each counts as a hit or a miss once.
+  std::optional<uint64_t> newest_window_;
+  std::optional<Cursor> newest_batch_;
   uint64_t empty_run_ = 0;
   std::set<std::pair<std::string, uint64_t>> reported_;  // each pass finds the same damage
 };

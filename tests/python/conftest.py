@@ -8,11 +8,19 @@ import sparsefeed
 from support.daemon import PROGRAM, Daemon
 
 os.environ["SPARSEFEED_BIN"] = str(PROGRAM)
-# The suite may itself run inside a job, whose ranks are not the tests'.
-for name in list(os.environ):
-    if name.startswith(
-        ("RANK", "WORLD_SIZE", "MASTER_", "SLURM_", "OMPI_", "PMI", "TORCHELASTIC_")
-    ):
+# The suite may itself run inside a job, or beside a server, whose settings are not the tests'.
+FOREIGN = (
+    "RANK",
+    "WORLD_SIZE",
+    "MASTER_",
+    "SLURM_",
+    "OMPI_",
+    "PMI",
+    "TORCHELASTIC_",
+    "SPARSEFEED_",
+)
+for name in os.environ.keys() - {"SPARSEFEED_BIN", "SPARSEFEED_CPU", "SPARSEFEED_REFERENCE_DATA"}:
+    if name.startswith(FOREIGN):
         del os.environ[name]
 
 

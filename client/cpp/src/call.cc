@@ -11,6 +11,8 @@ namespace {
 
 using Code = Error::Code;
 
+constexpr int kLargestMessage = 64 << 20;
+
 Code code_of(grpc::StatusCode status) {
   switch (status) {
     case grpc::INVALID_ARGUMENT:
@@ -48,6 +50,8 @@ std::shared_ptr<grpc::Channel> make_channel(const std::string& address,
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // Clusters set http_proxy for downloads; batches should not go that way.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // A list of datasets is one message.
+  arguments.SetMaxReceiveMessageSize(kLargestMessage);
   const grpc::SslCredentialsOptions tls{options.trusted_certificates, options.private_key,
                                         options.certificate};
   const bool plain = (tls.pem_root_certs + tls.pem_private_key + tls.pem_cert_chain).empty();
@@ -90,10 +94,13 @@ struct Call::Impl {
     const grpc::Status status = finish();
     if (status.ok()) return false;
     const Code code = code_of(status.error_code());
-    throw Error(
-        code,
-        (code == Code::kUnavailable ? "no sparsefeed server answers at " + address + ": " : "") +
-            status.error_message());
+    const std::string message = status.error_message();
+    if (code != Code::kUnavailable) throw Error(code, message);
+    // A server that refuses the connection itself cannot say why.
+    const bool hung_up =
+        message.starts_with("failed to connect") && message.ends_with("Socket closed");
+    throw Error(code, "no sparsefeed server answers at " + address + ": " + message +
+                          (hung_up ? " (does it want TLS, or a client certificate?)" : ""));
   }
 
   grpc::Status finish() {

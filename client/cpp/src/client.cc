@@ -1,5 +1,6 @@
 #include "sparsefeed/client.h"
 
+#include "credentials.h"
 #include "reader.h"
 #include "requests.h"
 #include "sparsefeed/v1/service.pb.h"
@@ -118,7 +119,8 @@ Client Client::connect(const std::string& address, const ConnectOptions& options
     throw Error(Error::Code::kInvalidArgument,
                 "the address '" + address + "' is not one HOST:PORT or unix:PATH");
   }
-  auto connection = std::make_shared<detail::Connection>(address, options);
+  auto connection =
+      std::make_shared<detail::Connection>(address, detail::with_credentials(options));
   std::string status;
   detail::Call(connection->channel, "GetStatus", "", kConnectTimeout).read(status);
   return Client(std::move(connection));
@@ -135,6 +137,22 @@ Client Client::local(const LocalOptions& options) {
 }
 
 const std::string& Client::address() const { return connection_->address; }
+
+std::vector<Dataset> Client::datasets() const {
+  std::string message;
+  v1::DatasetList list;
+  if (!detail::Call(connection_->channel, "ListDatasets", "", kConnectTimeout).read(message) ||
+      !list.ParseFromString(message))
+    throw Error(Error::Code::kServer, "the server gave no list of datasets");
+  std::vector<Dataset> datasets;
+  for (const v1::Dataset& listed : list.datasets()) {
+    datasets.push_back({listed.name(), listed.description()});
+    for (const v1::Source& source : listed.sources())
+      datasets.back().sources.push_back(
+          {{source.patterns().begin(), source.patterns().end()}, source.weight()});
+  }
+  return datasets;
+}
 
 Stream<Batch> Client::positions(const StreamOptions& options, const Features& features) const {
   v1::PositionStreamRequest request = detail::to_request(options);

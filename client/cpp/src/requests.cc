@@ -5,10 +5,23 @@
 namespace sparsefeed::client::detail {
 namespace {
 
-v1::Filter to_request(const Filter& given) {
-  v1::Filter filter;
 #define SPARSEFEED_GIVE(field) \
-  if (given.field) filter.set_##field(*given.field)
+  if (given.field) message.set_##field(*given.field)
+
+v1::Interpretation to_request(const Interpretation& given) {
+  v1::Interpretation message;
+  message.set_format(given.format);
+  SPARSEFEED_GIVE(score_scale);
+  SPARSEFEED_GIVE(result_view);
+  SPARSEFEED_GIVE(fill_move);
+  SPARSEFEED_GIVE(fill_score);
+  SPARSEFEED_GIVE(fill_ply);
+  SPARSEFEED_GIVE(fill_result);
+  return message;
+}
+
+v1::Filter to_request(const Filter& given) {
+  v1::Filter message;
   SPARSEFEED_GIVE(filtered);
   SPARSEFEED_GIVE(random_fen_skipping);
   SPARSEFEED_GIVE(wld_filtered);
@@ -18,28 +31,29 @@ v1::Filter to_request(const Filter& given) {
   SPARSEFEED_GIVE(skip_no_score);
   SPARSEFEED_GIVE(skip_placeholder_zero);
   SPARSEFEED_GIVE(balance_piece_counts);
-#undef SPARSEFEED_GIVE
   if (given.pc_y) {
     const auto& [y0, y1, y2, y3, y4] = *given.pc_y;
-    filter.set_pc_y0(y0);
-    filter.set_pc_y1(y1);
-    filter.set_pc_y2(y2);
-    filter.set_pc_y3(y3);
-    filter.set_pc_y4(y4);
+    message.set_pc_y0(y0);
+    message.set_pc_y1(y1);
+    message.set_pc_y2(y2);
+    message.set_pc_y3(y3);
+    message.set_pc_y4(y4);
   }
   if (given.ply_curve) {
     const auto& [first, second, third, fourth] = *given.ply_curve;
-    filter.set_ply_x1(first.x);
-    filter.set_ply_y1(first.y);
-    filter.set_ply_x2(second.x);
-    filter.set_ply_y2(second.y);
-    filter.set_ply_x3(third.x);
-    filter.set_ply_y3(third.y);
-    filter.set_ply_x4(fourth.x);
-    filter.set_ply_y4(fourth.y);
+    message.set_ply_x1(first.x);
+    message.set_ply_y1(first.y);
+    message.set_ply_x2(second.x);
+    message.set_ply_y2(second.y);
+    message.set_ply_x3(third.x);
+    message.set_ply_y3(third.y);
+    message.set_ply_x4(fourth.x);
+    message.set_ply_y4(fourth.y);
   }
-  return filter;
+  return message;
 }
+
+#undef SPARSEFEED_GIVE
 
 }  // namespace
 
@@ -50,9 +64,12 @@ v1::PositionStreamRequest to_request(const StreamOptions& options) {
     source.mutable_patterns()->Add(patterns.begin(), patterns.end());
     source.set_weight(weight);
   }
+  for (const auto& [pattern, interpretation] : options.interpretations)
+    (*request.mutable_interpretations())[pattern] = to_request(interpretation);
   if (!options.part.empty()) {
     request.mutable_part()->set_name(options.part);
-    request.mutable_part()->mutable_split()->Add(options.split.begin(), options.split.end());
+    if (const auto& split = options.split)
+      request.mutable_part()->mutable_split()->Add(split->begin(), split->end());
   }
   if (options.convention == Convention::kNnue2025) request.set_convention(v1::CONVENTION_NNUE_2025);
   if (options.filter) *request.mutable_filter() = to_request(*options.filter);

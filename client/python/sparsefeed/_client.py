@@ -1,36 +1,21 @@
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
 from pathlib import Path
 
 from sparsefeed._cluster_calls import ClusterCalls
 from sparsefeed._cluster_streams import ClusterStreams
-from sparsefeed._errors import InvalidArgumentError, NotFoundError, UnavailableError
+from sparsefeed._credentials import Credentials, read_credentials
+from sparsefeed._errors import Error, InvalidArgumentError, NotFoundError, UnavailableError
+from sparsefeed._listings import Dataset, ServerStatus, to_datasets, to_status
 from sparsefeed._position_calls import PositionCalls
 from sparsefeed._private_server import PrivateServer
 from sparsefeed._requests import PathLike
 from sparsefeed._servers import Servers
+from sparsefeed.v1 import operations_pb2
 
 _KEEPALIVE = 30.0
 _RETRY_INTERVAL = 0.1
-
-
-@dataclass(frozen=True)
-class ServerStatus:
-    """proto/sparsefeed/v1/service.proto explains the fields."""
-
-    version: str
-    cpu_level: str
-    workers: int
-    streams: int
-    windows_computed: int
-    batches_built: int
-    batches_delivered: int
-    memory_budget_bytes: int
-    reserved_bytes: int
-    cached_bytes: int
-    bytes_in_use: int
 
 
 class Client(PositionCalls, ClusterCalls, ClusterStreams):
@@ -42,10 +27,13 @@ class Client(PositionCalls, ClusterCalls, ClusterStreams):
 
     def status(self) -> dict[str, ServerStatus]:
         """By address, of each replica that answers."""
-        return {
-            address: ServerStatus(*(getattr(status, field.name) for field in fields(ServerStatus)))
-            for address, status in self._require_open().statuses().items()
-        }
+        request = operations_pb2.StatusRequest(details=True).SerializeToString()
+        answers = self._require_open().ask_all("GetStatus", request)
+        return {address: to_status(answer) for address, answer in answers.items()}
+
+    def datasets(self) -> dict[str, Dataset]:
+        """By name, as the first replica that answers has them."""
+        return to_datasets(next(iter(self._require_open().ask_all("ListDatasets").values())))
 
     def __enter__(self) -> "Client":
         return self
@@ -58,31 +46,50 @@ class Client(PositionCalls, ClusterCalls, ClusterStreams):
 
 
 def connect(
-    address: str | Sequence[str] = "127.0.0.1:7411",
+    address: str | Sequence[str] | None = None,
     *,
+    token: str | None = None,
+    token_file: PathLike | None = None,
+    tls_ca_file: PathLike | None = None,
+    tls_cert_file: PathLike | None = None,
+    tls_key_file: PathLike | None = None,
     wait: float = 0,
     reconnect_timeout: float = 300,
     keepalive: float = _KEEPALIVE,
 ) -> Client:
-    """Connects to a server, or raises UnavailableError.
+    """Connects to a server, or raises UnavailableError or ForbiddenError.
 
     Args:
         address: HOST:PORT or unix:PATH. A list, a string with commas or a DNS name with several
-            records means replicas, which share the work.
+            records means replicas, which share the work. By default SPARSEFEED_ADDRESS, or else
+            127.0.0.1:7411.
+        token, token_file: For a server that asks for one. This file and the next three are by
+            default the ones in SPARSEFEED_TOKEN_FILE, SPARSEFEED_TLS_CA_FILE and so on.
+        tls_ca_file: Use TLS, and trust the authorities in this PEM file.
+        tls_cert_file, tls_key_file: For a server that asks for a client certificate.
         wait: Seconds to keep trying, for a server that may still be starting.
         reconnect_timeout: Seconds for which a stream that has lost all its servers tries to go on.
         keepalive: A server that has been silent this long is pinged, and has as long to answer.
     """
     if keepalive <= 0:
         raise InvalidArgumentError(f"keepalive is {keepalive}; it must be above 0")
+    if address is None:
+        address = os.environ.get("SPARSEFEED_ADDRESS") or "127.0.0.1:7411"
+    credentials = read_credentials(
+        token=token,
+        token_file=token_file,
+        tls_ca_file=tls_ca_file,
+        tls_cert_file=tls_cert_file,
+        tls_key_file=tls_key_file,
+    )
     deadline = time.monotonic() + wait
     while True:
-        servers = Servers(address, keepalive)
+        servers = Servers(address, keepalive, credentials)
         try:
-            servers.statuses()
-        except UnavailableError:
+            servers.ask_all("GetStatus")
+        except Error as error:
             servers.close()
-            if time.monotonic() >= deadline:
+            if not isinstance(error, UnavailableError) or time.monotonic() >= deadline:
                 raise
             time.sleep(_RETRY_INTERVAL)
         else:
@@ -105,4 +112,4 @@ def local(*roots: PathLike, workers: int | None = None, memory: int | str | None
             arguments += [flag, str(value)]
     private = PrivateServer(arguments)
     # Nothing would start it again, but it hangs up on a trainer that has been suspended.
-    return Client(Servers(private.address, _KEEPALIVE), 2, private)
+    return Client(Servers(private.address, _KEEPALIVE, Credentials()), 2, private)

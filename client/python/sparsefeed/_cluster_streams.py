@@ -6,7 +6,7 @@ from sparsefeed._caller import Caller
 from sparsefeed._cluster_requests import Keys, nag_reading, place
 from sparsefeed._minibatch import ClusterMinibatch
 from sparsefeed._nag import nag_list, one_nag
-from sparsefeed._requests import DEFAULT_SPLIT, Files, PartName, message
+from sparsefeed._requests import Files, PartName, message
 from sparsefeed._sampling import Sampling
 from sparsefeed._stream import Stream
 from sparsefeed.v1 import clusters_pb2
@@ -30,7 +30,7 @@ class ClusterStreams(Caller):
         cyclic: bool = True,
         shuffle: bool = True,
         part: PartName | None = None,
-        split: Sequence[float] = DEFAULT_SPLIT,
+        split: Sequence[float] | None = None,
         rank: int | None = None,
         world_size: int | None = None,
         drop_last: bool = False,
@@ -40,7 +40,8 @@ class ClusterStreams(Caller):
         """Opens a stream of NAG files. A batch is a list[NAG], or with `collate` one NAG.
 
         Args:
-            files: A path or glob on the server, a list of them, or {path or glob: weight}.
+            files: A path or glob on the server, a list of them, {path or glob: weight}, or the
+                name of a dataset.
             batch_size: Tiles per rank. Each gives one element, or one for each crop.
             low, high, keys, keys_low, node_ids: As for `load_nag`.
             sampling: None gives whole tiles.
@@ -89,7 +90,7 @@ class ClusterStreams(Caller):
         shuffle: bool = True,
         shuffle_files: int = 4,
         part: PartName | None = None,
-        split: Sequence[float] = DEFAULT_SPLIT,
+        split: Sequence[float] | None = None,
         rank: int | None = None,
         world_size: int | None = None,
         drop_last: bool = False,

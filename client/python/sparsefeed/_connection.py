@@ -12,18 +12,21 @@ from numpy.typing import NDArray
 
 from sparsefeed import _errors
 from sparsefeed._buffers import Buffers
-from sparsefeed.v1 import service_pb2, stream_pb2
+from sparsefeed._credentials import Credentials
+from sparsefeed.v1 import stream_pb2
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 _SERVICE = "/sparsefeed.v1.Feed/"
 _DATA_TAG = 0x0A  # how a Frame with `data` starts
-_STATUS_TIMEOUT = 10.0
+_QUERY_TIMEOUT = 10.0
+_LARGEST_MESSAGE = 64 << 20
 
 _ERRORS: dict[grpc.StatusCode, type[_errors.Error]] = {
     grpc.StatusCode.INVALID_ARGUMENT: _errors.InvalidArgumentError,
     grpc.StatusCode.NOT_FOUND: _errors.NotFoundError,
     grpc.StatusCode.PERMISSION_DENIED: _errors.ForbiddenError,
+    grpc.StatusCode.UNAUTHENTICATED: _errors.ForbiddenError,
     grpc.StatusCode.FAILED_PRECONDITION: _errors.MismatchError,
     grpc.StatusCode.DATA_LOSS: _errors.DamageError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: _errors.LimitError,
@@ -66,38 +69,51 @@ Event: TypeAlias = stream_pb2.Opened | _errors.DataWarning | RawBatch | int
 
 
 class Connection:
-    def __init__(self, address: str, keepalive: float) -> None:
+    def __init__(self, address: str, name: str, keepalive: float, credentials: Credentials) -> None:
+        """`name` is what the user gave, which may have been resolved to `address`."""
         global _process_with_grpc  # noqa: PLW0603
         refuse_fork()
         _process_with_grpc = os.getpid()
         self.address = address
         milliseconds = int(keepalive * 1000)
-        self._channel = grpc.insecure_channel(
-            address,
-            options=[
-                ("grpc.keepalive_time_ms", milliseconds),
-                ("grpc.keepalive_timeout_ms", milliseconds),
-                ("grpc.http2.ping_timeout_ms", milliseconds),
-                ("grpc.http2.max_pings_without_data", 0),
-                # gRPC's own back-off would grow to two minutes.
-                ("grpc.initial_reconnect_backoff_ms", 100),
-                ("grpc.max_reconnect_backoff_ms", 1000),
-                ("grpc.use_local_subchannel_pool", 1),
-                # Clusters set http_proxy for downloads; batches should not go that way.
-                ("grpc.enable_http_proxy", 0),
-            ],
+        options: list[tuple[str, int | str]] = [
+            ("grpc.keepalive_time_ms", milliseconds),
+            ("grpc.keepalive_timeout_ms", milliseconds),
+            ("grpc.http2.ping_timeout_ms", milliseconds),
+            ("grpc.http2.max_pings_without_data", 0),
+            # gRPC's own back-off would grow to two minutes.
+            ("grpc.initial_reconnect_backoff_ms", 100),
+            ("grpc.max_reconnect_backoff_ms", 1000),
+            ("grpc.use_local_subchannel_pool", 1),
+            # Clusters set http_proxy for downloads; batches should not go that way.
+            ("grpc.enable_http_proxy", 0),
+            # A list of datasets is one message.
+            ("grpc.max_receive_message_length", _LARGEST_MESSAGE),
+        ]
+        self._uses_tls = credentials.uses_tls
+        token = credentials.token
+        self._metadata = () if token is None else (("authorization", f"Bearer {token}"),)
+        if not self._uses_tls:
+            self._channel = grpc.insecure_channel(address, options)
+            return
+        if name != address:
+            options.append(("grpc.ssl_target_name_override", name.rpartition(":")[0]))
+        tls = grpc.ssl_channel_credentials(
+            credentials.authorities, credentials.private_key, credentials.certificate
         )
+        self._channel = grpc.secure_channel(address, tls, options)
 
     def start(self, method: str, request: Message) -> "Call":
         """Sends the request and returns at once."""
         refuse_fork()
         stub: Any = self._channel.unary_stream(_SERVICE + method)
-        return Call(self, stub(request.SerializeToString()))
+        return Call(self, stub(request.SerializeToString(), metadata=self._metadata))
 
-    def ask_status(self) -> "StatusCall":
+    def ask(self, method: str, request: bytes = b"") -> "Query":
+        """Likewise, for a method that answers with one message."""
         refuse_fork()
-        stub: Any = self._channel.unary_unary(_SERVICE + "GetStatus")
-        return StatusCall(self, stub.future(b"", timeout=_STATUS_TIMEOUT))
+        stub: Any = self._channel.unary_unary(_SERVICE + method)
+        return Query(self, stub.future(request, timeout=_QUERY_TIMEOUT, metadata=self._metadata))
 
     def close(self) -> None:
         if not forked():
@@ -106,11 +122,23 @@ class Connection:
     def translate(self, error: grpc.RpcError) -> _errors.Error:
         kind = _ERRORS.get(error.code(), _errors.ServerError)
         if kind is _errors.UnavailableError:
-            return kind(f"no sparsefeed server answers at {self.address}: {error.details()}")
+            details = error.details() or ""
+            return kind(
+                f"no sparsefeed server answers at {self.address}: {details}{self._hint(details)}"
+            )
         return kind(error.details())
 
+    def _hint(self, details: str) -> str:
+        """A server that refuses the connection itself cannot say why."""
+        hung_up = ("Socket closed", "Connection reset", "Broken pipe", "andshake")
+        if "failed to connect" not in details or not any(sign in details for sign in hung_up):
+            return ""
+        if self._uses_tls:
+            return " (does tls_ca_file vouch for it, and does it want a client certificate?)"
+        return " (if it uses TLS, give tls_ca_file)"
 
-class StatusCall:
+
+class Query:
     def __init__(self, connection: Connection, future: Any) -> None:
         self._connection = connection
         self._future = future
@@ -118,9 +146,9 @@ class StatusCall:
     def done(self) -> bool:
         return bool(self._future.done())
 
-    def result(self) -> service_pb2.ServerStatus:
+    def result(self) -> bytes:
         try:
-            return service_pb2.ServerStatus.FromString(self._future.result())
+            return bytes(self._future.result())
         except grpc.RpcError as error:
             raise self._connection.translate(error) from None
 

@@ -19,12 +19,12 @@ _MOST_PIECES = 8
 
 
 class Dealer:
-    def __init__(self, session: Session, join: Join | None) -> None:
+    def __init__(self, session: Session, join: Join | None, start: Cursor) -> None:
         self._session = session
         self._join = join
         self._reading: stream_pb2.Reading = session.request.reading
         self._step = self._reading.batch_size * self._reading.world_size
-        self._cursor = Cursor(self._reading.start.window, self._reading.start.offset)
+        self._cursor = start
         self._windows: int | None = None
         self._held: dict[int, Errand] = {}
         self._sizes: dict[int, int] = {}

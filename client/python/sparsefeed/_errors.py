@@ -14,7 +14,7 @@ class NotFoundError(Error, FileNotFoundError):
 
 
 class ForbiddenError(Error, PermissionError):
-    """A path is outside the server's roots, or the server may not read it."""
+    """The token is not good, or a path is outside the server's roots or unreadable."""
 
 
 class MismatchError(Error):

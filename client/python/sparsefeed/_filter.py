@@ -33,6 +33,18 @@ class Filter:
     skip_placeholder_zero: bool | None = None
     balance_piece_counts: bool | None = None
 
+    @classmethod
+    def keep_all(cls) -> "Filter":
+        """With every rule off, to take a dataset without its default filter."""
+        return cls(
+            filtered=False,
+            wld_filtered=False,
+            soft_early_fen_skipping=0,
+            skip_no_score=False,
+            skip_placeholder_zero=False,
+            balance_piece_counts=False,
+        )
+
     def __repr__(self) -> str:
         given = (f"{name}={value!r}" for name, value in asdict(self).items() if value is not None)
         return f"Filter({', '.join(given)})"

@@ -8,7 +8,7 @@ from sparsefeed._caller import Caller
 from sparsefeed._errors import InvalidArgumentError
 from sparsefeed._fen_batch import FenBatch, to_fen_batch
 from sparsefeed._filter import Filter
-from sparsefeed._requests import DEFAULT_SPLIT, Files, OnDamage, PartName, choice, message
+from sparsefeed._requests import Files, OnDamage, PartName, choice, message
 from sparsefeed._source import interpretations
 from sparsefeed._stream import Stream
 from sparsefeed.v1 import positions_pb2
@@ -33,7 +33,7 @@ class PositionCalls(Caller):
         shuffle: bool = True,
         shuffle_window: int = 1 << 20,
         part: PartName | None = None,
-        split: Sequence[float] = DEFAULT_SPLIT,
+        split: Sequence[float] | None = None,
         rank: int | None = None,
         world_size: int | None = None,
         drop_last: bool = False,
@@ -48,7 +48,8 @@ class PositionCalls(Caller):
 
         Args:
             files: A path or glob on the server, a list of them, or {path or glob: weight}.
-                A `Source` in place of a path also says how to read it.
+                A `Source` in place of a path also says how to read it. Or the name of a dataset,
+                which then gives the `filter`, `part` and `split` that are None here.
             features: Such as "Full_Threats+HalfKAv2_hm".
             convention: The nnue-pytorch generation that names, filters and tensors follow.
             filter: None keeps every position.
@@ -56,7 +57,8 @@ class PositionCalls(Caller):
             cyclic: Go on for ever, or else deliver each position once.
             shuffle: False gives the files as listed and their positions in order.
             shuffle_window: About this many positions are shuffled together.
-            part: Take only this part of the data, whose relative sizes are in `split`.
+            part: Take only this part of the data, whose relative sizes are in `split`: by
+                default 0.98, 0.01 and 0.01.
             rank, world_size: By default from torch.distributed or the launcher's environment.
             drop_last: Leave out a finite stream's last batch if it is short.
             resume: A stream's `state_dict()`.
@@ -134,7 +136,7 @@ def _request(
     shuffle: bool = True,
     shuffle_window: int = 1 << 20,
     part: PartName | None = None,
-    split: Sequence[float] = DEFAULT_SPLIT,
+    split: Sequence[float] | None = None,
     rank: int | None = None,
     world_size: int | None = None,
     drop_last: bool = False,

@@ -19,8 +19,6 @@ Files: TypeAlias = Patterns | Mapping[Any, float]
 PartName: TypeAlias = Literal["train", "val", "test"]
 OnDamage: TypeAlias = Literal["warn", "error"]
 
-DEFAULT_SPLIT = (0.98, 0.01, 0.01)
-
 M = TypeVar("M", bound=Message)
 T = TypeVar("T")
 
@@ -63,7 +61,7 @@ def sources(files: Files) -> list[stream_pb2.Source]:
     return [source(files, None)]
 
 
-def part(name: PartName | None, split: Sequence[float]) -> stream_pb2.Part | None:
+def part(name: PartName | None, split: Sequence[float] | None) -> stream_pb2.Part | None:
     return None if name is None else message(stream_pb2.Part, name=name, split=split)
 
 

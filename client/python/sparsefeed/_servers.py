@@ -7,9 +7,9 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sparsefeed._connection import Connection, StatusCall
+from sparsefeed._connection import Connection, Query
+from sparsefeed._credentials import Credentials
 from sparsefeed._errors import Error, InvalidArgumentError, UnavailableError
-from sparsefeed.v1 import service_pb2
 
 _RESOLVE_INTERVAL = 10.0
 _PROBE_INTERVAL = 0.5
@@ -35,32 +35,43 @@ def _resolve(name: str) -> list[str]:
 class _Outage:
     def __init__(self) -> None:
         self.next_probe = time.monotonic() + _PROBE_INTERVAL
-        self.probe: StatusCall | None = None
+        self.probe: Query | None = None
 
 
 class Servers:
     """Replicas with the same files. Thread-safe."""
 
-    def __init__(self, address: str | Sequence[str], keepalive: float) -> None:
+    def __init__(
+        self, address: str | Sequence[str], keepalive: float, credentials: Credentials
+    ) -> None:
         names = address.split(",") if isinstance(address, str) else address
         self.names = [name.strip() for name in names]
         if not self.names:
             raise InvalidArgumentError("the list of addresses is empty")
         self._keepalive = keepalive
+        self._credentials = credentials
         self._lock = threading.Lock()
         self._connections: dict[str, Connection] = {}
         self._current: list[Connection] = []
         self._outages: dict[Connection, _Outage] = {}
+        self._closed = False
+        self._next_resolve = time.monotonic() + _RESOLVE_INTERVAL
         self._resolve()
 
     def __len__(self) -> int:
         return len(self._current)
 
+    def refresh(self) -> None:
+        """Now and then looks the names up again, on a thread, for DNS may be slow."""
+        if time.monotonic() > self._next_resolve:
+            self._next_resolve = time.monotonic() + _RESOLVE_INTERVAL
+            with suppress(RuntimeError):  # no thread starts while Python is exiting
+                threading.Thread(target=self._resolve, daemon=True).start()
+
     def pick(self, work: object) -> Connection:
         """Rendezvous hashing: all clients agree, and an outage moves only that server's work."""
+        self.refresh()
         with self._lock:
-            if (len(self._current) > 1 or self._outages) and time.monotonic() > self._next_resolve:
-                self._resolve()
             self._probe()
             up = [connection for connection in self._current if connection not in self._outages]
             if not up:
@@ -76,40 +87,45 @@ class Servers:
             self._outages[connection] = _Outage()
             return any(other not in self._outages for other in self._current)
 
-    def statuses(self) -> dict[str, service_pb2.ServerStatus]:
-        """Of the servers that answer, by address. Raises if none does."""
-        calls = {connection: connection.ask_status() for connection in self._current}
-        statuses, failures = {}, []
-        for connection, call in calls.items():
+    def ask_all(self, method: str, request: bytes = b"") -> dict[str, bytes]:
+        """The answers of the servers that give one, by address. Raises if none does."""
+        queries = {connection: connection.ask(method, request) for connection in self._current}
+        answers, failures = {}, []
+        for connection, query in queries.items():
             try:
-                statuses[connection.address] = call.result()
+                answers[connection.address] = query.result()
             except UnavailableError as error:
                 self.mark_down(connection)
                 failures.append(str(error))
-        if not statuses:
+        if not answers:
             raise UnavailableError("; ".join(failures))
-        return statuses
+        return answers
 
     def close(self) -> None:
-        for connection in self._connections.values():
+        self._closed = True
+        for connection in list(self._connections.values()):
             connection.close()
 
     def _resolve(self) -> None:
-        addresses = sorted({address for name in self.names for address in _resolve(name)})
-        # A server that has left the records may still be finishing a call, so its channel stays.
-        for address in set(addresses) - set(self._connections):
-            self._connections[address] = Connection(address, self._keepalive)
-        self._current = [self._connections[address] for address in addresses]
-        self._outages = {
-            down: since for down, since in self._outages.items() if down in self._current
-        }
-        self._next_resolve = time.monotonic() + _RESOLVE_INTERVAL
+        names = {address: name for name in self.names for address in _resolve(name)}
+        with self._lock:
+            if self._closed:
+                return
+            # One that has left the records may still be finishing a call, so its channel stays.
+            for address in names.keys() - self._connections.keys():
+                self._connections[address] = Connection(
+                    address, names[address], self._keepalive, self._credentials
+                )
+            self._current = [self._connections[address] for address in sorted(names)]
+            self._outages = {
+                down: since for down, since in self._outages.items() if down in self._current
+            }
 
     def _probe(self) -> None:
         """Looks for servers that are back, without waiting for any."""
         for connection, outage in list(self._outages.items()):
             if outage.probe is None and time.monotonic() > outage.next_probe:
-                outage.probe = connection.ask_status()
+                outage.probe = connection.ask("GetStatus")
             elif outage.probe is not None and outage.probe.done():
                 self._outages[connection] = _Outage()
                 with suppress(Error):

@@ -2,7 +2,7 @@ import threading
 import warnings
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 from sparsefeed import _state
@@ -16,6 +16,24 @@ T = TypeVar("T")
 S = TypeVar("S", bound="Stream[Any]")
 
 _MOST_REMEMBERED_WARNINGS = 10_000
+
+
+def _events(session: Session, join: Join | None) -> Iterator[Event]:
+    """From one call, until there are replicas. A name gains records as they start."""
+    start = session.request.reading.start
+    cursor = Cursor(start.window, start.offset)
+    if len(session.servers) == 1:
+        errand = Errand(session)
+        for event in errand:
+            yield event
+            session.servers.refresh()
+            if isinstance(event, RawBatch) and len(session.servers) > 1:
+                cursor = event.next
+                errand.cancel()
+                break
+        else:
+            return
+    yield from Dealer(session, join, cursor)
 
 
 class _Prefetcher:
@@ -89,10 +107,7 @@ class Stream(Generic[T]):
         self._reading: stream_pb2.Reading = session.request.reading
         self._cursor = Cursor(self._reading.start.window, self._reading.start.offset)
         self._warned: set[str] = set()
-        dealt = len(session.servers) > 1
-        self._prefetcher = _Prefetcher(
-            session, lambda: Dealer(session, join) if dealt else Errand(session), prefetch
-        )
+        self._prefetcher = _Prefetcher(session, lambda: _events(session, join), prefetch)
         weakref.finalize(self, self._prefetcher.abandon)
         try:
             opened = self._take()

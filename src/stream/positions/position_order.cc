@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "stream/positions/block_reader.h"
 #include "stream/positions/keys.h"
+#include "stream/positions/survey.h"
 #include "stream/positions/window_shape.h"
 
 namespace sparsefeed::stream {
@@ -14,6 +15,7 @@ namespace {
 // Less than this counts as nothing. At this rate, an honest empty run has a chance of e^-64.
 constexpr double kLeastYield = 1.0 / 64;
 constexpr double kLongestEmptyRun = 4096;  // in blocks
+constexpr double kSurveyedBlocks = 16;
 
 using Sources = std::shared_ptr<const std::vector<BlockList>>;
 
@@ -93,6 +95,22 @@ class PositionOrder final : public Order {
                             }});
   }
 
+  // Each source gives its share of the sample, and at least a block.
+  std::optional<Job> survey_job(uint64_t window) const override {
+    double all_rates = 0;
+    for (const BlockRate& rate : rates_) all_rates += rate.value();
+    std::vector<SurveyedBlock> sample;
+    for (size_t source = 0; source < rates_.size(); ++source) {
+      const double share = rates_[source].value() / all_rates;
+      const uint64_t count = std::min((*sources_)[source].size(),
+                                      static_cast<uint64_t>(std::ceil(share * kSurveyedBlocks)));
+      for (uint64_t i = 0; i < count; ++i)
+        sample.push_back({block_of(source, rates_[source].before(window) + i),
+                          share / static_cast<double>(count)});
+    }
+    return survey_blocks(std::move(sample), sieve_, fields_in(needs_of(settings_)));
+  }
+
  private:
   std::shared_ptr<const Product> make_window(uint64_t number,
                                              std::vector<formats::BlockContents> contents) const {
@@ -123,6 +141,10 @@ class PositionOrder final : public Order {
       turn -= rates_[source].before(window + 1);
       turn += rates_[++source].before(window);
     }
+    return block_of(source, turn);
+  }
+
+  BlockToRead block_of(size_t source, uint64_t turn) const {
     const BlockList& blocks = (*sources_)[source];
     const uint64_t pass = turn / blocks.size();
     uint64_t place = turn % blocks.size();

@@ -3,14 +3,13 @@ import shutil
 import subprocess
 import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import grpc
 import numpy as np
 import pytest
 
 import sparsefeed
+from support.certificates import Authority
 from support.daemon import run, status_of, wait_until
 from support.games import GAME_ENTRIES, GAMES, stems
 from support.order_model import key as make_key
@@ -359,38 +358,21 @@ def test_a_copy_of_the_library_finds_the_server(trainer, year, tmp_path):
     assert len(trainer(script, SPARSEFEED_BIN="", PATH="/nowhere").result()) == 2
 
 
-def test_credentials_reach_a_proxy_that_asks_for_them(trainer, daemon, tmp_path):
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=proxy -keyout key -out cert"
-    command += " -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    key, cert = ((tmp_path / name).read_bytes() for name in ("key", "cert"))
+def test_credentials_come_from_the_environment(trainer, start_daemon, tmp_path):
+    authority = Authority(tmp_path, "ca")
+    cert, key = authority.issue("both")
     (tmp_path / "right").write_text("secret\n")
     (tmp_path / "wrong").write_text("guess\n")
-
-    class Forward(grpc.GenericRpcHandler):
-        def service(self, details):
-            def forward(request, context):
-                if dict(details.invocation_metadata).get("authorization") != "Bearer secret":
-                    context.abort(grpc.StatusCode.UNAUTHENTICATED, "wrong token")
-                call = channel.unary_stream(details.method)(request)
-                context.add_callback(call.cancel)
-                return call
-
-            return grpc.unary_stream_rpc_method_handler(forward)
-
-    with grpc.insecure_channel(daemon.address, [("grpc.enable_http_proxy", 0)]) as channel:
-        proxy = grpc.server(ThreadPoolExecutor(4), [Forward()])
-        port = proxy.add_secure_port(
-            "127.0.0.1:0", grpc.ssl_server_credentials([(key, cert)], cert, True)
-        )
-        proxy.start()
-        env = {"SPARSEFEED_ADDRESS": f"127.0.0.1:{port}", "SPARSEFEED_TLS_KEY_FILE": "key"}
-        env |= {"SPARSEFEED_TLS_CA_FILE": "cert", "SPARSEFEED_TLS_CERT_FILE": "cert"}
-        try:
-            assert len(trainer(FIRST_SCORES, SPARSEFEED_TOKEN_FILE="right", **env).result()) == 2
-            assert trainer(FIRST_SCORES, SPARSEFEED_TOKEN_FILE="wrong", **env).end() == (
-                1,
-                "sparsefeed: error: wrong token\n",
-            )
-        finally:
-            proxy.stop(0).wait()
+    daemon = start_daemon(
+        server_cert_file=cert,
+        server_key_file=key,
+        client_ca_file=authority.file,
+        client_tokens_file=tmp_path / "right",
+    )
+    env = {"SPARSEFEED_ADDRESS": daemon.address, "SPARSEFEED_TLS_CA_FILE": authority.file}
+    env |= {"SPARSEFEED_TLS_CERT_FILE": cert, "SPARSEFEED_TLS_KEY_FILE": key}
+    assert len(trainer(FIRST_SCORES, SPARSEFEED_TOKEN_FILE="right", **env).result()) == 2
+    assert trainer(FIRST_SCORES, SPARSEFEED_TOKEN_FILE="wrong", **env).end() == (
+        1,
+        "sparsefeed: error: the server does not know this token\n",
+    )

@@ -213,3 +213,18 @@ class TestReplicas:
                 True,
                 True,
             ]
+
+    def test_a_stream_takes_on_replicas_that_start_later(
+        self, start_daemon, files, unbroken, monkeypatch
+    ):
+        port = start_daemon().address.split(":")[1]
+        start_daemon(listen=f"127.0.0.3:{port}")
+        records = [(socket.AF_INET, socket.SOCK_STREAM, 6, "", ("127.0.0.1", 0))]
+        monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **kwargs: records)
+        monkeypatch.setattr("sparsefeed._servers._RESOLVE_INTERVAL", 0)
+        with sparsefeed.connect(f"localhost:{port}") as client:
+            stream = client.positions(files, **SETTINGS)
+            start = digests(stream, 2)
+            records.append((socket.AF_INET, socket.SOCK_STREAM, 6, "", ("127.0.0.3", 0)))
+            assert start + digests(stream, BATCHES - 2) == unbroken
+            assert client.status()[f"127.0.0.3:{port}"].windows_computed > 0

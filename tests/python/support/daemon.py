@@ -1,6 +1,7 @@
 """The real daemon, as a child process."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -58,6 +59,18 @@ class Daemon:
 
     def log(self):
         return Path(self._log.name).read_text(errors="replace")
+
+    @property
+    def url(self):
+        """Of its HTTP port, given `http_listen`."""
+        return re.findall(r"status page is at (\S+)/", self.log())[-1]
+
+    def reload(self):
+        """Returns what it logs about that."""
+        before = len(self.log())
+        self.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: "reload" in self.log()[before:])
+        return self.log()[before:]
 
     def kill(self):
         self.process.kill()

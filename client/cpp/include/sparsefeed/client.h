@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -66,8 +67,30 @@ struct Source {
   double weight = 1;
 };
 
-struct StreamOptions {
+// What the bytes of some files do not say. docs/position-files.md has the rules.
+struct Interpretation {
+  std::string format;  // empty to detect it
+  std::optional<double> score_scale;
+  std::optional<std::string> result_view;  // "white" or "side_to_move"
+  // What stands in where an entry has none.
+  std::optional<std::string> fill_move;  // only "0000"
+  std::optional<int> fill_score;
+  std::optional<int> fill_ply;
+  std::optional<int> fill_result;
+};
+
+// Data that the server's configuration names. Give `name` to a stream as its only pattern.
+struct Dataset {
+  std::string name;
+  std::string description;
   std::vector<Source> sources;
+};
+
+struct StreamOptions {
+  // If the only pattern is a dataset's name, the dataset gives the filter, part and split that are
+  // not set here.
+  std::vector<Source> sources;
+  std::map<std::string, Interpretation> interpretations;  // by pattern
   Convention convention = Convention::kNnue2026;
   std::optional<Filter> filter;
   uint32_t batch_size = 16384;
@@ -75,8 +98,8 @@ struct StreamOptions {
   bool cyclic = true;
   bool shuffle = true;
   uint64_t shuffle_window = uint64_t{1} << 20;
-  std::string part;  // "train", "val" or "test"; empty for all
-  std::array<double, 3> split = {0.98, 0.01, 0.01};
+  std::string part;                            // "train", "val" or "test"; empty for all
+  std::optional<std::array<double, 3>> split;  // by default 0.98, 0.01, 0.01
   uint32_t rank = 0;
   uint32_t world_size = 1;
   bool drop_last = false;
@@ -162,8 +185,8 @@ struct ConnectOptions {
   std::chrono::milliseconds keepalive = std::chrono::seconds(30);
   std::function<void(const std::string&)> on_warning;  // by default, printed to standard error
 
-  // For a server behind a proxy that asks for them. The last three are PEM text, and any of them
-  // turns TLS on.
+  // The last three are PEM text, and any of them turns TLS on. Each that is empty is read from the
+  // file in SPARSEFEED_TOKEN_FILE, _TLS_CA_FILE, _TLS_CERT_FILE or _TLS_KEY_FILE, if that is set.
   std::string token;
   std::string trusted_certificates;
   std::string certificate;
@@ -187,6 +210,8 @@ class Client {
   static Client local(const LocalOptions& options = {});
 
   const std::string& address() const;
+
+  std::vector<Dataset> datasets() const;
 
   Stream<Batch> positions(const StreamOptions& options, const Features& features) const;
   Stream<FenBatch> fens(const StreamOptions& options) const;

@@ -12,23 +12,30 @@ _sym_db = _symbol_database.Default()
 
 
 from sparsefeed.v1 import clusters_pb2 as sparsefeed_dot_v1_dot_clusters__pb2
+from sparsefeed.v1 import operations_pb2 as sparsefeed_dot_v1_dot_operations__pb2
 from sparsefeed.v1 import positions_pb2 as sparsefeed_dot_v1_dot_positions__pb2
 from sparsefeed.v1 import stream_pb2 as sparsefeed_dot_v1_dot_stream__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsparsefeed/v1/service.proto\x12\rsparsefeed.v1\x1a\x1csparsefeed/v1/clusters.proto\x1a\x1dsparsefeed/v1/positions.proto\x1a\x1asparsefeed/v1/stream.proto\"+\n\x0eJoinJobRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x0c\n\x04rank\x18\x02 \x01(\r\"\x0f\n\rStatusRequest\"\x81\x02\n\x0cServerStatus\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tcpu_level\x18\x02 \x01(\t\x12\x0f\n\x07workers\x18\x03 \x01(\r\x12\x0f\n\x07streams\x18\x04 \x01(\x04\x12\x18\n\x10windows_computed\x18\x05 \x01(\x04\x12\x15\n\rbatches_built\x18\x06 \x01(\x04\x12\x19\n\x11\x62\x61tches_delivered\x18\x07 \x01(\x04\x12\x1b\n\x13memory_budget_bytes\x18\x08 \x01(\x04\x12\x16\n\x0ereserved_bytes\x18\t \x01(\x04\x12\x14\n\x0c\x63\x61\x63hed_bytes\x18\n \x01(\x04\x12\x14\n\x0c\x62ytes_in_use\x18\x0b \x01(\x04\x32\xd9\x05\n\x04\x46\x65\x65\x64\x12O\n\x0fStreamPositions\x12$.sparsefeed.v1.PositionStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12J\n\nStreamFens\x12$.sparsefeed.v1.PositionStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x46\n\x10\x46\x65\x61turesFromFens\x12\x1a.sparsefeed.v1.FensRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12G\n\x0bStreamTiles\x12 .sparsefeed.v1.TileStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12M\n\x0eStreamClusters\x12#.sparsefeed.v1.ClusterStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12H\n\rLoadContainer\x12\x1f.sparsefeed.v1.ContainerRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12<\n\x07LoadNag\x12\x19.sparsefeed.v1.NagRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x42\n\x08\x44\x65scribe\x12\x1e.sparsefeed.v1.DescribeRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x46\n\tGetStatus\x12\x1c.sparsefeed.v1.StatusRequest\x1a\x1b.sparsefeed.v1.ServerStatus\x12@\n\x07JoinJob\x12\x1d.sparsefeed.v1.JoinJobRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsparsefeed/v1/service.proto\x12\rsparsefeed.v1\x1a\x1csparsefeed/v1/clusters.proto\x1a\x1esparsefeed/v1/operations.proto\x1a\x1dsparsefeed/v1/positions.proto\x1a\x1asparsefeed/v1/stream.proto\"+\n\x0eJoinJobRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x0c\n\x04rank\x18\x02 \x01(\r\"\x15\n\x13ListDatasetsRequest\"\xbb\x02\n\x07\x44\x61taset\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12&\n\x07sources\x18\x03 \x03(\x0b\x32\x15.sparsefeed.v1.Source\x12!\n\x04part\x18\x04 \x01(\x0b\x32\x13.sparsefeed.v1.Part\x12%\n\x06\x66ilter\x18\x05 \x01(\x0b\x32\x15.sparsefeed.v1.Filter\x12\x44\n\x0finterpretations\x18\x06 \x03(\x0b\x32+.sparsefeed.v1.Dataset.InterpretationsEntry\x1aU\n\x14InterpretationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12,\n\x05value\x18\x02 \x01(\x0b\x32\x1d.sparsefeed.v1.Interpretation:\x02\x38\x01\"7\n\x0b\x44\x61tasetList\x12(\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x16.sparsefeed.v1.Dataset2\xc5\x07\n\x04\x46\x65\x65\x64\x12O\n\x0fStreamPositions\x12$.sparsefeed.v1.PositionStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12J\n\nStreamFens\x12$.sparsefeed.v1.PositionStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x46\n\x10\x46\x65\x61turesFromFens\x12\x1a.sparsefeed.v1.FensRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12G\n\x0bStreamTiles\x12 .sparsefeed.v1.TileStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12M\n\x0eStreamClusters\x12#.sparsefeed.v1.ClusterStreamRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12H\n\rLoadContainer\x12\x1f.sparsefeed.v1.ContainerRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12<\n\x07LoadNag\x12\x19.sparsefeed.v1.NagRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12\x42\n\x08\x44\x65scribe\x12\x1e.sparsefeed.v1.DescribeRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x12N\n\x0cListDatasets\x12\".sparsefeed.v1.ListDatasetsRequest\x1a\x1a.sparsefeed.v1.DatasetList\x12\x46\n\tGetStatus\x12\x1c.sparsefeed.v1.StatusRequest\x1a\x1b.sparsefeed.v1.ServerStatus\x12K\n\x0bListKernels\x12!.sparsefeed.v1.ListKernelsRequest\x1a\x19.sparsefeed.v1.KernelList\x12M\n\x0cSwitchKernel\x12\".sparsefeed.v1.SwitchKernelRequest\x1a\x19.sparsefeed.v1.KernelList\x12@\n\x07JoinJob\x12\x1d.sparsefeed.v1.JoinJobRequest\x1a\x14.sparsefeed.v1.Frame0\x01\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sparsefeed.v1.service_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _JOINJOBREQUEST._serialized_start=135
-  _JOINJOBREQUEST._serialized_end=178
-  _STATUSREQUEST._serialized_start=180
-  _STATUSREQUEST._serialized_end=195
-  _SERVERSTATUS._serialized_start=198
-  _SERVERSTATUS._serialized_end=455
-  _FEED._serialized_start=458
-  _FEED._serialized_end=1187
+  _DATASET_INTERPRETATIONSENTRY._options = None
+  _DATASET_INTERPRETATIONSENTRY._serialized_options = b'8\001'
+  _JOINJOBREQUEST._serialized_start=167
+  _JOINJOBREQUEST._serialized_end=210
+  _LISTDATASETSREQUEST._serialized_start=212
+  _LISTDATASETSREQUEST._serialized_end=233
+  _DATASET._serialized_start=236
+  _DATASET._serialized_end=551
+  _DATASET_INTERPRETATIONSENTRY._serialized_start=466
+  _DATASET_INTERPRETATIONSENTRY._serialized_end=551
+  _DATASETLIST._serialized_start=553
+  _DATASETLIST._serialized_end=608
+  _FEED._serialized_start=611
+  _FEED._serialized_end=1576
 # @@protoc_insertion_point(module_scope)

@@ -1,11 +1,42 @@
 from sparsefeed.v1 import clusters_pb2 as _clusters_pb2
+from sparsefeed.v1 import operations_pb2 as _operations_pb2
 from sparsefeed.v1 import positions_pb2 as _positions_pb2
 from sparsefeed.v1 import stream_pb2 as _stream_pb2
+from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from typing import ClassVar as _ClassVar, Optional as _Optional
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class Dataset(_message.Message):
+    __slots__ = ["description", "filter", "interpretations", "name", "part", "sources"]
+    class InterpretationsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _positions_pb2.Interpretation
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_positions_pb2.Interpretation, _Mapping]] = ...) -> None: ...
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    INTERPRETATIONS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    description: str
+    filter: _positions_pb2.Filter
+    interpretations: _containers.MessageMap[str, _positions_pb2.Interpretation]
+    name: str
+    part: _stream_pb2.Part
+    sources: _containers.RepeatedCompositeFieldContainer[_stream_pb2.Source]
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[_stream_pb2.Source, _Mapping]]] = ..., part: _Optional[_Union[_stream_pb2.Part, _Mapping]] = ..., filter: _Optional[_Union[_positions_pb2.Filter, _Mapping]] = ..., interpretations: _Optional[_Mapping[str, _positions_pb2.Interpretation]] = ...) -> None: ...
+
+class DatasetList(_message.Message):
+    __slots__ = ["datasets"]
+    DATASETS_FIELD_NUMBER: _ClassVar[int]
+    datasets: _containers.RepeatedCompositeFieldContainer[Dataset]
+    def __init__(self, datasets: _Optional[_Iterable[_Union[Dataset, _Mapping]]] = ...) -> None: ...
 
 class JoinJobRequest(_message.Message):
     __slots__ = ["job", "rank"]
@@ -15,32 +46,6 @@ class JoinJobRequest(_message.Message):
     rank: int
     def __init__(self, job: _Optional[str] = ..., rank: _Optional[int] = ...) -> None: ...
 
-class ServerStatus(_message.Message):
-    __slots__ = ["batches_built", "batches_delivered", "bytes_in_use", "cached_bytes", "cpu_level", "memory_budget_bytes", "reserved_bytes", "streams", "version", "windows_computed", "workers"]
-    BATCHES_BUILT_FIELD_NUMBER: _ClassVar[int]
-    BATCHES_DELIVERED_FIELD_NUMBER: _ClassVar[int]
-    BYTES_IN_USE_FIELD_NUMBER: _ClassVar[int]
-    CACHED_BYTES_FIELD_NUMBER: _ClassVar[int]
-    CPU_LEVEL_FIELD_NUMBER: _ClassVar[int]
-    MEMORY_BUDGET_BYTES_FIELD_NUMBER: _ClassVar[int]
-    RESERVED_BYTES_FIELD_NUMBER: _ClassVar[int]
-    STREAMS_FIELD_NUMBER: _ClassVar[int]
-    VERSION_FIELD_NUMBER: _ClassVar[int]
-    WINDOWS_COMPUTED_FIELD_NUMBER: _ClassVar[int]
-    WORKERS_FIELD_NUMBER: _ClassVar[int]
-    batches_built: int
-    batches_delivered: int
-    bytes_in_use: int
-    cached_bytes: int
-    cpu_level: str
-    memory_budget_bytes: int
-    reserved_bytes: int
-    streams: int
-    version: str
-    windows_computed: int
-    workers: int
-    def __init__(self, version: _Optional[str] = ..., cpu_level: _Optional[str] = ..., workers: _Optional[int] = ..., streams: _Optional[int] = ..., windows_computed: _Optional[int] = ..., batches_built: _Optional[int] = ..., batches_delivered: _Optional[int] = ..., memory_budget_bytes: _Optional[int] = ..., reserved_bytes: _Optional[int] = ..., cached_bytes: _Optional[int] = ..., bytes_in_use: _Optional[int] = ...) -> None: ...
-
-class StatusRequest(_message.Message):
+class ListDatasetsRequest(_message.Message):
     __slots__ = []
     def __init__(self) -> None: ...

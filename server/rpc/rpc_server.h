@@ -4,19 +4,15 @@
 #include <memory>
 #include <string>
 
-#include "base/roots.h"
-#include "server/address.h"
-#include "stream/engine.h"
+#include "server/daemon.h"
 
 namespace sparsefeed::server {
 
-// The gRPC side of the daemon, and the only code that sees gRPC's headers.
+// The gRPC side of the daemon. Only this folder sees gRPC's headers.
 class RpcServer {
  public:
-  // Starts listening, or throws. A client that answers no ping for about twice `keepalive` is
-  // dropped.
-  RpcServer(const Address& address, std::chrono::milliseconds keepalive, const Roots& roots,
-            stream::Engine& engine);
+  // Starts listening, or throws.
+  explicit RpcServer(Daemon& daemon);
   ~RpcServer();
 
   // As a client would give it, with the real port in place of 0.

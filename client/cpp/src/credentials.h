@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "sparsefeed/client.h"
+
+namespace sparsefeed::client::detail {
+
+struct CredentialFiles {
+  std::string token;
+  std::string trusted_certificates;
+  std::string certificate;
+  std::string private_key;
+};
+
+// Fills each credential that is empty from its file, or else from the file that its variable names.
+ConnectOptions with_credentials(ConnectOptions options, const CredentialFiles& files = {});
+
+}  // namespace sparsefeed::client::detail

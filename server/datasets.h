@@ -1,0 +1,27 @@
+// Data that the configuration gives a name to.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "config/filter.h"
+#include "config/sources.h"
+
+namespace sparsefeed::server {
+
+struct Dataset {
+  std::string description;
+  config::Sources sources;
+  config::Split split = config::kDefaultSplit;
+  std::string part;  // empty for all of the data
+  std::optional<config::FilterValues> filter;
+  std::string toml;  // its table, as given
+};
+
+using Datasets = std::map<std::string, Dataset>;
+
+// From the table `datasets`.
+Datasets read_datasets(const config::Value& table);
+
+}  // namespace sparsefeed::server

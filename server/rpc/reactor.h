@@ -1,0 +1,41 @@
+// The lives of calls, on gRPC's callback interface.
+#pragma once
+
+#include <grpcpp/generic/async_generic_service.h>
+#if __has_include(<grpcpp/generic/callback_generic_service.h>)
+#include <grpcpp/generic/callback_generic_service.h>
+#endif
+
+#include <exception>
+#include <string>
+
+#include "server/calls.h"
+#include "server/daemon.h"
+#include "server/frames.h"
+
+namespace sparsefeed::server {
+
+// A call that has come in.
+struct Visit {
+  // None if its credentials are good for that, as of now.
+  std::optional<grpc::Status> refusal(Role role) const;
+
+  // Logs and counts the end of a call that went wrong. False if nothing did.
+  bool note_failure(const grpc::Status& status) const;
+
+  Daemon& daemon;
+  uint64_t number;
+  std::string peer;
+  Credentials credentials;
+};
+
+grpc::Status status_of(const std::exception_ptr& failure);
+grpc::ByteBuffer to_buffer(const Frame& frame);
+
+// Empties the buffer. Throws if it has more than `limit` bytes.
+std::string take_request(grpc::ByteBuffer& buffer, size_t limit);
+
+// Reads a request, and sends the frames of the stream that `method` makes of it.
+grpc::ServerGenericBidiReactor* start_stream(Visit visit, Method method, size_t request_limit);
+
+}  // namespace sparsefeed::server

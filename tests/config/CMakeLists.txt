@@ -1,0 +1,1 @@
+sparsefeed_test(config SOURCES config_test.cc LIBRARIES sparsefeed_config)
