@@ -4,15 +4,12 @@
 #include <bit>
 #include <numeric>
 
-#include "filter/sifter.h"
-
 namespace sparsefeed::filter {
 namespace {
 
 using chess::Entry;
+using chess::Field;
 using chess::Record;
-
-constexpr int kLeastMate = 31000;
 
 // Tens up to 200, then hundreds up to 400.
 size_t ply_bin(int ply) { return ply < 200 ? ply / 10 : std::min(18 + ply / 100, 22); }
@@ -25,7 +22,7 @@ size_t score_bin(int score) {
   const auto size = static_cast<unsigned>(std::abs(score));
   const int doublings = static_cast<int>(std::bit_width(size / kFirstScoreWidth));
   const int step =
-      size >= kLeastMate ? kScoreBinsASide : std::min(doublings + 1, kScoreBinsASide - 1);
+      size >= Entry::kLeastMate ? kScoreBinsASide : std::min(doublings + 1, kScoreBinsASide - 1);
   return kScoreBinsASide + (score > 0 ? step : score < 0 ? -step : 0);
 }
 
@@ -68,9 +65,11 @@ void add_counts(Counts& sum, const Counts& more) {
 void Census::add(const Record& record) {
   ++entries_;
   ++piece_counts_[chess::count(record.occupied)];
-  ++plies_[ply_bin(record.ply)];
-  if (record.score != Entry::kNoScore) ++scores_[score_bin(record.score)];
-  ++results_[record.result + 1];
+  const auto missing = chess::Fields::from_bits(record.missing);
+  plies_[ply_bin(record.ply)] += !missing.has(Field::kPly);
+  scores_[score_bin(record.score)] +=
+      !missing.has(Field::kScore) && record.score != Entry::kNoScore;
+  results_[record.result + 1] += !missing.has(Field::kResult);
 }
 
 void Census::add(std::span<const Record> records) {
@@ -127,6 +126,16 @@ Auditor::Auditor(const Sieve& sieve) {
     stages_.push_back({"balance_piece_counts", Test::kChance, sieve});
 }
 
+Audit Auditor::audit_runs(const Harvest& unfiltered) const {
+  Audit sum = audit({}, 0);
+  std::span<const Record> rest = unfiltered.records;
+  for (const auto& [key, entries] : unfiltered.runs) {
+    sum.add(audit(rest.first(entries), key));
+    rest = rest.subspan(entries);
+  }
+  return sum;
+}
+
 Audit Auditor::audit(std::span<const Record> records, uint64_t key) const {
   Audit result;
   result.all.add(records);
@@ -136,19 +145,13 @@ Audit Auditor::audit(std::span<const Record> records, uint64_t key) const {
   Sifter::Progress history;
   for (const Record& record : records) {
     const bool no_score = record.score == Entry::kNoScore;
-    const bool placeholder = record.score == 0 && record.result != 0 &&
-                             history.last_real_score_large &&
-                             (record.ply > history.previous_ply || record.ply == UINT16_MAX);
-    if (!no_score && !placeholder)
-      history.last_real_score_large = std::abs(record.score) > Sifter::kLargeScore;
-    history.previous_ply = record.ply;
+    const bool placeholder = history.follow(record);
     const Chance drawn = draw(key, history.ordinal++);
-    const Entry entry = unpack(record);
     const auto first = std::ranges::find_if(stages_, [&](const Stage& stage) {
       if (stage.test == Test::kNoScore) return no_score;
       if (stage.test == Test::kPlaceholder) return placeholder;
-      if (stage.test == Test::kBoard) return !stage.sieve.admits(entry);
-      return drawn >= stage.sieve.chance_of(entry, chess::count(record.occupied));
+      if (stage.test == Test::kBoard) return !stage.sieve.admits(record);
+      return drawn >= stage.sieve.chance_of(record, chess::count(record.occupied));
     });
     if (first == stages_.end()) {
       result.delivered.add(record);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "chess/record.h"
-#include "filter/sieve.h"
+#include "filter/sifter.h"
 
 namespace sparsefeed::filter {
 
@@ -74,6 +74,9 @@ class Auditor {
   // `records` is one unfiltered run in file order. Just those are delivered that a Sifter with
   // this key keeps.
   Audit audit(std::span<const chess::Record> records, uint64_t key = 0) const;
+
+  // Of what was read with a sieve that keeps everything, each run under its own key.
+  Audit audit_runs(const Harvest& unfiltered) const;
 
  private:
   enum class Test : uint8_t { kNoScore, kPlaceholder, kBoard, kChance };
