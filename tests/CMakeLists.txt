@@ -23,8 +23,11 @@ add_subdirectory(features)
 add_subdirectory(filter)
 add_subdirectory(formats)
 add_subdirectory(stream)
+add_subdirectory(tools)
 
 # The Python tests preload this into the daemon.
 add_library(hang_reads MODULE support/hang_reads.cc)
 target_link_libraries(hang_reads PRIVATE sparsefeed_warnings ${CMAKE_DL_LIBS})
+add_library(failing_writes MODULE support/failing_writes.cc)
+target_link_libraries(failing_writes PRIVATE sparsefeed_warnings ${CMAKE_DL_LIBS})
 add_subdirectory(clusters)

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "formats/interpretation.h"
 
@@ -16,6 +18,42 @@ struct DumpOptions {
 };
 
 void dump(const DumpOptions& options);
+
+// What inspect, validate and export have in common.
+struct ReadingOptions {
+  std::vector<std::string> files;
+  formats::Interpretation interpretation;
+  int workers = 0;  // 0 for one on each usable CPU
+};
+
+// What inspect and export have in common.
+struct SelectionOptions {
+  std::vector<std::string> filter;  // "default", or NAME=VALUE
+  std::string convention = "nnue-2026";
+  int64_t seed = 0;
+  std::string on_damage = "error";
+};
+
+struct InspectOptions : ReadingOptions, SelectionOptions {
+  bool json = false;
+};
+
+void inspect(const InspectOptions& options);
+
+// Returns whether all is well.
+bool validate(const ReadingOptions& options);
+
+// With an output it converts the files, and without one it runs the one file as a job.
+struct ExportOptions : ReadingOptions, SelectionOptions {
+  std::filesystem::path output;
+  std::string to;
+  std::optional<int64_t> positions;
+  bool shuffle = false;
+  bool force = false;
+  bool pick_up = false;
+};
+
+void export_positions(const ExportOptions& options);
 
 struct SampleOptions {
   std::filesystem::path folder;

@@ -1,0 +1,35 @@
+// A split for sources with too few blocks to give each part one.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "base/random.h"
+#include "config/sources.h"
+#include "tools/scan.h"
+
+namespace sparsefeed::tools {
+
+// Most formats do not mark games. This may take two for one, but does not cut one in two.
+bool starts_game(const chess::Record& previous, const chess::Record& record);
+
+// Deals a source's games to the parts in the split's proportions, at least one to each, and without
+// the seed. Immutable.
+class GameSplit {
+ public:
+  // Reads all of the files to count the games, and adds what it meets to `findings`.
+  GameSplit(std::span<const Input> files, const config::Split& sizes, chess::Fields needs,
+            bool stop_at_damage, Findings& findings, const Session& session);
+
+  uint64_t games() const { return ends_.back(); }
+
+  // Of the unfiltered block at `place`, what belongs to that part and passes the sieve.
+  std::vector<chess::Record> select(size_t part, uint64_t place, const filter::Harvest& block,
+                                    const filter::Sieve& sieve) const;
+
+ private:
+  std::vector<uint64_t> first_games_;  // by place
+  std::array<uint64_t, 3> ends_{};     // of each part, among the permuted games
+};
+
+}  // namespace sparsefeed::tools

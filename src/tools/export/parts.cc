@@ -1,0 +1,159 @@
+#include "tools/export/parts.h"
+
+#include <chrono>
+
+namespace sparsefeed::tools {
+namespace {
+
+using chess::Record;
+using Clock = std::chrono::steady_clock;
+
+// Each batch has a writer of its own, so a binpack chunk ends with it.
+constexpr uint64_t kLeastBatch = uint64_t{1} << 18;
+constexpr uint64_t kLargestBatch = uint64_t{1} << 21;
+// It follows those of a stream's order, and the games' key.
+constexpr uint64_t kShuffleKey = 7;
+
+struct Encoded {
+  std::vector<uint8_t> bytes;
+  uint64_t positions = 0;
+  formats::Tally losses;
+};
+
+Encoded encode(const formats::Format& format, const std::vector<Record>& records) {
+  Encoded encoded;
+  const auto writer = format.make_writer([&](std::span<const uint8_t> bytes) {
+    encoded.bytes.insert(encoded.bytes.end(), bytes.begin(), bytes.end());
+  });
+  for (const Record& record : records) writer->add(unpack(record));
+  writer->finish();
+  encoded.positions = records.size() - writer->left_out();
+  encoded.losses = writer->losses();
+  return encoded;
+}
+
+class PartWriter {
+ public:
+  PartWriter(Plan& plan, size_t part, const Destination& destination, ExportState& state,
+             const Session& session)
+      : plan_(plan),
+        part_(plan.parts[part]),
+        destination_(destination),
+        whole_(state),
+        state_(state.parts[part]),
+        session_(session),
+        file_(destination.files[part].path, state_.bytes, destination.files[part].name),
+        pipeline_(session.workers) {
+    if (!plan.job.shuffle) return;
+    spool_.emplace(destination.spool, state_.shuffler.spooled * sizeof(Record));
+    if (!destination.checkpoint) remove_tree(destination.spool);
+    shuffler_.emplace(*spool_, plan.job.shuffle_memory,
+                      make_key(kShuffleKey, plan.job.seed, part_.number), state_.shuffler);
+  }
+
+  void run() {
+    if (!state_.mixer.finished) read();
+    if (shuffler_) deal();
+    drain();
+    if (state_.positions == 0) {
+      std::string losses;
+      for (const auto& [name, count] : state_.losses) losses += fmt::format("; {} {}", count, name);
+      fail(ErrorKind::kMismatch, "{} can hold none of the positions{}", plan_.job.target->name,
+           losses);
+    }
+    state_.finished = true;
+    file_.sync();
+    if (destination_.checkpoint) destination_.checkpoint(whole_);
+  }
+
+ private:
+  void read() {
+    Mixer mixer(plan_, part_, session_, state_.mixer, whole_.findings);
+    begin(shuffler_ ? "reading" : "writing");
+    std::vector<Record> records;
+    if (shuffler_) records.reserve(shuffler_->pile_size());
+    while (!state_.mixer.finished) {
+      checkpoint_if_due();
+      records.clear();
+      if (shuffler_) {
+        mixer.fill(records, shuffler_->pile_size(), shuffler_->pile_size());
+        shuffler_->add_pile(records);
+      } else {
+        mixer.fill(records, kLeastBatch, kLargestBatch);
+        write([batch = std::exchange(records, {})]() mutable { return std::move(batch); });
+      }
+    }
+    for (const std::string& warning : mixer.warnings())
+      session_.terminal.warn(whole_.warnings.emplace_back(warning));
+  }
+
+  void deal() {
+    begin("writing");
+    while (const uint64_t left = shuffler_->left()) {
+      checkpoint_if_due();
+      session_.terminal.advance(1 - static_cast<double>(left) /
+                                        static_cast<double>(state_.shuffler.spooled));
+      write(shuffler_->deal());
+    }
+  }
+
+  void begin(const std::string& stage) {
+    session_.terminal.begin(part_.blocks ? stage + " " + part_.name : stage);
+  }
+
+  void write(std::function<std::vector<Record>()> fetch) {
+    while (pipeline_.full() || (!pipeline_.empty() && pipeline_.ready())) append_oldest();
+    pipeline_.push(
+        [format = plan_.job.target, fetch = std::move(fetch)] { return encode(*format, fetch()); });
+  }
+
+  void append_oldest() {
+    const Encoded encoded = pipeline_.pop();
+    file_.append(std::as_bytes(std::span(encoded.bytes)));
+    state_.bytes = file_.size();
+    state_.positions += encoded.positions;
+    formats::add_to(state_.losses, encoded.losses);
+  }
+
+  void drain() {
+    while (!pipeline_.empty()) append_oldest();
+  }
+
+  void checkpoint_if_due() {
+    if (Clock::now() - saved_ < std::chrono::duration<double>(destination_.checkpoint_seconds))
+      return;
+    drain();
+    if (destination_.checkpoint) {
+      file_.sync();
+      if (spool_) spool_->sync();
+      destination_.checkpoint(whole_);
+    }
+    if (shuffler_) shuffler_->discard_dealt();
+    saved_ = Clock::now();
+  }
+
+  Plan& plan_;
+  const Plan::Part& part_;
+  const Destination& destination_;
+  ExportState& whole_;
+  PartState& state_;
+  const Session& session_;
+  OutputFile file_;
+  std::optional<OutputFile> spool_;
+  std::optional<Shuffler> shuffler_;
+  Clock::time_point saved_ = Clock::now();
+  Pipeline<Encoded> pipeline_;  // last, for its tasks read the spool
+};
+
+}  // namespace
+
+void write_parts(Plan& plan, const Destination& destination, ExportState& state,
+                 const Session& session) {
+  state.parts.resize(plan.parts.size());
+  for (size_t part = 0; part < plan.parts.size(); ++part) {
+    if (!state.parts[part].finished) PartWriter(plan, part, destination, state, session).run();
+  }
+  remove_tree(destination.spool);
+}
+
+}  // namespace sparsefeed::tools

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tools/calibration.h"
+#include "tools/export/plan.h"
+
+namespace sparsefeed::tools {
+
+// The positions that one source has for one part, pass after pass, under a stream's keys. Not
+// thread-safe.
+class Tap {
+ public:
+  struct Cursor {
+    uint64_t taken = 0;
+    uint64_t pass = 0;
+    uint64_t taken_before_pass = 0;
+    bool in_block = false;  // false until the pass has given a block
+    Stop stop;
+    uint64_t offset = 0;  // among what the block gives
+    double done = 0;      // of the pass
+  };
+
+  struct Setup {
+    const Plan& plan;
+    const Plan::Part& part;
+    const filter::Sieve& sieve;
+    const Session& session;
+    Findings& findings;
+    std::function<void()> on_block;
+  };
+
+  // It keeps `cursor` up to date, and can start from any value that it left there.
+  Tap(const Setup& setup, size_t source, Cursor& cursor);
+
+  // Appends up to `most` positions, all from one block, and returns how many. 0 ends the pass.
+  uint64_t take(uint64_t most, std::vector<chess::Record>& out);
+
+  void start_next_pass();
+
+  // Whether a sample of it is spread over the whole source.
+  bool reads_in_any_order() const { return places_.has_value(); }
+
+ private:
+  void start_scan();
+  bool load_block();
+  void refine(const Stop& stop, uint64_t key, filter::Harvest& harvest) const;
+
+  const Setup& setup_;
+  size_t number_;
+  const Plan::Source& source_;
+  Cursor& cursor_;
+  const filter::Sieve everything_;
+  std::optional<Places> places_;
+  std::vector<chess::Record> block_;
+  std::optional<Scan> scan_;  // last, for its tasks use the rest
+};
+
+}  // namespace sparsefeed::tools

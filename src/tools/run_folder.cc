@@ -1,0 +1,266 @@
+#include "tools/run_folder.h"
+
+#include <sys/utsname.h>
+#include <xxhash.h>
+
+#include <ctime>
+
+#include "base/cpu.h"
+#include "base/resources.h"
+
+namespace sparsefeed::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kMark = "run.json";
+constexpr const char* kFormat = "sparsefeed run";
+constexpr const char* kLock = "lock";
+constexpr const char* kDone = "DONE";
+constexpr const char* kCheckpoint = "checkpoint.json";
+
+// Not an object if it is missing or is no JSON.
+Json read_json(const fs::path& file) {
+  if (!fs::is_regular_file(file)) return nullptr;
+  return Json::parse(config::read_text(file), nullptr, false);
+}
+
+Json mark_of(const RunFolder::Job& job) {
+  return {{"format", kFormat},
+          {"version", RunFolder::kVersion},
+          {"kind", job.kind},
+          {"program_version", SPARSEFEED_VERSION},
+          {"settings", job.settings}};
+}
+
+Json require_ours(const fs::path& folder) {
+  Json mark = read_json(folder / kMark);
+  if (!mark.is_object() || mark["format"] != kFormat) {
+    fail(ErrorKind::kInvalidArgument,
+         "{}: it exists and sparsefeed did not make it, so it is left alone; move it, or rename "
+         "the job",
+         folder.string());
+  }
+  return mark;
+}
+
+void require_same_job(const fs::path& folder, const RunFolder::Job& job) {
+  const auto flat = [](Json mark) {
+    Json settings = mark["settings"];
+    mark.erase("settings");
+    return std::array{std::move(mark), settings.is_object() ? settings : Json::object()};
+  };
+  auto then = flat(require_ours(folder));
+  auto now = flat(mark_of(job));
+  for (size_t i = 0; i < now.size(); ++i) {
+    Json either = now[i];
+    either.update(then[i]);
+    for (const auto& item : either.items()) {
+      const auto text = [&](Json& table) {
+        const Json& value = table[item.key()];
+        return value.is_null()     ? "not set"
+               : value.is_string() ? value.get<std::string>()
+                                   : value.dump();
+      };
+      if (text(then[i]) == text(now[i])) continue;
+      fail(ErrorKind::kMismatch,
+           "{}: cannot continue: {} was {} and is now {}; put it back, or start over with --force",
+           folder.string(), item.key(), text(then[i]), text(now[i]));
+    }
+  }
+}
+
+std::optional<Backup> backup_of(const RunFolder::Options& options) {
+  if (!options.backup) return std::nullopt;
+  return Backup(*options.backup / options.path.filename());
+}
+
+std::string checksum(const Json& value) {
+  const std::string text = to_text(value);
+  return fmt::format("{:016x}", XXH64(text.data(), text.size(), 0));
+}
+
+std::string time_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm fields{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&now, &fields));
+  return text.data();
+}
+
+Json machine() {
+  utsname names{};
+  ::uname(&names);
+  return {{"host", std::string(names.nodename)},
+          {"system", fmt::format("{} {} {}", names.sysname, names.release, names.machine)},
+          {"cpu_level", to_string(cpu_level())},
+          {"cpus", usable_cpus()},
+          {"memory_bytes", usable_memory()}};
+}
+
+}  // namespace
+
+config::Names RunFolder::Options::with_keys(config::Names others) {
+  others.insert(others.end(), {"backup", "backup_seconds", "checkpoint_seconds"});
+  return others;
+}
+
+RunFolder::Options RunFolder::Options::read(const fs::path& job_file, const config::Table& job) {
+  constexpr double kLongest = 1e9;
+  Options options{.path = job_file.parent_path() / job_file.stem()};
+  if (const auto* value = job.find("backup_seconds"))
+    options.backup_seconds = value->number(0, kLongest);
+  if (const auto* value = job.find("checkpoint_seconds"))
+    options.checkpoint_seconds = value->number(0, kLongest);
+  if (const auto* value = job.find("backup")) {
+    options.backup = value->path().lexically_normal();
+    const fs::path copy = backup_of(options)->path();
+    if (lies_within(copy, options.path) || lies_within(options.path, copy))
+      value->refuse("the copy would overlap the run folder itself; name another folder");
+  }
+  return options;
+}
+
+std::string RunFolder::Options::to_toml() const {
+  std::string text = fmt::format("checkpoint_seconds = {}\n", checkpoint_seconds);
+  if (!backup) return text;
+  return text + fmt::format("backup = {}\nbackup_seconds = {}\n",
+                            config::toml_string(backup->string()), backup_seconds);
+}
+
+bool RunFolder::has_nothing_to_do(const Options& options, const std::string& config,
+                                  Terminal& terminal) {
+  if (options.if_present != IfPresent::kContinue || !is_taken(options.path / kDone)) return false;
+  require_ours(options.path);
+  remove_tree(options.path / "work");
+  const fs::path given = options.path / "config.toml";
+  if (is_taken(given) && config::read_text(given) != config)
+    terminal.warn("the job has changed since it was done; --force starts it over");
+  return true;
+}
+
+void RunFolder::protect(const Options& options, const fs::path& input) {
+  const std::optional<Backup> backup = backup_of(options);
+  for (const fs::path& folder : {options.path, backup ? backup->path() : options.path}) {
+    if (!lies_within(input, folder) && !lies_within(input.parent_path(), folder)) continue;
+    fail(
+        ErrorKind::kInvalidArgument,
+        "{}: an input cannot be in {}, where the job writes; narrow the pattern, or rename the job",
+        input.string(), folder.string());
+  }
+}
+
+RunFolder::RunFolder(Options options, const Job& job, Terminal& terminal)
+    : options_(std::move(options)),
+      kind_(job.kind),
+      terminal_(terminal),
+      backup_(backup_of(options_)) {
+  prepare(job);
+  if (is_done()) return;
+  publish_text(path() / "config.toml", job.config);
+  publish_text(path() / "config.resolved.toml", job.resolved_config);
+  make_folder(work());
+  load_checkpoint();
+}
+
+void RunFolder::prepare(const Job& job) {
+  const bool present = is_taken(path());
+  const std::optional<fs::path> copy = backup_ ? backup_->latest() : std::nullopt;
+  for (const auto& folder : {present ? std::optional(path()) : std::nullopt, copy}) {
+    if (!folder) continue;
+    require_ours(*folder);
+    if (options_.if_present == IfPresent::kContinue) require_same_job(*folder, job);
+    if (options_.if_present == IfPresent::kRefuse) {
+      fail(ErrorKind::kInvalidArgument,
+           "{}: it exists; --continue picks the job up, and --force starts it over",
+           folder->string());
+    }
+  }
+  if (options_.backup) make_folder(*options_.backup);
+  if (!present) {
+    publish_folder(path(), [&](const fs::path& fresh) {
+      if (copy && options_.if_present == IfPresent::kContinue) {
+        terminal_.warn(fmt::format("{} is missing, so it is restored from {}", path().string(),
+                                   copy->string()));
+        copy_tree(*copy / ".", fresh);
+      } else {
+        publish_text(fresh / kMark, to_text(mark_of(job)));
+      }
+    });
+  }
+  lock_.emplace(path() / kLock);
+  if (options_.if_present == IfPresent::kStartOver) start_over(job);
+}
+
+// In an order that leaves, at every step, a folder that is ours and that claims nothing it lacks.
+void RunFolder::start_over(const Job& job) {
+  if (backup_) backup_->remove();
+  remove_tree(work() / kCheckpoint);
+  remove_tree(path() / kDone);
+  for (const fs::path& entry : entries_of(path())) {
+    if (entry.filename() != kMark && entry.filename() != kLock) remove_tree(entry);
+  }
+  publish_text(path() / kMark, to_text(mark_of(job)));
+}
+
+void RunFolder::load_checkpoint() {
+  const fs::path file = work() / kCheckpoint;
+  if (is_taken(file)) {
+    Json saved = read_json(file);
+    if (!saved.is_object() || saved["checksum"] != checksum(saved["contents"])) {
+      fail(ErrorKind::kDamaged, "{}: it is damaged; start over with --force", file.string());
+    }
+    checkpoint_ = saved["contents"];
+  } else {
+    checkpoint_ = {{"started", time_now()}, {"seconds", 0}, {"sittings", 0}, {"state", nullptr}};
+  }
+  earlier_seconds_ = checkpoint_["seconds"];
+  checkpoint_["sittings"] = checkpoint_["sittings"].get<int>() + 1;
+}
+
+bool RunFolder::is_done() const { return is_taken(path() / kDone); }
+
+double RunFolder::seconds() const {
+  return earlier_seconds_ + std::chrono::duration<double>(Clock::now() - began_).count();
+}
+
+void RunFolder::checkpoint(Json state) {
+  checkpoint_["state"] = std::move(state);
+  checkpoint_["seconds"] = seconds();
+  publish_text(work() / kCheckpoint,
+               to_text({{"contents", checkpoint_}, {"checksum", checksum(checkpoint_)}}));
+  if (!backup_ ||
+      Clock::now() - backed_up_ < std::chrono::duration<double>(options_.backup_seconds))
+    return;
+  try {
+    backup_->renew([&](const fs::path& fresh) { copy_tree(path() / ".", fresh); });
+  } catch (const std::runtime_error& error) {
+    terminal_.warn(fmt::format("the backup was not renewed: {}", error.what()));
+  }
+  backed_up_ = Clock::now();
+}
+
+void RunFolder::finish(Json results) {
+  results.update({{"version", kVersion},
+                  {"kind", kind_},
+                  {"program", {{"name", "sparsefeed"}, {"version", SPARSEFEED_VERSION}}},
+                  {"machine", machine()},
+                  {"time",
+                   {{"started", checkpoint_["started"]},
+                    {"finished", time_now()},
+                    {"seconds", seconds()},
+                    {"sittings", checkpoint_["sittings"]}}}});
+  publish_text(path() / "report.json", to_text(results));
+  if (backup_) {
+    backup_->renew([&](const fs::path& fresh) {
+      for (const fs::path& entry : entries_of(path())) {
+        if (entry != work()) copy_tree(entry, fresh / entry.filename());
+      }
+      publish_text(fresh / kDone, "");
+    });
+  }
+  publish_text(path() / kDone, "");
+  remove_tree(work());
+}
+
+}  // namespace sparsefeed::tools
