@@ -13,8 +13,11 @@ foreach(year 2025 2026)
     OUTPUT_NAME training_data_loader
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nnue-${year}
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-  install(TARGETS nnue_${year} DESTINATION lib/nnue-${year})
+  install(TARGETS nnue_${year} DESTINATION lib/sparsefeed/nnue-${year})
 endforeach()
 
+# Packages leave it empty: on another machine, anyone's program might be at that path.
+set(SPARSEFEED_BUILT_PROGRAM ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sparsefeed CACHE STRING
+  "The daemon that a drop-in library starts if it has been copied elsewhere")
 set_source_files_properties(program.cc PROPERTIES
-  COMPILE_DEFINITIONS SPARSEFEED_BUILT_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sparsefeed")
+  COMPILE_DEFINITIONS SPARSEFEED_BUILT_PROGRAM="${SPARSEFEED_BUILT_PROGRAM}")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <iterator>
 #include <regex>
 #include <set>
 #include <sstream>
@@ -91,6 +92,12 @@ bool is_our_link(const fs::path& path) {
          fs::read_symlink(path).parent_path().filename().string().starts_with("nnue-20");
 }
 
+// It is lib when built, and lib/sparsefeed when installed.
+fs::path folder_of_generations() {
+  const fs::path lib = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+  return fs::is_directory(lib / "sparsefeed") ? lib / "sparsefeed" : lib;
+}
+
 void require_loadable(const fs::path& library) {
   // It stays loaded: a library that has gRPC in it cannot be unloaded safely.
   void* handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -125,8 +132,7 @@ void nnue_install(const NnueInstallOptions& options) {
   const fs::path& checkout = options.checkout;
   if (options.undo) return undo(checkout);
   const std::string generation = generation_of(checkout);
-  const fs::path library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
-                           generation / kLibrary;
+  const fs::path library = folder_of_generations() / generation / kLibrary;
   require_loadable(library);
 
   // The trainer takes the newest or the first that it finds, and falls back in silence. With no

@@ -70,3 +70,23 @@ def test_the_installed_cpp_client_is_found_and_shares_states_with_python(client,
         assert sums == [str(next(stream).white_indices.sum()) for _ in range(3)]
         assert json.loads(state) == stream.state_dict()
         resume = [json.dumps(stream.state_dict())]
+
+
+def test_an_installed_daemon_and_library_find_each_other(trainer, tmp_path, year):
+    prefix, checkout = tmp_path / "prefix", tmp_path / "checkout"
+    subprocess.run(["cmake", "--install", PROGRAM.parents[1], "--prefix", prefix], check=True)
+    checkout.mkdir()
+    make_checkout(checkout, year)
+    subprocess.run([prefix / "bin/sparsefeed", "nnue-install", checkout], check=True)
+    (link,) = checkout.rglob("*.so")
+    assert link.resolve().parent == prefix / f"lib/sparsefeed/nnue-{year}"
+
+    script = f"""
+        from pathlib import Path
+        stream = Loader({year}, "{link}").batches("HalfKP", ["games.binpack"])
+        size = next(stream)["size"]
+        children = Path(f"/proc/self/task/{{os.getpid()}}/children").read_text().split()
+        give((size, [os.readlink(f"/proc/{{child}}/exe") for child in children]))
+    """
+    programs = [str(prefix / "bin/sparsefeed")]
+    assert trainer(script, SPARSEFEED_BIN="").result() == (1000, programs)
