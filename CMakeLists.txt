@@ -7,8 +7,10 @@ option(SPARSEFEED_BUILD_BENCHMARKS "Build the benchmarks" ON)
 option(SPARSEFEED_WERROR "Treat warnings as errors" OFF)
 set(SPARSEFEED_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
+include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 
+find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
@@ -20,6 +22,7 @@ if(SPARSEFEED_BUILD_SERVER)
   add_subdirectory(client/nnue)
   add_subdirectory(examples/cpp)
   add_custom_target(product DEPENDS sparsefeed sparsefeed_client nnue_2025 nnue_2026)
+  include(cmake/packaging.cmake)
 endif()
 if(SPARSEFEED_BUILD_TESTS)
   enable_testing()

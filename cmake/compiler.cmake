@@ -16,6 +16,8 @@ endif()
 # A fused multiply-add rounds differently, and the stream order must not depend on the CPU.
 add_compile_options(-ffp-contract=off)
 
+add_link_options(LINKER:-z,relro,-z,now)
+
 if(SPARSEFEED_SANITIZE)
   add_compile_options(-fsanitize=${SPARSEFEED_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)

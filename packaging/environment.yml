@@ -1,0 +1,33 @@
+# All that it takes to build and run sparsefeed without root. See docs/install.md.
+name: sparsefeed
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake >=3.25
+  - ninja
+  - pkgconf
+
+  - cli11
+  - fmt
+  - hdf5 >=1.14
+  - libboost-devel
+  - libgrpc
+  - libprotobuf
+  - nlohmann_json
+  - openssl
+  - prometheus-cpp
+  - spdlog >=1.15 # older builds bundle a fmt of their own
+  - tomlplusplus
+  - xxhash
+  - zlib
+  - zstd
+
+  # For the Python client.
+  - python >=3.10
+  - grpcio
+  - numpy
+  - pip
+  - protobuf
