@@ -2,6 +2,8 @@
 
 sparsefeed sample data
 python examples/nnue.py data
+
+Without a folder it uses the server in SPARSEFEED_ADDRESS.
 """
 
 import argparse
@@ -46,10 +48,9 @@ def train_step(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description="Train a small NNUE on the binpack files in a folder."
-    )
-    parser.add_argument("folder")
+    parser = argparse.ArgumentParser(description="Train a small NNUE on binpack files.")
+    parser.add_argument("folder", nargs="?", help="for a private server")
+    parser.add_argument("--files", default="*.binpack", help="a glob or a dataset's name")
     parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
@@ -57,9 +58,9 @@ def main() -> None:
     torch.manual_seed(0)
     model = Nnue().to(args.device)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.003)
-    with sparsefeed.local(args.folder) as client:
+    with sparsefeed.local(args.folder) if args.folder else sparsefeed.connect(wait=60) as client:
         stream = client.positions(
-            "*.binpack", features=FEATURES, filter=sparsefeed.Filter(), batch_size=1024, seed=1
+            args.files, features=FEATURES, filter=sparsefeed.Filter(), batch_size=1024, seed=1
         )
         losses = []
         for step, batch in enumerate(islice(stream, args.steps), start=1):
