@@ -2,6 +2,7 @@
 "use strict";
 
 const HISTORY_SECONDS = 120;
+const SMOOTHED_SECONDS = 5;
 const TITLES = { piece_count: "Pieces", ply: "Ply", score: "Score", result: "Result" };
 
 function build(node, attributes, children) {
@@ -64,9 +65,14 @@ function totals({ open_streams: open, waiting_trainers: waiting, workers, memory
   ];
 }
 
+// Batches come in bursts, so each point is the mean of a few seconds.
 function throughput(stream) {
-  const peak = Math.max(0, ...stream.history.map(([, rate]) => rate));
-  const points = stream.history.map(([ago, rate]) => `${HISTORY_SECONDS - ago},${1 - 0.95 * rate / (peak || 1)}`);
+  const rates = stream.history.map((_, i) => {
+    const recent = stream.history.slice(Math.max(0, i + 1 - SMOOTHED_SECONDS), i + 1);
+    return recent.reduce((sum, [, rate]) => sum + rate, 0) / recent.length;
+  });
+  const peak = Math.max(0, ...rates);
+  const points = stream.history.map(([ago], i) => `${HISTORY_SECONDS - ago},${1 - 0.95 * rates[i] / (peak || 1)}`);
   const starved = stream.history.map(([ago, , share]) => column("starved", HISTORY_SECONDS - ago - 1, 1, share));
   return html("div", "",
     html("h3", "", `Throughput, up to ${count(peak)} a second. Shaded: the share of time with no batch ready`),
@@ -98,7 +104,7 @@ function histogram({ name, labels, read, delivered }) {
 function stateOf(stream) {
   if (stream.ended) return html("span", "badge dim", "Ended");
   return stream.trainer_waits
-    ? html("span", "badge bad", `The trainer waits for the server, ${percent(stream.starved)} of the time`)
+    ? html("span", "badge bad", "The trainer waits for the server")
     : html("span", "badge good", "The server waits for the trainer");
 }
 
@@ -111,13 +117,14 @@ function streamCard(stream, surveysShown) {
   const facts = [
     `stream ${stream.number}`, stream.peer, `rank ${stream.rank} of ${stream.world_size}`,
     `${count(stream.batches)} batches of ${stream.batch_size}`, bytes(stream.bytes),
+    `starved ${percent(stream.starved)} of the time`,
     ...(stream.dealt ? ["this replica's share"] : []),
     ...(shownAt === undefined ? [] : [`filtered like stream ${shownAt}`]),
   ];
   return html("article", "card",
     html("header", "", html("h2", "", stream.data),
       html("b", "", stream.ended ? "" : stream.unit ? `${count(stream.rate)} ${stream.unit}/s` : "opening"),
-      html("span", "dim", facts.join(" · ")), stateOf(stream)),
+      stateOf(stream), html("p", "facts dim", facts.join(" · "))),
     html("div", "columns", throughput(stream), survey && removals(survey)),
     survey && html("div", "charts", survey.distributions.map(histogram)));
 }

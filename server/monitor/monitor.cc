@@ -22,9 +22,10 @@ constexpr size_t kMostDamagedPlaces = 1000;
 constexpr auto kSurveyLife = 60s;
 constexpr auto kSurveyPause = 2s;
 
-// A stream's batches are ready ahead, so it hardly waits unless the server cannot keep up. A dealt
-// one asks for each piece in turn, and is held up only if some call of it is nearly always waiting.
-constexpr double kStarved = 0.1;
+// A client's buffers fill in bursts, so even a trainer that never waits starves its stream at
+// times. A dealt stream asks for each piece in turn, and is held up only if it is nearly always
+// starved.
+constexpr double kStarved = 0.5;
 constexpr double kStarvedWhenDealt = 0.9;
 
 double seconds(Monitor::Clock::duration time) {

@@ -27,16 +27,6 @@ filter::Harvest read_unfiltered(const BlockToRead& block, chess::Fields needs) {
   return harvest;
 }
 
-Audit audit_of(const filter::Harvest& harvest, const filter::Auditor& auditor) {
-  Audit sum = auditor.audit({});
-  std::span<const chess::Record> rest = harvest.records;
-  for (const auto& [key, entries] : harvest.runs) {
-    sum.add(auditor.audit(rest.first(entries), key));
-    rest = rest.subspan(entries);
-  }
-  return sum;
-}
-
 void add_bins(std::vector<double>& sums, const filter::Distribution& distribution, double weight) {
   sums.resize(distribution.bins.size());
   for (size_t i = 0; i < sums.size(); ++i)
@@ -93,8 +83,8 @@ Job survey_blocks(std::vector<SurveyedBlock> sample, const filter::Sieve& sieve,
   return {.parts = blocks->size(),
           .run_part =
               [blocks, audits, sieve, needs](size_t part) {
-                (*audits)[part] =
-                    audit_of(read_unfiltered((*blocks)[part].block, needs), filter::Auditor(sieve));
+                (*audits)[part] = filter::Auditor(sieve).audit_runs(
+                    read_unfiltered((*blocks)[part].block, needs));
               },
           .finish = [blocks, audits] { return sum_up(*blocks, *audits); }};
 }
