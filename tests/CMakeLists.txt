@@ -24,6 +24,9 @@ add_subdirectory(filter)
 add_subdirectory(formats)
 add_subdirectory(stream)
 add_subdirectory(tools)
+if(SPARSEFEED_BUILD_SERVER)
+  add_subdirectory(client)
+endif()
 
 # The Python tests preload this into the daemon.
 add_library(hang_reads MODULE support/hang_reads.cc)

@@ -1,4 +1,5 @@
 import os
+import queue
 import shutil
 import subprocess
 import sys
@@ -47,19 +48,31 @@ def test_health_until_the_server_stops(watched):
         assert [change.status for change in watch] == [HealthCheckResponse.NOT_SERVING]
 
 
-def test_readiness_ends_before_the_server_does(watched, files):
+def test_readiness_ends_before_the_server_does(watched):
     address = watched.url.removeprefix("http://")
     assert run("probe", address).returncode == 0
-    with sparsefeed.connect(watched.address) as client:
-        # A batch that is stuck on its way keeps the server for its time of grace.
-        stream = client.positions(files, features="HalfKP", batch_size=200_000, prefetch=1)
-        wait_until(lambda: [s for s in status_of(client).open_streams if s.batches > 1])
+    with channel_to(watched) as channel:
+        # A call that stays open keeps the server for its time of grace.
+        requests = queue.Queue()
+        requests.put(b"")
+        method = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo"
+        call = channel.stream_stream(method)(iter(requests.get, None))
+        next(call)
         watched.process.terminate()
         wait_until(lambda: get(watched.url + "/readyz")[0] == 503)
         assert get(watched.url + "/healthz")[0] == 200
-        stream.close()
+        requests.put(None)
     assert watched.process.wait(30) == 0
     assert "nothing answers" in run("probe", address).stderr
+
+
+def test_an_http_port_in_use_is_refused(watched, root):
+    address = watched.url.removeprefix("http://")
+    second = run(
+        "serve", "--root", root, "--listen", "127.0.0.1:0", "--http-listen", address, timeout=30
+    )
+    assert second.returncode == 1
+    assert f"cannot listen on {address} for HTTP: Address already in use" in second.stderr
 
 
 def test_reflection_describes_every_service(daemon):
