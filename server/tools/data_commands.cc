@@ -1,5 +1,6 @@
 // From the flags of inspect, validate and export to the library's terms.
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -21,6 +22,11 @@ struct Process {
   explicit Process(const ReadingOptions& options)
       : workers(options.workers > 0 ? options.workers : usable_cpus()) {
     options.interpretation.validate();
+#ifdef M_MMAP_THRESHOLD
+    // Left to itself, glibc keeps freed blocks and batches in each thread's heap, and memory
+    // creeps.
+    ::mallopt(M_MMAP_THRESHOLD, 1 << 20);  // NOLINT(concurrency-mt-unsafe): the workers are idle
+#endif
     // A limit on file sizes should be an error, as a full disk is.
     std::signal(SIGXFSZ, SIG_IGN);
     // Each worker may have sixteen small files open.

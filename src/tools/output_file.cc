@@ -111,7 +111,7 @@ bool is_taken(const fs::path& path) {
 
 bool lies_within(const fs::path& path, const fs::path& folder) {
   const auto real = [](const fs::path& given) {
-    return (fs::weakly_canonical(fs::absolute(given)) / "").string();
+    return (fs::weakly_canonical(fs::current_path() / given) / "").string();
   };
   return real(path).starts_with(real(folder));
 }

@@ -37,15 +37,13 @@ std::optional<ScannedBlock> Scan::next() {
     if (pipeline_.empty()) return std::nullopt;
     // Reading ahead grows with need, so that a source with a small share holds little.
     if (!pipeline_.ready()) depth_ = std::min(2 * depth_, workers_ + 1);
-    size_t most = 0;
-    expected_records_ = SIZE_MAX;
+    expected_records_ = 0;
     for (Visit& visit : pipeline_.pop()) {
-      most = std::max(most, visit.records);
-      expected_records_ = std::min(expected_records_, visit.records);
+      expected_records_ = std::max(expected_records_, visit.records);
       being_read_.pop_front();
       finished_.push_back(std::move(visit));
     }
-    blocks_per_task_ = std::clamp<size_t>(kRecordsPerTask / (most + 1), 1,
+    blocks_per_task_ = std::clamp<size_t>(kRecordsPerTask / (expected_records_ + 1), 1,
                                           std::min(4 * blocks_per_task_, formats::kBlocksPerCall));
     fill_pipeline();
   }

@@ -1,4 +1,5 @@
-// A stand-in for a crash or a full disk, for LD_PRELOAD. It counts the calls that change files.
+// A stand-in for a crash or a full disk, for LD_PRELOAD. It counts the calls that change files,
+// and makes syncs cost nothing.
 //
 //   KILL_AT=N       the N-th kills the process, and if it is a write, does half of it first
 //   FULL_FROM=N     from the N-th on, writes and syncs fail with ENOSPC

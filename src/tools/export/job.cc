@@ -76,6 +76,8 @@ void ExportJob::find_files(const std::filesystem::path& base, Terminal& terminal
       std::ranges::move(expand(pattern, Kinds::kPositions, terminal, base),
                         std::back_inserter(source.files));
     }
+    if (const auto tile = std::ranges::find_if(source.files, is_hdf5); tile != source.files.end())
+      fail(ErrorKind::kMismatch, "{}: an HDF5 file; only positions are exported", tile->name);
   }
 }
 

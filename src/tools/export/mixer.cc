@@ -12,6 +12,7 @@ constexpr uint64_t kRoundPerSource = 1024;
 
 filter::Sieve sieve_of(Plan& plan, const Plan::Part& part, const Session& session) {
   std::vector<SourceToSample> sources;
+  sources.reserve(plan.sources.size());
   for (size_t i = 0; Plan::Source & source : plan.sources) {
     sources.push_back(
         {source.files, Plan::blocks_of(source, part), plan.job.sources[i++].named.weight});

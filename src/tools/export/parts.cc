@@ -22,6 +22,7 @@ struct Encoded {
 
 Encoded encode(const formats::Format& format, const std::vector<Record>& records) {
   Encoded encoded;
+  encoded.bytes.reserve(records.size() * sizeof(Record));
   const auto writer = format.make_writer([&](std::span<const uint8_t> bytes) {
     encoded.bytes.insert(encoded.bytes.end(), bytes.begin(), bytes.end());
   });
@@ -71,10 +72,10 @@ class PartWriter {
     Mixer mixer(plan_, part_, session_, state_.mixer, whole_.findings);
     begin(shuffler_ ? "reading" : "writing");
     std::vector<Record> records;
-    if (shuffler_) records.reserve(shuffler_->pile_size());
     while (!state_.mixer.finished) {
       checkpoint_if_due();
       records.clear();
+      records.reserve(shuffler_ ? shuffler_->pile_size() : 2 * kLeastBatch);
       if (shuffler_) {
         mixer.fill(records, shuffler_->pile_size(), shuffler_->pile_size());
         shuffler_->add_pile(records);

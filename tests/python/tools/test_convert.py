@@ -101,6 +101,7 @@ def test_positions_without_a_score_are_counted_or_filled(tmp_path):
         ("in.binpack --output . --to bin --force", "regular file"),
         ("in.binpack --output out.vf --filter early_fen_skipping=9999", "gives no positions"),
         ("cut --output out.vf", f"cut: the chunk at byte {len(GAMES)}"),
+        ("tile.h5 --output out.vf", "only positions are exported"),
         ("in.binpack", "--output FILE"),
         ("job.toml --shuffle", "a job has its settings in its file"),
     ],

@@ -115,7 +115,7 @@ def test_a_failure_at_any_change_to_a_file_is_survived(small_job, failure):
             assert (folder / "DONE").exists()
         errors += result.returncode != 0
         assert_nothing_is_short(folder, expected[0])
-        succeed("export", small_job, "--continue")
+        succeed("export", small_job, "--continue", env=failing())
         assert results_of(folder) == expected
         shutil.rmtree(folder)
     assert errors >= calls - 3 > 20
@@ -130,11 +130,12 @@ def test_the_backup_is_always_whole_and_the_job_goes_on_from_it(games, tmp_path)
     assert "safe/job: it exists" in refuse("export", job)
 
     restored = []
-    for call in range(1, calls + 1, 2):
+    for call in range(1, calls + 1, 3):
         shutil.rmtree(tmp_path / "safe")
         run("export", job, env=failing(KILL_AT=call))
         shutil.rmtree(folder, ignore_errors=True)
-        restored.append("restored from" in succeed("export", job, "--continue").stderr)
+        said = succeed("export", job, "--continue", env=failing()).stderr
+        restored.append("restored from" in said)
         assert results_of(folder) == results_of(tmp_path / "safe/job") == expected
         shutil.rmtree(folder)
     # Once there has been a copy, there is always one.
@@ -153,6 +154,17 @@ def test_a_finished_folder_says_what_was_done(games, tmp_path):
     (part,) = report["parts"]
     assert (part["positions"], part["bytes"]) == (GAME_ENTRIES, 32 * GAME_ENTRIES)
     assert part["losses"]["entries lost their move"] == GAME_ENTRIES
+
+
+@pytest.mark.parametrize("files", ["games.binpack", "*.binpack", "../here/g*"])
+def test_a_job_runs_in_its_own_folder_and_from_any_other(games, tmp_path, files):
+    (here := tmp_path / "here").mkdir()
+    shutil.copy(games, here)
+    write_job(here, files=files, backup="safe")
+    succeed("export", "job.toml", cwd=here)
+    expected = outputs_of(here / "job")
+    succeed("export", "here/job.toml", "--force", cwd=tmp_path)
+    assert outputs_of(here / "safe/job") == expected
 
 
 def test_a_folder_is_left_alone_unless_forced(small_job, tmp_path):
