@@ -22,11 +22,8 @@ constexpr size_t kMostDamagedPlaces = 1000;
 constexpr auto kSurveyLife = 60s;
 constexpr auto kSurveyPause = 2s;
 
-// A client's buffers fill in bursts, so even a trainer that never waits starves its stream at
-// times. A dealt stream asks for each piece in turn, and is held up only if it is nearly always
-// starved.
+// A client's buffers fill in bursts, so a trainer that never waits still starves at times.
 constexpr double kStarved = 0.5;
-constexpr double kStarvedWhenDealt = 0.9;
 
 double seconds(Monitor::Clock::duration time) {
   return std::chrono::duration<double>(time).count();
@@ -152,8 +149,7 @@ StreamReport Monitor::describe(const Row& row, Detail detail, Clock::time_point 
       .traffic = row.traffic,
       .recent = pace_between(row.samples[count - std::min(count, kRecentSamples)], latest, now)};
   report.traffic.starved_seconds = latest.starved_seconds;
-  report.trainer_waits = !report.ended && report.recent.starved_share >
-                                              (row.label.dealt ? kStarvedWhenDealt : kStarved);
+  report.trainer_waits = !report.ended && report.recent.starved_share > kStarved;
   if (detail != Detail::kPage) return report;
   for (size_t i = 1; i < count; ++i)
     report.history.push_back(pace_between(row.samples[i - 1], row.samples[i], now));

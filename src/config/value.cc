@@ -10,7 +10,7 @@ namespace sparsefeed::config {
 namespace {
 
 template <class T>
-std::optional<T> parse(std::string_view text) {
+std::optional<T> parse(const std::string& text) {
   T value{};
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);
