@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(sparsefeed_test_support STATIC support/files.cc support/games.cc)
+add_library(sparsefeed_test_support STATIC support/files.cc support/format_checks.cc support/games.cc)
 target_include_directories(sparsefeed_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(sparsefeed_test_support
   PUBLIC sparsefeed_formats sparsefeed_warnings GTest::gmock GTest::gtest_main)
@@ -22,6 +22,7 @@ add_subdirectory(config)
 add_subdirectory(features)
 add_subdirectory(filter)
 add_subdirectory(formats)
+add_subdirectory(fuzz)
 add_subdirectory(stream)
 add_subdirectory(tools)
 if(SPARSEFEED_BUILD_SERVER)

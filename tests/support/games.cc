@@ -117,6 +117,7 @@ Written write_as(const formats::Format& format, std::span<const chess::Entry> en
   for (const chess::Entry& entry : entries) writer->add(entry);
   writer->finish();
   written.losses = writer->losses();
+  written.left_out = writer->left_out();
   return written;
 }
 

@@ -28,6 +28,7 @@ Bytes to_binpack(std::span<const chess::Entry> entries, size_t chunk_bytes = siz
 struct Written {
   Bytes bytes;
   formats::Tally losses;
+  uint64_t left_out = 0;
 };
 
 Written write_as(const formats::Format& format, std::span<const chess::Entry> entries);

@@ -12,6 +12,12 @@ namespace {
 // Damaged text further into a file is placed by byte: counting the lines would hold up a worker.
 constexpr uint64_t kNumberedBlocks = 1024;
 
+std::string for_shell(const std::string& path) {
+  std::string word = "'";
+  for (const char letter : path) word += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return word + "'";
+}
+
 [[noreturn]] void fail_too_large(const std::string& name, const formats::Format& format) {
   // viriformat holds all that a PGN gives.
   const formats::Format& target = format.make_writer != nullptr ? format : formats::viri::format();
@@ -19,8 +25,8 @@ constexpr uint64_t kNumberedBlocks = 1024;
   output.replace_extension(fmt::format("unpacked{}", target.extensions.front()));
   fail(ErrorKind::kLimit,
        "{0}: a stream holds compressed and UTF-16 files in memory, and with this one they come to "
-       "more than {1} MiB; unpack it with: sparsefeed export {0} --output {2} --to {3}",
-       name, kMostUnwrappedBytes >> 20, output.string(), target.name);
+       "more than {1} MiB; unpack it with: sparsefeed export {2} --output {3} --to {4}",
+       name, kMostUnwrappedBytes >> 20, for_shell(name), for_shell(output), target.name);
 }
 
 }  // namespace

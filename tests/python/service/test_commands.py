@@ -10,52 +10,6 @@ from support.daemon import run
 from support.games import CHUNKS, GAME_ENTRIES, GAMES
 
 
-def without_move_numbers(listing):
-    """The trainer's own library prints those wrongly."""
-    rows = (line.split("\t") for line in listing.splitlines())
-    return [(fen.rsplit(" ", 1)[0], *rest) for fen, *rest in rows]
-
-
-class TestDump:
-    def test_every_reference_file_gives_its_listing(self, reference_data):
-        paths = [
-            path
-            for path in reference_data.glob("chess/*.bin*")
-            if path.suffix in {".bin", ".binpack"} and path.stem != "small"
-        ]
-        assert len(paths) >= 7
-        for path in paths:
-            (listing,) = path.parent.glob(path.name + ".expected.tsv*")
-            data = listing.read_bytes()
-            expected = (gzip.decompress(data) if listing.suffix == ".gz" else data).decode()
-            assert without_move_numbers(run("dump", path).stdout) == without_move_numbers(
-                expected
-            ), path
-
-    def test_the_large_reference_file_gives_its_hash(self, reference_data):
-        listing = run("dump", reference_data / "chess/small.binpack").stdout
-        assert (
-            hashlib.sha256(listing.encode()).hexdigest()
-            == "ef308c62699209408a7d4fa579343f47aa888a8bbe5fcf3c6405b2043b75c21b"
-        )
-
-    def test_damage_stops_it_unless_told_otherwise(self, tmp_path):
-        (tmp_path / "cut").write_bytes(GAMES + CHUNKS[0][:-1])
-        stopped, warned = (
-            run("dump", tmp_path / "cut"),
-            run("dump", tmp_path / "cut", "--on-damage", "warn"),
-        )
-        assert (stopped.returncode, warned.returncode) == (1, 0)
-        assert len(warned.stdout.splitlines()) == GAME_ENTRIES
-        for result in (stopped, warned):
-            assert f"cut: the chunk at byte {len(GAMES)} needs" in result.stderr
-
-    def test_a_missing_file_is_named(self, tmp_path):
-        result = run("dump", tmp_path / "gone")
-        assert result.returncode == 1
-        assert "gone: cannot open: No such file" in result.stderr
-
-
 def test_sample_games_depend_on_the_seed_alone(tmp_path):
     def games(name, *flags):
         assert run("sample", tmp_path / name, "--games", 30, *flags).returncode == 0

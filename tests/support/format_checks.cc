@@ -1,0 +1,92 @@
+#include "support/format_checks.h"
+
+#include <algorithm>
+
+#include "chess/fen.h"
+#include "chess/notation.h"
+#include "formats/catalog.h"
+
+namespace sparsefeed::test {
+namespace {
+
+std::string broken_by_writer(const formats::Format& target, Entries entries) {
+  const Written written = write_as(target, entries);
+  const formats::BlockContents again = read_as(target, MemoryFile(written.bytes));
+  if (!again.damage.empty()) return "its writer made damage: " + again.damage[0].cause;
+  if (again.harvest.entries + written.left_out != entries.size()) return "its writer lost entries";
+  if (!written.losses.empty()) return "";
+  Entries returned = unpacked(again.harvest.records);
+  for (Entries* list : {&entries, &returned}) {
+    for (chess::Entry& entry : *list) {
+      entry.position.drop_idle_en_passant();
+      entry.missing = {};
+    }
+  }
+  return returned == entries ? "" : "its writer changed an entry and did not say so";
+}
+
+}  // namespace
+
+std::string to_pgn(std::span<const chess::Entry> entries) {
+  constexpr std::array<std::string_view, 8> kAsides = {
+      "", "", "$14 ", "(1. a3 {a ) here} (1... a6)) ", "; to the end\n", "{two\nlines} ", "\n", "!? "};
+  std::string text;
+  for (size_t first = 0, end = 0; first < entries.size(); first = end) {
+    std::string moves;
+    chess::Position reached = entries[first].position;
+    for (end = first; end < entries.size() && entries[end].position == reached &&
+                      entries[end].ply == entries[first].ply + (end - first);
+         ++end) {
+      const chess::Entry& entry = entries[end];
+      moves += fmt::format("{}{}{} {{{:+.2f}/9 0.1s}} {}", entry.ply / 2 + 1,
+                           entry.ply % 2 == 0 ? "." : "... ", to_san(entry.position, entry.move),
+                           entry.score / 100.0, kAsides[end % kAsides.size()]);
+      reached.play(entry.move);
+    }
+    const chess::Entry& start = entries[first];
+    const int whites = start.position.side_to_move == chess::Color::kWhite ? 1 : -1;
+    text += fmt::format("[Event \"a \\\"b\\\"\"]\n[FEN \"{0}\"]\n[Result \"{1}\"]\n\n{2}{1}\n\n",
+                        to_fen(start.position, start.ply),
+                        std::array{"0-1", "1/2-1/2", "1-0"}[whites * start.result + 1], moves);
+  }
+  return text;
+}
+
+Bytes sample_file(const formats::Format& format, uint64_t seed, size_t games) {
+  const Entries entries = random_games(seed, games);
+  if (format.make_writer != nullptr) return write_as(format, entries).bytes;
+  const std::string text = to_pgn(entries);
+  return {text.begin(), text.end()};
+}
+
+std::string broken_promise(const formats::Format& format, const Bytes& bytes) {
+  const MemoryFile file(bytes);
+  Random random(make_key(bytes.size(), bytes.empty() ? 0 : bytes.back()));
+  const formats::BlockContents whole = read_as(format, file);
+  const Entries entries = unpacked(whole.harvest.records);
+  for (const chess::Entry& entry : entries) {
+    const chess::Position& position = entry.position;
+    if (const char* flaw = position.flaw()) return fmt::format("an entry has {}", flaw);
+    if (position.en_passant != 0 && !position.could_have_skipped(position.en_passant)) {
+      return "an entry has an impossible en passant square";
+    }
+  }
+
+  // In damaged binpack, a block may find a chunk that lies within another.
+  const uint64_t block_bytes = &format == &formats::binpack::format()
+                                   ? formats::kBlockBytes
+                                   : 1 + bytes.size() / 6 + random.below(1 + bytes.size() / 2);
+  const formats::BlockContents cut =
+      read_as(format, file, {.block_bytes = block_bytes, .level = CpuLevel::kPortable});
+  if (cut.harvest.records != whole.harvest.records || cut.damage != whole.damage ||
+      cut.notes != whole.notes) {
+    return fmt::format("blocks of {} bytes, read portably, give something else", block_bytes);
+  }
+
+  const formats::Format& target = *formats::all_formats()[random.below(formats::all_formats().size())];
+  if (target.make_writer == nullptr) return "";
+  const std::string broken = broken_by_writer(target, entries);
+  return broken.empty() ? "" : fmt::format("{}: {}", target.name, broken);
+}
+
+}  // namespace sparsefeed::test
