@@ -1,9 +1,10 @@
-// Entries per CPU-second of each format's reader, unfiltered, on one thread and from the page cache.
+// Entries per CPU-second of each format's reader, unfiltered, on one thread and from the page
+// cache.
 //
 //   formats_bench FILE... [Google Benchmark's flags]
 //
-// A binary file that has every field is converted to each format that can be written. Any other is taken
-// as it is. Each is repeated to 32 MiB and to ten times that.
+// A binary file that has every field is converted to each format that can be written. Any other is
+// taken as it is. Each is repeated to 32 MiB and to ten times that.
 
 #include <benchmark/benchmark.h>
 #include <malloc.h>
@@ -30,7 +31,8 @@ void for_each_block(const fs::path& path, const auto& visit) {
   const formats::FileReader file({path, path});
   for (formats::FileReader::Request next; file.has_block(next.index); ++next.index) {
     filter::Allowance allowance(UINT64_MAX);
-    const formats::BlockContents block = std::move(file.read({&next, 1}, {everything, allowance})[0]);
+    const formats::BlockContents block =
+        std::move(file.read({&next, 1}, {everything, allowance})[0]);
     if (!block.damage.empty()) throw Error(ErrorKind::kDamaged, block.damage[0].message());
     visit(block.harvest.records);
   }
@@ -56,7 +58,8 @@ void read(benchmark::State& state, const fs::path& source, const formats::Format
   {
     const std::string bytes = bytes_as(source, format);
     std::ofstream out(path, std::ios::binary);
-    for (size_t copies = state.range() * (1 + (32 << 20) / bytes.size()); copies > 0; --copies) out << bytes;
+    for (size_t copies = state.range() * (1 + (32 << 20) / bytes.size()); copies > 0; --copies)
+      out << bytes;
   }
   double entries = 0;
   size_t most_heap = 0;
@@ -82,7 +85,8 @@ void register_file(const fs::path& path) {
   }
   for (const formats::Format* target : formats::all_formats()) {
     // Binpack's kernels need many blocks at once, and have their own benchmark.
-    if (target->make_writer != nullptr && target != &formats::binpack::format()) add(target->name, target);
+    if (target->make_writer != nullptr && target != &formats::binpack::format())
+      add(target->name, target);
   }
 }
 

@@ -50,13 +50,6 @@ constexpr Bitboard pawn_attacks(Color color, Bitboard pawns) {
 constexpr Bitboard knight_attacks(Square from) { return detail::kGeometry[index(from)].knight; }
 constexpr Bitboard king_attacks(Square from) { return detail::kGeometry[index(from)].king; }
 
-constexpr Bitboard diagonals_through(Square from) {
-  return detail::kGeometry[index(from)].diagonal | detail::kGeometry[index(from)].antidiagonal;
-}
-constexpr Bitboard straights_through(Square from) {
-  return detail::kGeometry[index(from)].file | detail::kGeometry[index(from)].rank;
-}
-
 // The squares strictly between two that share a line, else none.
 constexpr Bitboard between(Square a, Square b) {
   const detail::Geometry& first = detail::kGeometry[index(a)];

@@ -23,6 +23,9 @@ constexpr Bitboard rank_mask(Color color, int rank) {
   return rank_mask(color == Color::kWhite ? rank : 7 - rank);
 }
 
+// Every square or none: a choice without a branch.
+constexpr Bitboard all_if(Bitboard any) { return Bitboard{0} - static_cast<Bitboard>(any != 0); }
+
 constexpr int count(Bitboard squares) { return std::popcount(squares); }
 constexpr Square lowest(Bitboard squares) { return static_cast<Square>(std::countr_zero(squares)); }
 constexpr Square highest(Bitboard squares) {

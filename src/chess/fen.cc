@@ -138,7 +138,7 @@ class FenParser {
   }
 
   int read_number(std::string_view text, std::string_view what, int largest) const {
-    const int value = to_number<int>(text).value_or(-1);
+    const int value = to_integer(text).value_or(-1);
     if (value < 0 || value > largest) {
       reject(fmt::format("the {} is {}, not a number from 0 to {}", what, quote(text), largest));
     }

@@ -11,10 +11,31 @@ bool castling_fits(const Position& position, Move move);
 
 // The kind of a move from `from` to `to` that is not castling.
 inline Move::Kind kind_of(const Position& position, Square from, Square to) {
-  const Bitboard pawn_to = (position.pawns & bit(from)) != 0 ? bit(to) : 0;
-  if (pawn_to & (rank_mask(0) | rank_mask(7))) return Move::Kind::kPromotion;
+  const Bitboard pawn_to = (position.pawns >> index(from) & 1) << index(to);
+  if (pawn_to & (rank_mask(0) | rank_mask(7))) [[unlikely]] {
+    return Move::Kind::kPromotion;
+  }
   return pawn_to & position.en_passant ? Move::Kind::kEnPassant : Move::Kind::kOrdinary;
 }
+
+namespace detail {
+
+// On an empty board, by colour, type and square. A pawn's has its pushes and its captures.
+inline constexpr auto kReach = [] {
+  std::array<std::array<std::array<Bitboard, 64>, 6>, 2> table{};
+  for (const Color color : {Color::kWhite, Color::kBlack}) {
+    for (int square = 0; square < 64; ++square) {
+      const auto from = static_cast<Square>(square);
+      for (int type = 0; type < 6; ++type)
+        table[index(color)][type][square] = attacks(color, static_cast<PieceType>(type), from, 0);
+      const Bitboard ahead = forward(color, bit(from));
+      table[index(color)][0][square] |= ahead | (forward(color, ahead) & rank_mask(color, 3));
+    }
+  }
+  return table;
+}();
+
+}  // namespace detail
 
 // Whether any sixteen bits are a move that can be played: one of the right kind, which its piece
 // can make and which takes no king. Checks aside. It has no branch on the type of piece.
@@ -22,17 +43,18 @@ inline bool fits(const Position& position, Move move) {
   if (move.kind() == Move::Kind::kCastling) [[unlikely]] {
     return castling_fits(position, move);
   }
-  const Bitboard from = bit(move.from());
-  const Bitboard to = bit(move.to());
-  const auto if_in = [from](Bitboard set) { return Bitboard{0} - ((set & from) != 0 ? 1 : 0); };
-  const Bitboard reach = (if_in(position.pawns) & pawn_targets(position, move.from())) |
-                         (if_in(position.knights()) & knight_attacks(move.from())) |
-                         (if_in(position.kings) & king_attacks(move.from())) |
-                         (if_in(position.diagonal) & diagonals_through(move.from())) |
-                         (if_in(position.straight) & straights_through(move.from()));
-  const Move::Kind kind = kind_of(position, move.from(), move.to());
-  return (reach & if_in(position.us()) & to & ~(position.us() | position.kings)) != 0 &&
-         (between(move.from(), move.to()) & position.occupied()) == 0 && move.kind() == kind &&
+  const Square from = move.from();
+  const Bitboard reach =
+      detail::kReach[index(position.side_to_move)][index(position.type_at(from))][index(from)];
+  // A pawn captures if and only if it leaves its file.
+  const Bitboard barred_to_pawns =
+      (position.them() | position.en_passant) ^ ~file_mask(file_of(from));
+  const Bitboard barred = ~reach | position.us() | position.kings |
+                          (barred_to_pawns & all_if(position.pawns & bit(from)));
+  const Move::Kind kind = kind_of(position, from, move.to());
+  return ((bit(from) & ~position.us()) | (bit(move.to()) & barred) |
+          (between(from, move.to()) & position.occupied())) == 0 &&
+         move.kind() == kind &&
          (kind == Move::Kind::kPromotion || move.promoted() == PieceType::kKnight);
 }
 

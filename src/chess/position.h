@@ -52,7 +52,7 @@ struct Position {
                       kings}[index(type)];
   }
 
-  // These two need an occupied square.
+  // An empty square passes for a white knight.
   Color color_at(Square square) const { return static_cast<Color>(colors[1] >> index(square) & 1); }
   PieceType type_at(Square square) const {
     const auto has = [&](Bitboard set) { return static_cast<int>(set >> index(square) & 1); };
@@ -127,32 +127,42 @@ struct Position {
   // The move must fit the board, but may leave the king in check. The en passant square is set
   // only when the capture is legal: binpack's move encoding depends on exactly that.
   void play(Move move) {
+    play(move, [&](Bitboard skipped) { return can_capture_en_passant(skipped); });
+  }
+
+  // With another rule for that, which is asked once a double push beside a pawn has been made.
+  void play(Move move, const auto& sets_en_passant) {
     const Color mover = side_to_move;
     const Bitboard from = bit(move.from());
     const Bitboard to = bit(move.to());
-    const bool pawn_move = (pawns & from) != 0;
-    rule50 = pawn_move || (them() & to) ? 0 : static_cast<uint8_t>(rule50 + 1);
-    if (kings & from) castling_rooks &= ~us();
+    const Bitboard skipped = forward(mover, from & pawns) & forward(~mover, to);
+    rule50 = static_cast<uint8_t>((rule50 + 1) & ~all_if((pawns & from) | (them() & to)));
+    castling_rooks &= ~(from | (us() & all_if(kings & from)));
 
-    if (move.kind() == Move::Kind::kCastling) {
+    if (move.kind() == Move::Kind::kCastling) [[unlikely]] {
       const CastledSquares castled(move);
       clear(from | to);
       put(mover, PieceType::kKing, castled.king);
       put(mover, PieceType::kRook, castled.rook);
-    } else if (move.kind() == Move::Kind::kPromotion) {
+    } else if (move.kind() == Move::Kind::kPromotion) [[unlikely]] {
       clear(from | to);
       put(mover, move.promoted(), move.to());
     } else {
-      clear(move.kind() == Move::Kind::kEnPassant ? forward(~mover, to) : to);
-      castling_rooks &= ~from;
-      for (Bitboard* set : {&colors[index(mover)], &pawns, &diagonal, &straight, &kings}) {
-        *set ^= (*set & from) ? from | to : 0;
-      }
+      const Bitboard taken = move.kind() == Move::Kind::kEnPassant ? forward(~mover, to) : to;
+      const auto moved = [&](Bitboard set) {
+        return (set & ~(from | taken)) | (set >> index(move.from()) & 1) << index(move.to());
+      };
+      colors = {moved(colors[0]), moved(colors[1])};
+      pawns = moved(pawns);
+      diagonal = moved(diagonal);
+      straight = moved(straight);
+      kings = moved(kings);
+      castling_rooks &= ~taken;
     }
 
     side_to_move = ~mover;
-    const Bitboard skipped = forward(mover, from) & forward(~mover, to);
-    en_passant = pawn_move && skipped && can_capture_en_passant(skipped) ? skipped : 0;
+    const Bitboard capturers = beside(to) & pawns & us() & all_if(skipped);
+    en_passant = capturers != 0 && sets_en_passant(skipped) ? skipped : 0;
   }
 
  private:

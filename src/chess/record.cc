@@ -6,8 +6,8 @@ namespace sparsefeed::chess {
 namespace {
 
 #ifdef __x86_64__
-[[gnu::target("bmi2"), gnu::flatten]] Record pack_with_pext(const Entry& entry) {
-  return pack_with<Bmi2Kit>(entry);
+[[gnu::target("bmi2"), gnu::flatten]] void pack_with_pext(const Entry& entry, Record& record) {
+  pack_with<Bmi2Kit>(entry, record);
 }
 
 [[gnu::target("bmi2"), gnu::flatten]] Entry unpack_with_pdep(const Record& record) {
@@ -17,7 +17,11 @@ namespace {
 
 }  // namespace
 
-Record pack(const Entry& entry) { return pack_with<PortableKit>(entry); }
+Record pack(const Entry& entry) {
+  Record record;
+  kPortablePacker(entry, record);
+  return record;
+}
 
 Entry unpack(const Record& record) {
 #ifdef __x86_64__
@@ -31,7 +35,7 @@ Packer fastest_packer() {
 #ifdef __x86_64__
   if (has_fast_pext()) return pack_with_pext;
 #endif
-  return pack;
+  return kPortablePacker;
 }
 
 }  // namespace sparsefeed::chess

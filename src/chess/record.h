@@ -25,12 +25,16 @@ struct alignas(32) Record {
   uint8_t rule50;
   int8_t result : 2;
   bool black_to_move : 1;
-  uint8_t missing : 4;  // the bits of a Fields
+  uint8_t missing : 5;  // the bits of a Fields, and one to fill the byte
 
-  // For -1, 0 or 1, which the compiler cannot see.
+  // The compiler cannot see that the values fit.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
-  void set_result(int value) { result = static_cast<int8_t>(value); }
+  void set_flags(int new_result, bool black, Fields new_missing) {
+    result = new_result;
+    black_to_move = black;
+    missing = new_missing.bits();
+  }
 #pragma GCC diagnostic pop
 
   bool operator==(const Record&) const = default;
@@ -38,25 +42,25 @@ struct alignas(32) Record {
 
 static_assert(sizeof(Record) == 32);
 
+// It writes in place: to copy a record that was just built stalls on the stores that built it.
 template <class BitKit>
-Record pack_with(const Entry& entry) {
+void pack_with(const Entry& entry, Record& record) {
   const Position& position = entry.position;
   const Bitboard capturable = forward(~position.side_to_move, position.en_passant);
   const auto [ones, twos, fours, black] = BitKit::extract(
       {position.diagonal | position.kings | capturable, position.straight | capturable,
        position.pawns | position.kings | position.castling_rooks, position.of(Color::kBlack)},
       position.occupied());
-  Record record{.occupied = position.occupied(),
-                .type_planes = {ones, twos, fours},
-                .black_plane = black,
-                .move = entry.move,
-                .score = entry.score,
-                .ply = entry.ply,
-                .rule50 = position.rule50,
-                .black_to_move = position.side_to_move == Color::kBlack};
-  record.set_result(entry.result);
-  record.missing = entry.missing.bits() & 15;
-  return record;
+  record.occupied = position.occupied();
+  record.type_planes[0] = ones;
+  record.type_planes[1] = twos;
+  record.type_planes[2] = fours;
+  record.black_plane = black;
+  record.move = entry.move;
+  record.score = entry.score;
+  record.ply = entry.ply;
+  record.rule50 = position.rule50;
+  record.set_flags(entry.result, position.side_to_move == Color::kBlack, entry.missing);
 }
 
 template <class BitKit>
@@ -86,9 +90,11 @@ Record pack(const Entry& entry);
 // Uses pdep where that is fast and SPARSEFEED_CPU allows it.
 Entry unpack(const Record& record);
 
-using Packer = Record (*)(const Entry&);
+using Packer = void (*)(const Entry&, Record&);
 
-// A twin of `pack` that uses pext, or `pack` itself where that is missing or slow.
+inline constexpr Packer kPortablePacker = pack_with<PortableKit>;
+
+// A twin of that which uses pext, or that itself where pext is missing or slow.
 Packer fastest_packer();
 
 }  // namespace sparsefeed::chess

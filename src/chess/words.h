@@ -1,7 +1,9 @@
 // Cutting text at blanks. These run once per word of a large file, so they are inline.
 #pragma once
 
-#include <charconv>
+#include <bit>
+#include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -42,21 +44,40 @@ constexpr std::string_view trim(std::string_view text) {
   return text;
 }
 
-// Empty at the end of the text.
-constexpr std::string_view take_word(std::string_view& text) {
+// Up to a blank or `stop`. Empty at the end of the text.
+inline std::string_view take_word(std::string_view& text, char stop = ' ') {
   skip_blanks(text);
-  return take_while(text, [](char letter) { return !is_blank(letter); });
+  // Eight letters at a time, up to the first that is `stop`, a space or below one.
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  size_t length = 0;
+  for (uint64_t letters = 0; length + 8 <= text.size(); length += 8) {
+    std::memcpy(&letters, text.data() + length, 8);
+    const uint64_t stops = letters ^ kOnes * static_cast<uint8_t>(stop);
+    const uint64_t found =
+        (((letters - kOnes * (' ' + 1)) & ~letters) | ((stops - kOnes) & ~stops)) & kOnes << 7;
+    if (found != 0) {
+      length += std::countr_zero(found) / 8;
+      break;
+    }
+  }
+  while (length < text.size() && text[length] != stop && !is_blank(text[length])) ++length;
+  const std::string_view word(text.data(), length);
+  text.remove_prefix(length);
+  return word;
 }
 
-// The whole text must be the number. It may have a plus sign.
-template <class Number>
-std::optional<Number> to_number(std::string_view text) {
-  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
-  Number value{};
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end) return std::nullopt;
-  return value;
+// The whole text must be the number, of at most nine digits. It may have a sign.
+inline std::optional<int> to_integer(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  const int sign = text[0] == '-' ? -1 : 1;
+  text.remove_prefix(text[0] == '-' || text[0] == '+' ? 1 : 0);
+  if (text.empty() || text.size() > 9) return std::nullopt;
+  int value = 0;
+  for (const char digit : text) {
+    if (!is_digit(digit)) return std::nullopt;
+    value = 10 * value + (digit - '0');
+  }
+  return sign * value;
 }
 
 }  // namespace sparsefeed::chess

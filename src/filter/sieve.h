@@ -31,6 +31,7 @@ class Sieve {
   const Settings& settings() const { return settings_; }
   const Bound& bound() const { return bound_; }
   bool calibrating() const { return calibrating_; }
+  bool keeps_all() const { return no_rules_ && !calibrating_; }
 
   // How many entries it would keep of those that gave `seen`, in units of 2^-31.
   uint64_t expected_yield(const Histogram& seen) const;
@@ -65,6 +66,7 @@ class Sieve {
   ByPieceCount<Chance> by_piece_count_;  // random skipping included
   const ResultModel* results_ = &ResultModel::instance();
   Bound bound_;
+  bool no_rules_ = settings_.describe().empty();
   bool calibrating_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <span>
 #include <vector>
 
 #include "base/error.h"
@@ -87,14 +88,22 @@ class Sifter {
 
   // `expected` is a guess at the number of records, which saves growing the list.
   Sifter(const Sieve& sieve, uint64_t key, Allowance& allowance, size_t expected = 0)
-      : sieve_(&sieve), key_(key), allowance_(&allowance), expected_(expected) {}
+      : sieve_(&sieve),
+        key_(key),
+        allowance_(&allowance),
+        expected_(expected),
+        keeps_all_(sieve.keeps_all()) {}
 
   const Sieve& sieve() const { return *sieve_; }
   uint64_t key() const { return key_; }
   Progress& progress() { return progress_; }
 
-  // Takes the next Entry or Record. `pack` makes a Record of it.
-  void offer(const auto& entry, const auto& pack) {
+  // Takes the next Entry, or the next Record, which needs no packer.
+  void offer(const auto& entry, chess::Packer pack) {
+    if (keeps_all_) {
+      ++progress_.ordinal;
+      return keep(entry, pack);
+    }
     const bool no_score = entry.score == chess::Entry::kNoScore;
     const bool placeholder = progress_.follow(entry);
     const uint32_t ordinal = progress_.ordinal++;
@@ -105,15 +114,25 @@ class Sifter {
     judge(entry, ordinal, pack);
   }
 
+  void offer(std::span<const chess::Record> records) {
+    if (!keeps_all_) {
+      for (const chess::Record& record : records) offer(record, nullptr);
+      return;
+    }
+    progress_.ordinal += static_cast<uint32_t>(records.size());
+    while (harvest_.records.capacity() - harvest_.records.size() < records.size()) grow();
+    harvest_.records.insert(harvest_.records.end(), records.begin(), records.end());
+  }
+
   // Applies the rules that need no history, to an entry that passed those that do.
-  void judge(const auto& entry, uint32_t ordinal, const auto& pack) {
+  void judge(const auto& entry, uint32_t ordinal, chess::Packer pack) {
+    if (keeps_all_) return keep(entry, pack);
     const int pieces = chess::count(occupied_in(entry));
     const Chance chance = sieve_->chance_of(entry, pieces);
     if (sieve_->calibrating()) {
       if (sieve_->admits(entry)) harvest_.histogram[pieces] += chance;
     } else if (draw(key_, ordinal) < chance && sieve_->admits(entry)) {
-      if (harvest_.records.size() == harvest_.records.capacity()) grow();
-      harvest_.records.push_back(pack(entry));
+      keep(entry, pack);
     }
   }
 
@@ -129,8 +148,18 @@ class Sifter {
   }
   static chess::Bitboard occupied_in(const chess::Record& record) { return record.occupied; }
 
+  void keep(const chess::Entry& entry, chess::Packer pack) {
+    if (harvest_.records.size() == harvest_.records.capacity()) grow();
+    pack(entry, harvest_.records.emplace_back());
+  }
+
+  void keep(const chess::Record& record, chess::Packer /*pack*/) {
+    if (harvest_.records.size() == harvest_.records.capacity()) grow();
+    harvest_.records.push_back(record);
+  }
+
   [[gnu::noinline]] void grow() {
-    const size_t size = harvest_.records.size();
+    const size_t size = harvest_.records.capacity();
     const size_t more = std::max(size == 0 ? expected_ : size / 2, size_t{8});
     allowance_->take(more);
     harvest_.records.reserve(size + more);
@@ -140,6 +169,7 @@ class Sifter {
   uint64_t key_;
   Allowance* allowance_;
   size_t expected_;
+  bool keeps_all_;
   Progress progress_;
   Harvest harvest_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 
 #include "formats/block.h"
@@ -19,13 +20,20 @@ class Intake {
   // `most_entries` is about as many as the block can hold.
   Intake(const Block& block, const ReadOptions& options, size_t most_entries);
 
-  // An Entry or a Record. `pack` makes a Record of it.
-  void take(auto& item, const auto& pack) {
-    if (scale_ != 1) item.score = scale_score(item.score, scale_);
-    if (missing_in(item) & watched_) {
-      if (!complete(item)) return;
+  void take(chess::Entry& entry, chess::Packer pack) {
+    if (adjust(entry)) sifter_.offer(entry, pack);
+  }
+
+  // None of them lacks more than `may_lack`.
+  void take(std::span<chess::Record> records, chess::Fields may_lack) {
+    if (scale_ != 1 || (may_lack.bits() & watched_) != 0) {
+      size_t kept = 0;
+      for (chess::Record& record : records) {
+        if (adjust(record)) records[kept++] = record;
+      }
+      records = records.first(kept);
     }
-    sifter_.offer(item, pack);
+    sifter_.offer(records);
   }
 
   // `describe` gives the cause, and is called only if the report is kept.
@@ -41,15 +49,18 @@ class Intake {
  private:
   static unsigned missing_in(const chess::Entry& entry) { return entry.missing.bits(); }
   static unsigned missing_in(const chess::Record& record) { return record.missing; }
-  static void set_result(chess::Entry& entry, int8_t result) { entry.result = result; }
-  static void set_result(chess::Record& record, int8_t result) { record.set_result(result); }
-  static void set_missing(chess::Entry& entry, chess::Fields fields) { entry.missing = fields; }
-  static void set_missing(chess::Record& record, chess::Fields fields) {
-    record.missing = fields.bits() & 15;
+  static void set_flags(chess::Entry& entry, int8_t result, chess::Fields missing) {
+    entry.result = result;
+    entry.missing = missing;
+  }
+  static void set_flags(chess::Record& record, int8_t result, chess::Fields missing) {
+    record.set_flags(result, record.black_to_move, missing);
   }
 
   // False if it still lacks something that is needed.
-  bool complete(auto& item) {
+  bool adjust(auto& item) {
+    if (scale_ != 1) item.score = scale_score(item.score, scale_);
+    if ((missing_in(item) & watched_) == 0) return true;
     const auto missing = chess::Fields::from_bits(missing_in(item));
     if (const chess::Fields lacking = missing & needs_ & ~filled_; !lacking.empty()) {
       ++lacking_[std::countr_zero(lacking.bits())];
@@ -57,8 +68,8 @@ class Intake {
     }
     if (missing.has(chess::Field::kScore)) item.score = fill_.score;
     if (missing.has(chess::Field::kPly)) item.ply = fill_.ply;
-    if (missing.has(chess::Field::kResult)) set_result(item, fill_.result);
-    set_missing(item, missing & ~filled_);
+    set_flags(item, missing.has(chess::Field::kResult) ? fill_.result : item.result,
+              missing & ~filled_);
     return true;
   }
 

@@ -10,7 +10,10 @@ namespace {
 TEST(Record, HoldsTheWholeEntryWhicheverPackerMadeIt) {
   for (const Entry& entry : test::random_games(2, 100)) {
     ASSERT_EQ(unpack(pack(entry)), entry);
-    ASSERT_EQ(fastest_packer()(entry), pack(entry));
+    Record record;
+    fastest_packer()(entry, record);
+    ASSERT_EQ(record, pack(entry));
+    ASSERT_EQ(unpack_with<PortableKit>(record), entry);
   }
 }
 

@@ -22,7 +22,7 @@ const std::vector<Record>& records() {
 Harvest sift(const Sieve& sieve, uint64_t key) {
   Allowance allowance(UINT64_MAX);
   Sifter sifter(sieve, key, allowance);
-  for (const Record& record : records()) sifter.offer(unpack(record), chess::pack);
+  for (const Record& record : records()) sifter.offer(unpack(record), chess::kPortablePacker);
   return std::move(sifter).finish();
 }
 

@@ -124,7 +124,8 @@ TEST(Sifter, StopsAtItsAllowance) {
   Allowance allowance(100);
   Sifter sifter(sieve, 0, allowance);
   const auto offer_all = [&] {
-    for (const chess::Entry& entry : test::random_games(1, 10)) sifter.offer(entry, chess::pack);
+    for (const chess::Entry& entry : test::random_games(1, 10))
+      sifter.offer(entry, chess::kPortablePacker);
   };
   EXPECT_ERROR(offer_all(), kLimit, "more than 100 positions");
 }

@@ -37,9 +37,10 @@ TEST(Detection, ARealAmbiguityListsTheCandidatesAndANameEndsIt) {
 
 TEST(Detection, AnUnknownFileIsNamedWithWhatWasTried) {
   const MemoryFile text(bytes_of("fen 8"), "a.plain");
-  EXPECT_ERROR(detect(text), kInvalidArgument,
-               "a.plain: cannot tell its format: tried binpack (it starts with 'fen ', not 'BINP'), "
-               "plain (line 1: the entry has no 'e' line");
+  EXPECT_ERROR(
+      detect(text), kInvalidArgument,
+      "a.plain: cannot tell its format: tried binpack (it starts with 'fen ', not 'BINP'), "
+      "plain (line 1: the entry has no 'e' line");
   EXPECT_ERROR(detect(MemoryFile(Bytes(99))), kInvalidArgument, "viriformat (the game at byte 0");
   EXPECT_ERROR(detect(MemoryFile(bytes_of("BZh91AY&SY"))), kInvalidArgument, "packed with bzip2");
 }
@@ -58,7 +59,8 @@ TEST(Detection, ABoardIsNotTakenForAWrapping) {
   for (const char* fen : {"rnbqkbnr/pppppppp/8/8/P7/8/1PPPPPPP/RNBQKBNR b KQkq - 0 1",
                           "k7/8/8/8/8/3P4/PP1P3P/RNBQK3 w - - 0 9"}) {
     const chess::Entry entry = chess::parse_fen(fen);
-    const FileReader file({"a", folder.write("a", test::write_as(marlin::format(), {&entry, 1}).bytes)});
+    const FileReader file(
+        {"a", folder.write("a", test::write_as(marlin::format(), {&entry, 1}).bytes)});
     EXPECT_EQ(file.wrapping(), "");
     EXPECT_EQ(&file.format(), &marlin::format());
   }

@@ -99,7 +99,8 @@ TEST(ReferenceFiles, GiveTheSameEntriesHoweverTheyAreCut) {
     const BlockContents whole = test::read_as(format, file);
     EXPECT_GT(whole.harvest.entries, 0) << name;
     for (const uint64_t pieces : {7, 61}) {
-      const BlockContents cut = test::read_as(format, file, {.block_bytes = file.size() / pieces + 1});
+      const BlockContents cut =
+          test::read_as(format, file, {.block_bytes = file.size() / pieces + 1});
       EXPECT_TRUE(cut.harvest.records == whole.harvest.records) << name;
       EXPECT_TRUE(cut.damage.empty()) << name;
     }

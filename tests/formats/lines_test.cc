@@ -63,8 +63,9 @@ TEST(Epd, WhatIsNeededIsFilledOrElseLeftOutWithANote) {
 }
 
 TEST(BulletText, TakesBothToolsSpellings) {
-  const test::Told told = tell(bullet_text::format(), line(" 0 2 | 148 | 1.0") + line("|+3|[0.5]|x") +
-                                                          line(" | -32768 | 0") + line(" | 7.9 | 0.6"));
+  const test::Told told =
+      tell(bullet_text::format(), line(" 0 2 | 148 | 1.0") + line("|+3|[0.5]|x") +
+                                      line(" | -32768 | 0") + line(" | 7.9 | 0.6"));
   EXPECT_THAT(told.entries, ElementsAre("- -148 3 -1", "- -3 - 0", "- 32767 - 1", "- -7 - 0"));
   EXPECT_THAT(told.notes, ElementsAre(Pair(HasSubstr("results were rounded"), 1),
                                       Pair(HasSubstr("cut to whole centipawns"), 1)));
@@ -78,10 +79,10 @@ TEST(BulletText, ABadLineIsReportedWithItsNumberWhereverTheBlocksAreCut) {
   for (const uint64_t block_bytes : {uint64_t{7}, uint64_t{1000}, kBlockBytes}) {
     const test::Told told = tell(bullet_text::format(), text, {.block_bytes = block_bytes});
     EXPECT_EQ(told.entries.size(), 400);
-    EXPECT_THAT(told.faults, ElementsAre("line 204: the result '0,5' is not 1.0, 0.5 or 0.0",
-                                         StartsWith("line 205: 'Title' is not"),
-                                         "line 206: it is longer than 16384 bytes",
-                                         StartsWith("line 207: ")));
+    EXPECT_THAT(told.faults,
+                ElementsAre("line 204: the result '0,5' is not 1.0, 0.5 or 0.0",
+                            StartsWith("line 205: 'Title' is not"),
+                            "line 206: it is longer than 16384 bytes", StartsWith("line 207: ")));
   }
 }
 
@@ -97,8 +98,10 @@ std::string plain_entry(std::string_view score = "score 5\n") {
 }
 
 TEST(Plain, KeysComeInAnyOrderAndOthersAreIgnored) {
-  EXPECT_THAT(tell(plain::format(), "result 1\ndepth 3\nply 4\nmove e1g1\nscore -7\n"
-                                    "fen k7/8/8/8/8/8/8/4K2R w K - 0 0\ne").entries,
+  EXPECT_THAT(tell(plain::format(),
+                   "result 1\ndepth 3\nply 4\nmove e1g1\nscore -7\n"
+                   "fen k7/8/8/8/8/8/8/4K2R w K - 0 0\ne")
+                  .entries,
               ElementsAre("e1g1 -7 4 1"));
 }
 

@@ -31,13 +31,15 @@ TEST(Pgn, RandomGamesAreReadAsTheyWerePlayed) {
   test::Entries entries = test::random_games(4, 200);
   for (chess::Entry& entry : entries) entry.score %= 31'000;
   const std::string text = test::to_pgn(entries);
-  EXPECT_EQ(test::unpacked(test::read_all(test::MemoryFile({text.begin(), text.end()})).harvest.records),
-            entries);
+  EXPECT_EQ(
+      test::unpacked(test::read_all(test::MemoryFile({text.begin(), text.end()})).harvest.records),
+      entries);
 }
 
 TEST(Pgn, AnEnginesScoreIsTheMoversBeforeTheMove) {
   EXPECT_THAT(tell(game("1. e4 {book} e5 {-0.29/7 0.1s, n=9} 2. Nf3 {+M5/3} Nc6 {-M4/3 0s} "
-                        "3. d4 {1/2 of it} d5 {/0 0.1s} 4. a3 {+400.00/1} 0-1")).entries,
+                        "3. d4 {1/2 of it} d5 {/0 0.1s} 4. a3 {+400.00/1} 0-1"))
+                  .entries,
               ElementsAre("e2e4 - 0 -1", "e7e5 -29 1 1", "g1f3 31995 2 -1", "b8c6 -31996 3 1",
                           "d2d4 - 4 -1", "d7d5 - 5 1", "a2a3 30999 6 -1"));
 }
@@ -45,18 +47,20 @@ TEST(Pgn, AnEnginesScoreIsTheMoversBeforeTheMove) {
 TEST(Pgn, ATaggedScoreIsWhitesAfterTheMove) {
   EXPECT_THAT(tell(game("1. e4 { [%clk 0:05:00] [%eval 0.295] } e5 {a} {[%eval #2]} 2. a3 "
                         "{[%eval #2]} a6 {[%eval -25,18]} (2... h6 {[%eval 9.0]}) 3. b3 "
-                        "{[%eval -1]} b6 {[%eval 5.0]} 1/2-1/2")).entries,
+                        "{[%eval -1]} b6 {[%eval 5.0]} 1/2-1/2"))
+                  .entries,
               ElementsAre("e2e4 - 0 0", "e7e5 -30 1 0", "a2a3 31997 2 0", "a7a6 -31996 3 0",
                           "b2b3 -25 4 0", "b7b6 100 5 0"));
 }
 
 TEST(Pgn, MovesComeInEveryNotation) {
-  EXPECT_THAT(tell("1.e2e4 d7-d5 2.exd5!? -- 3 Ng1f3 e5 4.dxe6 e.p. +- b8c6 5.Bb5 a6 6.0-0 a5 "
-                   "7.exf7+ Kd7 8.fxg8Q 1-0").entries,
-              ElementsAre("e2e4 - 0 1", "d7d5 - 1 -1", "e4d5 - 2 1", "0000 - 3 -1", "g1f3 - 4 1",
-                          "e7e5 - 5 -1", "d5e6 - 6 1", "b8c6 - 7 -1", "f1b5 - 8 1", "a7a6 - 9 -1",
-                          "e1g1 - 10 1", "a6a5 - 11 -1", "e6f7 - 12 1", "e8d7 - 13 -1",
-                          "f7g8q - 14 1"));
+  EXPECT_THAT(
+      tell("1.e2e4 d7-d5 2.exd5!? -- 3 Ng1f3 e5 4.dxe6 e.p. +- b8c6 5.Bb5 a6 6.0-0 a5 "
+           "7.exf7+ Kd7 8.fxg8Q 1-0")
+          .entries,
+      ElementsAre("e2e4 - 0 1", "d7d5 - 1 -1", "e4d5 - 2 1", "0000 - 3 -1", "g1f3 - 4 1",
+                  "e7e5 - 5 -1", "d5e6 - 6 1", "b8c6 - 7 -1", "f1b5 - 8 1", "a7a6 - 9 -1",
+                  "e1g1 - 10 1", "a6a5 - 11 -1", "e6f7 - 12 1", "e8d7 - 13 -1", "f7g8q - 14 1"));
 }
 
 TEST(Pgn, APinnedPieceNeedsNoHint) {
@@ -65,8 +69,10 @@ TEST(Pgn, APinnedPieceNeedsNoHint) {
 }
 
 TEST(Pgn, Chess960CastlesByTheOutermostRook) {
-  EXPECT_THAT(tell(game("O-O O-O-O *", "[Variant \"fischerandom\"]\n"
-                        "[FEN \"1r3kr1/5pp1/8/8/8/8/8/1R3KR1 w KQkq - 0 5\"]\n")).entries,
+  EXPECT_THAT(tell(game("O-O O-O-O *",
+                        "[Variant \"fischerandom\"]\n"
+                        "[FEN \"1r3kr1/5pp1/8/8/8/8/8/1R3KR1 w KQkq - 0 5\"]\n"))
+                  .entries,
               ElementsAre("f1g1 - 8 -", "f8b8 - 9 -"));
 }
 
@@ -79,7 +85,8 @@ TEST(Pgn, OtherVariantsAreCountedAndNotDamage) {
 }
 
 TEST(Pgn, TagsAreTakenAsPeopleWriteThem) {
-  const std::string tags = "[White \"M\xfcller \"Jo\"\"] [Site \"C:\\\"]\n% note\n[Result \"0-1\"]\n";
+  const std::string tags =
+      "[White \"M\xfcller \"Jo\"\"] [Site \"C:\\\"]\n% note\n[Result \"0-1\"]\n";
   const test::Told told = tell(game("*") + game("1. e4 {\n[%clk 0:01:00]\n} *", tags) +
                                "1. d4 1-0[Event \"joined\"]\n1. c4 1-0");
   EXPECT_THAT(told.entries, ElementsAre("e2e4 - 0 -1", "d2d4 - 0 1", "c2c4 - 0 1"));
@@ -87,7 +94,8 @@ TEST(Pgn, TagsAreTakenAsPeopleWriteThem) {
 }
 
 TEST(Pgn, AFaultDropsItsGameAndGivesItsLine) {
-  EXPECT_THAT(fault_in(game("1. e4\ne5 2. Ke3 *")), StartsWith("line 8: the move 'Ke3' is not legal in rnb"));
+  EXPECT_THAT(fault_in(game("1. e4\ne5 2. Ke3 *")),
+              StartsWith("line 8: the move 'Ke3' is not legal in rnb"));
   EXPECT_THAT(fault_in(game("1. Nf3 a6 2. d3 a5 3. Nd2 *")), HasSubstr("'Nd2' is ambiguous"));
   EXPECT_THAT(fault_in(game("1. e4 *", "[FEN \"8/8 w\"]\n")), StartsWith("line 6: bad FEN"));
   EXPECT_THAT(fault_in(game("1. e4 1-0", "[Result \"0-1\"]\n")), HasSubstr("Result tag"));

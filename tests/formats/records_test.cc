@@ -42,8 +42,8 @@ std::string fault_in(const Format& format, size_t place, uint8_t value) {
 TEST(Viriformat, AGameIsARecordThenPairsThenZeros) {
   Bytes expected = {0x62, 1, 0, 2, 0, 0, 0, 0x52, 0x56, 6, 0xe8, 0xed};
   expected.resize(24);
-  expected.insert(expected.end(), {0x40, 3, 0x14, 0, 0, 0, 2, 0, 8, 6, 0x96, 0, 0x19, 0x44, 0x94, 0,
-                                   0x45, 0x80, 0x2c, 1, 0, 0, 0, 0});
+  expected.insert(expected.end(), {0x40, 3,    0x14, 0, 0,    0,    2,    0, 8, 6, 0x96, 0,
+                                   0x19, 0x44, 0x94, 0, 0x45, 0x80, 0x2c, 1, 0, 0, 0,    0});
   EXPECT_EQ(test::write_as(viri::format(), game()).bytes, expected);
 }
 
@@ -65,7 +65,9 @@ TEST(Viriformat, AGameOfTooManyMovesIsSkippedWhole) {
 }
 
 TEST(Marlinformat, AFaultDropsItsRecord) {
-  const auto fault = [](size_t place, uint8_t value) { return fault_in(marlin::format(), place, value); };
+  const auto fault = [](size_t place, uint8_t value) {
+    return fault_in(marlin::format(), place, value);
+  };
   EXPECT_EQ(fault(8, 0x57), "the record at byte 96 has an invalid piece code");
   EXPECT_THAT(fault(20, 1), HasSubstr("more piece codes than pieces"));
   EXPECT_THAT(fault(8, 0x55), HasSubstr("not exactly one king a side"));

@@ -58,10 +58,10 @@ TEST(Writers, BulletformatIsTheBoardAsTheMoverSeesIt) {
   const test::Written written = test::write_as(bullet::format(), {&black, 1});
   EXPECT_EQ(testing::PrintToString(read(bullet::format(), written.bytes).at(0)),
             "1r3kr1/8/8/pP6/8/8/8/1R2K1R1 w - - 0 1 | 0000 | score -148 | ply 0 | result -1");
-  EXPECT_THAT(written.losses, UnorderedElementsAre(
-                                  Pair(HasSubstr("their move"), 1), Pair(HasSubstr("ply"), 1),
-                                  Pair(HasSubstr("mirrored"), 1), Pair(HasSubstr("castling"), 1),
-                                  Pair(HasSubstr("en passant"), 1), Pair(HasSubstr("clock"), 1)));
+  EXPECT_THAT(written.losses,
+              UnorderedElementsAre(Pair(HasSubstr("their move"), 1), Pair(HasSubstr("ply"), 1),
+                                   Pair(HasSubstr("mirrored"), 1), Pair(HasSubstr("castling"), 1),
+                                   Pair(HasSubstr("en passant"), 1), Pair(HasSubstr("clock"), 1)));
 }
 
 TEST(Writers, Chess960SurvivesOrIsReported) {
@@ -81,8 +81,10 @@ TEST(Writers, Chess960SurvivesOrIsReported) {
 
 TEST(Writers, WhatIsOutOfRangeIsReported) {
   const auto only = [](const char* text) { return testing::ElementsAre(Pair(HasSubstr(text), 1)); };
-  EXPECT_THAT(losses(binpack::format(), {entry("k7/8/8/8/8/8/8/7K w - - 0 9000", "h1h2")}), only("ply"));
-  EXPECT_THAT(losses(bin::format(), {entry("k7/8/8/8/8/8/8/7K w - - 128 1", "h1h2")}), only("clock"));
+  EXPECT_THAT(losses(binpack::format(), {entry("k7/8/8/8/8/8/8/7K w - - 0 9000", "h1h2")}),
+              only("ply"));
+  EXPECT_THAT(losses(bin::format(), {entry("k7/8/8/8/8/8/8/7K w - - 128 1", "h1h2")}),
+              only("clock"));
   const char* fen = "k7/8/8/8/8/8/8/7K b - - 0 1";
   EXPECT_THAT(losses(viri::format(), {entry(fen, "a8a7", INT16_MIN)}), only("-32768"));
   EXPECT_THAT(losses(viri::format(), {entry(fen, "0000")}), only("left out"));
@@ -104,7 +106,8 @@ TEST(Writers, ReproduceTheOriginalToolsFiles) {
     return test::write_as(*detect(test::MemoryFile(target)).format, entries).bytes == target;
   };
   for (const std::string games : {"fastchess-standard", "fastchess-960"}) {
-    for (const char* to : {".vf", ".marlin", ".bf"}) EXPECT_TRUE(converts(games + ".vf", games + to)) << to;
+    for (const char* to : {".vf", ".marlin", ".bf"})
+      EXPECT_TRUE(converts(games + ".vf", games + to)) << to;
     EXPECT_TRUE(converts(games + ".marlin", games + ".bf"));
     EXPECT_TRUE(converts(games + ".txt", games + ".bf"));
   }

@@ -62,7 +62,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const test::Bytes bytes(data, data + size);
   if (test::fuzzed_format == nullptr) {
     test::unwrap_and_detect(bytes);
-  } else if (const std::string broken = test::broken_promise(*test::fuzzed_format, bytes); !broken.empty()) {
+  } else if (const std::string broken = test::broken_promise(*test::fuzzed_format, bytes);
+             !broken.empty()) {
     fmt::print(stderr, "broken promise: {}\n", broken);
     std::abort();
   }

@@ -29,7 +29,8 @@ std::string broken_by_writer(const formats::Format& target, Entries entries) {
 
 std::string to_pgn(std::span<const chess::Entry> entries) {
   constexpr std::array<std::string_view, 8> kAsides = {
-      "", "", "$14 ", "(1. a3 {a ) here} (1... a6)) ", "; to the end\n", "{two\nlines} ", "\n", "!? "};
+      "",   "",   "$14 ", "(1. a3 {a ) here} (1... a6)) ", "; to the end\n", "{two\nlines} ",
+      "\n", "!? "};
   std::string text;
   for (size_t first = 0, end = 0; first < entries.size(); first = end) {
     std::string moves;
@@ -83,7 +84,8 @@ std::string broken_promise(const formats::Format& format, const Bytes& bytes) {
     return fmt::format("blocks of {} bytes, read portably, give something else", block_bytes);
   }
 
-  const formats::Format& target = *formats::all_formats()[random.below(formats::all_formats().size())];
+  const formats::Format& target =
+      *formats::all_formats()[random.below(formats::all_formats().size())];
   if (target.make_writer == nullptr) return "";
   const std::string broken = broken_by_writer(target, entries);
   return broken.empty() ? "" : fmt::format("{}: {}", target.name, broken);

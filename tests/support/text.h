@@ -16,7 +16,8 @@ struct Told {
   formats::Tally notes;
 };
 
-inline Told tell(const formats::Format& format, std::string_view text, const Reading& reading = {}) {
+inline Told tell(const formats::Format& format, std::string_view text,
+                 const Reading& reading = {}) {
   const formats::BlockContents contents =
       read_as(format, MemoryFile({text.begin(), text.end()}), reading);
   Told told{.notes = contents.notes};

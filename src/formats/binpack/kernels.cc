@@ -5,7 +5,7 @@ namespace {
 
 [[gnu::flatten]] void run_portable(std::span<ChunkJob> jobs) {
   for (ChunkJob& job : jobs) {
-    while (job.step(chess::pack)) {
+    while (job.step(chess::kPortablePacker)) {
     }
   }
 }

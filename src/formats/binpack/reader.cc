@@ -27,7 +27,7 @@ std::span<std::vector<uint8_t>> borrow_buffers(size_t count) {
 void run_scaled(ChunkJob& job, double scale) {
   for (chess::Entry entry; job.decoder.next(entry);) {
     entry.score = scale_score(entry.score, scale);
-    job.sifter.offer(entry, chess::pack);
+    job.sifter.offer(entry, chess::kPortablePacker);
   }
 }
 

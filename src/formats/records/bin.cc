@@ -172,14 +172,13 @@ const char* decode(const Stored& stored, chess::Entry& entry) {
 struct Reader {
   template <class BitKit>
   static BlockContents read(const Block& block, const ReadOptions& options) {
-    return read_records<Stored>(block, options, [](const Stored& stored, Intake& intake) {
-      chess::Entry entry;
-      const char* fault = decode(stored, entry);
-      if (fault == nullptr) {
-        intake.take(entry, [](const chess::Entry& kept) { return chess::pack_with<BitKit>(kept); });
-      }
-      return fault;
-    });
+    return read_records<Stored>(block, options, chess::Fields::all(),
+                                [](const Stored& stored, chess::Record& record) {
+                                  chess::Entry entry;
+                                  const char* fault = decode(stored, entry);
+                                  if (fault == nullptr) chess::pack_with<BitKit>(entry, record);
+                                  return fault;
+                                });
   }
 };
 

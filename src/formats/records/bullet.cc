@@ -24,7 +24,7 @@ struct Stored {
 static_assert(sizeof(Stored) == 32);
 
 template <class BitKit>
-const char* take(const Stored& stored, Intake& intake) {
+const char* decode(const Stored& stored, chess::Record& record) {
   const auto planes = NibblePlanes::of<BitKit>(stored.board);
   if (const char* flaw = planes.flaw()) return flaw;
   if (planes.castling_rooks() != 0) return "an invalid piece code";
@@ -34,20 +34,20 @@ const char* take(const Stored& stored, Intake& intake) {
       planes.piece_on(stored.their_mirrored_king ^ 56) != (planes.kings() & planes.black())) {
     return "king squares that do not match its board";
   }
-  chess::Record record = planes.to_record();
+  planes.write_board(record);
+  record.move = {};
   record.score = stored.score;
-  record.set_result(stored.result - 1);
-  record.missing = (~kFields).bits();
-  intake.take(record, kAlreadyPacked);
+  record.ply = record.rule50 = 0;
+  record.set_flags(stored.result - 1, false, ~kFields);
   return nullptr;
 }
 
 struct Reader {
   template <class BitKit>
   static BlockContents read(const Block& block, const ReadOptions& options) {
-    return read_records<Stored>(block, options, [](const Stored& stored, Intake& intake) {
-      return take<BitKit>(stored, intake);
-    });
+    return read_records<Stored>(
+        block, options, kFields,
+        [](const Stored& stored, chess::Record& record) { return decode<BitKit>(stored, record); });
   }
 };
 

@@ -12,12 +12,9 @@ constexpr chess::Fields kFields = ~chess::Fields{chess::Field::kMove};
 struct Reader {
   template <class BitKit>
   static BlockContents read(const Block& block, const ReadOptions& options) {
-    return read_records<Stored>(block, options, [](const Stored& stored, Intake& intake) {
-      chess::Record record;
-      const char* fault = decode<BitKit>(stored, record);
-      if (fault == nullptr) intake.take(record, kAlreadyPacked);
-      return fault;
-    });
+    return read_records<Stored>(
+        block, options, kFields,
+        [](const Stored& stored, chess::Record& record) { return decode<BitKit>(stored, record); });
   }
 };
 

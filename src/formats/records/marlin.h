@@ -50,13 +50,12 @@ const char* decode(const Stored& stored, chess::Record& record) {
   if (stored.result > 2) return "an invalid result";
   if (stored.move_number > chess::kLargestMoveNumber) return "a move number above 32,768";
 
-  record = planes.to_record(capturable);
+  planes.write_board(record, capturable);
+  record.move = {};
   record.score = turn_score(stored.score, black);
   record.ply = chess::ply_at(stored.move_number, static_cast<chess::Color>(black));
   record.rule50 = stored.rule50;
-  record.set_result(turn_result(stored.result - 1, black));
-  record.black_to_move = black;
-  record.missing = chess::Fields{chess::Field::kMove}.bits();
+  record.set_flags(turn_result(stored.result - 1, black), black, {chess::Field::kMove});
   return nullptr;
 }
 

@@ -66,13 +66,14 @@ class NibblePlanes {
   }
 
   // `capturable` is the pawn that can be taken en passant, if any.
-  chess::Record to_record(uint32_t capturable = 0) const {
+  void write_board(chess::Record& record, uint32_t capturable = 0) const {
     const uint32_t bishops_queens_kings = (twos_ & ~ones_ & ~fours_) | (fours_ & ~twos_);
     const uint32_t rooks_and_queens = (ones_ & twos_) | (fours_ & ~ones_);
-    return {.occupied = occupied_,
-            .type_planes = {bishops_queens_kings | capturable, rooks_and_queens | capturable,
-                            pawns() | kings() | castling_rooks()},
-            .black_plane = black_};
+    record.occupied = occupied_;
+    record.type_planes[0] = bishops_queens_kings | capturable;
+    record.type_planes[1] = rooks_and_queens | capturable;
+    record.type_planes[2] = pawns() | kings() | castling_rooks();
+    record.black_plane = black_;
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstring>
+#include <vector>
 
 #include "base/arithmetic.h"
 #include "formats/intake.h"
@@ -12,9 +13,10 @@ namespace sparsefeed::formats {
 // `fault` completes "the record has ...", and is null for one that is cut short.
 void report_record(Intake& intake, uint64_t offset, size_t record_bytes, const char* fault);
 
-// `take(stored, intake)` hands in one record, or returns its fault.
+// `decode(stored, record)` fills a Record with `fields`, or returns the fault.
 template <class Stored>
-BlockContents read_records(const Block& block, const ReadOptions& options, const auto& take) {
+BlockContents read_records(const Block& block, const ReadOptions& options, chess::Fields fields,
+                           const auto& decode) {
   const auto first_from = [&](uint64_t offset) {
     return block.file->size_up_to(divide_up(offset, sizeof(Stored)) * sizeof(Stored));
   };
@@ -23,22 +25,25 @@ BlockContents read_records(const Block& block, const ReadOptions& options, const
   Intake intake(block, options, (end - begin) / sizeof(Stored));
 
   // Small enough to be decoded from the cache that the read leaves it in.
-  std::array<Stored, 2048> piece;
+  constexpr size_t kPieceRecords = 1024;
+  std::array<Stored, kPieceRecords> piece;
+  std::vector<chess::Record> records(kPieceRecords);
   uint64_t offset = begin;
   while (const size_t count = std::min<uint64_t>(piece.size(), (end - offset) / sizeof(Stored))) {
     block.file->read(offset, {reinterpret_cast<uint8_t*>(piece.data()), count * sizeof(Stored)});
+    chess::Record* next = records.data();
     for (size_t i = 0; i < count; ++i) {
-      if (const char* fault = take(piece[i], intake)) [[unlikely]] {
+      if (const char* fault = decode(piece[i], *next)) [[unlikely]] {
         report_record(intake, offset + i * sizeof(Stored), sizeof(Stored), fault);
+      } else {
+        ++next;
       }
     }
+    intake.take({records.data(), next}, ~fields);
     offset += count * sizeof(Stored);
   }
   if (offset < end) report_record(intake, offset, sizeof(Stored), nullptr);
   return std::move(intake).finish(end - begin);
 }
-
-// For Intake::take.
-inline constexpr auto kAlreadyPacked = [](const chess::Record& record) { return record; };
 
 }  // namespace sparsefeed::formats

@@ -32,7 +32,8 @@ constexpr std::array kKinds = {Move::Kind::kOrdinary, Move::Kind::kEnPassant, Mo
 
 Move to_move(uint16_t stored) {
   return {static_cast<chess::Square>(stored & 63), static_cast<chess::Square>(stored >> 6 & 63),
-          kKinds[stored >> 14], static_cast<chess::PieceType>(1 + (stored >> 12 & 3))};
+          stored >> 14 == 0 ? kKinds[0] : kKinds[stored >> 14],
+          static_cast<chess::PieceType>(1 + (stored >> 12 & 3))};
 }
 
 uint16_t to_stored(Move move) {
@@ -43,12 +44,7 @@ uint16_t to_stored(Move move) {
 
 // This format has an en passant square whenever an enemy pawn stands beside the pushed one.
 void play(chess::Position& position, Move move) {
-  const chess::Color mover = position.side_to_move;
-  const chess::Bitboard to = bit(move.to());
-  const chess::Bitboard skipped =
-      chess::forward(mover, bit(move.from()) & position.pawns) & chess::forward(~mover, to);
-  position.play(move);
-  position.en_passant = chess::beside(to) & position.pawns & position.us() ? skipped : 0;
+  position.play(move, [](chess::Bitboard /*skipped*/) { return true; });
 }
 
 // The whole pairs from `begin` up to `end`, or to the end of the file.
@@ -91,7 +87,7 @@ uint64_t next_landmark(const Block& block, uint64_t landmark) {
 
 // `game` is a header and its moves, and lies at `offset`.
 template <class BitKit>
-void take_game(std::span<const Pair> game, uint64_t offset, std::vector<Entry>& entries,
+void take_game(std::span<const Pair> game, uint64_t offset, std::vector<chess::Record>& records,
                Intake& intake) {
   marlin::Stored header;
   std::memcpy(&header, game.data(), sizeof(header));
@@ -100,25 +96,23 @@ void take_game(std::span<const Pair> game, uint64_t offset, std::vector<Entry>& 
     return report(intake, offset, fault);
 
   const std::span<const Pair> moves = game.subspan(kHeaderPairs);
-  if (entries.size() < moves.size()) entries.resize(moves.size());
-  chess::Position position = chess::unpack_with<BitKit>(start).position;
-  for (size_t i = 0; i < moves.size(); ++i) {
-    const Move move = to_move(moves[i].move);
-    if (!chess::fits(position, move)) [[unlikely]] {
+  if (records.size() < moves.size()) records.resize(moves.size());
+  chess::Record* record = records.data();
+  Entry entry = chess::unpack_with<BitKit>(start);
+  entry.missing = {};
+  for (const Pair& pair : moves) {
+    entry.move = to_move(pair.move);
+    if (!chess::fits(entry.position, entry.move)) [[unlikely]] {
       return report(intake, offset, "a move that does not fit the board",
-                    offset + (kHeaderPairs + i) * sizeof(Pair));
+                    offset + (&pair - game.data()) * sizeof(Pair));
     }
-    entries[i] = {
-        .position = position,
-        .move = move,
-        .score = turn_score(moves[i].score, position.side_to_move == chess::Color::kBlack),
-        .ply = static_cast<uint16_t>(std::min<size_t>(start.ply + i, UINT16_MAX)),
-        .result = turn_result(start.result, i % 2 == 1)};
-    play(position, move);
+    entry.score = turn_score(pair.score, entry.position.side_to_move == chess::Color::kBlack);
+    chess::pack_with<BitKit>(entry, *record++);
+    play(entry.position, entry.move);
+    entry.result = static_cast<int8_t>(-entry.result);
+    if (entry.ply < UINT16_MAX) ++entry.ply;
   }
-  for (Entry& entry : std::span(entries).first(moves.size())) {
-    intake.take(entry, [](const Entry& kept) { return chess::pack_with<BitKit>(kept); });
-  }
+  intake.take({records.data(), record}, {});
 }
 
 struct Reader {
@@ -136,7 +130,7 @@ struct Reader {
     };
 
     Intake intake(block, options, std::min<size_t>(pairs.size(), block.bytes / sizeof(Pair)));
-    std::vector<Entry> entries;
+    std::vector<chess::Record> records;
     uint64_t bytes = 0;
     for (size_t at = within_moves ? zeros_from(0) + 1 : 0; at <= pairs.size();) {
       const uint64_t offset = begin + at * sizeof(Pair);
@@ -147,7 +141,7 @@ struct Reader {
       } else if (zeros >= pairs.size()) {
         report(intake, offset, "no end (an incomplete download?)");
       } else {
-        take_game<BitKit>(pairs.subspan(at, zeros - at), offset, entries, intake);
+        take_game<BitKit>(pairs.subspan(at, zeros - at), offset, records, intake);
       }
       bytes += (zeros + 1 - at) * sizeof(Pair);
       at = zeros + 1;

@@ -38,11 +38,7 @@ class LineParser {
   }
 
   // Empty at a semicolon.
-  std::string_view take_word() {
-    chess::skip_blanks(rest_);
-    return chess::take_while(rest_,
-                             [](char letter) { return letter != ';' && !chess::is_blank(letter); });
-  }
+  std::string_view take_word() { return chess::take_word(rest_, ';'); }
 
   // What is between the first letter and `closer`.
   std::string_view take_enclosed(char closer) {
@@ -70,7 +66,7 @@ class LineParser {
     const std::string_view after_position = rest_;
     const auto is_clock = [&](std::string_view& field) {
       field = take_word();
-      return !field.empty() && std::ranges::all_of(field, chess::is_digit);
+      return !field.empty() && chess::is_digit(field[0]) && chess::to_integer(field);
     };
     const bool has_clocks = is_clock(fields[4]) && is_clock(fields[5]);
     if (!has_clocks) rest_ = after_position;
@@ -93,17 +89,17 @@ class LineParser {
   void read_loose_result() {
     const bool bracketed = rest_[0] == '[';
     const std::string_view text = bracketed ? take_enclosed(']') : take_operand();
-    if ((!bracketed && chess::to_number<int>(text)) || !set_result(text)) {
+    if ((!bracketed && chess::to_integer(text)) || !set_result(text)) {
       fail(ErrorKind::kDamaged, "{} is neither an operation nor a result", quote(text));
     }
     // Nobody knows whose view the score is that some sets put after the bracket.
-    if (const std::string_view before = rest_; !bracketed || !chess::to_number<int>(take_word())) {
+    if (const std::string_view before = rest_; !bracketed || !chess::to_integer(take_word())) {
       rest_ = before;
     }
   }
 
   static int to_count(std::string_view name, std::string_view text, int largest) {
-    const int value = chess::to_number<int>(text).value_or(-1);
+    const int value = chess::to_integer(text).value_or(-1);
     if (value < 0 || value > largest) {
       fail(ErrorKind::kDamaged, "{} is {}, not a number from 0 to {}", name, quote(text), largest);
     }
@@ -122,7 +118,7 @@ class LineParser {
 
     if (name == "c9") {
       // It is a result only by habit, and may hold anything.
-      if (!chess::to_number<int>(operand)) set_result(operand);
+      if (!chess::to_integer(operand)) set_result(operand);
     } else if (name == "ce") {
       entry_.score = static_cast<int16_t>(to_score(operand, block_));
       entry_.missing.remove(Field::kScore);

@@ -1,9 +1,23 @@
 #include "formats/text/lines.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 namespace sparsefeed::formats {
+namespace {
+
+std::optional<double> to_real(std::string_view text) {
+  if (!text.starts_with("+-")) chess::take_prefix(text, "+");
+  double value = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || stop != text.data() + text.size() || !std::isfinite(value)) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+}  // namespace
 
 void read_lines(TextBlock& block, chess::Entry (*parse)(std::string_view line, TextBlock& block)) {
   for (size_t at = block.first_line(); at < block.end();) {
@@ -33,17 +47,19 @@ std::optional<int> to_result(std::string_view text, TextBlock& block) {
   if (text == "1.0" || text == "1-0") return 1;
   if (text == "0.0" || text == "0-1") return -1;
   if (text == "0.5" || text == "1/2-1/2" || text == "1/2") return 0;
-  const std::optional<double> share = chess::to_number<double>(text);
-  if (!share || std::isnan(*share) || *share < 0 || *share > 1) return std::nullopt;
+  const std::optional<double> share = to_real(text);
+  if (!share || *share < 0 || *share > 1) return std::nullopt;
   const int result = *share < 0.25 ? -1 : *share < 0.75 ? 0 : 1;
   if (2 * *share != result + 1) block.note("results were rounded to the nearest of 0, 0.5 and 1");
   return result;
 }
 
 int to_score(std::string_view text, TextBlock& block) {
-  if (const auto score = chess::to_number<int16_t>(text)) return *score;
-  const std::optional<double> number = chess::to_number<double>(text);
-  if (!number || !std::isfinite(*number)) {
+  if (const auto score = chess::to_integer(text); score && std::abs(*score) <= INT16_MAX) {
+    return *score;
+  }
+  const std::optional<double> number = to_real(text);
+  if (!number) {
     fail(ErrorKind::kDamaged, "the score {} is not a number", quote(text));
   }
   const double clamped = std::clamp<double>(*number, INT16_MIN, INT16_MAX);

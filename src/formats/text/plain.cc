@@ -94,7 +94,7 @@ class Lines {
   }
 
   int number_of(Key key, int least, int most) {
-    const std::optional<int> number = chess::to_number<int>(value_of(key));
+    const std::optional<int> number = chess::to_integer(value_of(key));
     if (!number || *number < least || *number > most) {
       fail(ErrorKind::kDamaged, "the {} is {}, not a number from {} to {}", kKeys[key],
            quote(value_of(key)), least, most);

@@ -44,7 +44,8 @@ TextBlock::TextBlock(const Block& block, const ReadOptions& options, const Rules
       end_(block.file->size_up_to(block.end()) - base_),
       text_(load(*block.file, base_, block.end() + rules.look_ahead, buffer_)),
       counted_to_(begin_),
-      pack_(options.level == CpuLevel::kPortable ? chess::pack : chess::fastest_packer()),
+      pack_(options.level == CpuLevel::kPortable ? chess::kPortablePacker
+                                                 : chess::fastest_packer()),
       intake_(block, options, (end_ - begin_) / rules.shortest_entry) {
   if (begin_ > 0) {
     first_line_ = begin_ - 1;

@@ -40,7 +40,9 @@ SAVED = {
     "title": lambda text: ("Set 3, from https://a.b/c/d/e/f/g\nfen score\n" + text).encode(),
     "no final newline": lambda text: text.rstrip().encode(),
     "dos end": lambda text: text.encode() + b"\x1a",
-    "gzip, joined": lambda text: gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()),
+    "gzip, joined": lambda text: (
+        gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode())
+    ),
     "zstd of utf-16": lambda text: zstd(text.encode("utf-16")),
     "zstd, skippable frame": lambda text: b"\x50\x2a\x4d\x18\0\0\0\0" + zstd(text.encode()),
 }
@@ -155,7 +157,7 @@ class TestStreams:
 
     def test_weights_are_shares_of_positions_whatever_the_format(self, client, tmp_path):
         (tmp_path / "a.txt.gz").write_bytes(gzip.compress(f"{BOARD} w | 1 | 1.0\n".encode() * 900))
-        (tmp_path / "b.pgn").write_text("[Event \"?\"]\n1. e4 {+0.02/1} 1-0\n" * 700)
+        (tmp_path / "b.pgn").write_text('[Event "?"]\n1. e4 {+0.02/1} 1-0\n' * 700)
         files = {Source(tmp_path / "b.pgn", score_scale=2): 3, tmp_path / "a.txt.gz": 1}
         batch = next(client.positions(files, features="HalfKAv2_hm", shuffle_window=100_000))
         assert np.mean(batch.score == 4) == pytest.approx(0.75, abs=0.03)

@@ -1,5 +1,3 @@
-import gzip
-import hashlib
 import signal
 import socket
 
@@ -7,7 +5,7 @@ import pytest
 
 import sparsefeed
 from support.daemon import run
-from support.games import CHUNKS, GAME_ENTRIES, GAMES
+from support.games import GAMES
 
 
 def test_sample_games_depend_on_the_seed_alone(tmp_path):
