@@ -21,9 +21,9 @@ size_t find_key(std::string_view word) { return std::ranges::find(kKeys, word) -
 
 bool is_data(std::string_view line) {
   if (has_fen(line)) return true;
-  const bool has_key = find_key(chess::take_word(line)) < kKeys.size();
+  const size_t key = find_key(chess::take_word(line));
   chess::take_word(line);
-  return has_key && line.empty();
+  return key != kFen && key < kKeys.size() && line.empty();
 }
 
 // The lines of one entry.

@@ -81,20 +81,23 @@ std::vector<Record> GameSplit::select(size_t part, uint64_t place, const filter:
   uint64_t game = first_games_[place];
   bool wanted = is_in_part(game);
   std::vector<Record> kept;
-  const auto keep = [&](const Record& record) {
-    if (wanted) kept.push_back(record);
-    return record;
-  };
 
   // The other parts' games are sifted too, so that the draws are those of an export with no split.
   filter::Allowance unlimited(UINT64_MAX);
   size_t next = 0;
   for (const auto& [key, entries] : block.runs) {
-    filter::Sifter sifter(sieve, key, unlimited);
-    for (const size_t end = next + entries; next < end; ++next) {
-      if (next > 0 && starts_game(block.records[next - 1], block.records[next]))
+    filter::Sifter::Progress progress;
+    for (const size_t end = next + entries; next < end;) {
+      const size_t first = next++;
+      if (first > 0 && starts_game(block.records[first - 1], block.records[first]))
         wanted = is_in_part(++game);
-      sifter.offer(block.records[next], keep);
+      while (next < end && !starts_game(block.records[next - 1], block.records[next])) ++next;
+      filter::Sifter sifter(sieve, key, unlimited, next - first);
+      sifter.progress() = progress;
+      sifter.offer(std::span(block.records).subspan(first, next - first));
+      progress = sifter.progress();
+      const std::vector<Record> sifted = std::move(sifter).finish().records;
+      if (wanted) kept.insert(kept.end(), sifted.begin(), sifted.end());
     }
   }
   return kept;
