@@ -1,0 +1,120 @@
+// The library's kernels and readers, on one thread and at the level that SPARSEFEED_CPU allows.
+
+#include <algorithm>
+#include <memory>
+
+#include "base/random.h"
+#include "driver.h"
+#include "features/batch.h"
+#include "formats/catalog.h"
+#include "formats/file_reader.h"
+
+namespace sparsefeed::bench {
+namespace {
+
+constexpr auto kConvention = chess::Convention::kNnue2026;
+
+// Reads a binpack file as many blocks at a time as a stream does, and goes round at its end.
+class Blocks {
+ public:
+  explicit Blocks(const std::string& path) : file_({path, path}) {}
+
+  std::vector<formats::BlockContents> read(const filter::Sieve& sieve, size_t expected = 0) {
+    std::vector<formats::Block> blocks(formats::kBlocksPerCall);
+    for (formats::Block& block : blocks) {
+      block = {&file_, next_ % formats::block_count(file_.size()), next_};
+      ++next_;
+    }
+    filter::Allowance allowance(UINT64_MAX);
+    return formats::binpack::format().read(blocks, {sieve, allowance, expected, cpu_level()});
+  }
+
+  filter::Harvest harvest(const filter::Sieve& sieve) {
+    filter::Harvest all;
+    for (auto& block : read(sieve)) all.append(std::move(block.harvest));
+    return all;
+  }
+
+ private:
+  DiskFile file_;
+  uint64_t next_ = 0;
+};
+
+filter::Settings to_settings(const nnue::nnue_2026::SkipConfig& skip) {
+  filter::Settings settings = filter::Settings::defaults(kConvention);
+  settings.filtered = skip.filtered;
+  settings.random_fen_skipping = skip.random_fen_skipping;
+  settings.wld_filtered = skip.wld_filtered;
+  settings.early_fen_skipping = skip.early_fen_skipping;
+  settings.soft_early_fen_skipping = skip.soft_early_fen_skipping;
+  settings.simple_eval_skipping = skip.simple_eval_skipping;
+  settings.pc_y = skip.pc_y;
+  for (size_t i = 0; i < skip.ply_curve.size(); ++i)
+    settings.ply_curve[i] = {skip.ply_curve[i].x, skip.ply_curve[i].y};
+  return settings;
+}
+
+// A step is one call of the decoder, with reading from the page cache and finding the chunks.
+Step decode(const std::string& path, const std::string& filter_text, bool calibrating) {
+  const auto blocks = std::make_shared<Blocks>(path);
+  const auto sieve = [&] {
+    const auto skip = parse_filter(filter_text);
+    if (!to_filter(skip)) return filter::Sieve();
+    const filter::Settings settings = to_settings(skip);
+    const auto first = filter::Sieve::for_calibration(settings);
+    return calibrating ? first : filter::Sieve(settings, blocks->harvest(first).histogram);
+  }();
+  const size_t expected = blocks->harvest(sieve).records.size() / formats::kBlocksPerCall;
+  return [=](Tally& tally) {
+    for (const auto& block : blocks->read(sieve, expected)) {
+      tally.positions += block.harvest.entries;
+      tally.kept += block.harvest.records.size();
+    }
+  };
+}
+
+// A step is one batch, of positions that lie as scattered as those of a shuffled window.
+Step build_features(const std::string& path, const std::string& names) {
+  const auto harvest = std::make_shared<filter::Harvest>(
+      Blocks(path).harvest(filter::Sieve({.random_fen_skipping = 6})));
+  return [harvest, layout = features::BatchLayout{features::FeatureSet(names, kConvention)},
+          batch = std::vector<const chess::Record*>(kBatchSize),
+          random = Random(0)](Tally& tally) mutable {
+    std::ranges::generate(
+        batch, [&] { return &harvest->records.at(random.below(harvest->records.size())); });
+    features::build_batch(layout, batch, cpu_level());
+    tally.positions += batch.size();
+  };
+}
+
+// A step is the whole file, unfiltered.
+Step read_file(const std::string& path, const std::string& format) {
+  return [=](Tally& tally) {
+    const filter::Sieve everything;
+    const formats::FileReader file({path, path}, {.format = format});
+    for (formats::FileReader::Request next; file.has_block(next.index); ++next.index) {
+      filter::Allowance allowance(UINT64_MAX);
+      const auto blocks = file.read({&next, 1}, {everything, allowance});
+      if (!blocks[0].damage.empty())
+        throw Error(ErrorKind::kDamaged, blocks[0].damage[0].message());
+      tally.positions += blocks[0].harvest.records.size();
+    }
+  };
+}
+
+Step prepare(const Arguments& arguments) {
+  const std::string kind = arguments.size() == 3 ? arguments[0] : "";
+  if (kind == "decode" || kind == "calibrate")
+    return decode(arguments[1], arguments[2], kind == "calibrate");
+  if (kind == "features") return build_features(arguments[1], arguments[2]);
+  if (kind == "read") return read_file(arguments[1], arguments[2]);
+  throw std::invalid_argument(
+      "takes decode|calibrate FILE FILTER, features FILE NAMES, or read FILE FORMAT");
+}
+
+}  // namespace
+}  // namespace sparsefeed::bench
+
+int main(int argc, char** argv) {
+  return sparsefeed::bench::drive(argc, argv, sparsefeed::bench::prepare);
+}

@@ -1,0 +1,23 @@
+"""The twin of drivers/client.cc: a step takes one batch, and leaves it unpadded."""
+
+import sys
+from itertools import islice
+
+import sparsefeed
+from suite.workload import BATCH_SIZE, FILTERS
+
+
+def main(address: str, file: str, features: str, keep: str) -> None:
+    with sparsefeed.connect(address) as client:
+        stream = client.positions(
+            file, features=features, filter=FILTERS[keep].filter(), batch_size=BATCH_SIZE, seed=0
+        )
+        for line in sys.stdin:
+            positions = size = 0
+            for batch in islice(stream, int(line)):
+                positions, size = positions + len(batch), size + batch.nbytes
+            print(positions, 0, 0, size, flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,125 @@
+"""One position stream from a fresh server, end to end."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import sparsefeed
+from suite.context import Context
+from suite.processes import BIN, DROP_IN, Command, capped_at, serve
+from suite.results import BenchError, Figure, Result, Target, ratios
+from suite.subjects import Subject, take_turns
+from suite.workload import BATCH_SIZE, FEATURES, FILTERS
+
+
+def loader_command(
+    context: Context, library: Path, threads: int, feature_set: str, keep: str
+) -> Command:
+    workload: Command = [context.binpack, FEATURES[feature_set], FILTERS[keep].argument()]
+    return [BIN / "bench_loader", library, str(threads), *workload]
+
+
+@contextmanager
+def open_stream(
+    context: Context, feature_set: str, keep: str, level: str | None, client: str, *flags: str
+) -> Iterator[Subject]:
+    """The drop-in library gets a Unix socket, as with its private server. The others get TCP."""
+    cycle = _batches_in_a_window(context, keep)
+    with serve(
+        context.scratch, *flags, level=level, tcp=client != "drop-in", callgrind=context.callgrind
+    ) as server:
+        stream: Command = [server.address, context.binpack, FEATURES[feature_set]]
+        drivers: dict[str, Command] = {
+            "python": [sys.executable, "-m", "suite.python_driver", *stream, keep],
+            "cpp": [BIN / "bench_client", *stream, FILTERS[keep].argument()],
+            "drop-in": loader_command(context, DROP_IN, 1, feature_set, keep),
+        }
+        env = capped_at(level) | {"SPARSEFEED_ADDRESS": server.address, "SPARSEFEED_SEED": "0"}
+        with context.start(drivers[client], env, server, cycle) as subject:
+            yield subject
+            server.thaw()
+            status = server.status()
+            if status.window_hits or status.batch_hits:
+                raise BenchError("the server gave results from its cache, so the figures are void")
+
+
+@cache
+def _batches_in_a_window(context: Context, keep: str) -> float:
+    with serve(context.scratch) as server, sparsefeed.connect(server.address) as client:
+        stream = client.positions(
+            context.binpack, features=FEATURES["small"], filter=FILTERS[keep].filter()
+        )
+        positions = 0
+        while (cursor := stream.state_dict())["window"] == 0:
+            positions += len(next(stream))
+        return float((positions - cursor["offset"]) / cursor["window"] / BATCH_SIZE)
+
+
+def steady_state(context: Context, feature_set: str, keep: str, level: str, client: str) -> Result:
+    with open_stream(context, feature_set, keep, level, client) as subject:
+        if context.callgrind:
+            turn = subject.count()
+            return Result(
+                [
+                    Figure(f"{name} instructions", "a position", [count / turn.tally.positions])
+                    for name, count in (("server", turn.server), ("client", turn.driver))
+                ]
+            )
+        turns = [subject.turn(context.settings.seconds) for _ in range(context.settings.rounds)]
+        assert subject.server is not None
+        peak_mib = subject.server.peak_mib()
+    target = Target("at least", 2.5) if (client, feature_set) == ("python", "large") else None
+    tally = turns[0].tally
+    return Result(
+        [
+            Figure("CPU", "M/s", [turn.cpu_rate for turn in turns]),
+            Figure("server CPU", "M/s", [turn.millions_per(turn.server) for turn in turns]),
+            Figure("client CPU", "M/s", [turn.millions_per(turn.driver) for turn in turns], target),
+            Figure("wall", "M/s", [turn.wall_rate for turn in turns]),
+            Figure("wire", "bytes a position", [tally.bytes / tally.positions]),
+            Figure("server's peak", "MiB", [peak_mib]),
+        ]
+    )
+
+
+def two_workers(context: Context, feature_set: str) -> Result:
+    with ExitStack() as stack:
+        subjects = [
+            stack.enter_context(open_stream(context, feature_set, "recipe", None, "cpp", flag))
+            for flag in ("--workers=1", "--workers=2")
+        ]
+        taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
+    one, two = ([turn.wall_rate for turn in turns] for turns in taken)
+    return Result(
+        [
+            Figure("one worker, wall", "M/s", one),
+            Figure("two workers, wall", "M/s", two),
+            Figure("two against one", "times", ratios(two, one), Target("at least", 1.8)),
+        ]
+    )
+
+
+def first_batch(context: Context, feature_set: str, level: str) -> Result:
+    options = {"features": FEATURES[feature_set], "filter": FILTERS["recipe"].filter()}
+    return time_first_batch(context, context.binpack, options, level)
+
+
+def time_first_batch(
+    context: Context, files: Path, options: dict[str, Any], level: str | None = None
+) -> Result:
+    """Each round has a fresh server with two workers, so calibration is included."""
+    wall, cpu = [], []
+    for _ in range(context.settings.rounds):
+        with (
+            serve(context.scratch, "--workers=2", level=level) as server,
+            sparsefeed.connect(server.address) as client,
+        ):
+            start, cpu_start = time.perf_counter(), server.cpu_seconds()
+            next(client.positions(files, **options))
+            wall.append(time.perf_counter() - start)
+            cpu.append(server.cpu_seconds() - cpu_start)
+    return Result([Figure("wall", "s", wall), Figure("server CPU", "s", cpu)])

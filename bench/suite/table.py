@@ -1,0 +1,74 @@
+"""Every benchmark: stage, then feature set, filter, CPU level and client, where they apply."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from suite import clusters, kernels, peer, scale, streams
+from suite.context import Benchmark, Settings
+from suite.labels import Table
+from suite.workload import FEATURES, FILTERS, LEVELS
+
+Choice = TypeVar("Choice")
+Entry = Benchmark | Table[Benchmark]
+
+
+def each(
+    choices: Iterable[Choice], entry: Callable[[Choice], Entry], name: str = "{}"
+) -> Table[Benchmark]:
+    return [(name.format(choice), entry(choice)) for choice in choices]
+
+
+def _needs_peer(settings: Settings) -> str | None:
+    return None if settings.peer else "--peer"
+
+
+def _needs_file(format_name: str) -> Callable[[Settings], str | None]:
+    return lambda settings: (
+        None
+        if format_name in (*kernels.WRITTEN_FORMATS, *dict(settings.files))
+        else f"--file {format_name}=FILE"
+    )
+
+
+READ_FORMATS = (*kernels.WRITTEN_FORMATS, "pgn")
+
+# fmt: off
+TABLE: Table[Benchmark] = [
+    ("decode", each([*FILTERS, "calibration"], lambda keep: each(LEVELS, lambda level:
+        Benchmark(lambda run: kernels.decode(run, keep, level), level, counts=True)))),
+    ("features", each(FEATURES, lambda features: each(LEVELS, lambda level:
+        Benchmark(lambda run: kernels.features(run, features, level), level, counts=True)))),
+    ("read", each(READ_FORMATS, lambda name: each((32, 320), lambda mib:
+        Benchmark(lambda run: kernels.read(run, name, mib), counts=True, lacks=_needs_file(name)),
+        "{}MiB"))),
+    ("stream", each(FEATURES, lambda features: each(FILTERS, lambda keep: each(LEVELS, lambda level:
+        each(("python", "cpp"), lambda client:
+            Benchmark(lambda run: streams.steady_state(run, features, keep, level, client),
+                      level, counts=True)))))),
+    ("workers", each(FEATURES, lambda features: [
+        ("recipe", Benchmark(lambda run: streams.two_workers(run, features)))])),
+    ("first-batch", each(FEATURES, lambda features: [("recipe", each(LEVELS, lambda level:
+        Benchmark(lambda run: streams.first_batch(run, features, level), level)))])),
+    # The recipe comes after the default filter, whose trials it uses.
+    ("peer", each(FEATURES, lambda features: each(reversed(FILTERS), lambda keep:
+        each(peer.TARGETS, lambda level:
+            Benchmark(lambda run: peer.compare(run, features, keep, level),
+                      level, lacks=_needs_peer))))),
+    ("scale", [
+        ("trainers", each((1, 8, 64), lambda count:
+            Benchmark(lambda run: scale.trainers(run, count)))),
+        ("crowd", Benchmark(scale.crowd)),
+        ("opening", each((1, 1000), lambda links: each((0, 10, 100_000), lambda batch:
+            Benchmark(lambda run: scale.opening(run, links, batch)), "batch-{}"), "files-{}")),
+    ]),
+    ("clusters", [
+        ("tiles", Benchmark(clusters.whole_tiles)),
+        ("minibatches", Benchmark(clusters.minibatches)),
+        ("cluster", Benchmark(clusters.whole_cluster)),
+        ("select", each(clusters.PRELOADED, lambda preloaded:
+            Benchmark(lambda run: clusters.selection(run, preloaded)))),
+        ("crop", each(clusters.PRELOADED, lambda preloaded:
+            Benchmark(lambda run: clusters.crops(run, preloaded)))),
+    ]),
+]
+# fmt: on

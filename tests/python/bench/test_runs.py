@@ -1,0 +1,88 @@
+"""The shortest runs that go through every driver. No test here looks at how long anything took."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from suite.processes import DROP_IN
+from suite.run_folder import read_results
+from support.daemon import REPOSITORY, run
+
+HAS_AVX2 = "avx2" in Path("/proc/cpuinfo").read_text() and os.getenv("SPARSEFEED_CPU") != "portable"
+
+
+@pytest.fixture(scope="module")
+def games(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("games")
+    run("sample", folder, "--games=200", "--files=1", "--tiles=0").check_returncode()
+    return folder / "games-0.binpack"
+
+
+@pytest.fixture
+def bench(games, tmp_path, tmp_path_factory):
+    def start(*arguments, status=0):
+        scratch = tmp_path_factory.mktemp("t")  # short, for the sockets in it
+        paths = f"{REPOSITORY}/bench:{REPOSITORY}/client/python"
+        brief = ["--data", games, "--size=1", "--rounds=2", "--seconds=0", "--output=run"]
+        ended = subprocess.run(
+            [sys.executable, "-m", "suite", *brief, *arguments],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": paths, "TMPDIR": str(scratch)},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert ended.returncode == status, ended.stderr
+        assert not list(scratch.glob("sparsefeed-bench-*"))
+        return ended
+
+    return start
+
+
+def test_a_run_leaves_a_run_folder_that_can_be_compared(bench, tmp_path):
+    printed = bench("decode/none/portable", "stream/large/none/portable").stdout
+    assert "at least 2.5: " in printed
+    folder = tmp_path / "run"
+    assert (folder / "DONE").exists()
+    assert json.loads((folder / "run.json").read_text())["kind"] == "bench"
+
+    decode, python, cpp = read_results(folder).values()
+    assert decode["kept"].samples == [100]
+    assert len(python["CPU"].samples) == len(cpp["CPU"].samples) == 2
+    assert python["wire"].median == pytest.approx(cpp["wire"].median, rel=0.01)
+
+    assert bench("--show", "run").stdout == printed
+    assert "| none " in bench("--compare", "run", "run").stdout
+    assert "--force" in bench("decode/none/portable", status=1).stderr
+
+
+@pytest.mark.skipif(not HAS_AVX2, reason="the comparison with a peer needs AVX2")
+def test_a_run_that_failed_is_continued(bench, tmp_path):
+    library = tmp_path / "peer.so"
+    library.write_text("not a library")
+    arguments = ["features/small/portable", "peer/small/none/avx2", "--peer", library]
+    failed = bench(*arguments, "--peer-threads=1", status=1).stderr
+    assert "features/small/portable: CPU" in failed
+    assert "bench_loader ended with status 1" in failed
+
+    library.write_bytes(DROP_IN.read_bytes())
+    again = bench(*arguments, "--peer-threads=1", "--continue", "--chart=peer.svg")
+    assert "features/small/portable: CPU" not in again.stderr
+    results = read_results(tmp_path / "run")
+    assert "features/small/portable" in results
+    assert sum("tried with" in note for note in results["peer/small/none/avx2"].notes) == 3
+    assert "small set, filter none, avx2" in (tmp_path / "peer.svg").read_text()
+
+
+def test_instruction_counts_hold_still(bench, tmp_path):
+    def count():
+        bench("features/small/portable", "--measure=instructions", "--force")
+        return read_results(tmp_path / "run")["features/small/portable"]["instructions"].median
+
+    first = count()
+    assert first > 32  # a position has up to that many pieces to look at
+    assert count() == pytest.approx(first, rel=0.001)
