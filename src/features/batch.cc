@@ -6,8 +6,23 @@
 namespace sparsefeed::features {
 namespace {
 
-// The records of a large window are each a cache miss.
-constexpr size_t kPrefetchDistance = 16;
+using chess::Record;
+using Records = std::span<const Record>;
+
+// A board is written a byte at a time and read in vectors, which stalls while the stores are fresh.
+// So several are made before the first is used.
+constexpr size_t kBoardsAtOnce = 16;
+
+// Each record of a large window is a miss in the cache and in the TLB. In a loop that does nothing
+// else, the misses overlap.
+Records gather(RecordRefs records) {
+  thread_local std::vector<Record> gathered;
+  constexpr size_t kMostKept = size_t{1} << 17;
+  if (gathered.size() > kMostKept) std::vector<Record>().swap(gathered);
+  if (gathered.size() < records.size()) gathered.resize(records.size());
+  std::ranges::transform(records, gathered.begin(), [](const Record* record) { return *record; });
+  return std::span(gathered).first(records.size());
+}
 
 [[noreturn, gnu::noinline]] void refuse(const chess::Record& record, size_t active, int width) {
   fail(ErrorKind::kLimit, "the position {} has {} features, but a row holds {}",
@@ -15,11 +30,10 @@ constexpr size_t kPrefetchDistance = 16;
 }
 
 template <class T, class Value>
-NamedArray column(const char* name, RecordRefs records, const Value& value_of) {
+NamedArray column(const char* name, Records records, const Value& value_of) {
   Array array = Array::of<T>({records.size()});
-  std::ranges::transform(records, array.values<T>().begin(), [&](const chess::Record* record) {
-    return static_cast<T>(value_of(*record));
-  });
+  std::ranges::transform(records, array.values<T>().begin(),
+                         [&](const Record& record) { return static_cast<T>(value_of(record)); });
   return {name, std::move(array)};
 }
 
@@ -38,7 +52,7 @@ Array feature_values(const FeatureSet& features, std::span<const uint8_t> counts
   return array;
 }
 
-void add_indices(const BatchLayout& layout, RecordRefs records, Arrays& arrays) {
+void add_indices(const BatchLayout& layout, Records records, Arrays& arrays) {
   const FeatureSet& features = layout.features;
   // Room for full rows costs nothing: pages that are never written are never mapped.
   const size_t room = records.size() * features.width() + features.blocks().size() * kRowSlack;
@@ -48,10 +62,15 @@ void add_indices(const BatchLayout& layout, RecordRefs records, Arrays& arrays) 
   const Rows starts = {first.values<uint16_t>().data(), second.values<uint16_t>().data()};
   uint8_t* next_count = counts.values<uint8_t>().data();
   size_t total = 0;
+  std::vector<Board> boards;
   for (size_t i = 0; i < records.size(); ++i) {
-    __builtin_prefetch(records[std::min(i + kPrefetchDistance, records.size() - 1)]);
-    const chess::Record& record = *records[i];
-    const Board board(record);
+    if (i % kBoardsAtOnce == 0) {
+      boards.clear();
+      for (const Record& next : records.subspan(i, std::min(kBoardsAtOnce, records.size() - i)))
+        boards.emplace_back(next);
+    }
+    const Record& record = records[i];
+    const Board& board = boards[i % kBoardsAtOnce];
     const int white = layout.side_to_move_first && record.black_to_move ? 1 : 0;
     const size_t row_start = total;
     for (const Block& block : features.blocks()) {
@@ -75,8 +94,8 @@ void add_indices(const BatchLayout& layout, RecordRefs records, Arrays& arrays) 
   arrays.push_back({"second_indices", std::move(second)});
 }
 
-Arrays build(const BatchLayout& layout, RecordRefs records) {
-  using chess::Record;
+Arrays build(const BatchLayout& layout, RecordRefs scattered) {
+  const Records records = gather(scattered);
   Arrays arrays;
   add_indices(layout, records, arrays);
   const auto pieces = [](const Record& record) { return chess::count(record.occupied); };
@@ -128,13 +147,13 @@ Arrays build_batch_from_fens(const BatchLayout& layout, std::span<const std::str
   return build_batch(layout, order);
 }
 
-Arrays build_text_batch(RecordRefs records) {
-  using chess::Record;
+Arrays build_text_batch(RecordRefs scattered) {
+  const Records records = gather(scattered);
   std::string fens;
   std::string moves;
-  for (const Record* record : records) {
-    (fens += to_fen(unpack(*record).position, record->ply)) += '\n';
-    (moves += to_uci(record->move)) += '\n';
+  for (const Record& record : records) {
+    (fens += to_fen(unpack(record).position, record.ply)) += '\n';
+    (moves += to_uci(record.move)) += '\n';
   }
   const auto text = [](const char* name, const std::string& lines) {
     Array array = Array::of<uint8_t>({lines.size()});
