@@ -14,6 +14,7 @@ namespace sparsefeed::server {
 struct Catalog {
   const Roots& roots;
   const Datasets& datasets;
+  uint64_t memory_bytes;  // the server's budget
 };
 
 struct Call {

@@ -55,6 +55,8 @@ Call open_stream(const v1::PositionStreamRequest& wanted,
           wanted.has_filter() ? fields_of(wanted.filter()) : selection.default_filter)
     settings.filter = config::to_settings(*filter, convention);
   if (wanted.has_shuffle_window()) settings.shuffle_window = wanted.shuffle_window();
+  // Files are unwrapped on opening, before the stream is admitted.
+  settings.most_unwrapped_bytes = std::min(settings.most_unwrapped_bytes, catalog.memory_bytes / 4);
   const stream::Reading reading = to_reading(wanted.reading());
   return {.spec = position_stream(catalog.roots, settings, std::move(encoder), reading,
                                   resumed_identity(wanted.reading())),

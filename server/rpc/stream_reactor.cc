@@ -27,7 +27,8 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor {
     try {
       const auto current = visit_.daemon.current();
       open(method_(take_request(buffer_, request_limit_),
-                   {visit_.daemon.roots(), current->datasets}));
+                   {visit_.daemon.roots(), current->datasets,
+                    visit_.daemon.settings().engine.memory_bytes}));
     } catch (...) {
       end(status_of(std::current_exception()));
     }

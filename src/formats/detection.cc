@@ -19,7 +19,10 @@ struct Trial {
   // The share of it that makes sense. Comments alone make no sense, but do no harm.
   double fit() const {
     if (faults == 0) return good > 0 ? 1 : 0;
-    return good == 0 ? -1 : static_cast<double>(good) / static_cast<double>(good + faults);
+    const double share = static_cast<double>(good) / static_cast<double>(good + faults);
+    // Any binary file full of small numbers has some bytes that pass for a record.
+    const bool enough = detection.format->is_text ? good > 0 : good > 1 && share > 0.25;
+    return enough ? share : -1;
   }
 
   Detection detection;
@@ -138,8 +141,7 @@ Kind kind_of(std::span<const uint8_t> head) {
 
 // Things that people mistake for position files.
 std::string_view hint_for(std::string_view start) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kHints = {{
-      {"\x89HDF", "an HDF5 file"},
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kHints = {{
       {"\xfd"
        "7zXZ",
        "packed with xz; unpack it, or use gzip or zstd"},
@@ -158,6 +160,8 @@ std::string_view hint_for(std::string_view start) {
 Detection detect_by_content(const ByteSource& file) {
   const std::vector<uint8_t> head = head_of(file, kHeadBytes);
   const std::string_view start(reinterpret_cast<const char*>(head.data()), head.size());
+  if (start.starts_with("\x89HDF\r\n\x1a\n"))
+    fail(ErrorKind::kInvalidArgument, "{}: it is an HDF5 file, not one of positions", file.name());
   const BorrowedFile head_alone(file.name(), head);
   try {
     Inquiry quick{head_alone, start, kTrialBytes.front()};

@@ -53,6 +53,15 @@ TEST(Detection, DamageAtTheStartDoesNotHideTheFormat) {
   }
 }
 
+TEST(Detection, AFewRecordsAmongOtherBytesMakeNoFormat) {
+  Bytes bytes = test::sample_file(bin::format(), 1, 1);
+  bytes.resize(40);
+  bytes.resize(64);
+  EXPECT_ERROR(detect(MemoryFile(bytes)), kInvalidArgument, "cannot tell its format");
+  bytes.resize(4000);
+  EXPECT_ERROR(detect(MemoryFile(bytes)), kInvalidArgument, "cannot tell its format");
+}
+
 TEST(Detection, ABoardIsNotTakenForAWrapping) {
   const test::TempFolder folder;
   // They start with the bytes of UTF-16's mark, and of gzip's.

@@ -28,7 +28,7 @@ TEST(Epd, ResultsComeInEveryHabit) {
     EXPECT_EQ(epd_entry(rest), "- - - -1") << rest;
   }
   EXPECT_EQ(epd_entry(" c9 \"Kb8=10, Ka7=3\";"), "- - - -");
-  EXPECT_EQ(epd_entry(" c9 \"1\";"), "- - - -");
+  EXPECT_EQ(epd_entry(" c9 \"0\";"), "- - - 1");
 }
 
 TEST(Epd, ClocksAreTwoNumbersOrOperations) {
@@ -40,6 +40,9 @@ TEST(Epd, ClocksAreTwoNumbersOrOperations) {
 TEST(Epd, FaultsAreNamed) {
   EXPECT_THAT(epd_entry(" bm Qh5;"), HasSubstr("the move 'Qh5' is not legal"));
   EXPECT_THAT(epd_entry(" id \"open"), HasSubstr("has no closing \""));
+  for (const std::string rest : {" ce 25 c9 1-0", " bm Kb8 1-0", " c9 1-0 k7/8/8/8/8/8/8/7K w"})
+    EXPECT_THAT(epd_entry(rest), HasSubstr("a semicolon or a line end is missing")) << rest;
+  EXPECT_THAT(epd_entry(" [0.5] [0]"), HasSubstr("two results"));
   EXPECT_THAT(epd_entry(" [2.0]"), HasSubstr("'2.0' is neither"));
   EXPECT_THAT(epd_entry(" ce nan;"), HasSubstr("the score 'nan' is not a number"));
   EXPECT_THAT(epd_entry(" [1.0]" + line(" [0.0]")), HasSubstr("is not the name of an operation"));
@@ -93,6 +96,11 @@ TEST(BulletText, ABrokenFirstLineIsNoTitle) {
   }
 }
 
+TEST(Epd, ACutOrZeroedStartIsNoTitle) {
+  for (const std::string& start : {std::string(90, '\0') + "\n", std::string("9 \"1-0\";\n")})
+    EXPECT_THAT(tell(epd::format(), start + line("")).faults, ElementsAre(StartsWith("line 1: ")));
+}
+
 std::string plain_entry(std::string_view score = "score 5\n") {
   return fmt::format("fen {}move a8b8\n{}ply 9\nresult -1\ne\n", line(" 0 1"), score);
 }
@@ -103,6 +111,13 @@ TEST(Plain, KeysComeInAnyOrderAndOthersAreIgnored) {
                    "fen k7/8/8/8/8/8/8/4K2R w K - 0 0\ne")
                   .entries,
               ElementsAre("e1g1 -7 4 1"));
+}
+
+TEST(Plain, AMoveMustFitTheBoard) {
+  std::string text = plain_entry();
+  text.replace(text.find("a8b8"), 4, "a3h7");
+  EXPECT_THAT(tell(plain::format(), text).faults,
+              ElementsAre(StartsWith("line 2: the move 'a3h7'")));
 }
 
 TEST(Plain, AFaultDropsOneEntryAndNothingIsCarriedOver) {

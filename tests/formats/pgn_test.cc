@@ -68,6 +68,16 @@ TEST(Pgn, APinnedPieceNeedsNoHint) {
               ElementsAre("c2d4 - 0 -"));
 }
 
+TEST(Pgn, AFenWithoutClocksTakesTheFirstMoveNumber) {
+  EXPECT_THAT(tell(game("57... Kb8 58. Kh2 *", "[FEN \"k7/8/8/8/8/8/8/7K b - -\"]\n")).entries,
+              ElementsAre("a8b8 - 113 -", "h1h2 - 114 -"));
+}
+
+TEST(Pgn, AFileThatStartsWithinAGameSaysSo) {
+  EXPECT_THAT(tell("3 {0.1s} 40. Kh2 1-0\n\n" + game("1. e4 *")).faults,
+              ElementsAre(StartsWith("line 1: ")));
+}
+
 TEST(Pgn, Chess960CastlesByTheOutermostRook) {
   EXPECT_THAT(tell(game("O-O O-O-O *",
                         "[Variant \"fischerandom\"]\n"

@@ -16,6 +16,12 @@ using chess::Field;
 
 constexpr std::array<std::string_view, 3> kResults = {"0-1", "1/2-1/2", "1-0"};
 
+bool starts_something_else(std::string_view word) {
+  constexpr std::array<std::string_view, 8> kWords = {"c9",   "ce",  "bm",  "hmvc",
+                                                      "fmvn", "1.0", "0.5", "0.0"};
+  return std::ranges::count(kWords, word) + std::ranges::count(kResults, word) > 0 || has_fen(word);
+}
+
 class LineParser {
  public:
   LineParser(std::string_view line, TextBlock& block) : rest_(line), block_(block) {}
@@ -80,6 +86,9 @@ class LineParser {
     const bool turned =
         block_.interpretation().result_view != Interpretation::ResultView::kSideToMove &&
         entry_.position.side_to_move == chess::Color::kBlack;
+    if (!entry_.missing.has(Field::kResult) && entry_.result != turn_result(*result, turned)) {
+      fail(ErrorKind::kDamaged, "it has two results, which differ");
+    }
     entry_.result = turn_result(*result, turned);
     entry_.missing.remove(Field::kResult);
     return true;
@@ -113,12 +122,15 @@ class LineParser {
     }
     const std::string_view operand = take_operand();
     while (chess::skip_blanks(rest_), !rest_.empty() && rest_[0] != ';' && rest_[0] != '[') {
-      take_operand();
+      const bool quoted = rest_[0] == '"';
+      if (const std::string_view more = take_operand(); !quoted && starts_something_else(more)) {
+        fail(ErrorKind::kDamaged, "a semicolon or a line end is missing before {}", quote(more));
+      }
     }
 
     if (name == "c9") {
       // It is a result only by habit, and may hold anything.
-      if (!chess::to_integer(operand)) set_result(operand);
+      set_result(operand);
     } else if (name == "ce") {
       entry_.score = static_cast<int16_t>(to_score(operand, block_));
       entry_.missing.remove(Field::kScore);

@@ -11,6 +11,8 @@ namespace {
 using chess::Entry;
 using chess::take_prefix;
 
+constexpr const char* kClamped = "scores were clamped to stay apart from mates";
+
 int take_sign(std::string_view& text) {
   if (take_prefix(text, "-")) return -1;
   take_prefix(text, "+");
@@ -38,12 +40,14 @@ int take_hundredths(std::string_view& text) {
 }
 
 Evaluation centipawns(int sign, int size) {
-  return {sign * std::min(size, Entry::kLeastMate - 1), size >= Entry::kLeastMate};
+  return {sign * std::min(size, Entry::kLeastMate - 1),
+          size >= Entry::kLeastMate ? kClamped : nullptr};
 }
 
 Evaluation mate(int sign, int plies) {
   const int size = Entry::kMate - std::max(plies, 0);
-  return {sign * std::max<int>(size, Entry::kLeastMate), size < Entry::kLeastMate};
+  return {sign * std::max<int>(size, Entry::kLeastMate),
+          size < Entry::kLeastMate ? kClamped : nullptr};
 }
 
 }  // namespace
@@ -74,7 +78,9 @@ std::optional<Evaluation> tagged_evaluation(std::string_view comment, bool black
   if (is_mate) return mate(sign, 2 * *whole - (sign > 0 ? 1 : 0));
   if (take_prefix(comment, ".")) return centipawns(sign, 100 * *whole + take_hundredths(comment));
   // A whole number with a depth is some programs' way of writing centipawns.
-  return centipawns(sign, comment.starts_with(',') ? *whole : 100 * *whole);
+  if (!comment.starts_with(',')) return centipawns(sign, 100 * *whole);
+  return Evaluation{centipawns(sign, *whole).score,
+                    "scores like [%eval 25,18] were taken for centipawns and a depth"};
 }
 
 }  // namespace sparsefeed::formats::pgn

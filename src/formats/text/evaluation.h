@@ -8,7 +8,7 @@ namespace sparsefeed::formats::pgn {
 
 struct Evaluation {
   int score = 0;  // for the side to move, in centipawns or as Entry::kMate less the plies
-  bool clamped = false;
+  const char* note = nullptr;  // for a Tally, if it was changed or had to be guessed
 };
 
 // cutechess and fastchess: "+0.69/29 36s". It is of the position before the move.

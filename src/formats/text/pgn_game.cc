@@ -162,7 +162,7 @@ void GameReader::read_comment() {
     if (!evaluation || !entry.missing.has(Field::kScore)) return;
     entry.score = static_cast<int16_t>(evaluation->score);
     entry.missing.remove(Field::kScore);
-    if (evaluation->clamped) block_.note("scores were clamped to stay apart from mates");
+    if (evaluation->note != nullptr) block_.note(evaluation->note);
   };
   if (!entries_.empty()) attach(engine_evaluation(comment), entries_.back());
   chess::Entry& after = next();
@@ -196,9 +196,12 @@ void GameReader::read_word() {
     if (const std::optional<int> result = to_result(word)) return end_game(result);
     // A move number, which may touch its move.
     std::string_view move = word;
-    chess::take_while(move, chess::is_digit);
+    const std::string_view number = chess::take_while(move, chess::is_digit);
     const bool dotted = !chess::take_while(move, [](char c) { return c == '.'; }).empty();
-    if (dotted || (move.empty() && word != "0000")) word = move;
+    if (dotted || (move.empty() && word != "0000")) {
+      word = move;
+      if (!game_.has_moves) game_.first_number = chess::to_integer(number).value_or(1);
+    }
     game_.begun = true;
   }
   if (!is_remark(word)) play(word);
@@ -211,15 +214,19 @@ chess::Entry& GameReader::next() {
   const char* const item = std::exchange(item_, game_.fen_tag);
   chess::Entry& entry = game_.next.emplace(game_.fen.empty() ? start : chess::parse_fen(game_.fen));
   item_ = item;
-  if (entry.missing.has(Field::kPly)) entry.ply = chess::ply_at(1, entry.position.side_to_move);
+  game_.counts_plies = !entry.missing.has(Field::kPly);
   entry.missing = {Field::kScore};
   return entry;
 }
 
 void GameReader::play(std::string_view move) {
-  game_.begun = game_.has_moves = true;
   chess::Entry& entry = next();
   chess::Position& position = entry.position;
+  if (!game_.has_moves && !game_.counts_plies) {
+    entry.ply = chess::ply_at(std::min(game_.first_number, chess::kLargestMoveNumber),
+                              position.side_to_move);
+  }
+  game_.begun = game_.has_moves = true;
   entry.move = parse_san(position, move);
   entries_.push_back(entry);
   if (entry.move != chess::Move()) {

@@ -26,6 +26,8 @@ class GameReader {
     bool has_moves = false;
     std::string_view fen;
     const char* fen_tag = nullptr;
+    bool counts_plies = true;  // else the FEN has no move number, and the first one written counts
+    int first_number = 1;
     std::optional<int> tagged_result;
     std::optional<chess::Entry> next;  // the position that the next move is made from
   };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "chess/fen.h"
+#include "chess/moves.h"
 #include "chess/notation.h"
 #include "formats/catalog.h"
 #include "formats/text/text_block.h"
@@ -65,6 +66,9 @@ class Lines {
     try {
       entry = chess::parse_fen(value_of(kFen));
       entry.move = chess::parse_uci(entry.position, value_of(kMove));
+      if (entry.move != chess::Move() && !fits(entry.position, entry.move)) {
+        fail(ErrorKind::kDamaged, "the move {} does not fit the board", quote(value_of(kMove)));
+      }
       entry.score = static_cast<int16_t>(number_of(kScore, INT16_MIN, INT16_MAX));
       entry.ply = static_cast<uint16_t>(number_of(kPly, 0, UINT16_MAX));
       entry.result = static_cast<int8_t>(number_of(kResult, -1, 1));
@@ -151,8 +155,9 @@ class PlainWriter final : public Writer {
 
   void add(chess::Entry entry) override {
     if (!fit_to_orthodox_chess(entry)) return;
-    const std::string move = to_uci(entry.move);
-    lose(Loss::kMove, parse_uci(entry.position, move) != entry.move);
+    const bool movable = fits(entry.position, entry.move);
+    if (!movable) drop_move(entry);
+    const std::string move = to_uci(movable ? entry.move : chess::Move());
     text_ = "fen ";
     append_position(entry.position, text_);
     fmt::format_to(std::back_inserter(text_), " {} {}\nmove {}\nscore {}\nply {}\nresult {}\ne\n",

@@ -20,6 +20,18 @@ std::string_view load(const ByteSource& file, uint64_t begin, uint64_t end,
   return text;
 }
 
+// What a cut or zeroed start leaves behind, and no title has: control bytes, or an entry's end.
+bool is_debris(std::string_view line) {
+  const auto is_control = [](char letter) {
+    return static_cast<uint8_t>(letter) < ' ' && !chess::is_blank(letter);
+  };
+  const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
+  constexpr std::array<std::string_view, 13> kEnds = {
+      " 1-0",  " 0-1",  "1/2-1/2", "\"1-0\"", "\"0-1\"", "| 1.0", "| 0.5",
+      "| 0.0", "[1.0]", "[0.5]",   "[0.0]",   "\"]",     "}"};
+  return std::ranges::any_of(line, is_control) || std::ranges::any_of(kEnds, has);
+}
+
 }  // namespace
 
 bool has_fen(std::string_view line) {
@@ -62,7 +74,7 @@ size_t TextBlock::titles_end(bool (*is_data)(std::string_view)) const {
   for (size_t at = 0; at < std::min(kLookBehind, text_.size());) {
     const size_t start = at;
     const std::string_view line = bare(take_line(at).substr(0, kLookBehind));
-    if (!is_blank_or_comment(line) && is_data(line)) return start;
+    if (!is_blank_or_comment(line) && (is_data(line) || is_debris(line))) return start;
   }
   return 0;
 }

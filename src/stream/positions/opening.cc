@@ -109,7 +109,7 @@ class Lister {
   const PositionOrderSettings& settings_;
   const formats::Needs& needs_;
   std::vector<std::string>& warnings_;
-  uint64_t room_ = kMostUnwrappedBytes;
+  uint64_t room_ = settings_.most_unwrapped_bytes;
 };
 
 }  // namespace

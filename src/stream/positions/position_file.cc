@@ -18,15 +18,20 @@ std::string for_shell(const std::string& path) {
   return word + "'";
 }
 
-[[noreturn]] void fail_too_large(const std::string& name, const formats::Format& format) {
-  // viriformat holds all that a PGN gives.
-  const formats::Format& target = format.make_writer != nullptr ? format : formats::viri::format();
+[[noreturn]] void fail_too_large(const std::string& name, const formats::Detection& detection) {
+  const formats::Format& format = *detection.format;
+  // viriformat holds all that a PGN gives, and EPD needs no field.
+  const formats::Format& target = format.make_writer == nullptr       ? formats::viri::format()
+                                  : detection.fields == format.fields ? format
+                                                                      : formats::epd::format();
   std::filesystem::path output = std::filesystem::path(name).replace_extension();
   output.replace_extension(fmt::format("unpacked{}", target.extensions.front()));
   fail(ErrorKind::kLimit,
        "{0}: a stream holds compressed and UTF-16 files in memory, and with this one they come to "
-       "more than {1} MiB; unpack it with: sparsefeed export {2} --output {3} --to {4}",
-       name, kMostUnwrappedBytes >> 20, for_shell(name), for_shell(output), target.name);
+       "more than {1} MiB or a quarter of the server's memory; unpack it with: "
+       "sparsefeed export {2} --format {5} --output {3} --to {4}",
+       name, kMostUnwrappedBytes >> 20, for_shell(name), for_shell(output), target.name,
+       format.name);
 }
 
 }  // namespace
@@ -67,7 +72,7 @@ class PositionFile::Contents {
     if (wrapped) {
       // Only UTF-16 shrinks on being unwrapped.
       size = size / 2 > room ? size : wrapped->size_up_to(room + 1);
-      if (size > room) fail_too_large(file.name(), *detection.format);
+      if (size > room) fail_too_large(file.name(), detection);
       // A checksum that fails leaves every byte in doubt.
       wrapped->throw_fault();
       listed.open();
@@ -96,7 +101,7 @@ PositionFile::PositionFile(ListedFile listed,
       interpretation_(std::move(interpretation)),
       contents_(Contents::of(*this, *interpretation_)) {
   contents_->learn(*this, *interpretation_, room);
-  if (unwrapped_bytes() > room) fail_too_large(location.name, *detection().format);
+  if (unwrapped_bytes() > room) fail_too_large(location.name, detection());
 }
 
 const formats::Detection& PositionFile::detection() const { return contents_->detection; }

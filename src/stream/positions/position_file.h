@@ -9,14 +9,14 @@
 namespace sparsefeed::stream {
 
 // A stream reads its blocks in any order, so it holds gzip, zstd and UTF-16 files unwrapped in
-// memory: this many bytes for all of them together.
+// memory: at most this many bytes for all of them together.
 inline constexpr uint64_t kMostUnwrappedBytes = uint64_t{512} << 20;
 
 // A listed file whose blocks can be read. Immutable, so thread-safe.
 class PositionFile : public ListedFile {
  public:
   // Tells its format, and unwraps or indexes it if need be, unless another stream already has.
-  // `room` is what is left of kMostUnwrappedBytes.
+  // `room` is how much the stream may still unwrap.
   PositionFile(ListedFile listed, std::shared_ptr<const formats::Interpretation> interpretation,
                uint64_t room);
 

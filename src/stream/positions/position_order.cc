@@ -121,9 +121,11 @@ class PositionOrder final : public Order {
       std::ranges::move(contents[i].damage, std::back_inserter(window->damage));
       for (const auto& [note, count] : contents[i].notes) {
         const auto [file, index] = block_in(number, i).block;
+        // A file that gives nothing is worth a warning of its own.
         window->notices.try_emplace(
-            note, fmt::format("{}: in block {}, {} {}; more of this will not be reported",
-                              file->location.name, index, count, note));
+            contents[i].harvest.entries == 0 ? file->location.name + note : note,
+            fmt::format("{}: in block {}, {} {}; more of this will not be reported",
+                        file->location.name, index, count, note));
       }
     }
     window->order.reserve(size);

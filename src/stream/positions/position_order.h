@@ -27,6 +27,8 @@ struct PositionOrderSettings {
   bool cyclic = true;
   bool shuffle = true;
   uint64_t shuffle_window = uint64_t{1} << 20;
+
+  uint64_t most_unwrapped_bytes = kMostUnwrappedBytes;  // a limit, and no part of the order
 };
 
 // An entry that lacks one of these is left out.

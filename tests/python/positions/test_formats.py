@@ -125,6 +125,10 @@ class TestDump:
         for result in (stopped, warned):
             assert f"cut: the chunk at byte {len(GAMES)} needs" in result.stderr
 
+    def test_an_hdf5_file_is_not_taken_for_positions(self, tmp_path):
+        run("sample", tmp_path, "--games", 2, "--tiles", 1, "--tile-points", 1000)
+        assert "it is an HDF5 file" in run("dump", tmp_path / "tile-0.h5").stderr
+
     def test_a_missing_file_is_named(self, tmp_path):
         result = run("dump", tmp_path / "gone")
         assert result.returncode == 1
@@ -196,6 +200,9 @@ class TestStreams:
         (tmp_path / "b.pgn").write_text("1. e4 e5 1-0")
         with pytest.raises(sparsefeed.MismatchError, match=r"no usable positions.*no score"):
             scores_of(client, tmp_path / "b.pgn")
+        with pytest.warns(sparsefeed.DataWarning) as warnings:
+            scores_of(client, tmp_path / "*.pgn", shuffle=False)
+        assert ["b.pgn" in str(warning.message) for warning in warnings].count(True) == 1
 
     def test_a_bad_line_is_a_warning_with_its_number(self, client, tmp_path):
         (tmp_path / "a.txt").write_bytes(numbered_lines(40_000) + b"oops\n")
@@ -211,10 +218,10 @@ class TestStreams:
 
     def test_past_the_limit_on_compressed_files_it_gives_the_command(self, start_daemon, tmp_path):
         path = tmp_path / "a b.txt.zst"
-        path.write_bytes(zstd(numbered_lines(25_000)) * 1000)
+        path.write_bytes(zstd(numbered_lines(25_000)) * 20)
         with (
-            sparsefeed.connect(start_daemon().address) as client,
-            pytest.raises(sparsefeed.LimitError, match="more than 512 MiB") as refusal,
+            sparsefeed.connect(start_daemon(memory="64MiB").address) as client,
+            pytest.raises(sparsefeed.LimitError, match="512 MiB or a quarter") as refusal,
         ):
             scores_of(client, path)
         _, *command = shlex.split(str(refusal.value).partition("unpack it with: ")[2])
