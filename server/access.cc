@@ -8,6 +8,7 @@
 #include <ctime>
 #include <sstream>
 
+#include "server/log.h"
 #include "server/settings.h"
 
 namespace sparsefeed::server {
@@ -95,7 +96,8 @@ Access::Tokens Access::read_tokens(const std::filesystem::path& file) {
       refuse("only an expiry such as 2030-01-31T12:00:00Z, and a # comment, may follow a token");
     if (!tokens.emplace(hash_of(token), *expiry).second) refuse("an earlier line has this token");
   }
-  if (tokens.empty()) fail(ErrorKind::kInvalidArgument, "{}: it holds no token", file.string());
+  // No error, or the last token could not be revoked.
+  if (tokens.empty()) log::warn("{}: it holds no token, so it admits nobody", file.string());
   return tokens;
 }
 

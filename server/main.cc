@@ -9,6 +9,7 @@ namespace {
 
 void add_settings(CLI::App& command, Settings::Flags& flags) {
   command.add_option("--config", flags.config_file, "A TOML file of settings and datasets")
+      ->check([](const std::string& path) { return path.empty() ? "it is empty" : ""; })
       ->type_name("FILE");
   for (const Settings::Key& key : Settings::keys()) {
     const auto take = [&flags, name = key.name](const std::string& text) {
@@ -76,7 +77,8 @@ void add_remote_commands(CLI::App& app, KernelsOptions& options) {
 void add_probe(CLI::App& app, std::string& address) {
   CLI::App& command =
       *app.add_subcommand("probe", "Succeed if a server is ready; for health checks");
-  command.add_option("ADDRESS", address, "Its HTTP port")->type_name("");
+  command.add_option("ADDRESS", address, "Its HTTP port; by default the configured one")
+      ->type_name("");
   command.callback([&] { probe(address); });
 }
 
@@ -105,7 +107,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   ServeOptions serve_options;
   KernelsOptions remote_options;
-  std::string probe_address = kDefaultHttpAddress;
+  std::string probe_address;
   JoinOptions join_options;
   NnueInstallOptions install_options;
   add_serve(app, serve_options);

@@ -121,8 +121,8 @@ Selection select(const pb::RepeatedPtrField<v1::Source>& sources, const v1::Part
   std::span<const double> split = dataset->split;
   if (part != nullptr && !part->split().empty())
     split = {part->split().data(), static_cast<size_t>(part->split().size())};
-  if (part != nullptr || !dataset->part.empty())
-    selection.part = stream::Part::named(part != nullptr ? part->name() : dataset->part, split);
+  const std::string& name = part != nullptr && !part->name().empty() ? part->name() : dataset->part;
+  if (!name.empty()) selection.part = stream::Part::named(name, split);
   return selection;
 }
 

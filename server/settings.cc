@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cerrno>
 #include <climits>
 #include <functional>
 
@@ -188,6 +189,12 @@ void apply(const Rule& rule, const Value& value, Settings& settings) {
   value.blame([&] { settings.engine.validate(); });
 }
 
+// A secret is often given in place of its path, so this error leaves the path out.
+void require_readable(const Settings& settings, const char* key, const fs::path& file) {
+  if (!file.empty() && ::access(file.c_str(), R_OK) != 0)
+    fail_errno(errno, settings.origins.at(key), fmt::format("cannot open the {}", key));
+}
+
 void require_consistent(const Settings& settings) {
   if (settings.roots.empty()) {
     fail(ErrorKind::kInvalidArgument,
@@ -229,6 +236,9 @@ Settings Settings::load(const Flags& flags) {
     if (!datasets.is_none()) settings.datasets = read_datasets(datasets);
   }
   require_consistent(settings);
+  require_readable(settings, "client_tokens_file", settings.client_tokens_file);
+  require_readable(settings, "admin_tokens_file", settings.admin_tokens_file);
+  require_readable(settings, "server_key_file", settings.server_key_file);
   return settings;
 }
 

@@ -8,9 +8,21 @@
 #include "server/commands/commands.h"
 
 namespace sparsefeed::server {
+namespace {
+
+// In a container, the probe has the server's variables.
+std::string configured_address() {
+  try {
+    return Settings::load({}).http_listen.value_or(kDefaultHttpAddress);
+  } catch (const Error&) {
+    return kDefaultHttpAddress;  // the server has its settings from flags
+  }
+}
+
+}  // namespace
 
 void probe(const std::string& address) {
-  const Address where(address);
+  const Address where(address.empty() ? configured_address() : address);
   boost::asio::ip::tcp::iostream stream;
   stream.expires_after(std::chrono::seconds(3));
   stream.connect(where.host(), std::to_string(where.port()));
@@ -18,11 +30,12 @@ void probe(const std::string& address) {
   std::string version;
   std::string status;
   if (!(stream >> version >> status))
-    fail(ErrorKind::kUnavailable, "nothing answers at {}: {}", address, stream.error().message());
+    fail(ErrorKind::kUnavailable, "nothing answers at {}: {}", where.to_string(),
+         stream.error().message());
   if (!version.starts_with("HTTP/"))
-    fail(ErrorKind::kUnavailable, "{} is not an HTTP port", address);
+    fail(ErrorKind::kUnavailable, "{} is not an HTTP port", where.to_string());
   if (status != "200")
-    fail(ErrorKind::kUnavailable, "{} is not ready: status {}", address, quote(status));
+    fail(ErrorKind::kUnavailable, "{} is not ready: status {}", where.to_string(), quote(status));
 }
 
 }  // namespace sparsefeed::server

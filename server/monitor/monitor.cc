@@ -135,6 +135,9 @@ void Monitor::note_damage(const std::string& file, uint64_t offset, const std::s
   const std::lock_guard lock(mutex_);
   if (damaged_.size() == kMostDamagedFiles && !damaged_.contains(file)) return;
   Damaged& damaged = damaged_[file];
+  // An error has no offset, and may be about a place that a warning gave.
+  if (offset == UINT64_MAX && !damaged.offsets.empty()) return;
+  damaged.offsets.erase(UINT64_MAX);
   if (damaged.offsets.empty()) damaged.message = one_line(message);
   if (damaged.offsets.size() < kMostDamagedPlaces) damaged.offsets.insert(offset);
 }

@@ -73,8 +73,8 @@ bool Visit::note_failure(const grpc::Status& status) const {
   } else {
     log::warn("call {} for {} failed: {}", number, peer, message);
   }
-  // An error about damage starts with the file's name.
-  if (code == grpc::DATA_LOSS)
+  // An error about damage starts with the file's name, or with a whole source's in quotes.
+  if (code == grpc::DATA_LOSS && !message.starts_with('\''))
     daemon.monitor().note_damage(message.substr(0, message.find(": ")), UINT64_MAX, message);
   return true;
 }

@@ -187,7 +187,7 @@ class Service final : public grpc::CallbackGenericService {
       return new QueryReactor(std::move(visit), *query, false);
     if (const auto* conversation = std::get_if<Route::Conversation>(&route->handler))
       return new QueryReactor(std::move(visit), conversation->query, true);
-    return start_watch();
+    return start_watch(visit);
   }
 
   void end_watches() {
@@ -200,11 +200,15 @@ class Service final : public grpc::CallbackGenericService {
   }
 
  private:
-  WatchReactor* start_watch() {
-    const auto reactor = std::make_shared<WatchReactor>(daemon_);
-    reactor->start(reactor);
+  grpc::ServerGenericBidiReactor* start_watch(const Visit& visit) {
     const std::lock_guard lock(mutex_);
     std::erase_if(watches_, [](const auto& watch) { return watch.expired(); });
+    if (const size_t most = daemon_.settings().engine.max_streams; watches_.size() >= most) {
+      return new RefusingReactor(visit, {grpc::RESOURCE_EXHAUSTED,
+                                         fmt::format("{} health watches are open already", most)});
+    }
+    const auto reactor = std::make_shared<WatchReactor>(daemon_);
+    reactor->start(reactor);
     watches_.push_back(reactor);
     return reactor.get();
   }

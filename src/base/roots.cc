@@ -152,7 +152,9 @@ Roots::Roots(const std::vector<fs::path>& folders, Symlinks symlinks) : symlinks
     if (!fs::is_directory(real_.back(), error)) {
       fail(ErrorKind::kInvalidArgument, "{}: a root must be a folder", folder.string());
     }
-    as_given_.push_back(normalized(fs::absolute(folder)));
+    // After a symlink, .. leads elsewhere than it seems to, and that place is no root.
+    const fs::path seeming = normalized(fs::absolute(folder));
+    as_given_.push_back(fs::canonical(seeming, error) == real_.back() ? seeming : real_.back());
   }
 }
 

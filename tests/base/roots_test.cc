@@ -35,6 +35,14 @@ class RootsTest : public ::testing::Test {
   fs::path top = folder.path();
 };
 
+TEST_F(RootsTest, ARootGivenThroughALinkAndBackOpensNoOtherFolder) {
+  fs::create_directory_symlink(top / "data/sub", top / "link");
+  folder.write("data/more/g.x");
+  const Roots winding({top / "link/../more"});
+  EXPECT_EQ(winding.find("g.x").path, fs::canonical(top / "data/more/g.x"));
+  EXPECT_ERROR(winding.find(top / "more/f.x"), kForbidden, "outside the server's roots");
+}
+
 TEST_F(RootsTest, ARelativePathComesFromTheFirstRootThatHasIt) {
   EXPECT_EQ(roots().find("a.x").path, top / "data/a.x");
   EXPECT_EQ(roots().find("./sub/../f.x").path, top / "more/f.x");

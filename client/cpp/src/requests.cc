@@ -66,7 +66,7 @@ v1::PositionStreamRequest to_request(const StreamOptions& options) {
   }
   for (const auto& [pattern, interpretation] : options.interpretations)
     (*request.mutable_interpretations())[pattern] = to_request(interpretation);
-  if (!options.part.empty()) {
+  if (!options.part.empty() || options.split) {
     request.mutable_part()->set_name(options.part);
     if (const auto& split = options.split)
       request.mutable_part()->mutable_split()->Add(split->begin(), split->end());

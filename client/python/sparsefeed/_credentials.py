@@ -44,13 +44,21 @@ def read_credentials(
     if token is not None and token_file is not None:
         raise InvalidArgumentError("give token or token_file, not both")
     if token is None and (text := _read("token_file", token_file)) is not None:
-        token = text.decode("latin-1").strip()
+        token = _first_token(text.decode("latin-1"))
     return Credentials(
         token,
         _read_pem("tls_ca_file", tls_ca_file),
         _read_pem("tls_cert_file", tls_cert_file),
         _read_pem("tls_key_file", tls_key_file),
     )
+
+
+def _first_token(text: str) -> str:
+    """So that a server's file of tokens also serves a client."""
+    for line in text.splitlines():
+        if (words := line.split()) and not words[0].startswith("#"):
+            return words[0]
+    raise InvalidArgumentError("the token file holds no token")
 
 
 def _read(name: str, path: _File, holding: bytes = b"") -> bytes | None:

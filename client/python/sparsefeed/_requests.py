@@ -62,7 +62,9 @@ def sources(files: Files) -> list[stream_pb2.Source]:
 
 
 def part(name: PartName | None, split: Sequence[float] | None) -> stream_pb2.Part | None:
-    return None if name is None else message(stream_pb2.Part, name=name, split=split)
+    return (
+        None if name is None and split is None else message(stream_pb2.Part, name=name, split=split)
+    )
 
 
 def reading(

@@ -64,6 +64,7 @@ def test_a_request_overrides_the_defaults(first):
     assert first("mix", filter=Filter.keep_all()) == first(MIX)
     train = {"part": "train", "split": (1, 1, 0)}
     assert first("held-out", **train) == first("a/*", **train)
+    assert first("held-out", split=(1, 9, 0)) == first("a/*", part="val", split=(1, 9, 0))
 
 
 def test_a_name_goes_before_a_file_and_stands_alone(first, tmp_path):

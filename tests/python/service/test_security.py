@@ -222,6 +222,29 @@ def test_replicas_are_checked_against_their_name(secrets, start_daemon, monkeypa
         sparsefeed.connect(f"another:{port}", tls_ca_file=secrets.ours.file)
 
 
+def test_the_last_token_can_be_revoked(secrets, start_daemon, tmp_path):
+    tokens = tmp_path / "tokens"
+    tokens.write_text(TOKENS)
+    daemon = start_daemon(secrets.folder, client_tokens_file=tokens)
+    # The server's own file serves the clients too.
+    assert python_gets_in(daemon, {"token_file": secrets.folder / "clients"})
+    assert run("status", daemon.address, "--token-file", tokens).returncode == 0
+    tokens.write_text("# revoked")
+    daemon.reload()
+    wait_until(lambda: not python_gets_in(daemon, {"token_file": secrets.folder / "clients"}))
+    assert "admits nobody" in daemon.log()
+
+
+def test_a_secret_in_place_of_its_path_is_not_printed(servers, tmp_path):
+    for command in (
+        ("config", "--root", tmp_path, "--client-tokens-file", "s3cret"),
+        ("status", servers["token"].address, "--token-file", "s3cret"),
+    ):
+        result = run(*command)
+        assert result.returncode == 1
+        assert "s3cret" not in result.stdout + result.stderr
+
+
 def test_sighup_revokes_a_token_and_ends_its_streams(secrets, start_daemon, tmp_path):
     tokens, config = tmp_path / "tokens", tmp_path / "feed.toml"
     tokens.write_text("old-s3cret")
@@ -229,10 +252,9 @@ def test_sighup_revokes_a_token_and_ends_its_streams(secrets, start_daemon, tmp_
     daemon = start_daemon(secrets.folder, config=config)
     with sparsefeed.connect(daemon.address, token="old-s3cret") as client:
         stream = client.positions("games", features="HalfKP")
-        for text in ("", "new-s3cret other-s3cret"):
-            tokens.write_text(text)
-            assert "the old settings stay" in daemon.reload()
-            client.status()
+        tokens.write_text("new-s3cret other-s3cret")
+        assert "the old settings stay" in daemon.reload()
+        client.status()
         tokens.write_text("new-s3cret")
         assert "reloaded" in daemon.reload()
         with pytest.raises(sparsefeed.ForbiddenError, match="does not know this token"):
@@ -276,7 +298,7 @@ def test_credentials_expire_on_an_open_connection(secrets, start_daemon, tmp_pat
         ("server.crt", "right.key", [], "right.key: it is not the key of"),
         ("expired.crt", "expired.key", [], "expired.crt: the certificate has expired"),
         ("server.key", "server.key", [], "server.key: it holds no PEM certificate"),
-        ("server.crt", "gone.key", [], "gone.key: cannot open"),
+        ("server.crt", "gone.key", [], "cannot open the server_key_file"),
         ("server.crt", "server.key", ["--listen", "0.0.0.0:0"], "add --insecure"),
     ],
 )
