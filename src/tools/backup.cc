@@ -17,10 +17,13 @@ std::optional<fs::path> Backup::latest() const {
 }
 
 // In two renames, because NFS cannot exchange names.
-void Backup::renew(const std::function<void(const fs::path&)>& fill) const {
+void Backup::renew(const Action& fill, const Action& check) const {
+  if (const auto copy = latest()) check(*copy);
   const fs::path previous = hidden_beside(path_, "previous");
   publish_folder(path_, [&](const fs::path& fresh) {
     fill(fresh);
+    // Again, for filling takes long.
+    if (const auto copy = latest()) check(*copy);
     if (!is_taken(path_)) return;
     remove_tree(previous);
     publish(path_, previous);
@@ -29,7 +32,10 @@ void Backup::renew(const std::function<void(const fs::path&)>& fill) const {
 }
 
 // Renamed first, so that half a copy is never taken for a whole one.
-void Backup::remove() const {
+void Backup::remove(const Action& check) const {
+  const std::optional<fs::path> copy = latest();
+  if (!copy) return;
+  check(*copy);
   const fs::path doomed = hidden_beside(path_, "partial");
   for (const fs::path& place : {hidden_beside(path_, "previous"), path_}) {
     if (!is_taken(place)) continue;

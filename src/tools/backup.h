@@ -9,6 +9,8 @@ namespace sparsefeed::tools {
 // The copy of a folder in another place. At every moment there is a whole one, once there was one.
 class Backup {
  public:
+  using Action = std::function<void(const std::filesystem::path&)>;
+
   explicit Backup(std::filesystem::path path) : path_(std::move(path)) {}
 
   const std::filesystem::path& path() const { return path_; }
@@ -16,10 +18,10 @@ class Backup {
   // Where the latest whole copy is, which after a crash need not be `path`.
   std::optional<std::filesystem::path> latest() const;
 
-  // `fill` is given an empty folder, which replaces the copy if it returns.
-  void renew(const std::function<void(const std::filesystem::path&)>& fill) const;
-
-  void remove() const;
+  // `fill` is given an empty folder, which replaces the copy if it returns. `check` is given the
+  // copy that is about to be deleted, and throws to keep it.
+  void renew(const Action& fill, const Action& check) const;
+  void remove(const Action& check) const;
 
  private:
   std::filesystem::path path_;

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <ctime>
+#include <random>
 
 #include "base/cpu.h"
 #include "base/resources.h"
@@ -44,10 +45,42 @@ Json require_ours(const fs::path& folder) {
   return mark;
 }
 
+std::string text_at(const Json& mark, const char* key) {
+  return mark.contains(key) && mark[key].is_string() ? mark[key].get<std::string>() : "";
+}
+
+std::string new_id() {
+  std::random_device device;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", device(), device(), device(), device());
+}
+
+// The id tells a run's backup from that of another with the same name.
+void publish_mark(const fs::path& folder, const RunFolder::Job& job, const std::string& id,
+                  const fs::path& home) {
+  Json mark = mark_of(job);
+  mark.update({{"id", id}, {"folder", fs::weakly_canonical(fs::absolute(home)).string()}});
+  publish_text(folder / kMark, to_text(mark));
+}
+
+void require_backup_of(const std::string& id, const fs::path& copy, const fs::path& folder) {
+  const Json mark = require_ours(copy);
+  const fs::path home = text_at(mark, "folder");
+  // A folder that was copied or restored has the id of one that may still be there.
+  std::error_code error;
+  const bool has_other_owner = fs::is_regular_file(home / kMark, error) &&
+                               !fs::equivalent(home, folder, error) &&
+                               text_at(read_json(home / kMark), "id") == text_at(mark, "id");
+  if (text_at(mark, "id") == id && !has_other_owner) return;
+  fail(ErrorKind::kInvalidArgument,
+       "{}: it is the backup of another run, made in {}, so it is left alone; move it, or name "
+       "another backup folder",
+       copy.string(), home.string());
+}
+
 void require_same_job(const fs::path& folder, const RunFolder::Job& job) {
   const auto flat = [](Json mark) {
     Json settings = mark["settings"];
-    mark.erase("settings");
+    for (const char* key : {"settings", "id", "folder"}) mark.erase(key);
     return std::array{std::move(mark), settings.is_object() ? settings : Json::object()};
   };
   auto then = flat(require_ours(folder));
@@ -125,7 +158,7 @@ std::string RunFolder::Options::to_toml() const {
   std::string text = fmt::format("checkpoint_seconds = {}\n", checkpoint_seconds);
   if (!backup) return text;
   return text + fmt::format("backup = {}\nbackup_seconds = {}\n",
-                            config::toml_string(backup->string()), backup_seconds);
+                            config::toml_string(fs::absolute(*backup).string()), backup_seconds);
 }
 
 bool RunFolder::has_nothing_to_do(const Options& options, const std::string& config,
@@ -163,19 +196,32 @@ RunFolder::RunFolder(Options options, const Job& job, Terminal& terminal)
   load_checkpoint();
 }
 
+bool RunFolder::check(const Options& options, const Job& job) {
+  const bool present = is_taken(options.path);
+  const std::optional<Backup> backup = backup_of(options);
+  const std::optional<fs::path> copy = backup ? backup->latest() : std::nullopt;
+  if (!present && !copy) return false;
+  const fs::path& first = present ? options.path : *copy;
+  const std::string id = text_at(require_ours(first), "id");
+  if (copy) require_backup_of(id, *copy, options.path);
+  if (options.if_present == IfPresent::kContinue) {
+    require_same_job(first, job);
+  } else if (!present) {
+    fail(ErrorKind::kInvalidArgument,
+         "{}: it exists, and may be all that is left of a run; --continue restores it, and to "
+         "start over, delete it",
+         first.string());
+  } else if (options.if_present == IfPresent::kRefuse) {
+    fail(ErrorKind::kInvalidArgument,
+         "{}: it exists; --continue picks the job up, and --force starts it over", first.string());
+  }
+  return options.if_present == IfPresent::kStartOver;
+}
+
 void RunFolder::prepare(const Job& job) {
+  check(options_, job);
   const bool present = is_taken(path());
   const std::optional<fs::path> copy = backup_ ? backup_->latest() : std::nullopt;
-  for (const auto& folder : {present ? std::optional(path()) : std::nullopt, copy}) {
-    if (!folder) continue;
-    require_ours(*folder);
-    if (options_.if_present == IfPresent::kContinue) require_same_job(*folder, job);
-    if (options_.if_present == IfPresent::kRefuse) {
-      fail(ErrorKind::kInvalidArgument,
-           "{}: it exists; --continue picks the job up, and --force starts it over",
-           folder->string());
-    }
-  }
   if (options_.backup) make_folder(*options_.backup);
   if (!present) {
     publish_folder(path(), [&](const fs::path& fresh) {
@@ -184,23 +230,39 @@ void RunFolder::prepare(const Job& job) {
                                    copy->string()));
         copy_tree(*copy / ".", fresh);
       } else {
-        publish_text(fresh / kMark, to_text(mark_of(job)));
+        publish_mark(fresh, job, new_id(), path());
       }
     });
   }
   lock_.emplace(path() / kLock);
-  if (options_.if_present == IfPresent::kStartOver) start_over(job);
+  id_ = text_at(require_ours(path()), "id");
+  if (options_.if_present == IfPresent::kStartOver) start_over();
+  // Also if the job is the same, for the folder may have moved.
+  if (present || copy) publish_mark(path(), job, id_, path());
 }
 
 // In an order that leaves, at every step, a folder that is ours and that claims nothing it lacks.
-void RunFolder::start_over(const Job& job) {
-  if (backup_) backup_->remove();
+void RunFolder::start_over() {
+  if (backup_) backup_->remove([&](const fs::path& copy) { require_backup_of(id_, copy, path()); });
   remove_tree(work() / kCheckpoint);
   remove_tree(path() / kDone);
   for (const fs::path& entry : entries_of(path())) {
     if (entry.filename() != kMark && entry.filename() != kLock) remove_tree(entry);
   }
-  publish_text(path() / kMark, to_text(mark_of(job)));
+}
+
+void RunFolder::renew_backup(const Backup::Action& fill) const {
+  backup_->renew(fill, [&](const fs::path& copy) {
+    require_backup_of(id_, copy, path());
+    for (const fs::path& entry : entries_of(copy)) {
+      const std::string name = entry.filename().string();
+      const bool was_ours = name == kDone || (name.starts_with('.') && name.ends_with(".partial"));
+      if (was_ours || is_taken(path() / name)) continue;
+      fail(ErrorKind::kInvalidArgument,
+           "{}: it is not in {}, so a new backup would delete it; move it away", entry.string(),
+           path().string());
+    }
+  });
 }
 
 void RunFolder::load_checkpoint() {
@@ -233,7 +295,7 @@ void RunFolder::checkpoint(Json state) {
       Clock::now() - backed_up_ < std::chrono::duration<double>(options_.backup_seconds))
     return;
   try {
-    backup_->renew([&](const fs::path& fresh) { copy_tree(path() / ".", fresh); });
+    renew_backup([&](const fs::path& fresh) { copy_tree(path() / ".", fresh); });
   } catch (const std::runtime_error& error) {
     terminal_.warn(fmt::format("the backup was not renewed: {}", error.what()));
   }
@@ -252,7 +314,7 @@ void RunFolder::finish(Json results) {
                     {"sittings", checkpoint_["sittings"]}}}});
   publish_text(path() / "report.json", to_text(results));
   if (backup_) {
-    backup_->renew([&](const fs::path& fresh) {
+    renew_backup([&](const fs::path& fresh) {
       for (const fs::path& entry : entries_of(path())) {
         if (entry != work()) copy_tree(entry, fresh / entry.filename());
       }

@@ -52,6 +52,10 @@ class RunFolder {
   // Throws if starting over or a backup would delete `input`.
   static void protect(const Options& options, const std::filesystem::path& input);
 
+  // Throws if the folder or its backup stands in the job's way, and changes nothing. Returns
+  // whether opening the folder would delete an earlier run.
+  static bool check(const Options& options, const Job& job);
+
   RunFolder(Options options, const Job& job, Terminal& terminal);
 
   const std::filesystem::path& path() const { return options_.path; }
@@ -74,12 +78,14 @@ class RunFolder {
   using Clock = std::chrono::steady_clock;
 
   void prepare(const Job& job);
-  void start_over(const Job& job);
+  void start_over();
+  void renew_backup(const Backup::Action& fill) const;
   void load_checkpoint();
   double seconds() const;
 
   Options options_;
   std::string kind_;
+  std::string id_;
   Terminal& terminal_;
   std::optional<Backup> backup_;
   std::optional<PathLock> lock_;

@@ -33,7 +33,7 @@ Scan::Scan(std::span<const Input> files, Route route, Reading reading, Workers& 
 
 std::optional<ScannedBlock> Scan::next() {
   if (finished_.empty()) {
-    fill_pipeline();
+    fill_pipeline(tasks_ahead() + 1);
     if (pipeline_.empty()) return std::nullopt;
     // Reading ahead grows with need, so that a source with a small share holds little.
     if (!pipeline_.ready()) depth_ = std::min(2 * depth_, workers_ + 1);
@@ -45,7 +45,10 @@ std::optional<ScannedBlock> Scan::next() {
     }
     blocks_per_task_ = std::clamp<size_t>(kRecordsPerTask / (expected_records_ + 1), 1,
                                           std::min(4 * blocks_per_task_, formats::kBlocksPerCall));
-    fill_pipeline();
+    largest_block_ = std::max(largest_block_, expected_records_);
+    if (reading_.share < 1)
+      blocks_per_task_ = std::clamp<size_t>(records_ahead() / largest_block_, 1, blocks_per_task_);
+    fill_pipeline(tasks_ahead());
   }
   Visit visit = std::move(finished_.front());
   finished_.pop_front();
@@ -55,8 +58,18 @@ std::optional<ScannedBlock> Scan::next() {
   return std::move(visit.block);
 }
 
-void Scan::fill_pipeline() {
-  while (pipeline_.size() < depth_) {
+size_t Scan::records_ahead() const {
+  return static_cast<size_t>(reading_.share *
+                             static_cast<double>((workers_ + 1) * kRecordsPerTask));
+}
+
+// With none, a block is read only when it is asked for.
+size_t Scan::tasks_ahead() const {
+  return reading_.share < 1 ? records_ahead() / (blocks_per_task_ * largest_block_) : depth_;
+}
+
+void Scan::fill_pipeline(size_t most_tasks) {
+  while (pipeline_.size() < std::min(depth_, most_tasks)) {
     Visits visits;
     while (visits.size() < blocks_per_task_) {
       std::optional<Visit> visit = plan_visit();
@@ -193,6 +206,20 @@ void Findings::add(const Findings& other) {
     if (first_faults.size() < kMostFaultsKept) first_faults.push_back(fault);
   }
   formats::add_to(notes, other.notes);
+  fruitful_files.insert(other.fruitful_files.begin(), other.fruitful_files.end());
+  barren_files.insert(other.barren_files.begin(), other.barren_files.end());
+}
+
+void Findings::add_yield(const Input& file, const ScannedBlock& block) {
+  const formats::BlockContents& contents = block.contents;
+  // A later block in which nothing starts says nothing about its file.
+  const bool tells = block.stop.block == 0 || contents.harvest.entries > 0 || contents.faults > 0 ||
+                     !contents.notes.empty();
+  if (!contents.harvest.records.empty()) {
+    fruitful_files.insert(file.id);
+  } else if (tells) {
+    barren_files.insert(file.id);
+  }
 }
 
 }  // namespace sparsefeed::tools

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "tools/inputs.h"
 
@@ -38,6 +39,8 @@ struct Reading {
   std::function<uint64_t(const Stop&)> key_of;  // null for 0
   // Runs on a worker, and may change the contents.
   std::function<std::any(const Stop&, formats::BlockContents&)> digest;
+  // Scans that run together divide the memory for reading ahead, which one alone has to itself.
+  double share = 1;
 };
 
 struct ScannedBlock {
@@ -70,7 +73,9 @@ class Scan {
   };
   using Visits = std::vector<Visit>;
 
-  void fill_pipeline();
+  size_t records_ahead() const;
+  size_t tasks_ahead() const;
+  void fill_pipeline(size_t most_tasks);
   std::optional<Visit> plan_visit();
   bool make_room(formats::FileReader& reader, const Stop& stop);
   const std::shared_ptr<formats::FileReader>& reader_of(size_t file);
@@ -92,6 +97,7 @@ class Scan {
   size_t depth_ = 1;
   size_t blocks_per_task_ = 1;
   size_t expected_records_ = 0;
+  size_t largest_block_ = 1;  // in records
 
   std::deque<Visit> finished_;
   double done_ = 0;
@@ -104,11 +110,15 @@ struct Findings {
   // Damage is thrown if `stop_at_damage`, and is otherwise a warning.
   void add(const formats::BlockContents& contents, bool stop_at_damage, Terminal& terminal);
   void add(const Findings& other);
+  void add_yield(const Input& file, const ScannedBlock& block);
 
   uint64_t entries = 0;
   uint64_t faults = 0;
   std::vector<std::string> first_faults;
   formats::Tally notes;
+  // The ids of the files that had a block with positions, and of those that had one without.
+  std::set<uint64_t> fruitful_files;
+  std::set<uint64_t> barren_files;
 };
 
 }  // namespace sparsefeed::tools

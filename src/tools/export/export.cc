@@ -14,7 +14,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tap::Cursor, taken, pass, taken_before_pass, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mixer::State, cursors, given, finished)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shuffler::State, spooled, dealt, batches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartState, mixer, shuffler, positions, bytes, losses, finished)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Findings, entries, faults, first_faults, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Findings, entries, faults, first_faults, notes, fruitful_files,
+                                   barren_files)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExportState, parts, findings, warnings)
 
 namespace {
@@ -54,7 +55,6 @@ Json report_of(const Plan& plan, const ExportState& state, std::span<const std::
 }
 
 void run_in(RunFolder& folder, Plan& plan, double checkpoint_seconds, const Session& session) {
-  plan.divide(session);
   Destination destination{
       .spool = folder.work() / "shuffle.spool",
       .checkpoint_seconds = checkpoint_seconds,
@@ -116,16 +116,18 @@ void export_job(const fs::path& job_file, Overwriting overwriting, const Session
                        : overwriting.pick_up ? IfPresent::kContinue
                                              : IfPresent::kRefuse;
   if (!RunFolder::has_nothing_to_do(options, text, session.terminal)) {
-    // The job is checked as far as is quick before anything is deleted for it.
+    // The job is checked as far as it can be without running it, before anything is deleted for it.
     job.find_files(job_file.parent_path(), session.terminal);
     for (const ExportJob::Source& source : job.sources) {
       for (const FileLocation& file : source.files) RunFolder::protect(options, file.name);
     }
     Plan plan(std::move(job), session);
     const ResolvedJob resolved(plan);
-    RunFolder folder(options,
-                     {"export", text, options.to_toml() + resolved.toml, resolved.settings},
-                     session.terminal);
+    const RunFolder::Job run{"export", text, options.to_toml() + resolved.toml, resolved.settings};
+    const bool deletes_a_run = RunFolder::check(options, run);
+    plan.divide(session);
+    if (deletes_a_run) rehearse_parts(plan, session);
+    RunFolder folder(options, run, session.terminal);
     if (!folder.is_done()) return run_in(folder, plan, options.checkpoint_seconds, session);
   }
   session.terminal.print(options.path.string() + " is done; there is nothing to do\n");

@@ -59,6 +59,7 @@ GameSplit::GameSplit(std::span<const Input> files, const config::Split& sizes, c
   Record previous{};  // after an empty board, anything starts a game
   while (const std::optional<ScannedBlock> block = scan.next()) {
     findings.add(block->contents, stop_at_damage, session.terminal);
+    findings.add_yield(files[block->stop.file], *block);
     const std::vector<Record>& records = block->contents.harvest.records;
     if (block->stop.block == 0) previous = {};
     if (!records.empty()) {

@@ -33,6 +33,10 @@ Mixer::Mixer(Plan& plan, const Plan::Part& part, const Session& session, State& 
   state_.cursors.resize(plan.sources.size());
   state_.given.resize(plan.sources.size());
   for (Tap::Cursor& cursor : state_.cursors) taps_.emplace_back(setup_, taps_.size(), cursor);
+  // Now, for a source with a small share may have its first turn late.
+  for (size_t i = 0; i < taps_.size(); ++i) {
+    if (state_.cursors[i].taken == 0 && !taps_[i].has_more()) fail_barren(i);
+  }
 }
 
 void Mixer::fill(std::vector<chess::Record>& out, uint64_t enough, uint64_t most) {
@@ -44,9 +48,11 @@ void Mixer::fill(std::vector<chess::Record>& out, uint64_t enough, uint64_t most
     } else {
       state_.finished = taps_[0].take(room, out) == 0;
       state_.given[0] = state_.cursors[0].taken;
-      if (given() == 0) fail_barren(0);
     }
     if (given() == wanted) state_.finished = true;
+  }
+  for (size_t i = 0; state_.finished && i < taps_.size(); ++i) {
+    if (state_.given[i] == 0) Plan::fail_small_share(plan_.sources[i], part_, given());
   }
 }
 
@@ -110,7 +116,7 @@ void Mixer::draw(size_t source, uint64_t count, std::vector<chess::Record>& out)
   for (uint64_t empty_passes = 0; out.size() < count;) {
     if (taps_[source].take(count - out.size(), out) > 0) continue;
     empty_passes = cursor.taken == cursor.taken_before_pass ? empty_passes + 1 : 0;
-    if (cursor.taken == 0 || empty_passes == kMostEmptyPasses) fail_barren(source);
+    if (empty_passes == kMostEmptyPasses) fail_barren(source);
     if (!part_.positions) return;
     taps_[source].start_next_pass();
   }

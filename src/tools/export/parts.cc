@@ -33,6 +33,31 @@ Encoded encode(const formats::Format& format, const std::vector<Record>& records
   return encoded;
 }
 
+[[noreturn]] void fail_all_lost(const formats::Format& format, const formats::Tally& losses) {
+  std::string text;
+  for (const auto& [name, count] : losses) text += fmt::format("; {} {}", count, name);
+  fail(ErrorKind::kMismatch, "{} can hold none of the positions{}", format.name, text);
+}
+
+void warn_of_barren_files(const Plan& plan, ExportState& state, Terminal& terminal) {
+  constexpr uint64_t kMostNamed = 100;
+  Findings findings = plan.findings;
+  findings.add(state.findings);
+  const auto warn = [&](std::string text) {
+    terminal.warn(state.warnings.emplace_back(std::move(text)));
+  };
+  uint64_t count = 0;
+  for (const Plan::Source& source : plan.sources) {
+    for (const Input& file : source.files) {
+      if (!findings.barren_files.contains(file.id) || findings.fruitful_files.contains(file.id))
+        continue;
+      if (++count <= kMostNamed)
+        warn(file.location.name + ": what was read of it gave no positions");
+    }
+  }
+  if (count > kMostNamed) warn(count_text(count - kMostNamed, "more file") + " gave no positions");
+}
+
 class PartWriter {
  public:
   PartWriter(Plan& plan, size_t part, const Destination& destination, ExportState& state,
@@ -56,12 +81,7 @@ class PartWriter {
     if (!state_.mixer.finished) read();
     if (shuffler_) deal();
     drain();
-    if (state_.positions == 0) {
-      std::string losses;
-      for (const auto& [name, count] : state_.losses) losses += fmt::format("; {} {}", count, name);
-      fail(ErrorKind::kMismatch, "{} can hold none of the positions{}", plan_.job.target->name,
-           losses);
-    }
+    if (state_.positions == 0) fail_all_lost(*plan_.job.target, state_.losses);
     state_.finished = true;
     file_.sync();
     if (destination_.checkpoint) destination_.checkpoint(whole_);
@@ -148,6 +168,19 @@ class PartWriter {
 
 }  // namespace
 
+void rehearse_parts(Plan& plan, const Session& session) {
+  for (const Plan::Part& part : plan.parts) {
+    Mixer::State state;
+    Findings findings;
+    session.terminal.begin("checking");
+    std::vector<Record> records;
+    Mixer(plan, part, session, state, findings).fill(records, kLeastBatch, kLeastBatch);
+    if (!state.finished) continue;
+    const Encoded encoded = encode(*plan.job.target, records);
+    if (encoded.positions == 0) fail_all_lost(*plan.job.target, encoded.losses);
+  }
+}
+
 void write_parts(Plan& plan, const Destination& destination, ExportState& state,
                  const Session& session) {
   state.parts.resize(plan.parts.size());
@@ -155,6 +188,7 @@ void write_parts(Plan& plan, const Destination& destination, ExportState& state,
     if (!state.parts[part].finished) PartWriter(plan, part, destination, state, session).run();
   }
   remove_tree(destination.spool);
+  warn_of_barren_files(plan, state, session.terminal);
 }
 
 }  // namespace sparsefeed::tools

@@ -35,6 +35,9 @@ struct Destination {
   std::function<void(const ExportState&)> checkpoint;
 };
 
+// Reads the first batch of each part and writes nothing, to throw now what would be thrown there.
+void rehearse_parts(Plan& plan, const Session& session);
+
 // The bytes depend on the plan alone: not on the workers, nor on where it was cut off.
 void write_parts(Plan& plan, const Destination& destination, ExportState& state,
                  const Session& session);

@@ -86,6 +86,11 @@ Plan::Plan(ExportJob export_job, const Session& session)
                   open_all(locations, interpretation, job.needs(), session)};
     if (source.files.empty())
       fail(ErrorKind::kMismatch, "{} has no positions, so there is nothing to write", source.name);
+    for (const Part& part : parts) {
+      constexpr double kNearlyOne = 1 - 1e-9;  // a share is rounded
+      if (part.positions && source.share * static_cast<double>(*part.positions) < kNearlyOne)
+        fail_small_share(source, part, *part.positions);
+    }
     if (const size_t empty = locations.size() - source.files.size(); empty > 0)
       warnings.push_back(fmt::format("{} has {}", source.name, count_text(empty, "empty file")));
     std::set<std::filesystem::path> paths;
@@ -119,6 +124,13 @@ void Plan::divide(const Session& session) {
     }
   }
   refuse_twins(sources);
+}
+
+void Plan::fail_small_share(const Source& source, const Part& part, uint64_t positions) {
+  fail(ErrorKind::kMismatch,
+       "{} gives no positions{}: its share of {} is less than one; raise its weight or the "
+       "positions, or leave it out",
+       source.name, part.blocks ? " for the part " + part.name : "", count_text(positions));
 }
 
 BlockChoice Plan::blocks_of(const Source& source, const Part& part) {

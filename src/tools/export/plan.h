@@ -34,6 +34,10 @@ struct Plan {
   // The blocks of a source in which a part has positions.
   static BlockChoice blocks_of(const Source& source, const Part& part);
 
+  // For a source that gets none of the part's `positions`.
+  [[noreturn]] static void fail_small_share(const Source& source, const Part& part,
+                                            uint64_t positions);
+
   // Whether only some of a source may be taken, which should then not be its beginning.
   bool takes_samples() const { return job.is_mix() || (job.positions && job.shuffle); }
 

@@ -15,10 +15,15 @@ Tap::Tap(const Setup& setup, size_t source, Cursor& cursor)
   if (cursor_.in_block) block_ = std::move(scan_->next().value().contents.harvest.records);
 }
 
-uint64_t Tap::take(uint64_t most, std::vector<chess::Record>& out) {
+bool Tap::has_more() {
   while (cursor_.offset >= block_.size()) {
-    if (!load_block()) return 0;
+    if (!load_block()) return false;
   }
+  return true;
+}
+
+uint64_t Tap::take(uint64_t most, std::vector<chess::Record>& out) {
+  if (!has_more()) return 0;
   const auto rest = std::span(block_).subspan(cursor_.offset);
   const auto taken = rest.first(std::min<uint64_t>(most, rest.size()));
   out.insert(out.end(), taken.begin(), taken.end());
@@ -53,7 +58,8 @@ void Tap::start_scan() {
                 Reading{.sieve = source_.games ? &everything_ : &setup_.sieve,
                         .needs = setup_.plan.needs,
                         .key_of = key_of,
-                        .digest = digest},
+                        .digest = digest,
+                        .share = source_.share},
                 setup_.session.workers, cursor_.stop);
 }
 
@@ -63,8 +69,10 @@ bool Tap::load_block() {
     cursor_.done = 1;
     return false;
   }
-  if (cursor_.pass == 0 && !source_.games)
+  if (cursor_.pass == 0 && !source_.games) {
     setup_.findings.add(block->contents, setup_.plan.job.stop_at_damage, setup_.session.terminal);
+    setup_.findings.add_yield(source_.files[block->stop.file], *block);
+  }
   block_ = std::move(block->contents.harvest.records);
   cursor_.in_block = true;
   cursor_.stop = block->stop;

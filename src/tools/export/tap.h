@@ -34,6 +34,9 @@ class Tap {
   // It keeps `cursor` up to date, and can start from any value that it left there.
   Tap(const Setup& setup, size_t source, Cursor& cursor);
 
+  // Whether the pass has more to take, which it reads on to find out.
+  bool has_more();
+
   // Appends up to `most` positions, all from one block, and returns how many. 0 ends the pass.
   uint64_t take(uint64_t most, std::vector<chess::Record>& out);
 

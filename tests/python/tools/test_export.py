@@ -3,13 +3,15 @@
 import gzip
 import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from sparsefeed import Filter
-from support.daemon import REPOSITORY
-from support.games import GAMES, take
+from support.daemon import PROGRAM, REPOSITORY
+from support.games import GAME_ENTRIES, GAMES, take
 from support.jobs import (
     export,
     keys_of,
@@ -128,6 +130,51 @@ class TestMix:
         assert (len(train), len(val)) == (8000, 2000)
         assert ((train < 1000).sum(), (val < 1000).sum()) == (2000, 500)
         assert not set(train[train < 1000]) & set(val)
+
+
+@pytest.mark.parametrize("limit", [{}, {"positions": 100}])
+def test_a_source_whose_share_is_less_than_a_position_is_refused(games, tmp_path, limit):
+    shutil.copy(games, tmp_path / "rare.binpack")
+    sources = [{"files": "rare.binpack"}, {"files": games, "weight": 100_000}]
+    said = refuse("export", write_job(tmp_path, sources=sources, **limit))
+    assert "'rare.binpack' gives no positions" in said
+
+
+@pytest.mark.parametrize("settings", [{}, {"split": [1, 1, 0], "split_by": "game"}])
+def test_a_file_that_gives_nothing_is_named(games, tmp_path, settings):
+    (tmp_path / "bare.pgn").write_text('[Result "1-0"]\n\n1. e4 e5 2. Nf3 1-0\n')
+    result = succeed("export", write_job(tmp_path, files=[games, "bare.pgn"], **settings))
+    (warning,) = report_of(tmp_path / "job")["warnings"]
+    assert "bare.pgn: what was read of it gave no positions" in warning
+    assert warning in result.stderr
+    sources = [{"files": "bare.pgn"}, {"files": games}]
+    assert "'bare.pgn'" in refuse("export", write_job(tmp_path, "mix", sources=sources))
+
+
+def test_a_source_of_a_mix_costs_about_one_block(tmp_path):
+    (tmp_path / "a.binpack").write_bytes(GAMES * (4 * 2**20 // len(GAMES)))
+    block = 32 * 2**20 * GAME_ENTRIES / len(GAMES)
+    # From a small process, for a child starts with the peak of its parent.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+
+    def peak(count):
+        sources = [{"files": "a.binpack"}] * count
+        job = write_job(tmp_path, f"mix{count}", sources=sources, positions=100_000)
+        command = [sys.executable, "-c", measure, PROGRAM, "export", job, "--workers", "4"]
+        return 1024 * int(subprocess.check_output(command).split()[-1])
+
+    assert (peak(30) - peak(10)) / 20 < 1.5 * block
+
+
+def test_the_resolved_job_runs_where_patterns_overlap(games, tmp_path):
+    shutil.copy(games, tmp_path / "a.binpack")
+    sources = [{"files": "*.binpack"}, {"files": "a.binpack", "score_scale": 0.5}]
+    folder = export(tmp_path, sources=sources)
+    succeed("export", shutil.copy(folder / "config.resolved.toml", tmp_path / "again.toml"))
+    assert outputs_of(tmp_path / "again") == outputs_of(folder)
 
 
 def test_positions_limits_a_single_source(numbered, tmp_path):

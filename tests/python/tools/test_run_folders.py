@@ -6,10 +6,11 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 
 import pytest
 
-from support.daemon import run
+from support.daemon import PROGRAM, run, wait_until
 from support.games import CHUNKS, GAME_ENTRIES, GAMES
 from support.jobs import export, failing, outputs_of, refuse, report_of, succeed, write_job
 
@@ -188,6 +189,90 @@ def test_a_folder_that_is_not_ours_is_never_touched(games, tmp_path, flag, their
     job = write_job(tmp_path, files=games, backup="safe")
     assert "did not make it" in refuse("export", job, flag)
     assert [path.read_text() for path in (tmp_path / theirs).iterdir()] == ["{}", "{}"]
+
+
+def contents_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("intruder", ["folder", "file", "job"])
+def test_what_appears_in_the_backups_place_during_a_job_is_kept(games, tmp_path, intruder):
+    (tmp_path / "a.binpack").write_bytes(GAMES * 400)
+    often = {"backup_seconds": 0, "checkpoint_seconds": 0} if intruder == "file" else {}
+    job = write_job(tmp_path, files="a.binpack", to="binpack", backup="safe", **often)
+    copy = tmp_path / "safe/job"
+    command = [PROGRAM, "export", job, "--workers", "1"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            wait_until((copy if often else tmp_path / "job/work").exists)
+            process.send_signal(signal.SIGSTOP)
+            os.waitpid(process.pid, os.WUNTRACED)
+            if intruder == "job":
+                (tmp_path / "b").mkdir()
+                export(tmp_path / "b", files=games, backup="../safe")
+            else:
+                copy.mkdir(exist_ok=True)
+                (copy / "precious").write_text("mine")
+            before = contents_of(copy)
+        finally:
+            process.send_signal(signal.SIGCONT)
+        said = process.communicate()[1]
+    assert process.returncode == 1
+    assert {"folder": "did not make", "file": "precious", "job": "another run"}[intruder] in said
+    assert contents_of(copy) == before
+    copy.rename(tmp_path / "away")
+    succeed("export", job, "--continue")
+    assert outputs_of(copy) == outputs_of(tmp_path / "job")
+
+
+@pytest.mark.parametrize("other", ["missing", "its own", "a copy"])
+def test_a_job_leaves_the_backup_of_its_namesake_alone(games, tmp_path, other):
+    a, b = tmp_path / "a", tmp_path / "b"
+    a.mkdir()
+    b.mkdir()
+    export(a, files=games, backup="../safe")
+    if other == "its own":
+        export(b, files=games)
+    elif other == "a copy":
+        shutil.copytree(a / "job", b / "job")
+    (b / "job/DONE").unlink(missing_ok=True)
+    before = contents_of(tmp_path / "safe")
+    job = write_job(b, files=games, backup="../safe")
+    for flags in ([], ["--force"], ["--continue"]):
+        assert "backup of another run" in refuse("export", job, *flags)
+    assert contents_of(tmp_path / "safe") == before
+
+
+def test_a_run_that_is_moved_or_restored_keeps_its_backup(games, tmp_path):
+    (tmp_path / "a").mkdir()
+    export(tmp_path / "a", files=games, backup="../safe")
+    job = (tmp_path / "a").rename(tmp_path / "b") / "job.toml"
+    succeed("export", job, "--force")
+    shutil.rmtree(tmp_path / "b/job")
+    assert "--continue restores it" in refuse("export", job, "--force")
+    assert "restored from" in succeed("export", job, "--continue").stderr
+    succeed("export", job, "--force")
+    assert outputs_of(tmp_path / "safe/job") == outputs_of(tmp_path / "b/job")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"files": "one.bin", "split": [1, 1, 1]}, "too few for 3 parts"),
+        ({"files": ["a.bin", "a.bin"], "split": [1, 1, 1]}, "are the same"),
+        ({"files": "a.bin", "split": [1, 1, 1], "split_by": "block"}, "gives no positions"),
+        ({"files": "a.bin", "filter": {"early_fen_skipping": 9999}}, "gives no positions"),
+        ({"files": "cut.binpack"}, "the chunk at byte"),
+    ],
+)
+def test_force_deletes_nothing_for_a_job_that_is_refused(numbered, tmp_path, settings, message):
+    numbered(tmp_path / "a.bin", 1)[:3].tofile(tmp_path / "one.bin")
+    (tmp_path / "cut.binpack").write_bytes(GAMES + CHUNKS[0][:-1])
+    export(tmp_path, files="a.bin", backup="safe")
+    job = write_job(tmp_path, backup="safe", **settings)
+    before = contents_of(tmp_path)
+    assert message in refuse("export", job, "--force")
+    assert contents_of(tmp_path) == before
 
 
 def test_a_job_cannot_read_or_back_up_into_its_own_folder(small_job, tmp_path):
