@@ -14,8 +14,11 @@ RUN scripts/setup --packages
 COPY . .
 # How many compilers run at once. Each takes up to 2 GiB.
 ARG JOBS
+ARG CMAKE_OPTIONS
 RUN --mount=type=cache,target=/root/.cache/ccache \
-    CMAKE_BUILD_PARALLEL_LEVEL="${JOBS:-$(nproc)}" cmake --workflow --preset deb \
+    cmake --preset package ${CMAKE_OPTIONS} \
+ && cmake --build --preset package --parallel "${JOBS:-$(nproc)}" \
+ && cpack --preset package \
  && mkdir /dist \
  && mv build/package/*.deb /dist
 
