@@ -70,6 +70,7 @@ def test_the_compose_file_gives_its_trainer_a_server(tmp_path, start_daemon):
     container.mount(f"/run/secrets/{secret}", TOKEN.encode())
     env = container.env(server["environment"])
     grpc, http = ports_of(env)
+    assert ports_of(env | {"SPARSEFEED_LISTEN": "0.0.0.0:9000"}) == [9000, http]
     assert f"\nEXPOSE {grpc} {http}\n" in DOCKERFILE
     assert server["ports"] == [f"127.0.0.1:{port}:{port}" for port in (grpc, http)]
     assert trainer["environment"]["SPARSEFEED_ADDRESS"] == f"server:{grpc}"
