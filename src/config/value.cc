@@ -13,7 +13,7 @@ template <class T>
 std::optional<T> parse(const std::string& text) {
   T value{};
   const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
 

@@ -122,11 +122,11 @@ bool GameReader::read_tag() {
 
   // Quotes within a value often come unescaped, so it ends at the one that a bracket follows.
   std::string_view after = rest_.substr(opening + 1);
-  const char* const value_start = after.data();
+  const std::string_view value_and_after = after;
   std::string_view value;
   while (true) {
     chess::take_while(after, [](char letter) { return letter != '"' && letter != '\n'; });
-    value = {value_start, after.data()};
+    value = value_and_after.substr(0, value_and_after.size() - after.size());
     if (!chess::take_prefix(after, "\"")) {
       fail(ErrorKind::kDamaged, "the tag {} is not closed", quote(line()));
     }
