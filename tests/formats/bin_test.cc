@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "formats/catalog.h"
 #include "support/games.h"
 
 namespace sparsefeed::formats {
@@ -48,7 +49,7 @@ TEST(Bin, WhateverSurvivesRandomDamageIsAPosition) {
   Random random(1);
   for (size_t i = 40; i < bytes.size(); i += 1 + random.below(40))
     bytes[i] = static_cast<uint8_t>(random.next());
-  const BlockContents contents = test::read_all(test::MemoryFile(bytes));
+  const BlockContents contents = test::read_as(bin::format(), test::MemoryFile(bytes));
   EXPECT_GT(contents.harvest.records.size(), 100);
   for (const chess::Entry& entry : test::unpacked(contents.harvest.records))
     ASSERT_EQ(entry.position.flaw(), nullptr);
