@@ -147,11 +147,11 @@ Arrays build_batch_from_fens(const BatchLayout& layout, std::span<const std::str
   return build_batch(layout, order);
 }
 
-Arrays build_text_batch(RecordRefs scattered) {
-  const Records records = gather(scattered);
+Arrays build_text_batch(RecordRefs records) {
+  const Records gathered = gather(records);
   std::string fens;
   std::string moves;
-  for (const Record& record : records) {
+  for (const Record& record : gathered) {
     (fens += to_fen(unpack(record).position, record.ply)) += '\n';
     (moves += to_uci(record.move)) += '\n';
   }
@@ -161,9 +161,9 @@ Arrays build_text_batch(RecordRefs scattered) {
     return NamedArray{name, std::move(array)};
   };
   return {text("fens", fens), text("moves", moves),
-          column<int16_t>("score", records, [](const Record& r) { return r.score; }),
-          column<uint16_t>("ply", records, [](const Record& r) { return r.ply; }),
-          column<int8_t>("result", records, [](const Record& r) { return r.result; })};
+          column<int16_t>("score", gathered, [](const Record& r) { return r.score; }),
+          column<uint16_t>("ply", gathered, [](const Record& r) { return r.ply; }),
+          column<int8_t>("result", gathered, [](const Record& r) { return r.result; })};
 }
 
 Kernels& kernels() {
