@@ -52,7 +52,7 @@ target_compile_definitions(sparsefeed PRIVATE SPARSEFEED_VERSION="${PROJECT_VERS
 target_link_libraries(sparsefeed PRIVATE
   sparsefeed_client_calls sparsefeed_cluster_stream sparsefeed_config sparsefeed_position_stream
   sparsefeed_proto sparsefeed_standard_proto sparsefeed_warnings
-  Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::grpc
+  Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto OpenSSL::SSL PkgConfig::grpc
   PkgConfig::prometheus spdlog::spdlog)
 add_subdirectory(tools)
 install(TARGETS sparsefeed)
