@@ -44,7 +44,8 @@ COPY --from=wheel /dist /
 FROM python AS trainer
 # Gigabytes, so in a layer that outlives a change to the client.
 RUN pip install --no-cache-dir torch
-RUN --mount=type=bind,from=wheel,source=/dist,target=/dist pip install --no-cache-dir /dist/*.whl \
+COPY --from=wheel /dist /dist
+RUN pip install --no-cache-dir /dist/*.whl \
  && useradd --uid 1000 --create-home trainer
 COPY --chmod=755 examples/nnue.py /opt/
 USER 1000:1000
@@ -52,12 +53,13 @@ ENTRYPOINT ["python", "-u", "/opt/nnue.py"]
 
 
 FROM ${BASE_IMAGE} AS server
+# Copied, because Buildah's layer cache does not see changes in a mounted stage.
+COPY --from=build /dist /dist
 # The user is made ahead of the package, to have a known number.
-RUN --mount=type=bind,from=build,source=/dist,target=/dist \
-    useradd --uid 7411 --user-group --home-dir /nonexistent --shell /usr/sbin/nologin sparsefeed \
+RUN useradd --uid 7411 --user-group --home-dir /nonexistent --shell /usr/sbin/nologin sparsefeed \
  && apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends /dist/*.deb \
- && rm -rf /var/lib/apt/lists/* /var/cache/apt/*.bin /var/cache/apt/archives/*.deb \
+ && rm -rf /dist /var/lib/apt/lists/* /var/cache/apt/*.bin /var/cache/apt/archives/*.deb \
  && mkdir /data
 COPY --chmod=644 docker/sparsefeed.toml /etc/sparsefeed/
 ENV SPARSEFEED_CONFIG=/etc/sparsefeed/sparsefeed.toml
