@@ -17,7 +17,7 @@ from support.web import get
 
 TOKENS = """
 # For the cluster.
-right-s3cret  # Ada's
+right-s3cret  # a remark
 later-s3cret 2999-01-01
 expired-s3cret 2020-01-01T00:00:00Z
 """
