@@ -59,9 +59,14 @@ class Bits {
     skip(count);
   }
 
-  bool ends_here() {
+  bool ends_here() const {
+    std::array<uint64_t, 4> words;
+    std::memcpy(words.data(), bytes_.data(), sizeof(words));
     uint64_t rest = next_ > kPositionBits ? 1 : 0;
-    for (; next_ < kPositionBits; skip(56)) rest |= peek();
+    for (size_t i = 0; i < words.size(); ++i) {
+      const size_t taken = next_ - std::min(next_, 64 * i);
+      rest |= (words[i] >> taken % 64) & chess::all_if(taken < 64 ? 1 : 0);
+    }
     return rest == 0;
   }
 
@@ -74,32 +79,38 @@ class Bits {
   size_t next_ = 0;
 };
 
-// By code: the piece's type, and 8 more for Black. Bit i stands for the i-th square without a king.
-using Boards = std::array<Bitboard, 16>;
+// Bit i stands for the i-th square without a king.
+struct Boards {
+  std::array<Bitboard, 8> by_type{};
+  Bitboard black = 0;
+};
 
 // An empty square is a 0, and a piece a 1 and its code. So each step skips to the next piece.
-Boards read_squares(Bits& bits) {
+void read_squares(Bits& bits, Boards& boards) {
   constexpr int kSquares = 62;
-  constexpr int kLongestStep = 19;
-  Boards boards{};
-  for (int square = 0;;) {
-    uint64_t word = bits.peek();
-    // Three steps fit into a word.
-    for (int step = 0; step < 3; ++step) {
-      const int empty = std::countr_zero(word | 1 << (kLongestStep - 5));
-      if (square + empty >= kSquares) {
-        bits.skip(kSquares - square);
-        return boards;
-      }
-      word >>= empty;
+  constexpr int kCodeBits = 5;
+  constexpr int kUsableBits = 57 - kCodeBits;
+  Bitboard black = 0;
+  int square = 0;
+  while (true) {
+    // The top bit ends any run of zeros.
+    uint64_t word = bits.peek() | uint64_t{1} << 63;
+    int used = 0;
+    for (int empty = std::countr_zero(word);
+         used + empty <= kUsableBits && square + empty < kSquares; empty = std::countr_zero(word)) {
+      const uint64_t code = word >> empty;
+      word >>= empty + kCodeBits;
+      used += empty + kCodeBits;
       square += empty;
-      bits.skip(empty);
-      if ((word & 1) == 0) break;
-      boards[word >> 1 & 15] |= Bitboard{1} << square++;
-      word >>= 5;
-      bits.skip(5);
+      boards.by_type[code >> 1 & 7] |= Bitboard{1} << square;
+      black |= (code >> 4 & 1) << square++;
     }
+    const int empty = std::min({std::countr_zero(word), 57 - used, kSquares - square});
+    square += empty;
+    bits.skip(used + empty);
+    if (square == kSquares) break;
   }
+  boards.black = black;
 }
 
 const char* read_board(Bits& bits, Position& position) {
@@ -107,10 +118,10 @@ const char* read_board(Bits& bits, Position& position) {
   const int white_king = bits.take(6);
   const int black_king = bits.take(6);
   if (white_king == black_king) return "both kings on one square";
-  const Boards boards = read_squares(bits);
-  if (boards[5] | boards[6] | boards[7] | boards[13] | boards[14] | boards[15]) {
-    return "an invalid piece code";
-  }
+  Boards boards;
+  read_squares(bits, boards);
+  const auto [pawns, knights, bishops, rooks, queens, five, six, seven] = boards.by_type;
+  if (five | six | seven) return "an invalid piece code";
   // The squares come as in a FEN, from the eighth rank down.
   const auto on_board = [&](Bitboard set) {
     for (const int king :
@@ -119,14 +130,11 @@ const char* read_board(Bits& bits, Position& position) {
     }
     return __builtin_bswap64(set);
   };
-  const auto of = [&](PieceType type) { return boards[index(type)] | boards[8 + index(type)]; };
-  for (const int color : {0, 1}) {
-    for (int type = 0; type < 5; ++type) position.colors[color] |= boards[8 * color + type];
-    position.colors[color] = on_board(position.colors[color]);
-  }
-  position.pawns = on_board(of(PieceType::kPawn));
-  position.diagonal = on_board(of(PieceType::kBishop) | of(PieceType::kQueen));
-  position.straight = on_board(of(PieceType::kRook) | of(PieceType::kQueen));
+  position.colors = {on_board((pawns | knights | bishops | rooks | queens) & ~boards.black),
+                     on_board(boards.black)};
+  position.pawns = on_board(pawns);
+  position.diagonal = on_board(bishops | queens);
+  position.straight = on_board(rooks | queens);
   position.put(Color::kWhite, PieceType::kKing, static_cast<Square>(white_king));
   position.put(Color::kBlack, PieceType::kKing, static_cast<Square>(black_king));
   return position.flaw();

@@ -2,6 +2,7 @@
 // Damage drops the game that it is in.
 
 #include <cstring>
+#include <cwchar>
 #include <optional>
 
 #include "chess/moves.h"
@@ -19,11 +20,9 @@ using chess::Move;
 // As many as there are plies.
 constexpr size_t kMostMoves = size_t{1} << 16;
 
-struct Pair {
+struct alignas(4) Pair {
   uint16_t move;
   int16_t score;  // White's
-
-  bool operator==(const Pair&) const = default;
 };
 
 constexpr size_t kHeaderPairs = sizeof(marlin::Stored) / sizeof(Pair);
@@ -54,6 +53,16 @@ void load(const ByteSource& file, uint64_t begin, uint64_t end, std::vector<Pair
   file.read(begin, {reinterpret_cast<uint8_t*>(pairs.data()), pairs.size() * sizeof(Pair)});
 }
 
+// The first four zeros from `at` on, or else the end. A wide character is as large as a pair, and
+// the C library searches for one with vector instructions.
+size_t zeros_from(std::span<const Pair> pairs, size_t at) {
+  static_assert(sizeof(wchar_t) == sizeof(Pair) && alignof(wchar_t) <= alignof(Pair));
+  if (at >= pairs.size()) return at;
+  const auto* first = reinterpret_cast<const wchar_t*>(pairs.data());
+  const wchar_t* found = std::wmemchr(first + at, 0, pairs.size() - at);
+  return found != nullptr ? found - first : pairs.size();
+}
+
 // Where the walk through the file stands on entering a block.
 struct Landmark {
   static Landmark from_bits(uint64_t bits) { return {bits >> 1, (bits & 1) != 0}; }
@@ -71,8 +80,9 @@ uint64_t next_landmark(const Block& block, uint64_t landmark) {
   size_t at = 0;
   while (at < pairs.size()) {
     if (!within_moves) at += kHeaderPairs;
-    for (within_moves = true; within_moves && at < pairs.size();)
-      within_moves = pairs[at++] != Pair{};
+    at = zeros_from(pairs, at);
+    within_moves = at >= pairs.size();
+    if (!within_moves) ++at;
   }
   return Landmark{offset + at * sizeof(Pair), within_moves}.bits();
 }
@@ -124,18 +134,14 @@ struct Reader {
     std::vector<Pair> buffer;
     load(*block.file, begin, block.end() + kLongestGame * sizeof(Pair), buffer);
     const std::span<const Pair> pairs = buffer;
-    const auto zeros_from = [&](size_t at) {
-      while (at < pairs.size() && pairs[at] != Pair{}) ++at;
-      return at;
-    };
 
     Intake intake(block, options, std::min<size_t>(pairs.size(), block.bytes / sizeof(Pair)));
     std::vector<chess::Record> records;
     uint64_t bytes = 0;
-    for (size_t at = within_moves ? zeros_from(0) + 1 : 0; at <= pairs.size();) {
+    for (size_t at = within_moves ? zeros_from(pairs, 0) + 1 : 0; at <= pairs.size();) {
       const uint64_t offset = begin + at * sizeof(Pair);
       if (offset < block.begin() || offset >= end) break;
-      const size_t zeros = zeros_from(at + kHeaderPairs);
+      const size_t zeros = zeros_from(pairs, at + kHeaderPairs);
       if (zeros - at >= kLongestGame) {
         report(intake, offset, "more than 65,536 moves");
       } else if (zeros >= pairs.size()) {
