@@ -20,12 +20,14 @@ struct Letter {
   static constexpr uint8_t kSlash = 13;
   static constexpr uint8_t kInvalid = 14;
 
-  uint8_t board = kInvalid;
-  uint8_t squares = 0;
+  uint8_t board;
+  uint8_t squares;
 };
 
 constexpr auto kLetters = [] {
   std::array<Letter, 256> table{};
+  // With member initializers in its place, a GCC 12 sanitizer build left entries at zero.
+  table.fill({Letter::kInvalid, 0});
   for (uint8_t piece = 0; piece < 12; ++piece) table[kPieceLetters[piece]] = {piece, 1};
   for (uint8_t run = 1; run <= 8; ++run) table['0' + run] = {Letter::kEmpty, run};
   table['/'] = {Letter::kSlash, 0};
