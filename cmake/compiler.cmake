@@ -40,3 +40,22 @@ function(sparsefeed_library name)
   target_link_libraries(sparsefeed_${name} PUBLIC ${ARG_PUBLIC}
                         PRIVATE ${ARG_PRIVATE} sparsefeed_warnings)
 endfunction()
+
+# For files of vector intrinsics. GCC would build each constant anew in an integer register, which
+# takes time from the vector units. 12.2 also warns about
+# the placeholder operands inside its own AVX-512 intrinsics.
+function(sparsefeed_vector_kernels)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
+      -mtune-ctrl=^inter_unit_moves_to_vec -Wno-maybe-uninitialized -Wno-uninitialized)
+  endif()
+endfunction()
+
+# For a target whose inner loops build small structs. GCC would clear them with `rep stos`, which
+# takes some thirty cycles to start, and copy them in vectors, which stalls on the stores before.
+function(sparsefeed_small_structs target)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize
+      -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign)
+  endif()
+endfunction()

@@ -7,6 +7,7 @@ tool, its settings, the compile command and every file that the compiler read.
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,7 @@ TIDY = [
     "--extra-arg=-Wno-unknown-warning-option",
     "--extra-arg=-Wno-error",
 ]
+GCC_ONLY = ("-mmemset-strategy=", "-mtune-ctrl=")
 ROOT = Path(__file__).resolve().parents[1]
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sparsefeed", "tidy")
 
@@ -50,8 +52,14 @@ def main(build: Path) -> int:
             key.update(digest_of(path))
         stamp = PASSES / key.hexdigest()
         if not stamp.exists():
+            words = shlex.split(compile_command["command"])
+            flags = [word for word in words[1 : words.index("-o")] if not word.startswith(GCC_ONLY)]
             result = subprocess.run(
-                [*TIDY, "-p", build, source], capture_output=True, text=True, check=False
+                [*TIDY, source, "--", *flags],
+                cwd=build,
+                capture_output=True,
+                text=True,
+                check=False,
             )
             if result.returncode != 0:
                 print(result.stdout or result.stderr, flush=True)

@@ -99,4 +99,9 @@ std::shared_ptr<void> allocate_block(size_t bytes) {
   return {loan, loan->block.front().start};
 }
 
+void advise_huge_pages(void* start, size_t bytes) {
+  if (std::align(kHugePageBytes, kHugePageBytes, start, bytes) == nullptr) return;
+  ::madvise(start, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
+}
+
 }  // namespace sparsefeed

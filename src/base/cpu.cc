@@ -27,6 +27,7 @@ CpuLevel parse_cpu_level(std::string_view name) {
 std::vector<CpuLevel> supported_cpu_levels() {
   std::vector<CpuLevel> levels = {CpuLevel::kPortable};
 #ifdef __x86_64__
+  // No CPU has BMI2 without LZCNT.
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi") ||
       !__builtin_cpu_supports("bmi2") || !__builtin_cpu_supports("popcnt")) {
     return levels;
@@ -34,7 +35,9 @@ std::vector<CpuLevel> supported_cpu_levels() {
   levels.push_back(CpuLevel::kAvx2);
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl")) {
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
+      __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512bitalg") &&
+      __builtin_cpu_supports("avx512vpopcntdq") && __builtin_cpu_supports("gfni")) {
     levels.push_back(CpuLevel::kAvx512);
   }
 #endif

@@ -9,8 +9,8 @@ namespace sparsefeed {
 // Instruction sets that kernels are written for. Each includes the ones before it.
 enum class CpuLevel {
   kPortable,
-  kAvx2,    // with BMI1, BMI2 and POPCNT
-  kAvx512,  // F, BW, CD, DQ and VL: Skylake-SP, Zen 4 and later
+  kAvx2,    // with BMI1, BMI2, LZCNT and POPCNT
+  kAvx512,  // with VBMI2 and its peers: Ice Lake, Zen 4 and later
 };
 
 std::string_view to_string(CpuLevel level);
@@ -43,8 +43,10 @@ typename Kernels::Handler kernel_handler(CpuLevel needs, Kernel kernel) {
 // instructions. Compiler flags per file would be simpler, but would also rebuild the inline
 // functions of shared headers, and the linker may keep that copy for everyone. So include all
 // ordinary headers before the region starts.
-#define SPARSEFEED_AVX2 "avx2,bmi,bmi2,popcnt"
-#define SPARSEFEED_AVX512 "avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512cd,avx512dq,avx512vl"
+#define SPARSEFEED_AVX2 "avx2,bmi,bmi2,lzcnt,popcnt"
+#define SPARSEFEED_AVX512                                                              \
+  "avx2,bmi,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512cd,avx512dq,avx512vl,avx512vbmi," \
+  "avx512vbmi2,avx512bitalg,avx512vpopcntdq,gfni"
 #define SPARSEFEED_PRAGMA(text) _Pragma(#text)
 #ifdef __clang__
 #define SPARSEFEED_BEGIN_TARGET(features) \

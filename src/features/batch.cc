@@ -2,38 +2,18 @@
 
 #include "base/error.h"
 #include "chess/fen.h"
+#include "features/kernel.h"
 
 namespace sparsefeed::features {
 namespace {
 
 using chess::Record;
-using Records = std::span<const Record>;
-
-// A board is written a byte at a time and read in vectors, which stalls while the stores are fresh.
-// So several are made before the first is used.
-constexpr size_t kBoardsAtOnce = 16;
-
-// Each record of a large window is a miss in the cache and in the TLB. In a loop that does nothing
-// else, the misses overlap.
-Records gather(RecordRefs records) {
-  thread_local std::vector<Record> gathered;
-  constexpr size_t kMostKept = size_t{1} << 17;
-  if (gathered.size() > kMostKept) std::vector<Record>().swap(gathered);
-  if (gathered.size() < records.size()) gathered.resize(records.size());
-  std::ranges::transform(records, gathered.begin(), [](const Record* record) { return *record; });
-  return std::span(gathered).first(records.size());
-}
-
-[[noreturn, gnu::noinline]] void refuse(const chess::Record& record, size_t active, int width) {
-  fail(ErrorKind::kLimit, "the position {} has {} features, but a row holds {}",
-       to_fen(unpack(record).position, record.ply), active, width);
-}
 
 template <class T, class Value>
-NamedArray column(const char* name, Records records, const Value& value_of) {
-  Array array = Array::of<T>({records.size()});
-  std::ranges::transform(records, array.values<T>().begin(),
-                         [&](const Record& record) { return static_cast<T>(value_of(record)); });
+NamedArray column(const char* name, const auto& items, const Value& value_of) {
+  Array array = Array::of<T>({items.size()});
+  std::ranges::transform(items, array.values<T>().begin(),
+                         [&](const auto& item) { return static_cast<T>(value_of(item)); });
   return {name, std::move(array)};
 }
 
@@ -52,85 +32,69 @@ Array feature_values(const FeatureSet& features, std::span<const uint8_t> counts
   return array;
 }
 
-void add_indices(const BatchLayout& layout, Records records, Arrays& arrays) {
-  const FeatureSet& features = layout.features;
-  // Room for full rows costs nothing: pages that are never written are never mapped.
-  const size_t room = records.size() * features.width() + features.blocks().size() * kRowSlack;
-  Array first = Array::of<uint16_t>({room});
-  Array second = Array::of<uint16_t>({room});
-  Array counts = Array::of<uint8_t>({records.size(), features.blocks().size()});
-  const Rows starts = {first.values<uint16_t>().data(), second.values<uint16_t>().data()};
-  uint8_t* next_count = counts.values<uint8_t>().data();
-  size_t total = 0;
-  std::vector<Board> boards;
-  for (size_t i = 0; i < records.size(); ++i) {
-    if (i % kBoardsAtOnce == 0) {
-      boards.clear();
-      for (const Record& next : records.subspan(i, std::min(kBoardsAtOnce, records.size() - i)))
-        boards.emplace_back(next);
-    }
-    const Record& record = records[i];
-    const Board& board = boards[i % kBoardsAtOnce];
-    const int white = layout.side_to_move_first && record.black_to_move ? 1 : 0;
-    const size_t row_start = total;
-    for (const Block& block : features.blocks()) {
-      const Rows rows = {starts[white] + total, starts[1 - white] + total};
-      const int count =
-          std::visit([&](const auto& set) { return set.write(board, rows); }, block.encoder);
-      *next_count++ = static_cast<uint8_t>(count);
-      total += count;
-    }
-    if (total - row_start > static_cast<size_t>(features.width())) {
-      refuse(record, total - row_start, features.width());
-    }
-  }
-  first.truncate(total);
-  second.truncate(total);
-  if (features.has_values()) {
-    arrays.push_back({"values", feature_values(features, counts.values<uint8_t>(), total)});
-  }
-  arrays.push_back({"counts", std::move(counts)});
-  arrays.push_back({"first_indices", std::move(first)});
-  arrays.push_back({"second_indices", std::move(second)});
-}
-
-Arrays build(const BatchLayout& layout, RecordRefs scattered) {
-  const Records records = gather(scattered);
-  Arrays arrays;
-  add_indices(layout, records, arrays);
-  const auto pieces = [](const Record& record) { return chess::count(record.occupied); };
-  arrays.push_back(column<int16_t>("score", records, [](const Record& r) { return r.score; }));
-  arrays.push_back(column<int8_t>("result", records, [](const Record& r) { return r.result; }));
-  arrays.push_back(
-      column<uint8_t>("white_to_move", records, [](const Record& r) { return !r.black_to_move; }));
-  arrays.push_back(column<uint8_t>("piece_count", records, pieces));
-  if (layout.output_buckets > 0) {
-    const uint32_t divisor = (32 + layout.output_buckets - 1) / layout.output_buckets;
-    arrays.push_back(column<uint8_t>("output_bucket", records,
-                                     [&](const Record& r) { return (pieces(r) - 2) / divisor; }));
-  }
-  return arrays;
-}
-
-// The kernels are one source, compiled once per level.
-[[gnu::flatten]] Arrays build_portable(const BatchLayout& layout, RecordRefs records) {
-  return build(layout, records);
+[[gnu::flatten]] size_t write_portable(const BatchLayout& layout, RecordRefs records,
+                                       const Outputs& out) {
+  return write_batch<Board>(layout, records, out);
 }
 
 #ifdef __x86_64__
-[[gnu::flatten, gnu::target(SPARSEFEED_AVX2)]] Arrays build_avx2(const BatchLayout& layout,
-                                                                 RecordRefs records) {
-  return build(layout, records);
+[[gnu::flatten, gnu::target(SPARSEFEED_AVX2)]] size_t write_avx2(const BatchLayout& layout,
+                                                                 RecordRefs records,
+                                                                 const Outputs& out) {
+  return write_batch<Board>(layout, records, out);
 }
 #endif
 
 }  // namespace
+
+[[gnu::noinline]] void refuse_crowded(const Record& record, size_t active, int width) {
+  fail(ErrorKind::kLimit, "the position {} has {} features, but a row holds {}",
+       to_fen(unpack(record).position, record.ply), active, width);
+}
 
 void BatchLayout::validate() const {
   if (output_buckets > kMaxOutputBuckets) {
     fail(ErrorKind::kInvalidArgument, "output_buckets is {}; it must be from 1 to {}",
          output_buckets, kMaxOutputBuckets);
   }
+}
+
+Arrays build_batch(const BatchLayout& layout, RecordRefs records, CpuLevel level) {
+  const FeatureSet& features = layout.features;
+  const size_t size = records.size();
+  // Room for full rows costs nothing: pages that are never written are never mapped.
+  const size_t room = size * features.width() + features.blocks().size() * kRowSlack;
+  Array first = Array::of<uint16_t>({room});
+  Array second = Array::of<uint16_t>({room});
+  Array counts = Array::of<uint8_t>({size, features.blocks().size()});
+  Array score = Array::of<int16_t>({size});
+  Array result = Array::of<int8_t>({size});
+  Array white_to_move = Array::of<uint8_t>({size});
+  Array piece_count = Array::of<uint8_t>({size});
+  const size_t total =
+      kernels()(level, layout, records,
+                {.indices = {first.values<uint16_t>().data(), second.values<uint16_t>().data()},
+                 .counts = counts.values<uint8_t>().data(),
+                 .score = score.values<int16_t>().data(),
+                 .result = result.values<int8_t>().data(),
+                 .white_to_move = white_to_move.values<uint8_t>().data(),
+                 .piece_count = piece_count.values<uint8_t>().data()});
+  first.truncate(total);
+  second.truncate(total);
+
+  Arrays arrays = {{"counts", counts},          {"first_indices", first},
+                   {"second_indices", second},  {"score", score},
+                   {"result", result},          {"white_to_move", white_to_move},
+                   {"piece_count", piece_count}};
+  if (features.has_values()) {
+    arrays.push_back({"values", feature_values(features, counts.values<uint8_t>(), total)});
+  }
+  if (layout.output_buckets > 0) {
+    const uint32_t divisor = (32 + layout.output_buckets - 1) / layout.output_buckets;
+    arrays.push_back(column<uint8_t>("output_bucket", piece_count.values<uint8_t>(),
+                                     [&](uint32_t pieces) { return (pieces - 2) / divisor; }));
+  }
+  return arrays;
 }
 
 Arrays build_batch_from_fens(const BatchLayout& layout, std::span<const std::string> fens) {
@@ -148,7 +112,9 @@ Arrays build_batch_from_fens(const BatchLayout& layout, std::span<const std::str
 }
 
 Arrays build_text_batch(RecordRefs records) {
-  const Records gathered = gather(records);
+  // In a loop that does nothing else, the misses in the cache overlap.
+  std::vector<Record> gathered(records.size());
+  std::ranges::transform(records, gathered.begin(), [](const Record* record) { return *record; });
   std::string fens;
   std::string moves;
   for (const Record& record : gathered) {
@@ -169,9 +135,10 @@ Arrays build_text_batch(RecordRefs records) {
 Kernels& kernels() {
   static Kernels dispatcher("build features", ErrorKind::kInternal,
                             {
-                                kernel_handler<Kernels>(CpuLevel::kPortable, build_portable),
+                                kernel_handler<Kernels>(CpuLevel::kPortable, write_portable),
 #ifdef __x86_64__
-                                kernel_handler<Kernels>(CpuLevel::kAvx2, build_avx2),
+                                kernel_handler<Kernels>(CpuLevel::kAvx2, write_avx2),
+                                kernel_handler<Kernels>(CpuLevel::kAvx512, write_batch_avx512),
 #endif
                             });
   return dispatcher;

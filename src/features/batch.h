@@ -24,16 +24,14 @@ struct BatchLayout {
 // Records are given by address because a shuffled window leaves them where they were decoded.
 using RecordRefs = std::span<const chess::Record* const>;
 
-using Kernels = Dispatcher<CpuLevel, Arrays(const BatchLayout&, RecordRefs)>;
+struct Outputs;
+using Kernels = Dispatcher<CpuLevel, size_t(const BatchLayout&, RecordRefs, const Outputs&)>;
 
 Kernels& kernels();
 
 // The unpadded arrays that the proto's PositionStreamRequest describes. Throws for a position with
 // more features than a padded row holds.
-inline Arrays build_batch(const BatchLayout& layout, RecordRefs records,
-                          CpuLevel level = cpu_level()) {
-  return kernels()(level, layout, records);
-}
+Arrays build_batch(const BatchLayout& layout, RecordRefs records, CpuLevel level = cpu_level());
 
 // With every score and result 0. An error gives the number of the bad FEN.
 Arrays build_batch_from_fens(const BatchLayout& layout, std::span<const std::string> fens);

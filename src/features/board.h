@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -8,13 +9,31 @@
 
 namespace sparsefeed::features {
 
+// A piece's index is start + (square ^ mask) + min(type_step * type + enemy_step * enemy,
+// last_plane).
+struct Bank {
+  uint16_t start = 0;
+  uint16_t mask = 0;
+};
+
+struct Planes {
+  uint16_t type_step = 128;
+  uint16_t enemy_step = 64;
+  uint16_t last_plane = 11 * 64;
+};
+
 // A record's pieces as lists, lowest square first: the form that index arithmetic wants. The lists
 // have a fixed length so that loops over them can be vectorized; what is past `size` means nothing.
 struct Board {
   using List = std::array<uint8_t, 32>;
 
-  explicit Board(const chess::Record& record)
-      : occupied(record.occupied), size(chess::count(record.occupied)) {
+  // It is written a byte at a time and read in vectors, which stalls while the stores are fresh. So
+  // this many are made before the first is used.
+  static constexpr size_t kAtOnce = 16;
+
+  void load(const chess::Record& record) {
+    occupied = record.occupied;
+    size = chess::count(occupied);
     const List ones = spread(record.type_planes[0]);
     const List twos = spread(record.type_planes[1]);
     const List fours = spread(record.type_planes[2]);
@@ -24,12 +43,13 @@ struct Board {
       const auto low = static_cast<uint8_t>(ones[i] + 2 * twos[i]);
       types[i] = fours[i] == 0 ? low + 1 : low == 1 ? 5 : low == 2 ? 3 : 0;
     }
-    // Eight at a time without a test between them, for the CPU cannot predict the loop's end.
-    chess::Bitboard rest = occupied;
-    for (int first = 0; first < size; first += 8) {
-      for (int i = first; i < first + 8; ++i) {
-        squares[i] = static_cast<uint8_t>(chess::pop_lowest(rest)) & 63;
-      }
+    uint8_t* next = squares.data();
+    for (uint64_t rank = 0; rank < 8; ++rank) {
+      const auto files = static_cast<uint8_t>(occupied >> 8 * rank);
+      const uint64_t on_rank =
+          std::bit_cast<uint64_t>(chess::detail::kNthBitOfByte[files]) + 8 * rank * chess::kFileA;
+      std::memcpy(next, &on_rank, sizeof(on_rank));
+      next += chess::count(files);
     }
     const auto [one, two, four] = record.type_planes;
     const uint32_t both_kings = four & one & ~two;
@@ -42,10 +62,22 @@ struct Board {
     return static_cast<chess::Square>(squares[king_places[index(color)]]);
   }
 
+  // Writes 32 indices.
+  void number_pieces(chess::Color view, Bank bank, Planes planes, uint16_t* row) const {
+    std::array<uint16_t, 32> indices;
+    for (size_t i = 0; i < indices.size(); ++i) {
+      const auto plane = static_cast<uint16_t>(planes.type_step * types[i] +
+                                               planes.enemy_step * (black[i] ^ index(view)));
+      indices[i] = static_cast<uint16_t>(bank.start + (squares[i] ^ bank.mask) +
+                                         std::min(plane, planes.last_plane));
+    }
+    std::memcpy(row, indices.data(), sizeof(indices));
+  }
+
   chess::Bitboard occupied;
   int size;
-  List squares{};
-  List types;  // PieceType
+  std::array<uint8_t, 32 + 8> squares{};  // a rank is written whole
+  List types;                             // PieceType
   List black;
   uint32_t pawn_places;            // bit i: the i-th piece is a pawn
   std::array<int, 2> king_places;  // in the lists, by colour

@@ -30,7 +30,7 @@ KingPiece::KingPiece(int inputs, Planes planes, bool factorized, const BankFor& 
   for (const Color view : {Color::kWhite, Color::kBlack}) {
     for (int king = 0; king < 64; ++king) {
       const auto [start, mask] = bank_for(view, static_cast<Square>(king));
-      banks_[index(view)][king] = {static_cast<uint16_t>(start), static_cast<uint8_t>(mask)};
+      banks_[index(view)][king] = {static_cast<uint16_t>(start), static_cast<uint16_t>(mask)};
     }
   }
 }

@@ -28,29 +28,17 @@ class KingPiece {
   // the pieces and their factors, and its value is the number of those pieces.
   bool has_king_feature() const { return factorized_ && without_kings_; }
 
-  int write(const Board& board, const Rows& rows) const {
+  int write(const auto& board, const Rows& rows) const {
     write_view(board, chess::Color::kWhite, rows[0]);
     return write_view(board, chess::Color::kBlack, rows[1]);
   }
 
  private:
-  // index = start + (square ^ mask) + min(type_step * type + enemy_step * enemy, last_plane)
-  struct Planes {
-    uint16_t type_step = 128;
-    uint16_t enemy_step = 64;
-    uint16_t last_plane = 11 * 64;
-  };
-
-  struct Bank {
-    uint16_t start = 0;
-    uint8_t mask = 0;
-  };
-
   // `bank_for(view, king)` is called for every king square.
   template <class BankFor>
   KingPiece(int inputs, Planes planes, bool factorized, const BankFor& bank_for);
 
-  int write_view(const Board& board, chess::Color view, uint16_t* row) const {
+  int write_view(const auto& board, chess::Color view, uint16_t* row) const {
     const Bank bank = banks_[index(view)][index(board.king(view))];
     int size = write_pieces(board, view, bank, planes_, row);
     if (has_king_feature()) {
@@ -64,16 +52,9 @@ class KingPiece {
     return size;
   }
 
-  int write_pieces(const Board& board, chess::Color view, Bank bank, Planes planes,
+  int write_pieces(const auto& board, chess::Color view, Bank bank, Planes planes,
                    uint16_t* row) const {
-    std::array<uint16_t, 32> indices;
-    for (size_t i = 0; i < indices.size(); ++i) {
-      const auto plane = static_cast<uint16_t>(planes.type_step * board.types[i] +
-                                               planes.enemy_step * (board.black[i] ^ index(view)));
-      indices[i] = static_cast<uint16_t>(bank.start + (board.squares[i] ^ bank.mask) +
-                                         std::min(plane, planes.last_plane));
-    }
-    std::memcpy(row, indices.data(), sizeof(indices));
+    board.number_pieces(view, bank, planes, row);
     if (!without_kings_) return board.size;
     // The last two pieces take the kings' places.
     const auto [first_king, second_king] = std::minmax(board.king_places[0], board.king_places[1]);

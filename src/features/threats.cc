@@ -1,6 +1,7 @@
 #include "features/threats.h"
 
 #include <cassert>
+#include <span>
 #include <vector>
 
 namespace sparsefeed::features {
@@ -10,12 +11,12 @@ using chess::Color;
 using chess::PieceType;
 
 // Fills in a number for each attack on an empty board, and returns how many there are.
-int number_attacks(Color color, PieceType type, std::array<std::array<uint16_t, 64>, 64>& numbers) {
+int number_attacks(Color color, PieceType type, std::span<uint16_t> numbers) {
   const int edge = type == PieceType::kPawn ? 8 : 0;
   uint16_t next = 0;
   for (int from = edge; from < 64 - edge; ++from) {
     chess::Bitboard targets = attacks(color, type, static_cast<chess::Square>(from), 0);
-    while (targets != 0) numbers[from][index(chess::pop_lowest(targets))] = next++;
+    while (targets != 0) numbers[64 * from + index(chess::pop_lowest(targets))] = next++;
   }
   return next;
 }
@@ -34,11 +35,12 @@ Threats::Tables::Tables() {
   int next = 0;
   for (const int enemy : {0, 1}) {
     for (const PieceType type : {kPawn, kKnight, kBishop, kRook, kQueen}) {
-      const int size = number_attacks(static_cast<Color>(enemy), type,
-                                      moves[type == kPawn ? enemy : index(type) + 1]);
+      const size_t kind = type == kPawn ? enemy : index(type) + 1;
+      const int size =
+          number_attacks(static_cast<Color>(enemy), type, std::span(moves).subspan(kind << 12));
       for (const int enemy_target : {0, 1}) {
         for (const PieceType target : targets_of(type)) {
-          starts[2 * index(type) + enemy][2 * index(target) + enemy_target] =
+          starts[10 * (2 * index(type) + enemy) + 2 * index(target) + enemy_target] =
               static_cast<uint16_t>(next);
           next += size;
         }
@@ -48,7 +50,7 @@ Threats::Tables::Tables() {
   assert(next == inputs());
 }
 
-const Threats::Tables& Threats::tables() {
+const Threats::Tables& Threats::shared_tables() {
   static const Tables instance;
   return instance;
 }

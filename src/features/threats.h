@@ -8,8 +8,21 @@ namespace sparsefeed::features {
 // Full_Threats: a feature for each piece that attacks or defends another.
 class Threats {
  public:
+  // An index is the sum of an entry of each. A piece is 2 * type + enemy.
+  struct Tables {
+    Tables();
+
+    // By 10 * attacker + target.
+    alignas(64) std::array<uint16_t, 128> starts{};
+    // Numbers the empty-board attacks of own pawn, enemy pawn, knight, bishop, rook and queen, by
+    // their two squares. One more, for a vector load of the last.
+    std::array<uint16_t, 6 * 64 * 64 + 1> moves{};
+  };
+
   static constexpr int inputs() { return 2 * kInputsPerColor; }
   static constexpr int width() { return 128; }
+
+  const Tables& tables() const { return *tables_; }
 
   // Lists the pairs first and numbers them afterwards, in one loop for the whole position: short
   // loops per attacker would each cost a mispredicted branch.
@@ -34,9 +47,10 @@ class Threats {
         const int swap = (from ^ to) & -int{turned};
         const int attacker = piece_on[from ^ swap] ^ index(view);
         const int target = piece_on[to ^ swap] ^ index(view);
-        row[i] = static_cast<uint16_t>(tables_->starts[attacker][target] +
-                                       tables_->moves[attacker < 2 ? attacker : attacker / 2 + 1]
-                                                     [from ^ swap ^ mask][to ^ swap ^ mask]);
+        const int kind = attacker < 2 ? attacker : attacker / 2 + 1;
+        row[i] = static_cast<uint16_t>(
+            tables_->starts[10 * attacker + target] +
+            tables_->moves[kind << 12 | (from ^ swap ^ mask) << 6 | (to ^ swap ^ mask)]);
       }
     }
     return pairs.size;
@@ -44,15 +58,6 @@ class Threats {
 
  private:
   static constexpr int kInputsPerColor = 29904;
-
-  struct Tables {
-    Tables();
-
-    // By attacker and target, each as 2 * type + enemy.
-    std::array<std::array<uint16_t, 16>, 10> starts{};
-    // Numbers the empty-board attacks of own pawn, enemy pawn, knight, bishop, rook and queen.
-    std::array<std::array<std::array<uint16_t, 64>, 64>, 6> moves{};
-  };
 
   struct Pairs {
     // Writes four at a time whether they exist or not, which mostly saves the loop.
@@ -74,11 +79,14 @@ class Threats {
   static void list_pairs(const Board& board, const std::array<chess::Bitboard, 6>& of_type,
                          const std::array<uint8_t, 64>& piece_on, Pairs& pairs) {
     const auto [pawns, knights, bishops, rooks, queens, kings] = of_type;
+    std::array<chess::Bitboard, 64> targets_from;
+    chess::Bitboard active = 0;
     // A pair of one type is listed once: `attackers` holds only the pieces still to come.
     const auto add_all = [&](chess::Bitboard attackers, chess::Bitboard targets, auto attacks) {
       while (attackers != 0) {
         const chess::Square from = chess::pop_lowest(attackers);
-        pairs.add(from, attacks(from) & targets & ~attackers);
+        targets_from[index(from)] = attacks(from) & targets & ~attackers;
+        active |= bit(from) & chess::all_if(targets_from[index(from)]);
       }
     };
     const auto diagonal = [&](chess::Square from) { return bishop_attacks(from, board.occupied); };
@@ -94,11 +102,15 @@ class Threats {
     add_all(rooks, minor_targets, straight);
     add_all(queens, minor_targets | queens,
             [&](chess::Square from) { return diagonal(from) | straight(from); });
+    while (active != 0) {
+      const chess::Square from = chess::pop_lowest(active);
+      pairs.add(from, targets_from[index(from)]);
+    }
   }
 
-  static const Tables& tables();
+  static const Tables& shared_tables();
 
-  const Tables* tables_ = &tables();
+  const Tables* tables_ = &shared_tables();
 };
 
 }  // namespace sparsefeed::features

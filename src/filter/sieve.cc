@@ -48,6 +48,7 @@ Sieve::Sieve(const Settings& settings, const Histogram& seen)
       kCertain / (static_cast<Chance>(std::max(0, settings.random_fen_skipping)) + 1);
   for (Chance& chance : by_piece_count_) chance = both(chance, unskipped);
   bound_ = bound_of(by_ply_, by_piece_count_);
+  by_ply_.push_back(kCertain);
 }
 
 uint64_t Sieve::expected_yield(const Histogram& seen) const {

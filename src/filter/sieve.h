@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <vector>
@@ -38,11 +39,16 @@ class Sieve {
 
   // The product of all the random rules, for an Entry or a Record.
   Chance chance_of(const auto& entry, int pieces) const {
-    Chance chance = entry.ply < by_ply_.size() ? by_ply_[entry.ply] : kCertain;
+    Chance chance = by_ply(entry.ply);
     if (settings_.wld_filtered) {
       chance = both(chance, results_->chance_of(entry.result, entry.score, entry.ply));
     }
     return both(chance, by_piece_count_[pieces]);
+  }
+
+  // No less than that, and quicker to have.
+  Chance chance_at_most(size_t ply, int pieces) const {
+    return both(by_ply(ply), by_piece_count_[pieces]);
   }
 
   // The rules that look at the board.
@@ -61,6 +67,9 @@ class Sieve {
   }
 
  private:
+  // Without a branch: the last is certain, and stands for every later ply.
+  Chance by_ply(size_t ply) const { return by_ply_[std::min(ply, by_ply_.size() - 1)]; }
+
   Settings settings_;
   std::vector<Chance> by_ply_;
   ByPieceCount<Chance> by_piece_count_;  // random skipping included

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/blocks.h"
 #include "base/error.h"
 #include "chess/record.h"
 #include "filter/sieve.h"
@@ -98,8 +99,9 @@ class Sifter {
   uint64_t key() const { return key_; }
   Progress& progress() { return progress_; }
 
-  // Takes the next Entry, or the next Record, which needs no packer.
-  void offer(const auto& entry, chess::Packer pack) {
+  // Takes the next Entry, or the next Record, which needs no packer. `pack` is like a
+  // chess::Packer.
+  void offer(const auto& entry, const auto& pack) {
     if (keeps_all_) {
       ++progress_.ordinal;
       return keep(entry, pack);
@@ -120,18 +122,26 @@ class Sifter {
       return;
     }
     progress_.ordinal += static_cast<uint32_t>(records.size());
+    keep(records);
+  }
+
+  // For a kernel that counts the entries itself.
+  void keep(std::span<const chess::Record> records) {
     while (harvest_.records.capacity() - harvest_.records.size() < records.size()) grow();
     harvest_.records.insert(harvest_.records.end(), records.begin(), records.end());
   }
 
   // Applies the rules that need no history, to an entry that passed those that do.
-  void judge(const auto& entry, uint32_t ordinal, chess::Packer pack) {
+  void judge(const auto& entry, uint32_t ordinal, const auto& pack) {
     if (keeps_all_) return keep(entry, pack);
     const int pieces = chess::count(occupied_in(entry));
-    const Chance chance = sieve_->chance_of(entry, pieces);
     if (sieve_->calibrating()) {
-      if (sieve_->admits(entry)) harvest_.histogram[pieces] += chance;
-    } else if (draw(key_, ordinal) < chance && sieve_->admits(entry)) {
+      if (sieve_->admits(entry)) harvest_.histogram[pieces] += sieve_->chance_of(entry, pieces);
+      return;
+    }
+    const Chance drawn = draw(key_, ordinal);
+    if (drawn < sieve_->chance_at_most(entry.ply, pieces) &&
+        drawn < sieve_->chance_of(entry, pieces) && sieve_->admits(entry)) {
       keep(entry, pack);
     }
   }
@@ -148,12 +158,12 @@ class Sifter {
   }
   static chess::Bitboard occupied_in(const chess::Record& record) { return record.occupied; }
 
-  void keep(const chess::Entry& entry, chess::Packer pack) {
+  void keep(const chess::Entry& entry, const auto& pack) {
     if (harvest_.records.size() == harvest_.records.capacity()) grow();
     pack(entry, harvest_.records.emplace_back());
   }
 
-  void keep(const chess::Record& record, chess::Packer /*pack*/) {
+  void keep(const chess::Record& record, const auto& /*pack*/) {
     if (harvest_.records.size() == harvest_.records.capacity()) grow();
     harvest_.records.push_back(record);
   }
@@ -162,7 +172,7 @@ class Sifter {
     const size_t size = harvest_.records.capacity();
     const size_t more = std::max(size == 0 ? expected_ : size / 2, size_t{8});
     allowance_->take(more);
-    harvest_.records.reserve(size + more);
+    reserve_on_huge_pages(harvest_.records, size + more);
   }
 
   const Sieve* sieve_;

@@ -38,10 +38,5 @@ sparsefeed_library(formats
   PUBLIC sparsefeed_filter
   PRIVATE PkgConfig::zstd ZLIB::ZLIB)
 
-# These build small structs a field at a time, and GCC's vector copies of them stall.
-set_source_files_properties(records/bin.cc records/bullet.cc records/marlin.cc records/viri.cc
-  PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>")
-
-# GCC 12.2 warns about the placeholder operands inside its own AVX-512 intrinsics.
-set_source_files_properties(binpack/kernel_avx512.cc PROPERTIES
-  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
+sparsefeed_small_structs(sparsefeed_formats)
+sparsefeed_vector_kernels(binpack/kernel_avx2.cc binpack/kernel_avx512.cc)

@@ -55,7 +55,7 @@ void emulate_avx512() {
 class BinpackKernel : public ::testing::TestWithParam<CpuLevel> {
  protected:
   void SetUp() override {
-    const bool native = GetParam() <= supported_cpu_levels().back();
+    const bool native = GetParam() <= cpu_level();
     if (!native && GetParam() != CpuLevel::kAvx512) GTEST_SKIP() << "this CPU cannot run it";
     if (!native) emulate_avx512();
     ASSERT_EQ(kernels().lookup(GetParam())->front()->name,

@@ -36,8 +36,9 @@ class ChunkDecoder {
   explicit ChunkDecoder(std::span<const uint8_t> payload) : payload_(payload) {}
 
   // False at the end and at a fault.
-  bool next(chess::Entry& entry) {
-    if (!(chain_.remaining > 0 ? read_continuation(entry) : open_chain(entry))) return false;
+  bool next(chess::Entry& entry, bool use_pdep = false) {
+    if (!(chain_.remaining > 0 ? read_continuation(entry) : open_chain(entry, use_pdep)))
+      return false;
     if (chain_.remaining == 0) return true;
     if (!can_continue_after(entry.position, entry.move)) {
       return stop("a move that takes a king or castles onto a piece");
@@ -54,12 +55,13 @@ class ChunkDecoder {
   Chain& chain() { return chain_; }
 
  private:
-  bool open_chain(chess::Entry& entry) {
+  bool open_chain(chess::Entry& entry, bool use_pdep) {
     chain_offset_ = (chain_.bit + 7) / 8;
     if (chain_offset_ == payload_.size()) return false;
     if (payload_.size() - chain_offset_ < kStemBytes) return stop("no room for its first entry");
     Stem stem;
-    if (const char* cause = read_stem(payload_.subspan(chain_offset_).first<kStemBytes>(), stem)) {
+    if (const char* cause =
+            read_stem(payload_.subspan(chain_offset_).first<kStemBytes>(), stem, use_pdep)) {
       return stop(cause);
     }
     entry = stem.entry;
@@ -74,7 +76,7 @@ class ChunkDecoder {
   }
 
   bool read_continuation(chess::Entry& entry) {
-    // An entry takes 30 bits at most, so one load serves.
+    // One load serves the longest entry.
     uint64_t bits = load_big_endian(payload_.data() + chain_.bit / 8) << chain_.bit % 8;
     const auto take = [&](int count) {
       const auto value = static_cast<int>(bits >> 1 >> (63 - count));

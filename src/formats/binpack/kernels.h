@@ -16,9 +16,9 @@ struct ChunkJob {
   filter::Sifter sifter;
 
   // Takes one entry through. False once the chunk has ended or shown a fault.
-  bool step(chess::Packer pack) {
+  bool step(const auto& pack, bool use_pdep = false) {
     chess::Entry entry;
-    if (!decoder.next(entry)) return false;
+    if (!decoder.next(entry, use_pdep)) return false;
     sifter.offer(entry, pack);
     return true;
   }

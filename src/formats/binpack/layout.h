@@ -17,6 +17,9 @@ inline constexpr size_t kHeaderBytes = 8;
 inline constexpr size_t kStemBytes = 34;  // with the count that follows it
 inline constexpr size_t kLargestPayload = size_t{100} << 20;
 
+// After the stem: a piece, its move, and four groups of a score.
+inline constexpr size_t kLongestEntryBits = 5 + 5 + 20;
+
 // Decoders load eight bytes at a time, so this many must be readable after a payload.
 inline constexpr size_t kPaddingBytes = 8;
 

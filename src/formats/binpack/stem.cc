@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/cpu.h"
+#include "chess/bit_kits.h"
+
 namespace sparsefeed::formats::binpack {
 namespace {
 
@@ -36,31 +39,40 @@ void store16(std::span<uint8_t> bytes, size_t at, int value) {
   bytes[at + 1] = static_cast<uint8_t>(value);
 }
 
+template <class BitKit>
 const char* read_position(std::span<const uint8_t> bytes, Position& position) {
   const Bitboard occupied = load_big_endian(bytes.data());
-  std::array<Bitboard, 16> with_code{};
-  size_t piece = 0;
-  for (Bitboard rest = occupied; rest != 0; rest &= rest - 1, ++piece) {
-    if (piece == 32) return "more than 32 pieces";
-    with_code[bytes[kCodesAt + piece / 2] >> (piece % 2 * 4) & 15] |= rest & -rest;
-  }
-  const auto of_type = [&](chess::PieceType type) {
-    const size_t white = 2 * static_cast<size_t>(type);
-    return with_code[white] | with_code[white + 1];
+  if (chess::count(occupied) > 32) return "more than 32 pieces";
+  std::array<uint64_t, 2> codes;
+  std::memcpy(codes.data(), &bytes[kCodesAt], sizeof(codes));
+  const auto plane = [&](int place) {
+    return BitKit::every_fourth_bit(codes[0] >> place) | BitKit::every_fourth_bit(codes[1] >> place)
+                                                             << 16;
   };
+  const chess::Boards with_bit =
+      BitKit::deposit({plane(0), plane(1), plane(2), plane(3)}, occupied);
+  // Of either colour, for the codes that have one.
+  const auto with_pair = [&](int code) {
+    const auto has = [&](int place) {
+      return code >> place & 1 ? with_bit[place] : ~with_bit[place];
+    };
+    return occupied & has(1) & has(2) & has(3);
+  };
+  const auto with_code = [&](Code code) {
+    return with_pair(code) & (code % 2 == 1 ? with_bit[0] : ~with_bit[0]);
+  };
+  const auto of_type = [&](chess::PieceType type) { return with_pair(2 * index(type)); };
 
-  const Color mover = with_code[kBlackKingToMove] != 0 ? Color::kBlack : Color::kWhite;
-  const Bitboard capturable = with_code[kCapturablePawn];
-  Bitboard black = with_code[kBlackCastlingRook] | with_code[kBlackKingToMove];
-  for (size_t code = 1; code < kCapturablePawn; code += 2) black |= with_code[code];
-  if (mover == Color::kWhite) black |= capturable;
-  const Bitboard castling_rooks = with_code[kWhiteCastlingRook] | with_code[kBlackCastlingRook];
+  const Color mover = with_code(kBlackKingToMove) != 0 ? Color::kBlack : Color::kWhite;
+  const Bitboard capturable = with_code(kCapturablePawn);
+  const Bitboard castling_rooks = with_code(kWhiteCastlingRook) | with_code(kBlackCastlingRook);
+  const Bitboard black = (with_bit[0] ^ castling_rooks) | (mover == Color::kWhite ? capturable : 0);
   const Bitboard queens = of_type(chess::PieceType::kQueen);
   position = {.colors = {occupied & ~black, black},
               .pawns = of_type(chess::PieceType::kPawn) | capturable,
               .diagonal = of_type(chess::PieceType::kBishop) | queens,
               .straight = of_type(chess::PieceType::kRook) | queens | castling_rooks,
-              .kings = of_type(chess::PieceType::kKing) | with_code[kBlackKingToMove],
+              .kings = of_type(chess::PieceType::kKing) | with_code(kBlackKingToMove),
               .castling_rooks = castling_rooks,
               .en_passant = chess::forward(mover, capturable),
               .side_to_move = mover,
@@ -75,6 +87,13 @@ const char* read_position(std::span<const uint8_t> bytes, Position& position) {
   return nullptr;
 }
 
+#ifdef __x86_64__
+[[gnu::target(SPARSEFEED_AVX2), gnu::flatten]] const char* read_position_with_pdep(
+    std::span<const uint8_t> bytes, Position& position) {
+  return read_position<chess::Bmi2Kit>(bytes, position);
+}
+#endif
+
 int code_at(const Position& position, Square square) {
   const Color color = position.color_at(square);
   if (chess::forward(position.side_to_move, bit(square)) & position.en_passant)
@@ -88,8 +107,13 @@ int code_at(const Position& position, Square square) {
 
 }  // namespace
 
-const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem) {
-  if (const char* fault = read_position(bytes, stem.entry.position)) return fault;
+const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem,
+                      [[maybe_unused]] bool use_pdep) {
+  auto* read = read_position<chess::PortableKit>;
+#ifdef __x86_64__
+  if (use_pdep) read = read_position_with_pdep;
+#endif
+  if (const char* fault = read(bytes, stem.entry.position)) return fault;
   const uint16_t result_and_ply = load16(bytes, kResultAndPlyAt);
   if (result_and_ply >> kPlyBits == 3) return "an invalid result";
   stem.entry.move = chess::Move::from_bits(load16(bytes, kMoveAt));

@@ -16,8 +16,9 @@ struct Stem {
   uint16_t continuations = 0;
 };
 
-// Returns what is wrong with the bytes, or null once `stem` is filled.
-const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem);
+// Returns what is wrong with the bytes, or null once `stem` is filled. `use_pdep` is for callers
+// at the AVX2 level or above.
+const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem, bool use_pdep);
 
 // Its ply must be at most kLargestStemPly, and its castling rights orthodox.
 void write_stem(const Stem& stem, std::span<uint8_t, kStemBytes> bytes);

@@ -1,0 +1,160 @@
+// The twin of features/threats.h. Include it inside an AVX-512 target region.
+#pragma once
+
+#include "chess/lanes/attacks.h"
+#include "chess/lanes/avx512.h"
+#include "features/avx512/board.h"
+
+namespace sparsefeed::features::avx512 {
+
+using chess::lanes::avx512::Lanes;
+
+// A position's pieces by what they may attack.
+class Attackers {
+ public:
+  explicit Attackers(const chess::Position& position)
+      : position_(position),
+        knights_(position.knights()),
+        bishops_(position.diagonal & ~position.straight),
+        rooks_(position.straight & ~position.diagonal),
+        queens_(position.diagonal & position.straight) {}
+
+  // All that are not kings, but for the pawns that attack nothing.
+  chess::Bitboard squares() const {
+    using enum chess::Color;
+    const chess::Bitboard pawn_targets = knights_ | rooks_;
+    return knights_ | bishops_ | rooks_ | queens_ |
+           (position_.pawns & ((position_.of(kWhite) & pawn_attacks(kBlack, pawn_targets)) |
+                               (position_.of(kBlack) & pawn_attacks(kWhite, pawn_targets))));
+  }
+
+  // Of the piece on each lane's square.
+  Lanes targets(Lanes square) const {
+    namespace lanes = chess::lanes;
+    using enum chess::Color;
+    const lanes::Piece<Lanes> attacker(square);
+    const Lanes piece = attacker.bit();
+    const auto if_among = [&](chess::Bitboard set, Lanes yes, Lanes no) {
+      return select(holds(set, piece), yes, no);
+    };
+    const Lanes occupied = position_.occupied();
+    const Lanes steps =
+        if_among(knights_, knight_attacks(lanes::kStepOrigin),
+                 if_among(position_.of(kWhite), pawn_attacks(kWhite, bit(lanes::kStepOrigin)),
+                          pawn_attacks(kBlack, bit(lanes::kStepOrigin))));
+    const Lanes attacks =
+        if_among(position_.pawns | knights_, attacker.step_attacks(steps),
+                 when(holds(position_.diagonal, piece), attacker.diagonal_attacks(occupied)) |
+                     when(holds(position_.straight, piece), attacker.straight_attacks(occupied)));
+    const chess::Bitboard minor_targets = position_.pawns | knights_ | bishops_ | rooks_;
+    const Lanes allowed =
+        if_among(position_.pawns, knights_ | rooks_,
+                 if_among(bishops_ | rooks_, minor_targets, minor_targets | queens_));
+    // A pair of one type is listed once, by the piece on the higher square.
+    const Lanes alike = if_among(
+        knights_, knights_,
+        if_among(bishops_, bishops_, if_among(rooks_, rooks_, if_among(queens_, queens_, 0))));
+    return attacks & allowed & ~(alike & (Lanes(0) - piece));
+  }
+
+ private:
+  const chess::Position& position_;
+  chess::Bitboard knights_, bishops_, rooks_, queens_;
+};
+
+// Each lane's eight lowest squares as bytes, with 64 for those that it lacks.
+inline Bytes list_squares(Lanes sets) {
+  __m512i list = _mm512_setzero_si512();
+  for (int i = 0; i < 8; ++i) {
+    const Lanes below = sets - Lanes(1);
+    list = _mm512_shrdi_epi64(list, count(below & ~sets).raw, 8);
+    sets = sets & below;
+  }
+  return as_bytes(list);
+}
+
+// Thirty pieces attack eight each at most, and a vector is written whole.
+struct ThreatPairs {
+  std::array<uint8_t, kRowSlack + 64> from;
+  std::array<uint8_t, kRowSlack + 64> to;
+  int size = 0;
+};
+
+inline void list_pairs(const chess::Record& record, ThreatPairs& pairs) {
+  static constexpr ByteList kLaneOfByte = list_of([](int i) { return i / 8; });
+  const chess::Position position = chess::unpack_with<chess::Bmi2Kit>(record).position;
+  const Attackers attackers(position);
+  const Bytes squares = squeeze(attackers.squares(), to_bytes(kCounting));
+  const int count = chess::count(attackers.squares());
+  for (int done = 0; done < count; done += Lanes::kWidth) {
+    const Bytes from = look_up(squares, to_bytes(kLaneOfByte) + repeated(done));
+    const Bytes to = list_squares(attackers.targets(Lanes(raw(from)) >> 56));
+    const uint64_t real = less(to, repeated(64)) & first(8 * (count - done));
+    _mm512_storeu_si512(&pairs.from[pairs.size], raw(squeeze(real, from)));
+    _mm512_storeu_si512(&pairs.to[pairs.size], raw(squeeze(real, to)));
+    pairs.size += chess::count(real);
+  }
+}
+
+// Only the members of `real` are read.
+inline Words look_up(std::span<const uint16_t> table, Words places, uint32_t real) {
+  const auto half = [&](__m256i some, uint32_t members) {
+    return _mm512_cvtepi32_epi16(
+        _mm512_mask_i32gather_epi32(_mm512_setzero_si512(), static_cast<__mmask16>(members),
+                                    _mm512_cvtepu16_epi32(some), table.data(), 2));
+  };
+  return as_words(
+      _mm512_inserti64x4(_mm512_castsi256_si512(half(_mm512_castsi512_si256(raw(places)), real)),
+                         half(_mm512_extracti64x4_epi64(raw(places), 1), real >> 16), 1));
+}
+
+// This one is small enough for registers.
+inline Words look_up(const std::array<uint16_t, 128>& table, Words places) {
+  const auto half = [&](size_t start) {
+    return as_words(_mm512_permutex2var_epi16(_mm512_loadu_si512(&table[start]), raw(places),
+                                              _mm512_loadu_si512(&table[start + 32])));
+  };
+  return places < 64 ? half(0) : half(64);
+}
+
+inline Words by_view(int white, int black) {
+  return widen_low(select(first(16), repeated(white), repeated(black)));
+}
+
+inline Bytes twice(const uint8_t* sixteen) {
+  return as_bytes(
+      _mm512_broadcast_i32x4(_mm_loadu_si128(reinterpret_cast<const __m128i*>(sixteen))));
+}
+
+// It numbers sixteen pairs at a time: White's view in the low half of a vector, Black's in the
+// high.
+inline int write_rows(const Threats& set, const Board& board, const Rows& rows) {
+  ThreatPairs pairs;
+  list_pairs(*board.record, pairs);
+  const Bytes piece_on = board.piece_on_each_square();
+  const Words mirror =
+      by_view(board.mirror(chess::Color::kWhite), board.mirror(chess::Color::kBlack));
+  for (int done = 0; done < pairs.size; done += 16) {
+    const Bytes from = twice(&pairs.from[done]);
+    const Bytes to = twice(&pairs.to[done]);
+    const Words attacker = widen_low(look_up(piece_on, from)) ^ by_view(0, 1);
+    const Words target = widen_low(look_up(piece_on, to)) ^ by_view(0, 1);
+    const Words origin = widen_low(from) ^ mirror;
+    const Words goal = widen_low(to) ^ mirror;
+    // Pieces of one type attack each other; the one on the higher square as seen counts.
+    const auto turned = ((attacker ^ target) < 2) & (origin < goal);
+    const Words pieces = turned ? 10 * target + attacker : 10 * attacker + target;
+    const Words squares = turned ? goal << 6 | origin : origin << 6 | goal;
+    const Words kind = attacker < 2 ? attacker : (attacker >> 1) + 1;
+    const auto real = static_cast<uint32_t>(first(pairs.size - done) & 0xffff) * 0x10001;
+    const __m512i indices = raw(look_up(set.tables().starts, pieces) +
+                                look_up(set.tables().moves, kind << 12 | squares, real));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(rows[0] + done),
+                        _mm512_castsi512_si256(indices));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(rows[1] + done),
+                        _mm512_extracti64x4_epi64(indices, 1));
+  }
+  return pairs.size;
+}
+
+}  // namespace sparsefeed::features::avx512

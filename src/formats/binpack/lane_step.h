@@ -1,0 +1,170 @@
+// Reading one binpack entry in every lane and playing its move, without a branch. V is a lane type;
+// include this inside its target region.
+#pragma once
+
+#include "chess/lanes/attacks.h"
+#include "formats/binpack/lane_rules.h"
+
+namespace sparsefeed::formats::binpack {
+
+// What changes with every entry.
+template <class V>
+struct LaneState {
+  // The rotations that take a pawn one rank ahead.
+  static constexpr uint64_t kWhite = 8;
+  static constexpr uint64_t kBlack = 56;
+
+  V us, them, pawns, diagonal, straight, kings, castling_rooks;
+  V ahead;
+  V bit;  // counted from address 0
+  typename V::Numbers pieces, rule50, ordinal;
+  typename V::Numbers score;  // the previous entry's, in 16 bits
+  typename V::Numbers last_real_score_large;
+};
+
+// What holds while a lane follows one chain.
+template <class V>
+struct LaneChain {
+  // Whatever the bytes are, a lane moves on by no more than an entry can take, and an idle one
+  // (with 0 here) not at all.
+  static constexpr uint64_t kStrideMask = std::bit_ceil(kLongestEntryBits) - 1;
+
+  V stride_mask;
+  typename V::Numbers last_ordinal, ply_less_ordinal, whites_result, key_low, key_high;
+};
+
+// The entry being read. It knows ordinary moves only; `usual` says where it has met one.
+//
+// Each phase is one long chain of dependent instructions. Running it for all the vectors before the
+// next one starts gives the CPU independent work that is close enough together to overlap.
+template <class V>
+struct LaneEntry {
+  using N = typename V::Numbers;
+  using State = LaneState<V>;
+
+  void read_piece(const State& state) {
+    text = BitReader<V>::at(state.bit);
+    const V piece = text.take_index(count(state.us));
+    from = lanes::nth_square(state.us, piece);
+    fits = piece < count(state.us);
+  }
+
+  void list_targets(const State& state) {
+    using chess::rank_mask;
+    const lanes::Piece<V> piece(from);
+    const V occupied = state.us | state.them;
+    origin = piece.bit();
+    is_pawn = holds(state.pawns, origin);
+    is_king = holds(state.kings, origin);
+    is_diagonal = holds(state.diagonal, origin);
+    is_straight = holds(state.straight, origin);
+
+    const V one_ahead = when(is_pawn, rotate(origin, state.ahead)) & ~occupied;
+    two_ahead = rotate(one_ahead & V(rank_mask(2) | rank_mask(5)), state.ahead) & ~occupied &
+                V(rank_mask(3) | rank_mask(4));
+    const V steps = select(is_pawn, rotate(V(chess::beside(bit(lanes::kStepOrigin))), state.ahead),
+                           select(is_king, V(king_attacks(lanes::kStepOrigin)),
+                                  V(knight_attacks(lanes::kStepOrigin))));
+    const V attacks = select(is_diagonal | is_straight,
+                             when(is_diagonal, piece.diagonal_attacks(occupied)) |
+                                 when(is_straight, piece.straight_attacks(occupied)),
+                             piece.step_attacks(steps));
+    targets = (attacks & select(is_pawn, state.them, ~state.us)) | one_ahead | two_ahead;
+  }
+
+  void read_target() {
+    const V option = text.take_index(count(targets));
+    to = lanes::nth_square(targets, option);
+    fits = fits & (option < count(targets));
+  }
+
+  void read_score(const State& state, const LaneChain<V>& chain, State& next) {
+    typename N::Mask too_long;
+    next.score = (text.take_score_difference(too_long) - state.score) & N(0xffff);
+    next.bit = state.bit + (text.taken & chain.stride_mask);
+    next.ordinal = state.ordinal + N(1);
+    usual = ~too_long;
+  }
+
+  void apply_move(const State& state, State& next) {
+    const V goal = V(1) << to;
+    const V both = origin | goal;
+    const auto moved = [&](V set, typename V::Mask moves) {
+      return select(moves, (set & ~goal) ^ both, set & ~goal);
+    };
+    next.us = state.them & ~goal;
+    next.them = state.us ^ both;
+    next.pawns = moved(state.pawns, is_pawn);
+    next.diagonal = moved(state.diagonal, is_diagonal);
+    next.straight = moved(state.straight, is_straight);
+    next.kings = moved(state.kings, is_king);
+    next.castling_rooks = state.castling_rooks & ~both;
+    next.ahead = state.ahead ^ V(State::kWhite ^ State::kBlack);
+    quiet = narrow(disjoint(state.them, goal));
+    next.pieces = select(quiet, state.pieces, state.pieces - N(1));
+    next.rule50 = when(~narrow(is_pawn) & quiet, state.rule50 + N(1));
+
+    // Any option of a pawn about to promote lands on an end rank. A neighbour across the board's
+    // edge is a false alarm, which costs only time.
+    const V promoted = next.pawns & V(chess::rank_mask(0) | chess::rank_mask(7));
+    const V double_pushed = goal & two_ahead;
+    const V capturers = (double_pushed << 1 | double_pushed >> 1) & state.pawns & state.them;
+    // A king's castling rights lengthen its list.
+    const V rights = when(is_king, state.castling_rooks & state.us);
+    usual = usual & narrow(fits & ((promoted | capturers | rights | (state.kings & goal)) == V(0)));
+  }
+
+  BitReader<V> text;
+  V from, to;
+  V origin, targets, two_ahead;
+  typename V::Mask is_pawn, is_king, is_diagonal, is_straight, fits;
+  typename N::Mask usual, quiet;
+};
+
+// The part of a sieve that lanes can afford: the rules on scores and captures, and each entry's
+// draw against an upper bound on its chance.
+template <class V>
+class LaneSieve {
+ public:
+  using N = typename V::Numbers;
+  using Mask = typename N::Mask;
+
+  explicit LaneSieve(const filter::Sieve& sieve)
+      : skip_no_score_(everywhere(sieve.settings().skip_no_score)),
+        skip_placeholders_(everywhere(sieve.settings().skip_placeholder_zero)),
+        skip_captures_(everywhere(sieve.settings().filtered)),
+        drawing_(everywhere(!sieve.calibrating())),
+        by_ply_(sieve.bound().by_ply),
+        by_piece_count_(sieve.bound().by_piece_count),
+        ply_shift_(static_cast<uint32_t>(sieve.bound().ply_shift)),
+        half_unit_((sieve.bound().unit + 1) / 2) {}
+
+  Mask lucky(const LaneState<V>& state, const LaneChain<V>& chain) const {
+    const N ply_bucket = min((state.ordinal + chain.ply_less_ordinal) >> ply_shift_, N(31));
+    const N bound = by_ply_[ply_bucket] * by_piece_count_[state.pieces - N(1)] * half_unit_;
+    return when(drawing_, half_draw(chain.key_low, chain.key_high, state.ordinal)) < bound;
+  }
+
+  // It follows Sifter::offer; within a chain the ply always grows.
+  Mask drops(const LaneState<V>& state, const LaneChain<V>& chain, Mask quiet,
+             LaneState<V>& next) const {
+    constexpr uint32_t kLarge = filter::Sifter::kLargeScore;
+    const Mask no_score = next.score == N(chess::Entry::kNoScore);
+    // The right side is 1 after a large score in a decisive game, and else 0.
+    const Mask placeholder = next.score < (state.last_real_score_large & chain.whites_result);
+    const Mask large = N(2 * kLarge) < ((next.score + N(kLarge)) & N(0xffff));
+    next.last_real_score_large =
+        select(no_score | placeholder, state.last_real_score_large, when(large, N(1)));
+    return (no_score & skip_no_score_) | (placeholder & skip_placeholders_) |
+           (~quiet & skip_captures_);
+  }
+
+ private:
+  static Mask everywhere(bool yes) { return N(uint32_t{yes}) == N(1); }
+
+  Mask skip_no_score_, skip_placeholders_, skip_captures_, drawing_;
+  ByteTable<N> by_ply_, by_piece_count_;
+  N ply_shift_, half_unit_;
+};
+
+}  // namespace sparsefeed::formats::binpack
