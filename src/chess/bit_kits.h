@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "chess/bitboard.h"
 
@@ -12,6 +13,7 @@ namespace sparsefeed::chess {
 using Boards = std::array<Bitboard, 4>;
 // Bit i of a plane belongs to the i-th lowest occupied square, of at most 32.
 using Planes = std::array<uint32_t, 4>;
+using Nibbles = std::array<uint64_t, 2>;
 
 struct PortableKit {
   static Planes extract(const Boards& boards, Bitboard occupied) {
@@ -34,17 +36,23 @@ struct PortableKit {
     return boards;
   }
 
-  // Bits 0, 4, 8 and so on, side by side.
-  static uint32_t every_fourth_bit(uint64_t word) {
-    word &= 0x1111111111111111;
-    word = (word | word >> 3) & 0x0303030303030303;
-    word = (word | word >> 6) & 0x000f000f000f000f;
-    return static_cast<uint32_t>(word * 0x0001001001001000 >> 48);
+  // Plane i has bit i of each nibble.
+  static Planes split(const Nibbles& nibbles) {
+    const auto every_fourth_bit = [](uint64_t word) {
+      word &= 0x1111111111111111;
+      word = (word | word >> 3) & 0x0303030303030303;
+      word = (word | word >> 6) & 0x000f000f000f000f;
+      return static_cast<uint32_t>(word * 0x0001001001001000 >> 48);
+    };
+    Planes planes;
+    for (size_t i = 0; i < planes.size(); ++i)
+      planes[i] = every_fourth_bit(nibbles[0] >> i) | every_fourth_bit(nibbles[1] >> i) << 16;
+    return planes;
   }
 };
 
 #ifdef __x86_64__
-// For code under a BMI2 target. The builtins spare every user of this header <immintrin.h>.
+// For code at the AVX2 level. The builtins spare every user of this header <immintrin.h>.
 struct Bmi2Kit {
   [[gnu::target("bmi2")]] static Planes extract(const Boards& boards, Bitboard occupied) {
     Planes planes;
@@ -60,8 +68,19 @@ struct Bmi2Kit {
     return boards;
   }
 
-  [[gnu::target("bmi2")]] static uint32_t every_fourth_bit(uint64_t word) {
-    return static_cast<uint32_t>(__builtin_ia32_pext_di(word, 0x1111111111111111));
+  // Each nibble gets a byte, whose top bit the CPU can collect.
+  [[gnu::target("avx2")]] static Planes split(const Nibbles& nibbles) {
+    using Pairs = uint8_t __attribute__((vector_size(16)));
+    using Words = uint16_t __attribute__((vector_size(32)));
+    using Bytes = char __attribute__((vector_size(32)));
+    Pairs pairs;
+    std::memcpy(&pairs, nibbles.data(), sizeof(pairs));
+    Words words = __builtin_convertvector(pairs, Words);
+    words |= words << 4;
+    Planes planes;
+    for (int i = 0; i < 4; ++i)
+      planes[i] = __builtin_ia32_pmovmskb256(reinterpret_cast<Bytes>(words << (7 - i)));
+    return planes;
   }
 };
 #endif

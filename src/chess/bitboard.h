@@ -27,6 +27,8 @@ constexpr Bitboard rank_mask(Color color, int rank) {
 constexpr Bitboard all_if(Bitboard any) { return Bitboard{0} - static_cast<Bitboard>(any != 0); }
 
 constexpr int count(Bitboard squares) { return std::popcount(squares); }
+// std::has_single_bit counts, which is a call where POPCNT cannot be assumed.
+constexpr bool is_single(Bitboard squares) { return (squares ^ (squares - 1)) > squares - 1; }
 constexpr Square lowest(Bitboard squares) { return static_cast<Square>(std::countr_zero(squares)); }
 constexpr Square highest(Bitboard squares) {
   return static_cast<Square>(63 - std::countl_zero(squares));

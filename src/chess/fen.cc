@@ -20,8 +20,11 @@ struct Letter {
   static constexpr uint8_t kSlash = 13;
   static constexpr uint8_t kInvalid = 14;
 
-  uint8_t board;
-  uint8_t squares;
+  // A slash adds this to the count of squares, so that one sum counts both.
+  static constexpr uint32_t kRankEnd = 1 << 24;
+
+  uint32_t board;
+  uint32_t squares;
 };
 
 constexpr auto kLetters = [] {
@@ -30,7 +33,7 @@ constexpr auto kLetters = [] {
   table.fill({Letter::kInvalid, 0});
   for (uint8_t piece = 0; piece < 12; ++piece) table[kPieceLetters[piece]] = {piece, 1};
   for (uint8_t run = 1; run <= 8; ++run) table['0' + run] = {Letter::kEmpty, run};
-  table['/'] = {Letter::kSlash, 0};
+  table['/'] = {Letter::kSlash, Letter::kRankEnd};
   return table;
 }();
 
@@ -38,15 +41,14 @@ constexpr auto kLetters = [] {
 bool scan_pieces(std::string_view text, Position& position) {
   std::array<Bitboard, Letter::kInvalid + 1> boards{};
   size_t square = 0;
-  size_t slashes = 0;
+#pragma GCC unroll 4
   for (const char letter : text) {
     const auto [board, squares] = kLetters[static_cast<uint8_t>(letter)];
     boards[board] |= Bitboard{1} << square % 64;
     square += squares;
-    slashes += letter == '/' ? 1 : 0;
   }
-  if (square != 64 || slashes != 7 || boards[Letter::kSlash] != kFileA - 1 ||
-      boards[Letter::kInvalid] != 0) {
+  if (text.size() > kLongestFen || square != 64 + 7 * Letter::kRankEnd ||
+      boards[Letter::kSlash] != kFileA - 1 || boards[Letter::kInvalid] != 0) {
     return false;
   }
   using enum PieceType;
@@ -65,9 +67,10 @@ bool scan_pieces(std::string_view text, Position& position) {
 
 class FenParser {
  public:
-  explicit FenParser(std::span<const std::string_view> fields) : fields_(fields) {}
+  FenParser(std::span<const std::string_view> fields, Entry& entry)
+      : fields_(fields), entry_(entry), position_(entry.position) {}
 
-  Entry parse() {
+  void parse() {
     if (!scan_pieces(fields_[0], position_)) reject_pieces(fields_[0]);
     if (const char* flaw = position_.flaw()) reject(fmt::format("it has {}", flaw));
     if (fields_[1] != "w" && fields_[1] != "b") {
@@ -81,10 +84,12 @@ class FenParser {
     if (fields_.size() > 4) {
       position_.rule50 = static_cast<uint8_t>(read_number(fields_[4], "half-move clock", 255));
     }
-    if (fields_.size() < 6) return {.position = position_, .missing = {Field::kPly}};
-    return {.position = position_,
-            .ply = ply_at(read_number(fields_[5], "move number", kLargestMoveNumber),
-                          position_.side_to_move)};
+    if (fields_.size() > 5) {
+      entry_.ply = ply_at(read_number(fields_[5], "move number", kLargestMoveNumber),
+                          position_.side_to_move);
+    } else {
+      entry_.missing = {Field::kPly};
+    }
   }
 
  private:
@@ -148,7 +153,8 @@ class FenParser {
   }
 
   std::span<const std::string_view> fields_;
-  Position position_;
+  Entry& entry_;
+  Position& position_;
 };
 
 void append_pieces(const Position& position, std::string& fen) {
@@ -197,7 +203,9 @@ Entry parse_fen(std::string_view fen) {
 }
 
 Entry parse_fen_fields(std::span<const std::string_view> fields) {
-  return FenParser(fields).parse();
+  Entry entry;
+  FenParser(fields, entry).parse();
+  return entry;
 }
 
 std::string name_of(Square square) {

@@ -41,6 +41,15 @@ bool castling_fits(const Position& position, Move move) {
 
 bool is_legal(const Position& position, Move move) {
   const Color mover = position.side_to_move;
+  if (move.kind() == Move::Kind::kOrdinary) {
+    // Only where the pieces stand matters, and that is quicker to have than the whole position.
+    const Bitboard from = bit(move.from());
+    const Bitboard to = bit(move.to());
+    Position after = position;
+    after.colors[index(mover)] ^= from | to;
+    after.colors[index(~mover)] &= ~to;
+    return !after.attacked_by(~mover, position.kings & from ? move.to() : position.king(mover));
+  }
   if (move.kind() == Move::Kind::kCastling) {
     for (Bitboard path = stretch(move.from(), CastledSquares(move).king); path != 0;) {
       if (position.attacked_by(~mover, pop_lowest(path))) return false;

@@ -18,10 +18,10 @@ std::optional<Square> to_square(char file, char rank) {
 }
 
 std::optional<PieceType> to_piece(char capital) {
-  for (int type = 0; type < 6; ++type) {
-    if (kPieceLetters[type] == capital) return static_cast<PieceType>(type);
-  }
-  return std::nullopt;
+  // Without a branch on which it is.
+  int found = 0;
+  for (int type = 0; type < 6; ++type) found += kPieceLetters[type] == capital ? type + 1 : 0;
+  return found == 0 ? std::nullopt : std::optional(static_cast<PieceType>(found - 1));
 }
 
 std::optional<PieceType> to_promoted(char letter) {
@@ -29,12 +29,12 @@ std::optional<PieceType> to_promoted(char letter) {
   return type == PieceType::kPawn || type == PieceType::kKing ? std::nullopt : type;
 }
 
-[[noreturn]] void reject_text(std::string_view text) {
+[[noreturn, gnu::noinline]] void reject_text(std::string_view text) {
   fail(ErrorKind::kInvalidArgument, "{} is not a move", quote(text));
 }
 
-[[noreturn]] void reject_move(const Position& position, std::string_view text,
-                              std::string_view verdict) {
+[[noreturn, gnu::noinline]] void reject_move(const Position& position, std::string_view text,
+                                             std::string_view verdict) {
   std::string board;
   append_position(position, board);
   fail(ErrorKind::kInvalidArgument, "the move {} is {} in {}", quote(text), verdict, board);
@@ -121,7 +121,7 @@ Move parse_uci(const Position& position, std::string_view text) {
   return move_between(position, *from, *to, promoted);
 }
 
-Move parse_san(const Position& position, std::string_view text) {
+[[gnu::flatten]] Move parse_san(const Position& position, std::string_view text) {
   std::string_view bare = text;
   const auto is_mark = [](char c) { return c == '+' || c == '#' || c == '!' || c == '?'; };
   while (!bare.empty() && is_mark(bare.back())) bare.remove_suffix(1);
@@ -140,7 +140,7 @@ Move parse_san(const Position& position, std::string_view text) {
   const std::optional<Written> written = read_written(bare);
   if (!written) reject_text(text);
   Bitboard origins = written->from;
-  const bool is_uci = !written->piece && std::has_single_bit(origins);
+  const bool is_uci = !written->piece && is_single(origins);
   if (!is_uci) {
     const PieceType type = written->piece.value_or(PieceType::kPawn);
     origins &= origins_of(position, type, written->to);

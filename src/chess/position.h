@@ -63,7 +63,7 @@ struct Position {
   // What makes the pieces unusable, or null. Unreachable positions that do no harm pass.
   const char* flaw() const {
     if (count(occupied()) > 32) return "more than 32 pieces";
-    if (!std::has_single_bit(kings & colors[0]) || !std::has_single_bit(kings & colors[1])) {
+    if (!is_single(kings & colors[0]) || !is_single(kings & colors[1])) {
       return "not exactly one king a side";
     }
     if (pawns & (rank_mask(0) | rank_mask(7))) return "a pawn on the first or last rank";

@@ -11,7 +11,9 @@ namespace sparsefeed::chess {
 
 // Ctrl-Z is what DOS ends a file with.
 constexpr bool is_blank(char letter) {
-  return letter == ' ' || (letter >= '\t' && letter <= '\r') || letter == '\x1a';
+  constexpr uint64_t kBlanks = uint64_t{1} << ' ' | 0x1f << '\t' | 1 << '\x1a';
+  const auto code = static_cast<uint8_t>(letter);
+  return code <= ' ' && (kBlanks >> code & 1) != 0;
 }
 constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 constexpr bool is_letter(char letter) { return (letter | 32) >= 'a' && (letter | 32) <= 'z'; }
@@ -23,7 +25,7 @@ constexpr bool is_name_letter(char letter) {
 constexpr std::string_view take_while(std::string_view& text, const auto& test) {
   size_t length = 0;
   while (length < text.size() && test(text[length])) ++length;
-  const std::string_view run = text.substr(0, length);
+  const std::string_view run(text.data(), length);
   text.remove_prefix(length);
   return run;
 }
@@ -35,7 +37,7 @@ constexpr bool take_prefix(std::string_view& text, std::string_view prefix) {
 }
 
 constexpr void skip_blanks(std::string_view& text) {
-  take_while(text, [](char letter) { return is_blank(letter); });
+  take_while(text, [](char letter) { return letter == ' ' || is_blank(letter); });
 }
 
 constexpr std::string_view trim(std::string_view text) {
@@ -60,8 +62,11 @@ inline std::string_view take_word(std::string_view& text, char stop = ' ') {
       break;
     }
   }
-  while (length < text.size() && text[length] != stop && !is_blank(text[length])) ++length;
-  const std::string_view word = text.substr(0, length);
+  while (length < text.size() && text[length] != stop && text[length] != ' ' &&
+         !is_blank(text[length])) {
+    ++length;
+  }
+  const std::string_view word(text.data(), length);
   text.remove_prefix(length);
   return word;
 }

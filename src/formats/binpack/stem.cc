@@ -43,14 +43,9 @@ template <class BitKit>
 const char* read_position(std::span<const uint8_t> bytes, Position& position) {
   const Bitboard occupied = load_big_endian(bytes.data());
   if (chess::count(occupied) > 32) return "more than 32 pieces";
-  std::array<uint64_t, 2> codes;
+  chess::Nibbles codes;
   std::memcpy(codes.data(), &bytes[kCodesAt], sizeof(codes));
-  const auto plane = [&](int place) {
-    return BitKit::every_fourth_bit(codes[0] >> place) | BitKit::every_fourth_bit(codes[1] >> place)
-                                                             << 16;
-  };
-  const chess::Boards with_bit =
-      BitKit::deposit({plane(0), plane(1), plane(2), plane(3)}, occupied);
+  const chess::Boards with_bit = BitKit::deposit(BitKit::split(codes), occupied);
   // Of either colour, for the codes that have one.
   const auto with_pair = [&](int code) {
     const auto has = [&](int place) {
@@ -81,7 +76,7 @@ const char* read_position(std::span<const uint8_t> bytes, Position& position) {
   if (const char* flaw = position.flaw()) return flaw;
   if (position.unorthodox_rooks() != 0) return "a castling right without king and rook at home";
   if (capturable != 0 &&
-      !(std::has_single_bit(capturable) && position.could_have_skipped(position.en_passant))) {
+      !(chess::is_single(capturable) && position.could_have_skipped(position.en_passant))) {
     return "an impossible en passant pawn";
   }
   return nullptr;

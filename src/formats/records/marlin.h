@@ -33,8 +33,9 @@ const char* decode(const Stored& stored, chess::Record& record) {
   if (const char* flaw = planes.flaw()) return flaw;
 
   const auto if_king_is_on = [&](uint32_t rank) { return planes.kings() & rank ? rank : 0; };
-  if (planes.castling_rooks() & ~if_king_is_on(planes.on_first_rank() & ~planes.black()) &
-      ~if_king_is_on(planes.on_last_rank() & planes.black())) {
+  if (planes.castling_rooks() != 0 &&
+      (planes.castling_rooks() & ~if_king_is_on(planes.on_first_rank() & ~planes.black()) &
+       ~if_king_is_on(planes.on_last_rank() & planes.black())) != 0) {
     return "a castling right without king and rook at home";
   }
 

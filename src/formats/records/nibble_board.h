@@ -25,7 +25,7 @@ struct NibbleBoard {
 
   chess::Bitboard occupied;
   // Pawn 0 to king 5, and 8 more for Black.
-  std::array<uint64_t, 2> codes;
+  chess::Nibbles codes;
 };
 
 // The planes of a NibbleBoard: bit i of each belongs to the i-th piece.
@@ -33,19 +33,18 @@ class NibblePlanes {
  public:
   template <class BitKit>
   static NibblePlanes of(const NibbleBoard& board) {
-    const auto plane = [&](int place) {
-      return BitKit::every_fourth_bit(board.codes[0] >> place) |
-             BitKit::every_fourth_bit(board.codes[1] >> place) << 16;
-    };
-    return {board.occupied, plane(0), plane(1), plane(2), plane(3)};
+    const auto [ones, twos, fours, black] = BitKit::split(board.codes);
+    return {board.occupied, ones, twos, fours, black};
   }
 
   uint32_t black() const { return black_; }
   uint32_t pawns() const { return all_ & ~(ones_ | twos_ | fours_); }
   uint32_t kings() const { return fours_ & ones_; }
   uint32_t castling_rooks() const { return fours_ & twos_; }
-  uint32_t on_first_rank() const { return below(std::popcount(occupied_ & 0xff)); }
-  uint32_t on_last_rank() const { return all_ ^ below(std::popcount(occupied_ << 8)); }
+  uint32_t on_first_rank() const { return (1U << std::popcount(occupied_ & 0xff)) - 1; }
+  uint32_t on_last_rank() const {
+    return all_ ^ static_cast<uint32_t>(uint64_t{all_} >> std::popcount(occupied_ >> 56));
+  }
 
   // 0 for an empty square.
   uint32_t piece_on(int square) const {

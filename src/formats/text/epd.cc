@@ -16,18 +16,36 @@ using chess::Field;
 
 constexpr std::array<std::string_view, 3> kResults = {"0-1", "1/2-1/2", "1-0"};
 
-bool starts_something_else(std::string_view word) {
+[[gnu::noinline]] bool starts_something_else(std::string_view word) {
   constexpr std::array<std::string_view, 8> kWords = {"c9",   "ce",  "bm",  "hmvc",
                                                       "fmvn", "1.0", "0.5", "0.0"};
   return std::ranges::count(kWords, word) + std::ranges::count(kResults, word) > 0 || has_fen(word);
 }
 
+chess::Entry take_position(std::string_view& rest) {
+  const std::string_view line = rest;
+  const auto word = [&] { return chess::take_word(rest, ';'); };
+  std::array<std::string_view, 6> fields = {word(), word(), word(), word()};
+  if (fields[3].empty()) {
+    fail(ErrorKind::kDamaged, "{} does not start with four FEN fields", quote(line));
+  }
+  const auto is_clock = [&](std::string_view& field) {
+    chess::skip_blanks(rest);
+    return !rest.empty() && chess::is_digit(rest[0]) && chess::to_integer(field = word());
+  };
+  const std::string_view after_position = rest;
+  const bool has_clocks = is_clock(fields[4]) && is_clock(fields[5]);
+  if (!has_clocks) rest = after_position;
+  return chess::parse_fen_fields(std::span(fields).first(has_clocks ? 6 : 4));
+}
+
 class LineParser {
  public:
-  LineParser(std::string_view line, TextBlock& block) : rest_(line), block_(block) {}
+  // It reads what follows the position.
+  LineParser(std::string_view rest, TextBlock& block, chess::Entry& entry)
+      : rest_(rest), block_(block), entry_(entry) {}
 
-  chess::Entry parse() {
-    read_position();
+  [[gnu::flatten]] void parse() {
     while (skip_separators(), !rest_.empty()) {
       if (chess::is_letter(rest_[0])) {
         read_operation();
@@ -35,7 +53,6 @@ class LineParser {
         read_loose_result();
       }
     }
-    return entry_;
   }
 
  private:
@@ -60,24 +77,6 @@ class LineParser {
   std::string_view take_operand() {
     chess::skip_blanks(rest_);
     return rest_.starts_with('"') ? take_enclosed('"') : take_word();
-  }
-
-  void read_position() {
-    const std::string_view line = rest_;
-    std::array<std::string_view, 6> fields;
-    for (std::string_view& field : std::span(fields).first(4)) field = take_word();
-    if (fields[3].empty()) {
-      fail(ErrorKind::kDamaged, "{} does not start with four FEN fields", quote(line));
-    }
-    const std::string_view after_position = rest_;
-    const auto is_clock = [&](std::string_view& field) {
-      field = take_word();
-      return !field.empty() && chess::is_digit(field[0]) && chess::to_integer(field);
-    };
-    const bool has_clocks = is_clock(fields[4]) && is_clock(fields[5]);
-    if (!has_clocks) rest_ = after_position;
-    entry_ = chess::parse_fen_fields(std::span(fields).first(has_clocks ? 6 : 4));
-    entry_.missing = entry_.missing | chess::Fields{Field::kMove, Field::kScore, Field::kResult};
   }
 
   bool set_result(std::string_view text) {
@@ -115,18 +114,41 @@ class LineParser {
     return value;
   }
 
+  // Reads `name` and a space, if they come next.
+  bool take_name(std::string_view name) {
+    if (rest_.size() <= name.size() || !rest_.starts_with(name) || rest_[name.size()] != ' ')
+      return false;
+    rest_.remove_prefix(name.size() + 1);
+    return true;
+  }
+
+  // The usual ones are quicker to recognize than to cut out and look up.
   void read_operation() {
+    if (take_name("c9")) return read_operands("c9");
+    if (take_name("ce")) return read_operands("ce");
+    if (take_name("bm")) return read_operands("bm");
+    if (take_name("sm")) return read_operands("sm");
+    if (take_name("hmvc")) return read_operands("hmvc");
+    if (take_name("fmvn")) return read_operands("fmvn");
     const std::string_view name = take_word();
     if (!std::ranges::all_of(name, chess::is_name_letter)) {
       fail(ErrorKind::kDamaged, "{} is not the name of an operation", quote(name));
     }
-    const std::string_view operand = take_operand();
+    read_operands(name);
+  }
+
+  void skip_operands() {
     while (chess::skip_blanks(rest_), !rest_.empty() && rest_[0] != ';' && rest_[0] != '[') {
       const bool quoted = rest_[0] == '"';
       if (const std::string_view more = take_operand(); !quoted && starts_something_else(more)) {
         fail(ErrorKind::kDamaged, "a semicolon or a line end is missing before {}", quote(more));
       }
     }
+  }
+
+  void read_operands(std::string_view name) {
+    const std::string_view operand = take_operand();
+    if (!chess::take_prefix(rest_, ";")) skip_operands();
 
     if (name == "c9") {
       // It is a result only by habit, and may hold anything.
@@ -149,13 +171,17 @@ class LineParser {
 
   std::string_view rest_;
   TextBlock& block_;
-  chess::Entry entry_;
+  chess::Entry& entry_;
 };
 
-void read(TextBlock& block) {
-  read_lines(block,
-             [](std::string_view line, TextBlock& text) { return LineParser(line, text).parse(); });
+chess::Entry parse_line(std::string_view line, TextBlock& block) {
+  chess::Entry entry = take_position(line);
+  entry.missing = entry.missing | chess::Fields{Field::kMove, Field::kScore, Field::kResult};
+  LineParser(line, block, entry).parse();
+  return entry;
 }
+
+void read(TextBlock& block) { read_lines(block, parse_line); }
 
 class EpdWriter final : public Writer {
  public:

@@ -29,14 +29,16 @@ void read_lines(TextBlock& block, chess::Entry (*parse)(std::string_view line, T
     }
     const std::string_view line = bare(whole);
     if (is_blank_or_comment(line)) continue;
-    chess::Entry entry;
+    bool parsed = false;
     try {
-      entry = parse(line, block);
+      // It is built in place, for a copy would stall on the stores that built it.
+      chess::Entry entry = parse(line, block);
+      parsed = true;
+      block.take(entry);
     } catch (const Error& error) {
+      if (parsed) throw;
       block.report(start, error.what());
-      continue;
     }
-    block.take(entry);
   }
 }
 
