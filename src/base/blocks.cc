@@ -48,7 +48,8 @@ class Spares {
   void give(Blocks one) {
     const Block& block = one.front();
     if (block.bytes > kMostSpareBlockBytes) return;
-    ::madvise(block.start, block.bytes, MADV_FREE);
+    // On small pages the advice would cost more than filling the block does.
+    if (block.bytes >= kHugePageBytes) ::madvise(block.start, block.bytes, MADV_FREE);
     Blocks dropped;  // freed once the lock is released
     const std::lock_guard lock(mutex_);
     bytes_ += block.bytes;

@@ -2,6 +2,8 @@
 // on every bit of it: docs/order.md defines it, and it cannot change.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -48,7 +50,16 @@ class Random {
 template <class T>
 void shuffle(std::span<T> items, uint64_t key) {
   Random random(key);
-  for (size_t i = 1; i < items.size(); ++i) std::swap(items[i], items[random.below(i + 1)]);
+  // In a long list every partner is a miss in the cache, so they are drawn and fetched in bursts.
+  std::array<size_t, 128> partners;
+  for (size_t first = 1; first < items.size(); first += partners.size()) {
+    const size_t count = std::min(partners.size(), items.size() - first);
+    for (size_t i = 0; i < count; ++i) {
+      partners[i] = random.below(first + i + 1);
+      __builtin_prefetch(&items[partners[i]], /*rw=*/0, /*locality=*/1);
+    }
+    for (size_t i = 0; i < count; ++i) std::swap(items[first + i], items[partners[i]]);
+  }
 }
 
 // A keyed permutation of [0, size) that is computed and not stored: a Feistel network on the next

@@ -26,23 +26,35 @@ int write_rows(const auto& set, const auto& board, const Rows& rows) {
   return set.write(board, rows);
 }
 
+using Gathered = std::array<chess::Record, 512>;
+
+// Each record of a large window is a miss in the cache and in the TLB. The misses overlap only in a
+// loop that does nothing else.
+inline void gather(RecordRefs records, Gathered& gathered) {
+  constexpr size_t kLookAhead = 64;
+  for (size_t i = 0; i < std::min(gathered.size(), records.size()); ++i) {
+    if (i + kLookAhead < records.size())
+      __builtin_prefetch(records[i + kLookAhead], /*rw=*/0, /*locality=*/1);
+    gathered[i] = *records[i];
+  }
+}
+
 // Returns the number of indices in each of the two arrays.
 template <class AnyBoard>
 size_t write_batch(const BatchLayout& layout, RecordRefs records, const Outputs& out) {
-  // Each record of a large window is a miss in the cache.
-  constexpr size_t kLookAhead = 32;
   const std::span<const Block> blocks = layout.features.blocks();
   const auto width = static_cast<size_t>(layout.features.width());
+  Gathered gathered;
   std::array<AnyBoard, AnyBoard::kAtOnce> boards;
   uint8_t* next_count = out.counts;
   size_t total = 0;
   for (size_t i = 0; i < records.size(); ++i) {
-    if (i + kLookAhead < records.size()) __builtin_prefetch(records[i + kLookAhead]);
+    if (i % gathered.size() == 0) gather(records.subspan(i), gathered);
     if (i % boards.size() == 0) {
       for (size_t k = 0; k < std::min(boards.size(), records.size() - i); ++k)
-        boards[k].load(*records[i + k]);
+        boards[k].load(gathered[(i + k) % gathered.size()]);
     }
-    const chess::Record& record = *records[i];
+    const chess::Record& record = gathered[i % gathered.size()];
     const AnyBoard& board = boards[i % boards.size()];
     const int white = int{layout.side_to_move_first} & int{record.black_to_move};
     const size_t row_start = total;

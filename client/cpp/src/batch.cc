@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <vector>
 
 #include "sparsefeed/client.h"
@@ -15,14 +13,15 @@ constexpr size_t kRowsAtOnce = 64;
 
 // Writes a whole run: `count` features, and padding after them.
 template <class T, class From>
-void write_run(const From* features, size_t count, T offset, T padding, T* out) {
-  std::array<T, kRun> run;
+void write_run(const From* __restrict features, size_t count, T offset, T padding,
+               T* __restrict out) {
   const auto real = static_cast<int32_t>(count);
+  // Unrolled any sooner, it would be vectorized badly.
+#pragma GCC unroll 4
   for (int32_t i = 0; i < static_cast<int32_t>(kRun); ++i) {
     const T feature = static_cast<T>(features[i]) + offset;
-    run[i] = i < real ? feature : padding;
+    out[i] = i < real ? feature : padding;
   }
-  std::memcpy(out, run.data(), sizeof(run));
 }
 
 // `offsets` are added to the features, block by block.
@@ -37,21 +36,25 @@ void pad(const Batch& batch, std::span<const From> features, std::span<const uin
   }
   const uint8_t* next_count = batch.counts.data();
   for (size_t row = 0; row < batch.size(); ++row) {
-    if (row % kRowsAtOnce == 0)
+    if (width > kRun && row % kRowsAtOnce == 0) {
       std::fill_n(out.data() + row * width, std::min(kRowsAtOnce, batch.size() - row) * width,
                   padding);
+    }
+    const size_t end = (row + 1) * width;
     size_t place = row * width;
     for (const uint32_t block_offset : offsets) {
       const auto offset = static_cast<T>(block_offset);
       const size_t count = *next_count++;
-      if (place + count > (row + 1) * width || count > features.size()) {
+      if (place + count > end || count > features.size()) {
         throw Error(Error::Code::kServer, "a batch's counts do not fit its indices");
       }
       if (count + kRun <= std::min(features.size(), out.size() - place)) {
-        for (size_t i = 0; i < count; i += kRun)
+        write_run(features.data(), count, offset, padding, &out[place]);
+        for (size_t i = kRun; i < count; i += kRun)
           write_run(&features[i], count - i, offset, padding, &out[place + i]);
       } else {
         for (size_t i = 0; i < count; ++i) out[place + i] = static_cast<T>(features[i]) + offset;
+        std::fill(out.data() + place + count, out.data() + end, padding);
       }
       place += count;
       features = features.subspan(count);
@@ -59,14 +62,29 @@ void pad(const Batch& batch, std::span<const From> features, std::span<const uin
   }
 }
 
+#ifdef __x86_64__
+[[gnu::target("avx2"), gnu::flatten]] void pad_with_avx2(const Batch& batch,
+                                                         std::span<const uint16_t> indices,
+                                                         std::span<int32_t> out) {
+  pad(batch, indices, batch.block_offsets, -1, out);
+}
+#endif
+
+void pad_indices(const Batch& batch, std::span<const uint16_t> indices, std::span<int32_t> out) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return pad_with_avx2(batch, indices, out);
+#endif
+  pad(batch, indices, batch.block_offsets, -1, out);
+}
+
 }  // namespace
 
 void Batch::pad_first_rows(std::span<int32_t> out) const {
-  pad<int32_t, uint16_t>(*this, first_indices, block_offsets, -1, out);
+  pad_indices(*this, first_indices, out);
 }
 
 void Batch::pad_second_rows(std::span<int32_t> out) const {
-  pad<int32_t, uint16_t>(*this, second_indices, block_offsets, -1, out);
+  pad_indices(*this, second_indices, out);
 }
 
 void Batch::pad_values(std::span<float> out) const {

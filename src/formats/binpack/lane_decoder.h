@@ -137,10 +137,9 @@ class LaneDecoder {
   // The one that this step has read.
   chess::Entry entry_in(const States& now, const States& next, int lane) const {
     const int v = kVectors == 1 ? 0 : lane / V::kWidth;
-    const chess::Position position = position_in(now[v], lane);
-    const uint32_t turn = -static_cast<uint32_t>(position.side_to_move);
+    const uint32_t turn = wide(now[v].ahead, lane) == State::kBlack ? ~0U : 0;
     return {
-        .position = position,
+        .position = position_in(now[v], lane),
         .move = {static_cast<chess::Square>(wide(moves_[v].from, lane)),
                  static_cast<chess::Square>(wide(moves_[v].to, lane))},
         .score = static_cast<int16_t>(number(next[v].score, lane)),
