@@ -28,36 +28,16 @@ struct BatchStart {
 struct Blocks {
   std::vector<float> floats;
   std::vector<int> ints;
+
+  // Of the rows that were last written, by side. The trainer only reads a batch, so the next one
+  // finds nine tenths of its padding in place.
+  std::array<std::vector<uint32_t>, 2> row_lengths;
+  uint32_t width = 0;
 };
 
 // The blocks are left with room for that many more numbers after these arrays.
-inline BatchStart lay_out(const client::Batch& batch, Blocks& blocks, size_t more_floats,
-                          size_t more_ints) {
-  const size_t size = batch.size();
-  const size_t padded = size * batch.width;
-  // One spare, so that an empty batch has no null pointers, which NumPy refuses.
-  blocks.floats.resize(3 * size + more_floats + 1);
-  blocks.ints.resize(2 * padded + more_ints + 1);
-  float* floats = blocks.floats.data();
-  int* ints = blocks.ints.data();
-  std::ranges::copy(batch.white_to_move, floats);
-  std::ranges::transform(batch.result, floats + size,
-                         [](float result) { return (result + 1) / 2; });
-  std::ranges::copy(batch.score, floats + 2 * size);
-  batch.pad_first_rows({ints, padded});
-  batch.pad_second_rows({ints + padded, padded});
-  const auto active = static_cast<int>(batch.first_indices.size());
-  return {static_cast<int>(batch.num_inputs),
-          static_cast<int>(size),
-          floats,
-          floats + size,
-          floats + 2 * size,
-          active,
-          active,
-          static_cast<int>(batch.width),
-          ints,
-          ints + padded};
-}
+BatchStart lay_out(const client::Batch& batch, Blocks& blocks, size_t more_floats,
+                   size_t more_ints);
 
 namespace nnue_2025 {
 

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "base/blocks.h"
 #include "base/cpu.h"
 #include "server/commands/commands.h"
 #include "server/http/http_server.h"
@@ -96,6 +97,8 @@ void serve(const ServeOptions& options) {
   Daemon daemon(
       {Settings::load(flags), folder ? Roots::Symlinks::kFollowed : Roots::Symlinks::kConfined});
   const Settings& settings = daemon.settings();
+  // Enough for an unfiltered window, or for a large tile, where the budget allows.
+  keep_spare_blocks(std::clamp<uint64_t>(settings.engine.memory_bytes / 8, 128 << 20, 512 << 20));
   log::configure(settings.log_level, settings.log_format);
   RpcServer server(daemon);
   std::optional<HttpServer> http;

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <new>
@@ -10,6 +11,7 @@
 namespace sparsefeed {
 namespace {
 
+constexpr size_t kLineBytes = 64;
 constexpr size_t kLargeBytes = size_t{1} << 20;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 constexpr size_t kGranuleBytes = size_t{64} << 10;  // a whole number of pages on any system
@@ -47,18 +49,20 @@ class Spares {
 
   void give(Blocks one) {
     const Block& block = one.front();
-    if (block.bytes > kMostSpareBlockBytes) return;
+    if (block.bytes > most_bytes) return;
     // On small pages the advice would cost more than filling the block does.
     if (block.bytes >= kHugePageBytes) ::madvise(block.start, block.bytes, MADV_FREE);
     Blocks dropped;  // freed once the lock is released
     const std::lock_guard lock(mutex_);
     bytes_ += block.bytes;
     blocks_.splice(blocks_.begin(), one);
-    while (bytes_ > kMostSpareBlockBytes) {
+    while (bytes_ > most_bytes) {
       bytes_ -= blocks_.back().bytes;
       dropped.splice(dropped.end(), blocks_, std::prev(blocks_.end()));
     }
   }
+
+  std::atomic<size_t> most_bytes = size_t{32} << 20;
 
  private:
   std::mutex mutex_;  // guards the two below
@@ -85,6 +89,8 @@ struct Loan {
 
 }  // namespace
 
+void keep_spare_blocks(size_t bytes) { spares().most_bytes = bytes; }
+
 std::shared_ptr<void> allocate_block(size_t bytes) {
   if (bytes < kLargeBytes) {
     return {::operator new(bytes), [](void* data) { ::operator delete(data); }};
@@ -100,9 +106,20 @@ std::shared_ptr<void> allocate_block(size_t bytes) {
   return {loan, loan->block.front().start};
 }
 
-void advise_huge_pages(void* start, size_t bytes) {
-  if (std::align(kHugePageBytes, kHugePageBytes, start, bytes) == nullptr) return;
-  ::madvise(start, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
+// A large one has its owner in the line before it.
+void* detail::borrow(size_t bytes) {
+  if (bytes < kLargeBytes) return ::operator new(bytes, std::align_val_t{kLineBytes});
+  std::shared_ptr<void> block = allocate_block(kLineBytes + bytes);
+  auto* line = static_cast<std::byte*>(block.get());
+  new (line) std::shared_ptr<void>(std::move(block));
+  return line + kLineBytes;
+}
+
+void detail::give_back(void* start, size_t bytes) {
+  if (bytes < kLargeBytes) return ::operator delete(start, std::align_val_t{kLineBytes});
+  auto* owner =
+      reinterpret_cast<std::shared_ptr<void>*>(static_cast<std::byte*>(start) - kLineBytes);
+  const std::shared_ptr<void> last = std::move(*owner);
 }
 
 }  // namespace sparsefeed

@@ -6,22 +6,38 @@
 
 namespace sparsefeed {
 
-// Freed blocks that are kept for reuse, in all. The kernel takes them back if memory runs short.
-inline constexpr size_t kMostSpareBlockBytes = size_t{128} << 20;
+// Freed blocks are kept for reuse up to this size in all, which starts at 32 MiB. The kernel takes
+// them back if memory runs short.
+void keep_spare_blocks(size_t bytes);
 
 // Memory with undefined contents. Having the kernel fault in and clear a large block costs more
 // than filling it, so large ones are on huge pages and are reused. Thread-safe.
 std::shared_ptr<void> allocate_block(size_t bytes);
 
-// For the whole huge pages that lie within the range.
-void advise_huge_pages(void* start, size_t bytes);
+namespace detail {
 
-// Reserves room, and asks for huge pages under it. That saves most
-// page faults, and most misses in the TLB when it is read out of order.
+// Aligned to a cache line.
+void* borrow(size_t bytes);
+void give_back(void* start, size_t bytes);
+
+}  // namespace detail
+
+// Gives a vector its memory from allocate_block.
 template <class T>
-void reserve_on_huge_pages(std::vector<T>& items, size_t count) {
-  items.reserve(count);
-  advise_huge_pages(items.data(), items.capacity() * sizeof(T));
-}
+struct BlockAllocator {
+  using value_type = T;  // NOLINT(readability-identifier-naming): the standard's name
+
+  BlockAllocator() = default;
+  template <class Other>
+  explicit BlockAllocator(const BlockAllocator<Other>& /*other*/) {}
+
+  T* allocate(size_t count) { return static_cast<T*>(detail::borrow(count * sizeof(T))); }
+  void deallocate(T* items, size_t count) { detail::give_back(items, count * sizeof(T)); }
+
+  bool operator==(const BlockAllocator&) const = default;
+};
+
+template <class T>
+using BlockVector = std::vector<T, BlockAllocator<T>>;
 
 }  // namespace sparsefeed

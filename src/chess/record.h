@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "base/blocks.h"
 #include "chess/bit_kits.h"
 #include "chess/position.h"
 
@@ -41,6 +42,8 @@ struct alignas(32) Record {
 };
 
 static_assert(sizeof(Record) == 32);
+
+using Records = BlockVector<Record>;
 
 // It writes in place: to copy a record that was just built stalls on the stores that built it.
 template <class BitKit>

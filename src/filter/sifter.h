@@ -5,7 +5,6 @@
 #include <span>
 #include <vector>
 
-#include "base/blocks.h"
 #include "base/error.h"
 #include "chess/record.h"
 #include "filter/sieve.h"
@@ -35,7 +34,7 @@ struct Harvest {
 
   uint64_t entries = 0;
   std::vector<Run> runs;
-  std::vector<chess::Record> records;
+  chess::Records records;
   Histogram histogram{};  // in place of records, when calibrating
 
   bool operator==(const Harvest&) const = default;
@@ -113,7 +112,13 @@ class Sifter {
     if ((no_score && settings.skip_no_score) || (placeholder && settings.skip_placeholder_zero)) {
       return;
     }
-    judge(entry, ordinal, pack);
+    if (sieve_->calibrating()) return calibrate(entry);
+    const int pieces = chess::count(occupied_in(entry));
+    const Chance drawn = draw(key_, ordinal);
+    if (drawn < sieve_->chance_at_most(entry.ply, pieces) &&
+        drawn < sieve_->chance_of(entry, pieces)) {
+      keep_if_admitted(entry, pack);
+    }
   }
 
   void offer(std::span<const chess::Record> records) {
@@ -125,25 +130,22 @@ class Sifter {
     keep(records);
   }
 
-  // For a kernel that counts the entries itself.
+  // The next three are also for a kernel that counts and draws for the entries itself.
+
   void keep(std::span<const chess::Record> records) {
     while (harvest_.records.capacity() - harvest_.records.size() < records.size()) grow();
     harvest_.records.insert(harvest_.records.end(), records.begin(), records.end());
   }
 
-  // Applies the rules that need no history, to an entry that passed those that do.
-  void judge(const auto& entry, uint32_t ordinal, const auto& pack) {
-    if (keeps_all_) return keep(entry, pack);
+  // For an entry that has passed the rules that need history.
+  void calibrate(const auto& entry) {
     const int pieces = chess::count(occupied_in(entry));
-    if (sieve_->calibrating()) {
-      if (sieve_->admits(entry)) harvest_.histogram[pieces] += sieve_->chance_of(entry, pieces);
-      return;
-    }
-    const Chance drawn = draw(key_, ordinal);
-    if (drawn < sieve_->chance_at_most(entry.ply, pieces) &&
-        drawn < sieve_->chance_of(entry, pieces) && sieve_->admits(entry)) {
-      keep(entry, pack);
-    }
+    if (sieve_->admits(entry)) harvest_.histogram[pieces] += sieve_->chance_of(entry, pieces);
+  }
+
+  // For an entry that has won its draw.
+  void keep_if_admitted(const auto& entry, const auto& pack) {
+    if (sieve_->admits(entry)) keep(entry, pack);
   }
 
   Harvest finish() && {
@@ -172,7 +174,7 @@ class Sifter {
     const size_t size = harvest_.records.capacity();
     const size_t more = std::max(size == 0 ? expected_ : size / 2, size_t{8});
     allowance_->take(more);
-    reserve_on_huge_pages(harvest_.records, size + more);
+    harvest_.records.reserve(size + more);
   }
 
   const Sieve* sieve_;

@@ -52,7 +52,7 @@ Json inspect_positions(std::span<const FileLocation> locations, const Inspection
        .digest =
            [&](const Stop&, formats::BlockContents& contents) {
              filter::Audit audit = auditor.audit_runs(contents.harvest);
-             contents.harvest.records = std::vector<chess::Record>();
+             contents.harvest.records = chess::Records();
              return audit;
            }},
       session.workers);

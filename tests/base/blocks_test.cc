@@ -11,6 +11,7 @@ namespace {
 constexpr size_t kMebibyte = size_t{1} << 20;
 
 TEST(Blocks, AFreedLargeBlockIsReusedForASimilarSize) {
+  keep_spare_blocks(128 * kMebibyte);
   const void* const first = allocate_block(40 * kMebibyte).get();
   EXPECT_NE(allocate_block(20 * kMebibyte).get(), first);
   EXPECT_NE(allocate_block(44 * kMebibyte).get(), first);
@@ -28,6 +29,24 @@ TEST(Blocks, BlocksInUseKeepTheirContents) {
   const auto kept = filled('b');
   filled('c');
   EXPECT_EQ(std::ranges::count(std::span(static_cast<char*>(kept.get()), kBytes), 'b'), kBytes);
+}
+
+TEST(Blocks, AVectorGrowsIntoALargeBlockAndGivesItBack) {
+  struct alignas(32) Item {
+    size_t number;
+  };
+  constexpr size_t kCount = 4 * kMebibyte / sizeof(Item);
+  const Item* start = nullptr;
+  {
+    BlockVector<Item> items;
+    for (size_t i = 0; i < kCount; ++i) {
+      items.push_back({i});
+      ASSERT_EQ(reinterpret_cast<uintptr_t>(items.data()) % alignof(Item), 0);
+    }
+    for (size_t i = 0; i < kCount; ++i) ASSERT_EQ(items[i].number, i);
+    start = items.data();
+  }
+  EXPECT_EQ(BlockVector<Item>(kCount).data(), start);
 }
 
 }  // namespace

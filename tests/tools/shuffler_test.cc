@@ -18,7 +18,7 @@ TEST(Shuffler, EveryOrderIsAsLikelyWithPilesOfUnequalSize) {
     OutputFile spool(folder.path() / std::to_string(key));
     Shuffler::State state;
     Shuffler shuffler(spool, 2 * sizeof(chess::Record), key, state);
-    using Pile = std::vector<chess::Record>;
+    using Pile = chess::Records;
     for (Pile pile : {Pile{{.ply = 0}, {.ply = 1}}, Pile{{.ply = 2}, {.ply = 3}}, Pile{{.ply = 4}}})
       shuffler.add_pile(pile);
     std::vector<int> order;

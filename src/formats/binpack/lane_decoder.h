@@ -68,7 +68,7 @@ class LaneDecoder {
     if (staging_) {
       stage();
     } else if ((hopeful &= busy_ & usual) != 0) {
-      judge(hopeful);
+      calibrating_ ? calibrate(hopeful) : judge(hopeful);
     }
     for (uint32_t leaving = busy_ & (last | ~usual); leaving != 0; leaving &= leaving - 1) {
       const int lane = std::countr_zero(leaving);
@@ -147,11 +147,31 @@ class LaneDecoder {
         .result = static_cast<int8_t>((number(chains_[v].whites_result, lane) ^ turn) - turn)};
   }
 
-  [[gnu::noinline, gnu::flatten]] void judge(uint32_t hopeful) {
+  // Without a branch, so that the lanes' long calculations overlap.
+  uint32_t winners_among(uint32_t hopeful) const {
+    uint32_t winners = 0;
     for (; hopeful != 0; hopeful &= hopeful - 1) {
       const int lane = std::countr_zero(hopeful);
-      jobs_[lane]->sifter.judge(entry_in(*now_, *next_, lane),
-                                number((*now_)[lane / V::kWidth].ordinal, lane), packer());
+      const State& state = (*now_)[lane / V::kWidth];
+      const filter::Sifter& sifter = jobs_[lane]->sifter;
+      const filter::Chance chance = sifter.sieve().chance_of(
+          entry_in(*now_, *next_, lane), static_cast<int>(number(state.pieces, lane)));
+      winners |= uint32_t{filter::draw(sifter.key(), number(state.ordinal, lane)) < chance} << lane;
+    }
+    return winners;
+  }
+
+  [[gnu::noinline, gnu::flatten]] void judge(uint32_t hopeful) {
+    for (uint32_t rest = winners_among(hopeful); rest != 0; rest &= rest - 1) {
+      const int lane = std::countr_zero(rest);
+      jobs_[lane]->sifter.keep_if_admitted(entry_in(*now_, *next_, lane), packer());
+    }
+  }
+
+  [[gnu::noinline, gnu::flatten]] void calibrate(uint32_t hopeful) {
+    for (; hopeful != 0; hopeful &= hopeful - 1) {
+      const int lane = std::countr_zero(hopeful);
+      jobs_[lane]->sifter.calibrate(entry_in(*now_, *next_, lane));
     }
   }
 
@@ -295,6 +315,7 @@ class LaneDecoder {
   std::array<ChunkJob*, kLanes> jobs_{};
   uint32_t busy_ = 0;  // a bit per lane
   const bool has_fast_pext_ = has_fast_pext();
+  const bool calibrating_ = waiting_.front().sifter.sieve().calibrating();
 
   // Where all is kept, each step packs its entries into the next slot, and they go on in runs.
   const bool staging_ = has_fast_pext_ && waiting_.front().sifter.sieve().keeps_all();

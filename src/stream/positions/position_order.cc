@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/blocks.h"
 #include "base/random.h"
 #include "stream/positions/block_reader.h"
 #include "stream/positions/keys.h"
@@ -129,7 +128,7 @@ class PositionOrder final : public Order {
                         file->location.name, index, count, note));
       }
     }
-    reserve_on_huge_pages(window->order, size);
+    window->order.reserve(size);
     for (const auto& records : window->blocks) {
       for (const chess::Record& record : records) window->order.push_back(&record);
     }

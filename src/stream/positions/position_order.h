@@ -39,8 +39,8 @@ struct PositionWindow final : Window {
   size_t bytes() const override;
   uint64_t size() const override { return order.size(); }
 
-  std::vector<std::vector<chess::Record>> blocks;
-  std::vector<const chess::Record*> order;
+  std::vector<chess::Records> blocks;
+  BlockVector<const chess::Record*> order;
 };
 
 // Calibrates on a sample of each source. The product is an Order of PositionWindows.

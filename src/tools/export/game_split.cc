@@ -60,7 +60,7 @@ GameSplit::GameSplit(std::span<const Input> files, const config::Split& sizes, c
   while (const std::optional<ScannedBlock> block = scan.next()) {
     findings.add(block->contents, stop_at_damage, session.terminal);
     findings.add_yield(files[block->stop.file], *block);
-    const std::vector<Record>& records = block->contents.harvest.records;
+    const chess::Records& records = block->contents.harvest.records;
     if (block->stop.block == 0) previous = {};
     if (!records.empty()) {
       games += starts_game(previous, records.front());
@@ -73,15 +73,15 @@ GameSplit::GameSplit(std::span<const Input> files, const config::Split& sizes, c
   ends_ = ends_of_parts(games, sizes);
 }
 
-std::vector<Record> GameSplit::select(size_t part, uint64_t place, const filter::Harvest& block,
-                                      const filter::Sieve& sieve) const {
+chess::Records GameSplit::select(size_t part, uint64_t place, const filter::Harvest& block,
+                                 const filter::Sieve& sieve) const {
   const Permutation order(games(), make_key(kGameKey));
   const auto is_in_part = [&](uint64_t game) {
     return game < games() && std::ranges::upper_bound(ends_, order[game]) == ends_.begin() + part;
   };
   uint64_t game = first_games_[place];
   bool wanted = is_in_part(game);
-  std::vector<Record> kept;
+  chess::Records kept;
 
   // The other parts' games are sifted too, so that the draws are those of an export with no split.
   filter::Allowance unlimited(UINT64_MAX);
@@ -97,7 +97,7 @@ std::vector<Record> GameSplit::select(size_t part, uint64_t place, const filter:
       sifter.progress() = progress;
       sifter.offer(std::span(block.records).subspan(first, next - first));
       progress = sifter.progress();
-      const std::vector<Record> sifted = std::move(sifter).finish().records;
+      const chess::Records sifted = std::move(sifter).finish().records;
       if (wanted) kept.insert(kept.end(), sifted.begin(), sifted.end());
     }
   }

@@ -24,8 +24,8 @@ class GameSplit {
   uint64_t games() const { return ends_.back(); }
 
   // Of the unfiltered block at `place`, what belongs to that part and passes the sieve.
-  std::vector<chess::Record> select(size_t part, uint64_t place, const filter::Harvest& block,
-                                    const filter::Sieve& sieve) const;
+  chess::Records select(size_t part, uint64_t place, const filter::Harvest& block,
+                        const filter::Sieve& sieve) const;
 
  private:
   std::vector<uint64_t> first_games_;  // by place

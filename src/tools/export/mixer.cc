@@ -39,7 +39,7 @@ Mixer::Mixer(Plan& plan, const Plan::Part& part, const Session& session, State& 
   }
 }
 
-void Mixer::fill(std::vector<chess::Record>& out, uint64_t enough, uint64_t most) {
+void Mixer::fill(chess::Records& out, uint64_t enough, uint64_t most) {
   const uint64_t wanted = part_.positions.value_or(UINT64_MAX);
   while (!state_.finished && out.size() < enough) {
     const uint64_t room = std::min(most - out.size(), wanted - given());
@@ -86,9 +86,9 @@ std::vector<uint64_t> Mixer::apportion(uint64_t count) const {
   return counts;
 }
 
-void Mixer::mix_round(uint64_t count, std::vector<chess::Record>& out) {
+void Mixer::mix_round(uint64_t count, chess::Records& out) {
   const std::vector<uint64_t> counts = apportion(count);
-  std::vector<std::vector<chess::Record>> slices(taps_.size());
+  std::vector<chess::Records> slices(taps_.size());
   double final_total = HUGE_VAL;
   for (size_t i = 0; i < taps_.size(); ++i) {
     draw(i, counts[i], slices[i]);
@@ -109,7 +109,7 @@ void Mixer::mix_round(uint64_t count, std::vector<chess::Record>& out) {
 }
 
 // A source starts again only if the job says how much to write.
-void Mixer::draw(size_t source, uint64_t count, std::vector<chess::Record>& out) {
+void Mixer::draw(size_t source, uint64_t count, chess::Records& out) {
   const Tap::Cursor& cursor = state_.cursors[source];
   // A harsh filter can leave a small source's pass empty by chance, but not this many.
   constexpr uint64_t kMostEmptyPasses = 64;

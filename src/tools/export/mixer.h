@@ -24,7 +24,7 @@ class Mixer {
 
   // Appends until `out` has `enough` or the part is finished, and never past `most`. Between the
   // two it stops where a block ends, so that games stay whole.
-  void fill(std::vector<chess::Record>& out, uint64_t enough, uint64_t most);
+  void fill(chess::Records& out, uint64_t enough, uint64_t most);
 
   // What the user should know about the part, once it is finished.
   std::vector<std::string> warnings() const;
@@ -33,8 +33,8 @@ class Mixer {
   uint64_t given() const;
   double done() const;
   std::vector<uint64_t> apportion(uint64_t count) const;
-  void mix_round(uint64_t count, std::vector<chess::Record>& out);
-  void draw(size_t source, uint64_t count, std::vector<chess::Record>& out);
+  void mix_round(uint64_t count, chess::Records& out);
+  void draw(size_t source, uint64_t count, chess::Records& out);
   [[noreturn]] void fail_barren(size_t source) const;
 
   const Plan& plan_;

@@ -20,7 +20,7 @@ struct Encoded {
   formats::Tally losses;
 };
 
-Encoded encode(const formats::Format& format, const std::vector<Record>& records) {
+Encoded encode(const formats::Format& format, const chess::Records& records) {
   Encoded encoded;
   encoded.bytes.reserve(records.size() * sizeof(Record));
   const auto writer = format.make_writer([&](std::span<const uint8_t> bytes) {
@@ -91,7 +91,7 @@ class PartWriter {
   void read() {
     Mixer mixer(plan_, part_, session_, state_.mixer, whole_.findings);
     begin(shuffler_ ? "reading" : "writing");
-    std::vector<Record> records;
+    chess::Records records;
     while (!state_.mixer.finished) {
       checkpoint_if_due();
       records.clear();
@@ -122,7 +122,7 @@ class PartWriter {
     session_.terminal.begin(part_.blocks ? stage + " " + part_.name : stage);
   }
 
-  void write(std::function<std::vector<Record>()> fetch) {
+  void write(std::function<chess::Records()> fetch) {
     while (pipeline_.full() || (!pipeline_.empty() && pipeline_.ready())) append_oldest();
     pipeline_.push(
         [format = plan_.job.target, fetch = std::move(fetch)] { return encode(*format, fetch()); });
@@ -173,7 +173,7 @@ void rehearse_parts(Plan& plan, const Session& session) {
     Mixer::State state;
     Findings findings;
     session.terminal.begin("checking");
-    std::vector<Record> records;
+    chess::Records records;
     Mixer(plan, part, session, state, findings).fill(records, kLeastBatch, kLeastBatch);
     if (!state.finished) continue;
     const Encoded encoded = encode(*plan.job.target, records);

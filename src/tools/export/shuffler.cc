@@ -67,7 +67,7 @@ uint64_t Shuffler::left() const {
   return state_.spooled - std::accumulate(state_.dealt.begin(), state_.dealt.end(), uint64_t{0});
 }
 
-std::function<std::vector<Record>()> Shuffler::deal() {
+std::function<chess::Records()> Shuffler::deal() {
   const size_t piles = state_.dealt.size();
   std::vector<uint64_t> tops(piles);
   std::vector<uint64_t> sizes(piles);
@@ -85,7 +85,7 @@ std::function<std::vector<Record>()> Shuffler::deal() {
 
   return [&spool = spool_, key = make_key(key_, kBatchKey, batch), size, tops = std::move(tops),
           counts = std::move(counts)] {
-    std::vector<Record> records(size);
+    chess::Records records(size);
     std::span<Record> rest = records;
     for (size_t pile = 0; pile < tops.size(); ++pile) {
       spool.read(tops[pile] * sizeof(Record), std::as_writable_bytes(rest.first(counts[pile])));

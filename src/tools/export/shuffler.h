@@ -34,7 +34,7 @@ class Shuffler {
   uint64_t left() const;
 
   // The next batch, as a function that fetches it on any thread.
-  std::function<std::vector<chess::Record>()> deal();
+  std::function<chess::Records()> deal();
 
   // Frees the disk of what has been dealt. No batch may be waiting to be fetched.
   void discard_dealt();

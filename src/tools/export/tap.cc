@@ -22,7 +22,7 @@ bool Tap::has_more() {
   return true;
 }
 
-uint64_t Tap::take(uint64_t most, std::vector<chess::Record>& out) {
+uint64_t Tap::take(uint64_t most, chess::Records& out) {
   if (!has_more()) return 0;
   const auto rest = std::span(block_).subspan(cursor_.offset);
   const auto taken = rest.first(std::min<uint64_t>(most, rest.size()));

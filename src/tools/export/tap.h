@@ -38,7 +38,7 @@ class Tap {
   bool has_more();
 
   // Appends up to `most` positions, all from one block, and returns how many. 0 ends the pass.
-  uint64_t take(uint64_t most, std::vector<chess::Record>& out);
+  uint64_t take(uint64_t most, chess::Records& out);
 
   void start_next_pass();
 
@@ -56,7 +56,7 @@ class Tap {
   Cursor& cursor_;
   const filter::Sieve everything_;
   std::optional<Places> places_;
-  std::vector<chess::Record> block_;
+  chess::Records block_;
   std::optional<Scan> scan_;  // last, for its tasks use the rest
 };
 

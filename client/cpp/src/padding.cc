@@ -1,15 +1,15 @@
-#include <algorithm>
-#include <vector>
+#include "padding.h"
 
-#include "sparsefeed/client.h"
+#include <algorithm>
 
 namespace sparsefeed::client {
 namespace {
 
 // Most blocks have fewer features, so that a row is written without a loop to mispredict.
 constexpr size_t kRun = 32;
-// Rows are padded this many at a time, and are still in the cache when their features come.
-constexpr size_t kRowsAtOnce = 64;
+// Wide rows lie too far apart for the CPU to fetch them ahead by itself.
+constexpr size_t kRowsAhead = 8;
+constexpr size_t kNumbersPerLine = 16;
 
 // Writes a whole run: `count` features, and padding after them.
 template <class T, class From>
@@ -27,18 +27,19 @@ void write_run(const From* __restrict features, size_t count, T offset, T paddin
 // `offsets` are added to the features, block by block.
 template <class T, class From>
 void pad(const Batch& batch, std::span<const From> features, std::span<const uint32_t> offsets,
-         T padding, std::span<T> out) {
+         T padding, std::span<T> out, std::vector<uint32_t>& lengths) {
   const size_t width = batch.width;
   if (out.size() != batch.size() * width) {
     throw Error(
         Error::Code::kInvalidArgument,
         "the buffer has room for " + std::to_string(out.size()) + " numbers, not size() * width");
   }
+  lengths.resize(batch.size(), batch.width);
   const uint8_t* next_count = batch.counts.data();
   for (size_t row = 0; row < batch.size(); ++row) {
-    if (width > kRun && row % kRowsAtOnce == 0) {
-      std::fill_n(out.data() + row * width, std::min(kRowsAtOnce, batch.size() - row) * width,
-                  padding);
+    if (width > 3 * kRun && row + kRowsAhead < batch.size()) {
+      for (size_t i = 0; i < 3 * kRun; i += kNumbersPerLine)
+        __builtin_prefetch(&out[(row + kRowsAhead) * width + i], /*rw=*/1);
     }
     const size_t end = (row + 1) * width;
     size_t place = row * width;
@@ -59,38 +60,48 @@ void pad(const Batch& batch, std::span<const From> features, std::span<const uin
       place += count;
       features = features.subspan(count);
     }
+    const size_t length = place - row * width;
+    // The first run has covered a narrow row.
+    if (width > kRun && length < lengths[row])
+      std::fill_n(&out[place], lengths[row] - length, padding);
+    lengths[row] = static_cast<uint32_t>(length);
   }
 }
 
 #ifdef __x86_64__
 [[gnu::target("avx2"), gnu::flatten]] void pad_with_avx2(const Batch& batch,
                                                          std::span<const uint16_t> indices,
-                                                         std::span<int32_t> out) {
-  pad(batch, indices, batch.block_offsets, -1, out);
+                                                         std::span<int32_t> out,
+                                                         std::vector<uint32_t>& lengths) {
+  pad(batch, indices, batch.block_offsets, -1, out, lengths);
 }
 #endif
-
-void pad_indices(const Batch& batch, std::span<const uint16_t> indices, std::span<int32_t> out) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return pad_with_avx2(batch, indices, out);
-#endif
-  pad(batch, indices, batch.block_offsets, -1, out);
-}
 
 }  // namespace
 
+void detail::pad_indices(const Batch& batch, std::span<const uint16_t> indices,
+                         std::span<int32_t> out, std::vector<uint32_t>& lengths) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return pad_with_avx2(batch, indices, out, lengths);
+#endif
+  pad(batch, indices, batch.block_offsets, -1, out, lengths);
+}
+
 void Batch::pad_first_rows(std::span<int32_t> out) const {
-  pad_indices(*this, first_indices, out);
+  std::vector<uint32_t> unknown;
+  detail::pad_indices(*this, first_indices, out, unknown);
 }
 
 void Batch::pad_second_rows(std::span<int32_t> out) const {
-  pad_indices(*this, second_indices, out);
+  std::vector<uint32_t> unknown;
+  detail::pad_indices(*this, second_indices, out, unknown);
 }
 
 void Batch::pad_values(std::span<float> out) const {
   const std::vector<uint8_t> ones(values.empty() ? first_indices.size() : 0, 1);
-  pad<float, uint8_t>(*this, values.empty() ? ones : values,
-                      std::vector<uint32_t>(block_offsets.size()), 0, out);
+  std::vector<uint32_t> unknown;
+  pad<float, uint8_t>(*this, values.empty() ? std::span(ones) : values,
+                      std::vector<uint32_t>(block_offsets.size()), 0, out, unknown);
 }
 
 }  // namespace sparsefeed::client
