@@ -47,7 +47,7 @@ Array feature_values(const FeatureSet& features, std::span<const uint8_t> counts
 
 }  // namespace
 
-[[gnu::noinline]] void refuse_crowded(const Record& record, size_t active, int width) {
+[[gnu::noinline]] void refuse_crowded(const Record& record, int active, int width) {
   fail(ErrorKind::kLimit, "the position {} has {} features, but a row holds {}",
        to_fen(unpack(record).position, record.ply), active, width);
 }

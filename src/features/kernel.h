@@ -19,10 +19,13 @@ struct Outputs {
   uint8_t* piece_count;
 };
 
-[[noreturn]] void refuse_crowded(const chess::Record& record, size_t active, int width);
+[[noreturn]] void refuse_crowded(const chess::Record& record, int active, int width);
 
-// A Board's own namespace may have better overloads.
-int write_rows(const auto& set, const auto& board, const Rows& rows) {
+// A Board's own namespace may have overloads for the sets that need them.
+template <class AnyBoard>
+int write_rows(const auto& set, const AnyBoard& board, const Rows& rows)
+  requires requires { set.write(board, rows); }
+{
   return set.write(board, rows);
 }
 
@@ -39,14 +42,14 @@ inline void gather(RecordRefs records, Gathered& gathered) {
   }
 }
 
-// Returns the number of indices in each of the two arrays.
+// `write_blocks(board, rows, counts)` returns the length of the rows, and moves `counts` on.
 template <class AnyBoard>
-size_t write_batch(const BatchLayout& layout, RecordRefs records, const Outputs& out) {
-  const std::span<const Block> blocks = layout.features.blocks();
-  const auto width = static_cast<size_t>(layout.features.width());
+size_t write_positions(const BatchLayout& layout, RecordRefs records, Outputs out,
+                       const auto& write_blocks) {
+  const int width = layout.features.width();
+  const bool may_swap = layout.side_to_move_first;
   Gathered gathered;
   std::array<AnyBoard, AnyBoard::kAtOnce> boards;
-  uint8_t* next_count = out.counts;
   size_t total = 0;
   for (size_t i = 0; i < records.size(); ++i) {
     if (i % gathered.size() == 0) gather(records.subspan(i), gathered);
@@ -56,23 +59,42 @@ size_t write_batch(const BatchLayout& layout, RecordRefs records, const Outputs&
     }
     const chess::Record& record = gathered[i % gathered.size()];
     const AnyBoard& board = boards[i % boards.size()];
-    const int white = int{layout.side_to_move_first} & int{record.black_to_move};
-    const size_t row_start = total;
-    for (const Block& block : blocks) {
-      const Rows rows = {out.indices[white] + total, out.indices[1 - white] + total};
-      const int count =
-          std::visit([&](const auto& set) { return write_rows(set, board, rows); }, block.encoder);
-      *next_count++ = static_cast<uint8_t>(count);
-      total += count;
-    }
-    if (total - row_start > width)
-      refuse_crowded(record, total - row_start, layout.features.width());
+    const int white = int{may_swap} & int{record.black_to_move};
+    const int length = write_blocks(
+        board, {out.indices[white] + total, out.indices[1 - white] + total}, out.counts);
+    if (length > width) refuse_crowded(record, length, width);
+    total += length;
     out.score[i] = record.score;
     out.result[i] = record.result;
     out.white_to_move[i] = record.black_to_move ? 0 : 1;
     out.piece_count[i] = static_cast<uint8_t>(board.size);
   }
   return total;
+}
+
+// Returns the number of indices in each of the two arrays. `LightBoard` need only serve KingPiece.
+template <class AnyBoard, class LightBoard = AnyBoard>
+size_t write_batch(const BatchLayout& layout, RecordRefs records, const Outputs& out) {
+  const std::span<const Block> blocks = layout.features.blocks();
+  // The commonest case is so little work that choosing the block would double it.
+  if (const auto* only = std::get_if<KingPiece>(&blocks[0].encoder); only && blocks.size() == 1) {
+    return write_positions<LightBoard>(
+        layout, records, out, [set = *only](const LightBoard& board, Rows rows, uint8_t*& counts) {
+          return *counts++ = static_cast<uint8_t>(set.write(board, rows));
+        });
+  }
+  return write_positions<AnyBoard>(
+      layout, records, out, [blocks](const AnyBoard& board, Rows rows, uint8_t*& counts) {
+        int length = 0;
+        for (const Block& block : blocks) {
+          const Rows rest = {rows[0] + length, rows[1] + length};
+          const int count = std::visit(
+              [&](const auto& set) { return write_rows(set, board, rest); }, block.encoder);
+          *counts++ = static_cast<uint8_t>(count);
+          length += count;
+        }
+        return length;
+      });
 }
 
 // It exists on x86-64 only.

@@ -15,8 +15,8 @@ class Threats {
     // By 10 * attacker + target.
     alignas(64) std::array<uint16_t, 128> starts{};
     // Numbers the empty-board attacks of own pawn, enemy pawn, knight, bishop, rook and queen, by
-    // their two squares. One more, for a vector load of the last.
-    std::array<uint16_t, 6 * 64 * 64 + 1> moves{};
+    // their two squares.
+    std::array<uint16_t, size_t{6} * 64 * 64> moves{};
   };
 
   static constexpr int inputs() { return 2 * kInputsPerColor; }

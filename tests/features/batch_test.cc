@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/random.h"
 #include "chess/fen.h"
 #include "support/errors.h"
 #include "support/games.h"
@@ -22,18 +23,52 @@ Arrays build(const BatchLayout& layout, const test::Entries& entries,
   return build_batch(layout, refs, level);
 }
 
-TEST(FeatureKernels, AgreeWithThePortableOne) {
-  const BatchLayout layout{FeatureSet(kEverything, Convention::kNnue2025), true, 8};
-  const test::Entries entries = test::random_games(4, 100);
+void expect_agreement(const BatchLayout& layout, const test::Entries& entries) {
   const Arrays expected = build(layout, entries, CpuLevel::kPortable);
   for (const CpuLevel level : supported_cpu_levels()) {
     const Arrays actual = build(layout, entries, level);
     ASSERT_EQ(actual.size(), expected.size());
     for (size_t i = 0; i < actual.size(); ++i) {
       EXPECT_TRUE(std::ranges::equal(actual[i].array.bytes(), expected[i].array.bytes()))
-          << actual[i].name << " at " << to_string(level);
+          << layout.features.key() << ": " << actual[i].name << " at " << to_string(level);
     }
   }
+}
+
+// Any pieces anywhere, with few types in one position and on as few as four files.
+chess::Entry scattered_pieces(Random& random) {
+  chess::Entry entry;
+  const uint64_t files = 4 + random.below(5);
+  const uint64_t first_file = random.below(9 - files);
+  const std::array types = {random.below(5), random.below(5), random.below(5)};
+  for (uint64_t tries = 2 + random.below(60);
+       tries > 0 && chess::count(entry.position.occupied()) < 32;) {
+    const int placed = chess::count(entry.position.occupied());
+    const auto type = placed < 2 ? chess::PieceType::kKing
+                                 : static_cast<chess::PieceType>(types[random.below(3)]);
+    const bool pawn = type == chess::PieceType::kPawn;
+    const chess::Square square =
+        chess::make_square(static_cast<int>(first_file + random.below(files)),
+                           static_cast<int>(pawn ? 1 + random.below(6) : random.below(8)));
+    if (placed >= 2) --tries;
+    if (entry.position.occupied() & bit(square)) continue;
+    entry.position.put(static_cast<chess::Color>(placed < 2 ? placed : random.below(2)), type,
+                       square);
+  }
+  return entry;
+}
+
+TEST(FeatureKernels, AgreeWithThePortableOneOnGames) {
+  const test::Entries entries = test::random_games(4, 100);
+  for (const std::string_view names : {kEverything, {"HalfKAv2_hm"}, {"HalfKP^"}, {"PP_3Wide"}})
+    expect_agreement({FeatureSet(names, Convention::kNnue2025), true, 8}, entries);
+}
+
+TEST(FeatureKernels, AgreeOnPositionsThatNoGameHas) {
+  Random random(1);
+  test::Entries entries(50'000);
+  std::ranges::generate(entries, [&] { return scattered_pieces(random); });
+  expect_agreement({FeatureSet(kEverything, Convention::kNnue2026)}, entries);
 }
 
 TEST(FeatureKernels, TakeAnEmptyBatch) {

@@ -39,8 +39,8 @@ struct Board {
   void number_pieces(chess::Color view, Bank bank, Planes planes, uint16_t* row) const {
     const Words seen = widen_low(pieces) ^ static_cast<uint16_t>(index(view));
     const Words plane = (seen >> 1) * planes.type_step + (seen & 1) * planes.enemy_step;
-    const Words last = Words{} + planes.last_plane;
-    store(bank.start + (widen_low(squares) ^ bank.mask) + (plane < last ? plane : last), row);
+    store(bank.start + (widen_low(squares) ^ bank.mask) + min(plane, Words{} + planes.last_plane),
+          row);
   }
 
   Bytes squares;

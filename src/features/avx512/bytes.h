@@ -48,6 +48,20 @@ inline Bytes look_up(Bytes table, Bytes places) {
   return as_bytes(_mm512_permutexvar_epi8(raw(places), raw(table)));
 }
 
+// The same for words, in a table of 64 or of 128.
+inline Words look_up(std::span<const uint16_t, 64> table, Words places) {
+  return as_words(_mm512_permutex2var_epi16(_mm512_loadu_si512(table.data()), raw(places),
+                                            _mm512_loadu_si512(&table[32])));
+}
+
+inline Words look_up(const std::array<uint16_t, 128>& table, Words places) {
+  const Words low = look_up(std::span(table).first<64>(), places);
+  const Words high = look_up(std::span(table).last<64>(), places);
+  return places < 64 ? low : high;
+}
+
+inline Words min(Words a, Words b) { return a < b ? a : b; }
+
 inline Words widen_low(Bytes bytes) {
   return as_words(_mm512_cvtepu8_epi16(_mm512_castsi512_si256(raw(bytes))));
 }

@@ -15,7 +15,7 @@ namespace sparsefeed::features {
 
 [[gnu::flatten, gnu::target(SPARSEFEED_AVX512)]] size_t write_batch_avx512(
     const BatchLayout& layout, RecordRefs records, const Outputs& out) {
-  return write_batch<avx512::Board>(layout, records, out);
+  return write_batch<avx512::BoardWithThreats, avx512::Board>(layout, records, out);
 }
 
 }  // namespace sparsefeed::features

@@ -3,6 +3,7 @@
 
 #include "chess/lanes/attacks.h"
 #include "chess/lanes/avx512.h"
+#include "features/avx512/attack_numbers.h"
 #include "features/avx512/board.h"
 
 namespace sparsefeed::features::avx512 {
@@ -77,7 +78,7 @@ inline Bytes list_squares(Lanes sets) {
 struct ThreatPairs {
   std::array<uint8_t, kRowSlack + 64> from;
   std::array<uint8_t, kRowSlack + 64> to;
-  int size = 0;
+  int size;
 };
 
 inline void list_pairs(const chess::Record& record, ThreatPairs& pairs) {
@@ -86,36 +87,30 @@ inline void list_pairs(const chess::Record& record, ThreatPairs& pairs) {
   const Attackers attackers(position);
   const Bytes squares = squeeze(attackers.squares(), to_bytes(kCounting));
   const int count = chess::count(attackers.squares());
+  int size = 0;
   for (int done = 0; done < count; done += Lanes::kWidth) {
     const Bytes from = look_up(squares, to_bytes(kLaneOfByte) + repeated(done));
     const Bytes to = list_squares(attackers.targets(Lanes(raw(from)) >> 56));
     const uint64_t real = less(to, repeated(64)) & first(8 * (count - done));
-    _mm512_storeu_si512(&pairs.from[pairs.size], raw(squeeze(real, from)));
-    _mm512_storeu_si512(&pairs.to[pairs.size], raw(squeeze(real, to)));
-    pairs.size += chess::count(real);
+    _mm512_storeu_si512(&pairs.from[size], raw(squeeze(real, from)));
+    _mm512_storeu_si512(&pairs.to[size], raw(squeeze(real, to)));
+    size += chess::count(real);
   }
+  pairs.size = size;
 }
 
-// Only the members of `real` are read.
-inline Words look_up(std::span<const uint16_t> table, Words places, uint32_t real) {
-  const auto half = [&](__m256i some, uint32_t members) {
-    return _mm512_cvtepi32_epi16(
-        _mm512_mask_i32gather_epi32(_mm512_setzero_si512(), static_cast<__mmask16>(members),
-                                    _mm512_cvtepu16_epi32(some), table.data(), 2));
-  };
-  return as_words(
-      _mm512_inserti64x4(_mm512_castsi256_si512(half(_mm512_castsi512_si256(raw(places)), real)),
-                         half(_mm512_extracti64x4_epi64(raw(places), 1), real >> 16), 1));
-}
+// Listing the pairs is one long chain of results, and numbering them has to wait for its end. So
+// several positions are listed before the first is numbered.
+struct BoardWithThreats : Board {
+  static constexpr size_t kAtOnce = 16;
 
-// This one is small enough for registers.
-inline Words look_up(const std::array<uint16_t, 128>& table, Words places) {
-  const auto half = [&](size_t start) {
-    return as_words(_mm512_permutex2var_epi16(_mm512_loadu_si512(&table[start]), raw(places),
-                                              _mm512_loadu_si512(&table[start + 32])));
-  };
-  return places < 64 ? half(0) : half(64);
-}
+  void load(const chess::Record& source) {
+    Board::load(source);
+    list_pairs(source, threats);
+  }
+
+  ThreatPairs threats;
+};
 
 inline Words by_view(int white, int black) {
   return widen_low(select(first(16), repeated(white), repeated(black)));
@@ -128,9 +123,8 @@ inline Bytes twice(const uint8_t* sixteen) {
 
 // It numbers sixteen pairs at a time: White's view in the low half of a vector, Black's in the
 // high.
-inline int write_rows(const Threats& set, const Board& board, const Rows& rows) {
-  ThreatPairs pairs;
-  list_pairs(*board.record, pairs);
+inline int write_rows(const Threats& set, const BoardWithThreats& board, const Rows& rows) {
+  const ThreatPairs& pairs = board.threats;
   const Bytes piece_on = board.piece_on_each_square();
   const Words mirror =
       by_view(board.mirror(chess::Color::kWhite), board.mirror(chess::Color::kBlack));
@@ -144,11 +138,9 @@ inline int write_rows(const Threats& set, const Board& board, const Rows& rows) 
     // Pieces of one type attack each other; the one on the higher square as seen counts.
     const auto turned = ((attacker ^ target) < 2) & (origin < goal);
     const Words pieces = turned ? 10 * target + attacker : 10 * attacker + target;
-    const Words squares = turned ? goal << 6 | origin : origin << 6 | goal;
-    const Words kind = attacker < 2 ? attacker : (attacker >> 1) + 1;
-    const auto real = static_cast<uint32_t>(first(pairs.size - done) & 0xffff) * 0x10001;
-    const __m512i indices = raw(look_up(set.tables().starts, pieces) +
-                                look_up(set.tables().moves, kind << 12 | squares, real));
+    const __m512i indices =
+        raw(look_up(set.tables().starts, pieces) +
+            number_attacks(attacker >> 1, turned ? goal : origin, turned ? origin : goal));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(rows[0] + done),
                         _mm512_castsi512_si256(indices));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(rows[1] + done),
