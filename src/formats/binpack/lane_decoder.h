@@ -7,9 +7,9 @@ namespace sparsefeed::formats::binpack {
 
 // Decodes and filters sixteen chunks side by side, one per 64-bit lane of the vector type V.
 //
-// A lane that meets anything but an ordinary move (castling, promotion, a chance of en passant, a
+// A lane that meets anything unusual (a promotion, a chance of en passant, a
 // fault) is taken back and given to its ChunkDecoder until all is ordinary again. So is one whose
-// chain has ended. That is about 3 % of entries, and the rare rules and every error message exist
+// chain has ended. That is under 2 % of entries, and the rare rules and every error message exist
 // once.
 //
 // Only the few entries that pass the LaneSieve leave the lanes, to be judged exactly.
@@ -48,6 +48,7 @@ class LaneDecoder {
     uint32_t usual = 0;
     uint32_t hopeful = 0;
     uint32_t last = 0;
+    uint32_t castling = 0;
     std::array<LaneEntry<V>, kVectors> entries;
     read_ahead();
     for (int v = 0; v < vectors; ++v) {
@@ -56,7 +57,7 @@ class LaneDecoder {
       last |= (now[v].ordinal == chains_[v].last_ordinal).bits() << v * V::kWidth;
     }
     for (int v = 0; v < vectors; ++v) entries[v].list_targets(now[v]);
-    for (int v = 0; v < vectors; ++v) entries[v].read_target();
+    for (int v = 0; v < vectors; ++v) entries[v].read_target(now[v]);
     for (int v = 0; v < vectors; ++v) {
       entries[v].read_score(now[v], chains_[v], next[v]);
       entries[v].apply_move(now[v], next[v]);
@@ -64,7 +65,10 @@ class LaneDecoder {
           ~(sieve_.drops(now[v], chains_[v], entries[v].quiet, next[v]).bits() << v * V::kWidth);
       moves_[v] = {entries[v].from, entries[v].to};
       usual |= entries[v].usual.bits() << v * V::kWidth;
+      castling |= narrow(entries[v].castles).bits() << v * V::kWidth;
     }
+    // The lanes can play it, but cannot name it.
+    usual &= ~(castling & hopeful);
     if (staging_) {
       stage();
     } else if ((hopeful &= busy_ & usual) != 0) {

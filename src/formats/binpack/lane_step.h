@@ -33,7 +33,7 @@ struct LaneChain {
   typename V::Numbers last_ordinal, ply_less_ordinal, whites_result, key_low, key_high;
 };
 
-// The entry being read. It knows ordinary moves only; `usual` says where it has met one.
+// The entry being read. It knows ordinary moves and castling; `usual` says where it has met those.
 //
 // Each phase is one long chain of dependent instructions. Running it for all the vectors before the
 // next one starts gives the CPU independent work that is close enough together to overlap.
@@ -72,10 +72,20 @@ struct LaneEntry {
     targets = (attacks & select(is_pawn, state.them, ~state.us)) | one_ahead | two_ahead;
   }
 
-  void read_target() {
-    const V option = text.take_index(count(targets));
-    to = lanes::nth_square(targets, option);
-    fits = fits & (option < count(targets));
+  // A king's list ends with its castling rooks. They are put on the last rank for this, and Black's
+  // other targets one rank down.
+  void read_target(const State& state) {
+    rooks = when(is_king, state.castling_rooks & state.us);
+    const auto has_rooks = ~disjoint(rooks, rooks);
+    const V lowered = when(has_rooks, from >> 2 & V(8));
+    const V options =
+        targets >> lowered | ((rooks | lanes::mirror_ranks(rooks)) & V(chess::rank_mask(7)));
+    const V option = text.take_index(count(options));
+    const V chosen = lanes::nth_square(options, option);
+    fits = fits & (option < count(options));
+    castles = has_rooks & (V(55) < chosen);
+    to = select(castles, from - V(2) + (chosen & V(4)), chosen + lowered);
+    rook = (from & V(56)) | (chosen & V(7));
   }
 
   void read_score(const State& state, const LaneChain<V>& chain, State& next) {
@@ -92,13 +102,15 @@ struct LaneEntry {
     const auto moved = [&](V set, typename V::Mask moves) {
       return select(moves, (set & ~goal) ^ both, set & ~goal);
     };
+    const V rook_goal = V(1) << ((from + to) >> 1);
+    const V rook_move = when(castles, V(1) << rook | rook_goal);
     next.us = state.them & ~goal;
-    next.them = state.us ^ both;
+    next.them = state.us ^ both ^ rook_move;
     next.pawns = moved(state.pawns, is_pawn);
     next.diagonal = moved(state.diagonal, is_diagonal);
-    next.straight = moved(state.straight, is_straight);
+    next.straight = moved(state.straight, is_straight) ^ rook_move;
     next.kings = moved(state.kings, is_king);
-    next.castling_rooks = state.castling_rooks & ~both;
+    next.castling_rooks = state.castling_rooks & ~(both | rooks);
     next.ahead = state.ahead ^ V(State::kWhite ^ State::kBlack);
     quiet = narrow(disjoint(state.them, goal));
     next.pieces = select(quiet, state.pieces, state.pieces - N(1));
@@ -109,15 +121,15 @@ struct LaneEntry {
     const V promoted = next.pawns & V(chess::rank_mask(0) | chess::rank_mask(7));
     const V double_pushed = goal & two_ahead;
     const V capturers = (double_pushed << 1 | double_pushed >> 1) & state.pawns & state.them;
-    // A king's castling rights lengthen its list.
-    const V rights = when(is_king, state.castling_rooks & state.us);
-    usual = usual & narrow(fits & ((promoted | capturers | rights | (state.kings & goal)) == V(0)));
+    const V in_the_way = when(castles, (state.us | state.them) & (goal | rook_goal));
+    usual =
+        usual & narrow(fits & ((promoted | capturers | in_the_way | (state.kings & goal)) == V(0)));
   }
 
   BitReader<V> text;
   V from, to;
-  V origin, targets, two_ahead;
-  typename V::Mask is_pawn, is_king, is_diagonal, is_straight, fits;
+  V origin, targets, two_ahead, rooks, rook;
+  typename V::Mask is_pawn, is_king, is_diagonal, is_straight, castles, fits;
   typename N::Mask usual, quiet;
 };
 
