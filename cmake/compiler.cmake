@@ -42,8 +42,8 @@ function(sparsefeed_library name)
 endfunction()
 
 # For files of vector intrinsics. GCC would build each constant anew in an integer register, which
-# takes time from the vector units. 12.2 also warns about
-# the placeholder operands inside its own AVX-512 intrinsics.
+# takes time from the vector units. GCC 12.2 also warns about the
+# placeholder operands inside its own AVX-512 intrinsics.
 function(sparsefeed_vector_kernels)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS

@@ -26,6 +26,7 @@ add_executable(sparsefeed
   monitor/monitor.cc
   rpc/library_logs.cc
   rpc/queries.cc
+  rpc/query_reactors.cc
   rpc/reactor.cc
   rpc/rpc_server.cc
   rpc/standard_services.cc

@@ -11,14 +11,15 @@ Setup::Setup(Settings given, Roots::Symlinks symlinks)
       tls(Tls::read(settings)),
       roots(settings.roots, symlinks) {
   for (const std::string& address : {settings.listen, settings.http_listen.value_or("")}) {
-    if (address.empty() || Address(address).is_local() || settings.insecure) continue;
-    if (access.is_open()) {
+    if (address.empty() || Address(address).is_local()) continue;
+    if (access.is_open() && !settings.insecure) {
       fail(ErrorKind::kInvalidArgument,
            "anyone who can reach {} could use the server; give --client-tokens-file or "
            "--client-ca-file, or add --insecure to allow that",
            address);
     }
-    if (!tls) settings.warnings.push_back("without TLS, tokens travel to " + address + " in clear");
+    if (access.needs_token() && !tls)
+      settings.warnings.push_back("without TLS, tokens travel to " + address + " in clear");
   }
 }
 

@@ -35,7 +35,7 @@ v1::Opened describe(const features::FeatureSet& set) {
 }
 
 Call open_stream(const v1::PositionStreamRequest& wanted,
-                 std::shared_ptr<const stream::Encoder> encoder, const Catalog& catalog) {
+                 std::shared_ptr<const stream::PositionEncoder> encoder, const Catalog& catalog) {
   const Convention convention = to_convention(wanted.convention());
   const Selection selection = select(wanted, catalog.datasets);
   stream::PositionOrderSettings settings{.sources = selection.sources.list,

@@ -17,7 +17,7 @@ BatchStart lay_out(const client::Batch& batch, Blocks& blocks, size_t more_float
   std::ranges::transform(batch.result, floats + size,
                          [](float result) { return (result + 1) / 2; });
   std::ranges::copy(batch.score, floats + 2 * size);
-  if (blocks.width != batch.width || blocks.row_lengths[0].size() != size) blocks.row_lengths = {};
+  if (blocks.width != batch.width) blocks.row_lengths = {};
   blocks.width = batch.width;
   client::detail::pad_indices(batch, batch.first_indices, {ints, padded}, blocks.row_lengths[0]);
   client::detail::pad_indices(batch, batch.second_indices, {ints + padded, padded},

@@ -10,12 +10,14 @@
 namespace sparsefeed::server {
 namespace {
 
-// In a container, the probe has the server's variables.
+// In a container, the probe has the server's variables, though not its flags.
 std::string configured_address() {
+  Settings::Flags flags;
+  flags.values["roots"] = {"/"};
   try {
-    return Settings::load({}).http_listen.value_or(kDefaultHttpAddress);
+    return Settings::load(flags).http_listen.value_or(kDefaultHttpAddress);
   } catch (const Error&) {
-    return kDefaultHttpAddress;  // the server has its settings from flags
+    return kDefaultHttpAddress;  // the variables make sense only with those flags
   }
 }
 

@@ -97,7 +97,7 @@ void serve(const ServeOptions& options) {
   Daemon daemon(
       {Settings::load(flags), folder ? Roots::Symlinks::kFollowed : Roots::Symlinks::kConfined});
   const Settings& settings = daemon.settings();
-  // Enough for an unfiltered window, or for a large tile, where the budget allows.
+  // At least a large tile, and at most an unfiltered window with room to spare.
   keep_spare_blocks(std::clamp<uint64_t>(settings.engine.memory_bytes / 8, 128 << 20, 512 << 20));
   log::configure(settings.log_level, settings.log_format);
   RpcServer server(daemon);

@@ -9,15 +9,13 @@
 
 #include "server/address.h"
 #include "server/rpc/library_logs.h"
-#include "server/rpc/queries.h"
-#include "server/rpc/reactor.h"
+#include "server/rpc/query_reactors.h"
 #include "server/text.h"
 
 namespace sparsefeed::server {
 namespace {
 
 constexpr size_t kLargestRequest = 128 << 20;
-constexpr size_t kLargestQuery = 64 << 10;
 
 struct Route {
   struct Conversation {
@@ -55,105 +53,6 @@ const Route* find_route(const std::string& path) {
   return found == routes.end() ? nullptr : &found->second;
 }
 
-// It reads nothing, so a stranger's request is never taken in.
-class RefusingReactor final : public grpc::ServerGenericBidiReactor {
- public:
-  RefusingReactor(const Visit& visit, const grpc::Status& status) {
-    visit.note_failure(status);
-    Finish(status);
-  }
-
-  void OnDone() override { delete this; }
-};
-
-class QueryReactor final : public grpc::ServerGenericBidiReactor {
- public:
-  QueryReactor(Visit visit, Query query, bool repeated)
-      : visit_(std::move(visit)), query_(query), repeated_(repeated) {
-    StartRead(&buffer_);
-  }
-
-  void OnReadDone(bool ok) override {
-    if (!ok)
-      return Finish(repeated_ ? grpc::Status::OK
-                              : grpc::Status(grpc::INVALID_ARGUMENT, "the call has no request"));
-    try {
-      query_(
-          take_request(buffer_, kLargestQuery), visit_.daemon, [this](const std::string& response) {
-            buffer_ = to_buffer({.head = response});
-            repeated_ ? StartWrite(&buffer_) : StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
-          });
-    } catch (...) {
-      const grpc::Status status = status_of(std::current_exception());
-      visit_.note_failure(status);
-      Finish(status);
-    }
-  }
-
-  void OnWriteDone(bool ok) override {
-    if (!ok) return Finish(grpc::Status::CANCELLED);
-    buffer_.Clear();
-    StartRead(&buffer_);
-  }
-
-  void OnDone() override { delete this; }
-
- private:
-  const Visit visit_;
-  const Query query_;
-  const bool repeated_;
-  grpc::ByteBuffer buffer_;
-};
-
-// Sends the server's health, and then its only change: to NOT_SERVING, when it stops.
-class WatchReactor final : public grpc::ServerGenericBidiReactor {
- public:
-  explicit WatchReactor(Daemon& daemon) : daemon_(daemon) {}
-
-  void start(std::shared_ptr<WatchReactor> self) {
-    self_ = std::move(self);
-    StartRead(&buffer_);
-  }
-
-  void OnReadDone(bool ok) override {
-    if (!ok) return Finish({grpc::INVALID_ARGUMENT, "the call has no request"});
-    try {
-      request_ = take_request(buffer_, kLargestQuery);
-      buffer_ = to_buffer({.head = health_of(request_, daemon_.is_ready())});
-      StartWrite(&buffer_);
-    } catch (...) {
-      Finish(status_of(std::current_exception()));
-    }
-  }
-
-  void OnWriteDone(bool /*ok*/) override {
-    idle_ = true;
-    if (cancelled_ || !daemon_.is_ready()) end();
-  }
-
-  void OnCancel() override {
-    cancelled_ = true;
-    end();
-  }
-
-  void OnDone() override { const std::shared_ptr<WatchReactor> last = std::move(self_); }
-
-  void end() {
-    if (!idle_.exchange(false)) return;
-    if (cancelled_) return Finish(grpc::Status::CANCELLED);
-    buffer_ = to_buffer({.head = health_of(request_, false)});
-    StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
-  }
-
- private:
-  Daemon& daemon_;
-  std::shared_ptr<WatchReactor> self_;  // until gRPC is done with it
-  std::string request_;
-  grpc::ByteBuffer buffer_;
-  std::atomic<bool> idle_ = false;  // whoever clears it ends the call
-  std::atomic<bool> cancelled_ = false;
-};
-
 Credentials credentials_of(const grpc::GenericCallbackServerContext& context) {
   Credentials credentials;
   const auto header = context.client_metadata().find("authorization");
@@ -175,48 +74,27 @@ class Service final : public grpc::CallbackGenericService {
     Visit visit{daemon_, ++calls_, one_line(context->peer()), credentials_of(*context)};
     const Route* route = find_route(context->method());
     if (const auto refusal = visit.refusal(route ? route->role : Role::kClient))
-      return new RefusingReactor(visit, *refusal);
+      return refuse_call(visit, *refusal);
     if (route == nullptr) {
-      return new RefusingReactor(
+      return refuse_call(
           visit, {grpc::UNIMPLEMENTED, fmt::format("sparsefeed {} has no method {}",
                                                    SPARSEFEED_VERSION, quote(context->method()))});
     }
     if (const auto* method = std::get_if<Method>(&route->handler))
       return start_stream(std::move(visit), *method, kLargestRequest);
     if (const auto* query = std::get_if<Query>(&route->handler))
-      return new QueryReactor(std::move(visit), *query, false);
+      return start_query(std::move(visit), *query, false);
     if (const auto* conversation = std::get_if<Route::Conversation>(&route->handler))
-      return new QueryReactor(std::move(visit), conversation->query, true);
-    return start_watch(visit);
+      return start_query(std::move(visit), conversation->query, true);
+    return watches_.start(visit);
   }
 
-  void end_watches() {
-    std::unique_lock lock(mutex_);
-    const auto watches = std::exchange(watches_, {});
-    lock.unlock();
-    for (const auto& watch : watches) {
-      if (const auto reactor = watch.lock()) reactor->end();
-    }
-  }
+  void end_watches() { watches_.end_all(); }
 
  private:
-  grpc::ServerGenericBidiReactor* start_watch(const Visit& visit) {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(watches_, [](const auto& watch) { return watch.expired(); });
-    if (const size_t most = daemon_.settings().engine.max_streams; watches_.size() >= most) {
-      return new RefusingReactor(visit, {grpc::RESOURCE_EXHAUSTED,
-                                         fmt::format("{} health watches are open already", most)});
-    }
-    const auto reactor = std::make_shared<WatchReactor>(daemon_);
-    reactor->start(reactor);
-    watches_.push_back(reactor);
-    return reactor.get();
-  }
-
   Daemon& daemon_;
   std::atomic<uint64_t> calls_ = 0;
-  std::mutex mutex_;  // guards `watches_`
-  std::vector<std::weak_ptr<WatchReactor>> watches_;
+  HealthWatches watches_;
 };
 
 std::shared_ptr<grpc::ServerCredentials> server_credentials(const std::optional<Tls>& tls) {

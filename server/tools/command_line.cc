@@ -6,7 +6,6 @@ namespace sparsefeed::server {
 namespace {
 
 void add_interpretation(CLI::App& command, formats::Interpretation& how) {
-  using View = formats::Interpretation::ResultView;
   const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
     command.add_option(flag, value, help)->type_name(type)->group("How the files are read");
   };
@@ -16,7 +15,7 @@ void add_interpretation(CLI::App& command, formats::Interpretation& how) {
       .add_option_function<std::string>(
           "--result-view",
           [&](const std::string& name) {
-            how.result_view = name == "white" ? View::kWhite : View::kSideToMove;
+            how.result_view = formats::Interpretation::parse_result_view(name);
           },
           "Whose result it is, where the format leaves that open")
       ->check(CLI::IsMember({"white", "side_to_move"}))

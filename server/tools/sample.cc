@@ -13,6 +13,7 @@
 #include "clusters/writer.h"
 #include "formats/binpack/writer.h"
 #include "server/tools/tools.h"
+#include "tools/paths.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -68,7 +69,7 @@ std::string write_tile(const fs::path& path, size_t points, uint64_t seed) {
 // A stream must never find half a file, so `write` is given a hidden name and says what it wrote.
 template <class Write>
 void publish(const fs::path& path, const Write& write) {
-  const fs::path partial = path.parent_path() / ("." + path.filename().string() + ".partial");
+  const fs::path partial = tools::hidden_beside(path, "partial");
   const std::string contents = write(partial);
   fs::rename(partial, path);
   fmt::print("{}: {}\n", path.string(), contents);
@@ -77,9 +78,7 @@ void publish(const fs::path& path, const Write& write) {
 }  // namespace
 
 void sample(const SampleOptions& options) {
-  std::error_code error;
-  fs::create_directories(options.folder, error);
-  if (error) fail_errno(error.value(), options.folder.string(), "cannot create the folder");
+  tools::make_folder(options.folder);
 
   const uint64_t files = std::min(options.files, options.games);
   for (uint64_t file = 0; file < files; ++file) {

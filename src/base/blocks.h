@@ -6,8 +6,8 @@
 
 namespace sparsefeed {
 
-// Freed blocks are kept for reuse up to this size in all, which starts at 32 MiB. The kernel takes
-// them back if memory runs short.
+// Freed blocks on huge pages are kept for reuse up to this size in all, which starts at 32 MiB. The
+// kernel takes them back if memory runs short. An eighth as much of other large blocks is kept.
 void keep_spare_blocks(size_t bytes);
 
 // Memory with undefined contents. Having the kernel fault in and clear a large block costs more
@@ -19,10 +19,11 @@ namespace detail {
 // Aligned to a cache line.
 void* borrow(size_t bytes);
 void give_back(void* start, size_t bytes);
+size_t borrowed_bytes(const void* start, size_t bytes);
 
 }  // namespace detail
 
-// Gives a vector its memory from allocate_block.
+// Gives a vector such memory.
 template <class T>
 struct BlockAllocator {
   using value_type = T;  // NOLINT(readability-identifier-naming): the standard's name
@@ -39,5 +40,11 @@ struct BlockAllocator {
 
 template <class T>
 using BlockVector = std::vector<T, BlockAllocator<T>>;
+
+// All of it may be resident, on a huge page or from an earlier use.
+template <class T>
+size_t memory_of(const BlockVector<T>& items) {
+  return detail::borrowed_bytes(items.data(), items.capacity() * sizeof(T));
+}
 
 }  // namespace sparsefeed

@@ -161,15 +161,23 @@ Roots::Roots(const std::vector<fs::path>& folders, Symlinks symlinks) : symlinks
 FileLocation Roots::find(const std::string& path) const { return search(path, false).front(); }
 
 std::vector<FileLocation> Roots::expand(const std::vector<std::string>& patterns) const {
-  if (patterns.empty()) fail(ErrorKind::kInvalidArgument, "no files were named");
   std::vector<FileLocation> files;
-  for (const std::string& pattern : patterns) {
-    std::ranges::move(search(pattern, true), std::back_inserter(files));
-    if (files.size() > kMaxFiles) {
-      fail(ErrorKind::kLimit, "the patterns name more than {} files", kMaxFiles);
+  expand(patterns,
+         [&](FileLocation file, size_t /*pattern*/) { files.push_back(std::move(file)); });
+  return files;
+}
+
+void Roots::expand(const std::vector<std::string>& patterns,
+                   const std::function<void(FileLocation, size_t)>& take) const {
+  if (patterns.empty()) fail(ErrorKind::kInvalidArgument, "no files were named");
+  size_t count = 0;
+  for (size_t pattern = 0; pattern < patterns.size(); ++pattern) {
+    for (FileLocation& file : search(patterns[pattern], true)) {
+      if (++count > kMaxFiles)
+        fail(ErrorKind::kLimit, "the patterns name more than {} files", kMaxFiles);
+      take(std::move(file), pattern);
     }
   }
-  return files;
 }
 
 std::vector<FileLocation> Roots::search(const std::string& pattern, bool wildcards) const {

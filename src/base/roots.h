@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,10 @@ class Roots {
   // The files that each path or glob (*, ?, [...], **) names, pattern by pattern and then sorted
   // by name. A glob looks in all roots. A pattern that names nothing is an error.
   std::vector<FileLocation> expand(const std::vector<std::string>& patterns) const;
+
+  // The same, one by one with the number of its pattern.
+  void expand(const std::vector<std::string>& patterns,
+              const std::function<void(FileLocation, size_t)>& take) const;
 
  private:
   class Search;

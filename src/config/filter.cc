@@ -7,6 +7,8 @@ namespace {
 
 using chess::Convention;
 
+constexpr const char* kWithoutEffect = "param_index";
+
 // The one list of the names.
 template <class Visit>
 void for_each_setting(filter::Settings& settings, const Visit& visit) {
@@ -17,7 +19,7 @@ void for_each_setting(filter::Settings& settings, const Visit& visit) {
   visit("soft_early_fen_skipping", settings.soft_early_fen_skipping);
   visit("simple_eval_skipping", settings.simple_eval_skipping);
   int without_effect = 0;
-  visit("param_index", without_effect);
+  visit(kWithoutEffect, without_effect);
   for (size_t i = 0; i < settings.pc_y.size(); ++i)
     visit(fmt::format("pc_y{}", i), settings.pc_y[i]);
   for (size_t i = 0; i < settings.ply_curve.size(); ++i) {
@@ -54,6 +56,17 @@ filter::Settings to_settings(const FilterValues& values, Convention convention) 
   if (taken != values.size()) fail(ErrorKind::kInternal, "filter: a setting has an unknown name");
   settings.validate();
   return settings;
+}
+
+FilterValues to_values(filter::Settings settings) {
+  const auto in_effect = settings.describe();
+  FilterValues values;
+  for_each_setting(settings, [&]<class T>(const std::string& name, T value) {
+    // The curves' points are the only real numbers.
+    if (std::is_same_v<T, double> ? in_effect.contains(name) : name != kWithoutEffect)
+      values[name] = value;
+  });
+  return values;
 }
 
 FilterValues read_filter_values(const Value& table) {

@@ -68,20 +68,27 @@ Names with_source_keys(Names others) {
   return source_keys_and(std::move(others));
 }
 
+std::vector<Table> source_tables(const Table& table) {
+  const Value* list = table.find("sources");
+  if (list == nullptr) {
+    if (table.find("files") == nullptr) table.value().refuse("give files, or a list of sources");
+    return {table};
+  }
+  for (const std::string_view key : kSourceKeys) {
+    if (const Value* stray = table.find(key)) stray->refuse("move it into one of the sources");
+  }
+  std::vector<Table> tables;
+  for (const Value& source : list->one_or_more()) {
+    tables.push_back(source.table(source_keys_and({"weight"})));
+    tables.back().at("files");
+  }
+  list->blame([&] { stream::validate(std::vector<stream::Source>(tables.size())); });
+  return tables;
+}
+
 Sources read_sources(const Table& table) {
   Sources sources;
-  if (const Value* list = table.find("sources")) {
-    for (const std::string_view key : kSourceKeys) {
-      if (const Value* stray = table.find(key)) stray->refuse("move it into one of the sources");
-    }
-    for (const Value& source : list->one_or_more())
-      add_source(source.table(source_keys_and({"weight"})), sources);
-    list->blame([&] { stream::validate(sources.list); });
-  } else if (table.find("files") != nullptr) {
-    add_source(table, sources);
-  } else {
-    table.value().refuse("give files, or a list of sources");
-  }
+  for (const Table& source : source_tables(table)) add_source(source, sources);
   std::erase_if(sources.interpretations,
                 [](const auto& entry) { return entry.second == Interpretation(); });
   return sources;

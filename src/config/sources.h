@@ -23,6 +23,9 @@ struct Sources {
 // `sources`, a list of tables with those and `weight`. Patterns are returned as written.
 Sources read_sources(const Table& table);
 
+// A table for each of those sources.
+std::vector<Table> source_tables(const Table& table);
+
 // `others` and the keys that `read_sources` looks for.
 Names with_source_keys(Names others);
 

@@ -62,7 +62,7 @@ void BatchLayout::validate() const {
 Arrays build_batch(const BatchLayout& layout, RecordRefs records, CpuLevel level) {
   const FeatureSet& features = layout.features;
   const size_t size = records.size();
-  // Room for full rows costs nothing: pages that are never written are never mapped.
+  // Room for full rows costs little: most pages that are not written are never mapped.
   const size_t room = size * features.width() + features.blocks().size() * kRowSlack;
   Array first = Array::of<uint16_t>({room});
   Array second = Array::of<uint16_t>({room});
@@ -118,6 +118,12 @@ Arrays build_text_batch(RecordRefs records) {
   std::string fens;
   std::string moves;
   for (const Record& record : gathered) {
+    if (chess::Fields::from_bits(record.missing).has(chess::Field::kPly)) {
+      std::string board;
+      append_position(unpack(record).position, board);
+      fail(ErrorKind::kMismatch,
+           "the position {} has no ply, which the batch's FENs need; give a fill for ply", board);
+    }
     (fens += to_fen(unpack(record).position, record.ply)) += '\n';
     (moves += to_uci(record.move)) += '\n';
   }

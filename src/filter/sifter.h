@@ -44,7 +44,10 @@ struct Harvest {
 // it holds. Thread-safe.
 class Allowance {
  public:
-  explicit Allowance(uint64_t records) : limit_(records) {}
+  // Twice the largest shuffle window, for a keep rate is only an estimate.
+  static constexpr uint64_t kMostRecords = uint64_t{1} << 27;
+
+  explicit Allowance(uint64_t records = kMostRecords) : limit_(records) {}
 
   void take(uint64_t records) {
     if (taken_.fetch_add(records, std::memory_order_relaxed) + records > limit_) {

@@ -158,11 +158,13 @@ std::string_view hint_for(std::string_view start) {
 }
 
 Detection detect_by_content(const ByteSource& file) {
-  const std::vector<uint8_t> head = head_of(file, kHeadBytes);
+  // A glob may name a hundred thousand binpack files, and their magic is enough.
+  std::vector<uint8_t> head = head_of(file, binpack::kMagic.size());
+  if (!std::ranges::equal(head, binpack::kMagic)) head = head_of(file, kHeadBytes);
   const std::string_view start(reinterpret_cast<const char*>(head.data()), head.size());
-  if (start.starts_with("\x89HDF\r\n\x1a\n"))
-    fail(ErrorKind::kInvalidArgument, "{}: it is an HDF5 file, not one of positions", file.name());
   const BorrowedFile head_alone(file.name(), head);
+  if (starts_like_hdf5(head_alone))
+    fail(ErrorKind::kInvalidArgument, "{}: it is an HDF5 file, not one of positions", file.name());
   try {
     Inquiry quick{head_alone, start, kTrialBytes.front()};
     if (const auto detection = detector()(kind_of(head), &quick)) return *detection;
@@ -178,6 +180,11 @@ Detection detect_by_content(const ByteSource& file) {
 }
 
 }  // namespace
+
+bool starts_like_hdf5(const ByteSource& file) {
+  constexpr std::array<uint8_t, 8> kSignature = {0x89, 'H', 'D', 'F', '\r', '\n', 0x1a, '\n'};
+  return std::ranges::equal(head_of(file, kSignature.size()), kSignature);
+}
 
 Detection detect(const ByteSource& file, const Interpretation& interpretation) {
   Detection detection;

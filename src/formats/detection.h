@@ -13,4 +13,6 @@ struct Detection {
 // Error that lists the formats that were tried, or those that fit equally well.
 Detection detect(const ByteSource& file, const Interpretation& interpretation = {});
 
+bool starts_like_hdf5(const ByteSource& file);
+
 }  // namespace sparsefeed::formats

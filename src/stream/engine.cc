@@ -109,7 +109,6 @@ void Engine::status(std::function<void(Status)> callback) {
               .bytes_in_use = engine.cache.bytes_in_use(),
               .window_hits = engine.counters.window_hits,
               .batch_hits = engine.counters.batch_hits,
-              .busy_workers = load.busy,
               .stalled_workers = load.stalled,
               .worker_seconds = load.worked.count()});
   });

@@ -38,7 +38,6 @@ class Engine {
     // What a stream found in the cache, made or being made for another.
     uint64_t window_hits = 0;
     uint64_t batch_hits = 0;
-    int busy_workers = 0;
     int stalled_workers = 0;
     double worker_seconds = 0;
   };

@@ -13,13 +13,13 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "stream/purposes.h"
 
 namespace sparsefeed::stream {
 namespace {
 
 constexpr size_t kMaxSources = 64;
 constexpr double kLargestWeight = 1e15;
-constexpr uint64_t kPartKey = 1;
 
 // A client that deals a stream to replicas opens it anew for every window, so ids are remembered.
 uint64_t remembered_id(const std::filesystem::path& path, const DiskFile& file) {
@@ -44,14 +44,9 @@ uint64_t remembered_id(const std::filesystem::path& path, const DiskFile& file) 
 
 std::vector<ListedFile> identify(const Roots& roots, const Source& source) {
   std::vector<ListedFile> files;
-  if (source.patterns.empty()) fail(ErrorKind::kInvalidArgument, "no files were named");
-  for (size_t pattern = 0; pattern < source.patterns.size(); ++pattern) {
-    for (FileLocation& location : roots.expand({source.patterns[pattern]}))
-      files.push_back({.location = std::move(location), .pattern = pattern});
-    if (files.size() > Roots::kMaxFiles) {
-      fail(ErrorKind::kLimit, "the patterns name more than {} files", Roots::kMaxFiles);
-    }
-  }
+  roots.expand(source.patterns, [&](FileLocation location, size_t pattern) {
+    files.push_back({.location = std::move(location), .pattern = pattern});
+  });
   for (ListedFile& listed : files) {
     const DiskFile file(listed.location);
     listed.stamp = file.stamp();
@@ -116,7 +111,7 @@ void warn_of_overlap(const Source& source, const std::vector<ListedFile>& files,
   }
 }
 
-std::string digest(const FileList& list) {
+std::string key_of(const FileList& list) {
   std::string text = std::to_string(list.identity.order_version);
   for (const auto& [name, value] : list.identity.settings)
     text += fmt::format("\n{}={}", name, value);
@@ -127,17 +122,25 @@ std::string digest(const FileList& list) {
           fmt::format("\n{} {} {} {}", location.path.string(), stamp.inode, stamp.modified_ns, id);
     }
   }
-  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  return digest(text);
 }
 
 }  // namespace
 
-void validate(std::span<const Source> sources) {
+std::string digest(std::string_view text) {
+  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+void validate(std::span<const Source> sources, bool can_mix) {
   if (sources.empty()) fail(ErrorKind::kInvalidArgument, "no files were named");
   if (sources.size() > kMaxSources) {
     fail(ErrorKind::kLimit, "there are {} weighted sources; the limit is {}", sources.size(),
          kMaxSources);
+  }
+  if (sources.size() > 1 && !can_mix) {
+    fail(ErrorKind::kInvalidArgument,
+         "weights need a cyclic, shuffled stream; to read each file once or in order, give a list");
   }
   for (const Source& source : sources) {
     if (std::isnan(source.weight) || source.weight < 1 / kLargestWeight ||
@@ -216,7 +219,7 @@ FileList::FileList(const Roots& roots, Request request) : identity(std::move(req
   }
   identity.witness = witness_of(
       *this, request.resume ? std::span(request.resume->witness) : std::span<const uint64_t>());
-  key = digest(*this);
+  key = key_of(*this);
 }
 
 }  // namespace sparsefeed::stream

@@ -18,8 +18,9 @@ struct Source {
   double weight = 1;  // its share of the items, when there are several sources
 };
 
-// Throws unless there are 1 to 64 sources with usable weights.
-void validate(std::span<const Source> sources);
+// Throws unless there are 1 to 64 sources with usable weights. Only a cyclic, shuffled stream can
+// mix several.
+void validate(std::span<const Source> sources, bool can_mix = true);
 
 // The first pattern and how many more there are, for messages.
 std::string name_of(const Source& source);
@@ -37,6 +38,9 @@ struct Part {
   uint64_t begin = 0;
   uint64_t end = 0;
 };
+
+// 128 bits of a hash, in hex: a cache key that stands for a longer one.
+std::string digest(std::string_view text);
 
 struct ListedFile {
   FileLocation location;

@@ -97,7 +97,7 @@ class Scheduler::Impl {
 
   void post(std::function<void()> action) { asio::post(control_.context, std::move(action)); }
 
-  Load load() const { return {busy_, static_cast<int>(stalled_), worked_}; }
+  Load load() const { return {static_cast<int>(stalled_), worked_}; }
 
   void submit(const std::shared_ptr<Share>& share, Submission submission) {
     const auto priority = static_cast<size_t>(submission.priority);

@@ -38,7 +38,6 @@ class Scheduler {
   };
 
   struct Load {
-    int busy = 0;
     int stalled = 0;
     std::chrono::duration<double> worked{};  // by the tasks that have ended
   };

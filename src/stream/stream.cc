@@ -224,7 +224,7 @@ void Stream::report(const std::vector<Damage>& damage) {
   for (const Damage& place : damage) {
     if (spec_.reading.on_damage == OnDamage::kError)
       throw Error(ErrorKind::kDamaged, place.message());
-    if (reported_.size() == kMostRememberedDamage) reported_.clear();
+    if (reported_.size() >= kMostRememberedDamage) reported_.clear();
     if (reported_.emplace(place.file, place.offset).second) {
       queue_.emplace_back(event::Warning{place.message(), place});
     }

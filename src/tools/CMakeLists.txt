@@ -15,9 +15,11 @@ sparsefeed_library(tools
     export/resolved.cc
     export/shuffler.cc
     export/tap.cc
+    findings.cc
     inputs.cc
     inspect.cc
     output_file.cc
+    paths.cc
     run_folder.cc
     scan.cc
     summaries.cc

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "tools/output_file.h"
+#include "tools/paths.h"
 
 namespace sparsefeed::tools {
 

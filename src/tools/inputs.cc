@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "base/roots.h"
-#include "tools/output_file.h"
+#include "tools/paths.h"
 
 namespace sparsefeed::tools {
 namespace {
@@ -73,12 +73,7 @@ std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, Termin
 }
 
 bool is_hdf5(const FileLocation& file) {
-  if (has_hdf5_extension(file.name)) return true;
-  constexpr std::array<uint8_t, 8> kSignature = {0x89, 'H', 'D', 'F', '\r', '\n', 0x1a, '\n'};
-  const DiskFile disk(file);
-  std::array<uint8_t, 8> start{};
-  if (disk.size() >= start.size()) disk.read(0, start);
-  return start == kSignature;
+  return has_hdf5_extension(file.name) || formats::starts_like_hdf5(DiskFile(file));
 }
 
 Input Input::open(const FileLocation& location, const formats::Interpretation& interpretation,

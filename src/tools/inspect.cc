@@ -4,6 +4,7 @@
 #include "filter/audit.h"
 #include "stream/positions/keys.h"
 #include "tools/calibration.h"
+#include "tools/findings.h"
 #include "tools/summaries.h"
 
 namespace sparsefeed::tools {

@@ -8,6 +8,7 @@
 
 #include "base/cpu.h"
 #include "base/resources.h"
+#include "tools/output_file.h"
 
 namespace sparsefeed::tools {
 namespace {

@@ -10,7 +10,7 @@
 #include "config/value.h"
 #include "tools/backup.h"
 #include "tools/json.h"
-#include "tools/output_file.h"
+#include "tools/paths.h"
 #include "tools/terminal.h"
 
 namespace sparsefeed::tools {

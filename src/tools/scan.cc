@@ -8,10 +8,7 @@ namespace {
 // A task gets as many blocks as give about this many records, which is 16 MiB.
 constexpr size_t kRecordsPerTask = size_t{1} << 19;
 constexpr size_t kRecordsPerDamage = 8;
-// One binpack chunk may hold far more than a block usually does.
-constexpr uint64_t kMostRecords = uint64_t{1} << 27;
 constexpr size_t kMostOpenFiles = 128;
-constexpr size_t kMostFaultsKept = 100;
 
 double share(uint64_t part, uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
@@ -164,7 +161,7 @@ void Scan::read_from_one_file(std::span<Visit* const> visits, size_t expected) c
     const Stop& stop = visit->block.stop;
     requests.push_back({stop.block, reading_.key_of ? reading_.key_of(stop) : 0});
   }
-  filter::Allowance allowance(kMostRecords);
+  filter::Allowance allowance;
   std::vector<formats::BlockContents> all =
       visits[0]->reader->read(requests, {.sieve = *reading_.sieve,
                                          .allowance = allowance,
@@ -181,44 +178,6 @@ void Scan::read_from_one_file(std::span<Visit* const> visits, size_t expected) c
     visits[i]->records =
         contents.harvest.records.size() + kRecordsPerDamage * contents.damage.size();
     if (reading_.digest) digest = reading_.digest(stop, contents);
-  }
-}
-
-void Findings::add(const formats::BlockContents& contents, bool stop_at_damage,
-                   Terminal& terminal) {
-  Findings found{contents.harvest.entries, contents.faults, {}, contents.notes};
-  for (const Damage& damage : contents.damage) {
-    if (stop_at_damage) {
-      fail(ErrorKind::kDamaged,
-           "{}\n`sparsefeed validate` lists all damage. To skip it, give --on-damage warn, or "
-           "on_damage = \"warn\" in a job.",
-           damage.message());
-    }
-    terminal.warn(found.first_faults.emplace_back(damage.message()));
-  }
-  add(found);
-}
-
-void Findings::add(const Findings& other) {
-  entries += other.entries;
-  faults += other.faults;
-  for (const std::string& fault : other.first_faults) {
-    if (first_faults.size() < kMostFaultsKept) first_faults.push_back(fault);
-  }
-  formats::add_to(notes, other.notes);
-  fruitful_files.insert(other.fruitful_files.begin(), other.fruitful_files.end());
-  barren_files.insert(other.barren_files.begin(), other.barren_files.end());
-}
-
-void Findings::add_yield(const Input& file, const ScannedBlock& block) {
-  const formats::BlockContents& contents = block.contents;
-  // A later block in which nothing starts says nothing about its file.
-  const bool tells = block.stop.block == 0 || contents.harvest.entries > 0 || contents.faults > 0 ||
-                     !contents.notes.empty();
-  if (!contents.harvest.records.empty()) {
-    fruitful_files.insert(file.id);
-  } else if (tells) {
-    barren_files.insert(file.id);
   }
 }
 

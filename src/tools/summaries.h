@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "tools/findings.h"
 #include "tools/json.h"
 #include "tools/scan.h"
 

@@ -35,7 +35,8 @@ TEST(Blocks, AVectorGrowsIntoALargeBlockAndGivesItBack) {
   struct alignas(32) Item {
     size_t number;
   };
-  constexpr size_t kCount = 4 * kMebibyte / sizeof(Item);
+  constexpr size_t kCount = 16 * kMebibyte / sizeof(Item);
+  keep_spare_blocks(128 * kMebibyte);
   const Item* start = nullptr;
   {
     BlockVector<Item> items;
@@ -44,6 +45,7 @@ TEST(Blocks, AVectorGrowsIntoALargeBlockAndGivesItBack) {
       ASSERT_EQ(reinterpret_cast<uintptr_t>(items.data()) % alignof(Item), 0);
     }
     for (size_t i = 0; i < kCount; ++i) ASSERT_EQ(items[i].number, i);
+    EXPECT_GT(memory_of(items), 16 * kMebibyte);
     start = items.data();
   }
   EXPECT_EQ(BlockVector<Item>(kCount).data(), start);

@@ -39,6 +39,11 @@ Code code_of(grpc::StatusCode status) {
 
 std::shared_ptr<grpc::Channel> make_channel(const std::string& address,
                                             const ConnectOptions& options) {
+  if (!address.starts_with("unix:") &&
+      (address.find(':') == std::string::npos || address.find(',') != std::string::npos)) {
+    throw Error(Code::kInvalidArgument,
+                "the address '" + address + "' is not one HOST:PORT or unix:PATH");
+  }
   grpc::ChannelArguments arguments;
   const auto keepalive = static_cast<int>(options.keepalive.count());
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive);

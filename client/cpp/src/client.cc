@@ -114,11 +114,6 @@ template class Stream<Batch>;
 template class Stream<FenBatch>;
 
 Client Client::connect(const std::string& address, const ConnectOptions& options) {
-  if (!address.starts_with("unix:") &&
-      (address.find(':') == std::string::npos || address.find(',') != std::string::npos)) {
-    throw Error(Error::Code::kInvalidArgument,
-                "the address '" + address + "' is not one HOST:PORT or unix:PATH");
-  }
   auto connection =
       std::make_shared<detail::Connection>(address, detail::with_credentials(options));
   std::string status;

@@ -36,7 +36,19 @@ void pad(const Batch& batch, std::span<const From> features, std::span<const uin
   }
   lengths.resize(batch.size(), batch.width);
   const uint8_t* next_count = batch.counts.data();
-  for (size_t row = 0; row < batch.size(); ++row) {
+  size_t row = 0;
+  if (width == kRun && offsets.size() == 1) {
+    // The commonest shape, in which a row is one run.
+    const auto offset = static_cast<T>(offsets[0]);
+    for (const size_t rows = batch.size();
+         row < rows && features.size() >= kRun && *next_count <= kRun; ++row) {
+      const size_t count = *next_count++;
+      write_run(features.data(), count, offset, padding, &out[row * kRun]);
+      lengths[row] = static_cast<uint32_t>(count);
+      features = features.subspan(count);
+    }
+  }
+  for (; row < batch.size(); ++row) {
     if (width > 3 * kRun && row + kRowsAhead < batch.size()) {
       for (size_t i = 0; i < 3 * kRun; i += kNumbersPerLine)
         __builtin_prefetch(&out[(row + kRowsAhead) * width + i], /*rw=*/1);
@@ -61,11 +73,19 @@ void pad(const Batch& batch, std::span<const From> features, std::span<const uin
       features = features.subspan(count);
     }
     const size_t length = place - row * width;
-    // The first run has covered a narrow row.
-    if (width > kRun && length < lengths[row])
-      std::fill_n(&out[place], lengths[row] - length, padding);
+    if (length < lengths[row]) std::fill_n(&out[place], lengths[row] - length, padding);
     lengths[row] = static_cast<uint32_t>(length);
   }
+}
+
+// A sample of the rows, which catches a caller that has changed all the padding in place.
+bool padding_is_intact(std::span<const int32_t> out, size_t width,
+                       std::span<const uint32_t> lengths) {
+  if (out.size() != lengths.size() * width) return false;
+  for (size_t row = 0; row < lengths.size(); row += 1 + lengths.size() / 64) {
+    if (lengths[row] < width && out[(row + 1) * width - 1] != -1) return false;
+  }
+  return true;
 }
 
 #ifdef __x86_64__
@@ -81,6 +101,7 @@ void pad(const Batch& batch, std::span<const From> features, std::span<const uin
 
 void detail::pad_indices(const Batch& batch, std::span<const uint16_t> indices,
                          std::span<int32_t> out, std::vector<uint32_t>& lengths) {
+  if (!padding_is_intact(out, batch.width, lengths)) lengths.clear();
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2")) return pad_with_avx2(batch, indices, out, lengths);
 #endif

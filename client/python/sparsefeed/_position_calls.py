@@ -13,6 +13,10 @@ from sparsefeed._source import interpretations
 from sparsefeed._stream import Stream
 from sparsefeed.v1 import positions_pb2
 
+_CONVENTION: Convention = "nnue-2026"
+_BATCH_SIZE = 16384
+_SHUFFLE_WINDOW = 1 << 20
+
 _CONVENTIONS = {
     "nnue-2026": positions_pb2.CONVENTION_NNUE_2026,
     "nnue-2025": positions_pb2.CONVENTION_NNUE_2025,
@@ -25,13 +29,13 @@ class PositionCalls(Caller):
         files: Files,
         *,
         features: str,
-        convention: Convention = "nnue-2026",
+        convention: Convention = _CONVENTION,
         filter: Filter | None = None,
-        batch_size: int = 16384,
+        batch_size: int = _BATCH_SIZE,
         seed: int = 0,
         cyclic: bool = True,
         shuffle: bool = True,
-        shuffle_window: int = 1 << 20,
+        shuffle_window: int = _SHUFFLE_WINDOW,
         part: PartName | None = None,
         split: Sequence[float] | None = None,
         rank: int | None = None,
@@ -96,6 +100,9 @@ class PositionCalls(Caller):
 
     def fens(self, files: Files, *, prefetch: int = 4, **options: Any) -> Stream[FenBatch]:
         """The positions that `positions` gives for the same options, as text."""
+        for name in ("features", "king_buckets", "row_order", "output_buckets"):
+            if name in options:
+                raise InvalidArgumentError(f"fens gives no features, so it takes no {name}")
         return self._stream(
             "StreamFens",
             _request(files, **options),
@@ -109,7 +116,7 @@ class PositionCalls(Caller):
         fens: Iterable[str],
         *,
         features: str,
-        convention: Convention = "nnue-2026",
+        convention: Convention = _CONVENTION,
         king_buckets: Sequence[int] | None = None,
         row_order: RowOrder = "color",
         output_buckets: int | None = None,
@@ -128,13 +135,13 @@ class PositionCalls(Caller):
 def _request(
     files: Files,
     *,
-    convention: Convention = "nnue-2026",
+    convention: Convention = _CONVENTION,
     filter: Filter | None = None,
-    batch_size: int = 16384,
+    batch_size: int = _BATCH_SIZE,
     seed: int = 0,
     cyclic: bool = True,
     shuffle: bool = True,
-    shuffle_window: int = 1 << 20,
+    shuffle_window: int = _SHUFFLE_WINDOW,
     part: PartName | None = None,
     split: Sequence[float] | None = None,
     rank: int | None = None,

@@ -62,12 +62,12 @@ class LaneDecoder {
       entries[v].read_score(now[v], chains_[v], next[v]);
       entries[v].apply_move(now[v], next[v]);
       hopeful &=
-          ~(sieve_.drops(now[v], chains_[v], entries[v].quiet, next[v]).bits() << v * V::kWidth);
+          ~(sieve_.follow(now[v], chains_[v], entries[v].quiet, next[v]).bits() << v * V::kWidth);
       moves_[v] = {entries[v].from, entries[v].to};
       usual |= entries[v].usual.bits() << v * V::kWidth;
       castling |= narrow(entries[v].castles).bits() << v * V::kWidth;
     }
-    // The lanes can play it, but cannot name it.
+    // entry_in builds ordinary moves only.
     usual &= ~(castling & hopeful);
     if (staging_) {
       stage();

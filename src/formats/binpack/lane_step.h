@@ -25,9 +25,8 @@ struct LaneState {
 // What holds while a lane follows one chain.
 template <class V>
 struct LaneChain {
-  // Whatever the bytes are, a lane moves on by no more than an entry can take, and an idle one
-  // (with 0 here) not at all.
-  static constexpr uint64_t kStrideMask = std::bit_ceil(kLongestEntryBits) - 1;
+  // An idle lane has 0 in its place, so that it does not move on through memory.
+  static constexpr uint64_t kStrideMask = ~uint64_t{0};
 
   V stride_mask;
   typename V::Numbers last_ordinal, ply_less_ordinal, whites_result, key_low, key_high;
@@ -157,9 +156,10 @@ class LaneSieve {
     return when(drawing_, half_draw(chain.key_low, chain.key_high, state.ordinal)) < bound;
   }
 
-  // It follows Sifter::offer; within a chain the ply always grows.
-  Mask drops(const LaneState<V>& state, const LaneChain<V>& chain, Mask quiet,
-             LaneState<V>& next) const {
+  // Notes the entry's score in `next`, as Sifter::offer would, and gives the lanes that drop it.
+  // Within a chain the ply always grows.
+  Mask follow(const LaneState<V>& state, const LaneChain<V>& chain, Mask quiet,
+              LaneState<V>& next) const {
     constexpr uint32_t kLarge = filter::Sifter::kLargeScore;
     const Mask no_score = next.score == N(chess::Entry::kNoScore);
     // The right side is 1 after a large score in a decisive game, and else 0.

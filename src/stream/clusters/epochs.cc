@@ -7,13 +7,7 @@
 
 namespace sparsefeed::stream {
 
-void EpochSettings::validate() const {
-  stream::validate(sources);
-  if (sources.size() > 1 && !(cyclic && shuffle)) {
-    fail(ErrorKind::kInvalidArgument,
-         "weights need a cyclic, shuffled stream; to read each file once or in order, give a list");
-  }
-}
+void EpochSettings::validate() const { stream::validate(sources, cyclic && shuffle); }
 
 Identity EpochSettings::identity(const std::string& kind) const {
   return {.order_version = kClusterOrderVersion,

@@ -8,13 +8,11 @@
 #include <vector>
 
 #include "stream/file_list.h"
+#include "stream/purposes.h"
 
 namespace sparsefeed::stream {
 
 inline constexpr uint32_t kClusterOrderVersion = 1;
-
-// The first part of each key, which keeps the uses of one seed apart. Parts and positions have 1-5.
-enum ClusterPurpose : uint8_t { kEpochKey = 6, kSampleKey = 7, kGroupKey = 8 };
 
 // A source is an endless sequence of epochs, each of which goes through its files once.
 struct EpochSettings {

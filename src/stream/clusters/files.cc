@@ -1,7 +1,5 @@
 #include "stream/clusters/files.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <unordered_map>
 
@@ -27,8 +25,7 @@ std::string key_of(std::span<const std::vector<ListedFile>> sources) {
     }
     text += '\0';
   }
-  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  return digest(text);
 }
 
 void append_origins(std::span<const Origin> origins, Arrays& arrays) {

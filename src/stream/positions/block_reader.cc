@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "base/arithmetic.h"
+
 namespace sparsefeed::stream {
 namespace {
-
-// Twice the largest shuffle window, for a keep rate is only an estimate.
-constexpr uint64_t kMostRecords = uint64_t{1} << 27;
 
 struct Progress {
   explicit Progress(BlockReading what) : reading(std::move(what)), contents(reading.count) {}
@@ -39,7 +38,7 @@ struct Progress {
   }
 
   BlockReading reading;
-  filter::Allowance allowance{kMostRecords};
+  filter::Allowance allowance;
   std::vector<formats::BlockContents> contents;  // each part writes its own
 };
 
@@ -47,10 +46,9 @@ struct Progress {
 
 Job read_blocks(BlockReading reading) {
   const auto progress = std::make_shared<Progress>(std::move(reading));
-  return {
-      .parts = (progress->reading.count + formats::kBlocksPerCall - 1) / formats::kBlocksPerCall,
-      .run_part = [progress](size_t part) { progress->read_part(part); },
-      .finish = [progress] { return progress->reading.finish(std::move(progress->contents)); }};
+  return {.parts = divide_up(progress->reading.count, formats::kBlocksPerCall),
+          .run_part = [progress](size_t part) { progress->read_part(part); },
+          .finish = [progress] { return progress->reading.finish(std::move(progress->contents)); }};
 }
 
 }  // namespace sparsefeed::stream

@@ -115,16 +115,12 @@ class Lister {
 }  // namespace
 
 void validate(const PositionOrderSettings& settings) {
-  validate(settings.sources);
+  validate(settings.sources, settings.cyclic && settings.shuffle);
   settings.filter.validate();
   if (settings.shuffle_window == 0 ||
       settings.shuffle_window > PositionOrderSettings::kMaxShuffleWindow) {
     fail(ErrorKind::kInvalidArgument, "shuffle_window is {}; it must be from 1 to {}",
          settings.shuffle_window, PositionOrderSettings::kMaxShuffleWindow);
-  }
-  if (settings.sources.size() > 1 && !(settings.cyclic && settings.shuffle)) {
-    fail(ErrorKind::kInvalidArgument,
-         "weights need a cyclic, shuffled stream; to read each file once or in order, give a list");
   }
   if (settings.interpretations.empty()) return;
   std::set<std::string_view> patterns;

@@ -16,6 +16,8 @@ namespace {
 constexpr double kLeastYield = 1.0 / 64;
 constexpr double kLongestEmptyRun = 4096;  // in blocks
 constexpr double kSurveyedBlocks = 16;
+// Readers leave room for an eighth more records than they expect.
+constexpr double kBytesPerPosition = sizeof(chess::Record) * 1.125 + sizeof(void*);
 
 using Sources = std::shared_ptr<const std::vector<BlockList>>;
 
@@ -61,7 +63,7 @@ class PositionOrder final : public Order {
     const auto up = [](double value) { return static_cast<uint64_t>(std::ceil(value)); };
     expected_per_block_ = up(positions / blocks);
     outline_.items = up(positions);
-    outline_.bytes = up(most_positions * (sizeof(chess::Record) + sizeof(void*)));
+    outline_.bytes = up(most_positions * kBytesPerPosition);
     for (const BlockList& source : *sources_) outline_.resident_bytes += source.unwrapped_bytes();
     outline_.parts = up(blocks / formats::kBlocksPerCall);
     if (settings_.cyclic) {
@@ -117,7 +119,10 @@ class PositionOrder final : public Order {
     auto window = std::make_shared<PositionWindow>();
     size_t size = 0;
     for (size_t i = 0; i < contents.size(); ++i) {
-      size += window->blocks.emplace_back(std::move(contents[i].harvest.records)).size();
+      chess::Records& records = window->blocks.emplace_back(std::move(contents[i].harvest.records));
+      // After a poor guess, the spare room would count against the budget.
+      if (records.capacity() > records.size() + records.size() / 4) records.shrink_to_fit();
+      size += records.size();
       std::ranges::move(contents[i].damage, std::back_inserter(window->damage));
       for (const auto& [note, count] : contents[i].notes) {
         const auto [file, index] = block_in(number, i).block;
@@ -237,8 +242,8 @@ formats::Needs needs_of(const PositionOrderSettings& settings) {
 }
 
 size_t PositionWindow::bytes() const {
-  size_t total = order.size() * (sizeof(chess::Record) + sizeof(void*)) +
-                 blocks.size() * sizeof(decltype(blocks)::value_type);
+  size_t total = memory_of(order);
+  for (const chess::Records& records : blocks) total += sizeof(records) + memory_of(records);
   for (const Damage& place : damage)
     total += sizeof(place) + place.file.size() + place.cause.size();
   return total;

@@ -26,16 +26,17 @@ std::vector<const chess::Record*> records_in(std::span<const SliceContents> slic
   return records;
 }
 
-class FenEncoder final : public Encoder {
+class FenEncoder final : public PositionEncoder {
  public:
   std::string key() const override { return "fens"; }
+  formats::Needs needs() const override { return {{{chess::Field::kPly}, "the batch's FENs"}}; }
   uint64_t batch_bytes(const Order& /*order*/, uint64_t items) const override { return items * 72; }
   Arrays encode(const Order& /*order*/, std::span<const SliceContents> slices) const override {
     return features::build_text_batch(records_in(slices));
   }
 };
 
-class FeatureEncoder final : public Encoder {
+class FeatureEncoder final : public PositionEncoder {
  public:
   explicit FeatureEncoder(features::BatchLayout layout) : layout_(std::move(layout)) {}
 
@@ -58,22 +59,20 @@ class FeatureEncoder final : public Encoder {
 
 }  // namespace
 
-std::shared_ptr<const Encoder> feature_encoder(features::BatchLayout layout) {
+std::shared_ptr<const PositionEncoder> feature_encoder(features::BatchLayout layout) {
   layout.validate();
   return std::make_shared<FeatureEncoder>(std::move(layout));
 }
 
-std::shared_ptr<const Encoder> fen_encoder() { return std::make_shared<FenEncoder>(); }
+std::shared_ptr<const PositionEncoder> fen_encoder() { return std::make_shared<FenEncoder>(); }
 
 Spec position_stream(const Roots& roots, PositionOrderSettings settings,
-                     std::shared_ptr<const Encoder> encoder, const Reading& reading,
+                     std::shared_ptr<const PositionEncoder> encoder, const Reading& reading,
                      std::optional<Identity> resume) {
   validate(settings);
   reading.batching.validate();
   formats::Needs needs = needs_of(settings);
-  if (dynamic_cast<const FenEncoder*>(encoder.get()) != nullptr) {
-    needs.push_back({{chess::Field::kPly}, "the batch's FENs"});
-  }
+  std::ranges::move(encoder->needs(), std::back_inserter(needs));
   return {.open = [&roots, settings = std::move(settings), needs = std::move(needs),
                    resume = std::move(resume)] { return open(roots, settings, needs, resume); },
           .encoder = std::move(encoder),

@@ -14,12 +14,18 @@ namespace sparsefeed::stream {
 
 inline constexpr size_t kMaxFens = size_t{1} << 20;
 
-std::shared_ptr<const Encoder> feature_encoder(features::BatchLayout layout);
-std::shared_ptr<const Encoder> fen_encoder();
+class PositionEncoder : public Encoder {
+ public:
+  // What its batches need, beyond a score and a result.
+  virtual formats::Needs needs() const { return {}; }
+};
+
+std::shared_ptr<const PositionEncoder> feature_encoder(features::BatchLayout layout);
+std::shared_ptr<const PositionEncoder> fen_encoder();
 
 // `roots` must outlive the engine.
 Spec position_stream(const Roots& roots, PositionOrderSettings settings,
-                     std::shared_ptr<const Encoder> encoder, const Reading& reading,
+                     std::shared_ptr<const PositionEncoder> encoder, const Reading& reading,
                      std::optional<Identity> resume = std::nullopt);
 
 // One batch, with every score and result 0.

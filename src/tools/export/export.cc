@@ -2,6 +2,8 @@
 
 #include "tools/export/parts.h"
 #include "tools/export/resolved.h"
+#include "tools/findings.h"
+#include "tools/paths.h"
 #include "tools/run_folder.h"
 #include "tools/summaries.h"
 

@@ -1,4 +1,5 @@
 #include "tools/export/game_split.h"
+#include "stream/purposes.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,9 +8,6 @@ namespace sparsefeed::tools {
 namespace {
 
 using chess::Record;
-
-// It follows those of a stream's order.
-constexpr uint64_t kGameKey = 6;
 
 uint64_t later_games(std::span<const Record> records) {
   uint64_t count = 0;
@@ -75,7 +73,7 @@ GameSplit::GameSplit(std::span<const Input> files, const config::Split& sizes, c
 
 chess::Records GameSplit::select(size_t part, uint64_t place, const filter::Harvest& block,
                                  const filter::Sieve& sieve) const {
-  const Permutation order(games(), make_key(kGameKey));
+  const Permutation order(games(), make_key(stream::kGameKey));
   const auto is_in_part = [&](uint64_t game) {
     return game < games() && std::ranges::upper_bound(ends_, order[game]) == ends_.begin() + part;
   };

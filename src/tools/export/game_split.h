@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "config/sources.h"
+#include "tools/findings.h"
 #include "tools/scan.h"
 
 namespace sparsefeed::tools {

@@ -22,30 +22,14 @@ std::vector<std::string_view> writable_among(std::span<const formats::Format* co
   return names;
 }
 
-ExportJob::Source read_source(const config::Table& table) {
-  config::Sources one = config::read_sources(table);
-  return {one.list[0], one.interpretations[one.list[0].patterns[0]]};
-}
-
 // Unlike a dataset's, two sources may read the same name in different ways. A resolved job does so
 // wherever two patterns overlapped.
 std::vector<ExportJob::Source> read_sources_apart(const config::Table& table) {
-  const config::Value* list = table.find("sources");
-  if (list == nullptr) return {read_source(table)};
-  config::Names keys = config::with_source_keys({});
-  std::erase(keys, "sources");
-  for (const std::string_view key : keys) {
-    if (const auto* stray = table.find(key)) stray->refuse("move it into one of the sources");
-  }
-  keys.emplace_back("weight");
   std::vector<ExportJob::Source> sources;
-  std::vector<stream::Source> named;
-  for (const config::Value& value : list->one_or_more()) {
-    const config::Table source = value.table(keys);
-    source.at("files");  // or the error would offer a list of sources here
-    named.push_back(sources.emplace_back(read_source(source)).named);
+  for (const config::Table& source : config::source_tables(table)) {
+    config::Sources one = config::read_sources(source);
+    sources.push_back({one.list[0], one.interpretations[one.list[0].patterns[0]]});
   }
-  list->blame([&] { stream::validate(named); });
   return sources;
 }
 

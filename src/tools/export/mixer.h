@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tools/export/tap.h"
+#include "tools/findings.h"
 
 namespace sparsefeed::tools {
 

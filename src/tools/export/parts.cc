@@ -1,4 +1,6 @@
 #include "tools/export/parts.h"
+#include "stream/purposes.h"
+#include "tools/paths.h"
 
 #include <chrono>
 
@@ -11,8 +13,6 @@ using Clock = std::chrono::steady_clock;
 // Each batch has a writer of its own, so a binpack chunk ends with it.
 constexpr uint64_t kLeastBatch = uint64_t{1} << 18;
 constexpr uint64_t kLargestBatch = uint64_t{1} << 21;
-// It follows those of a stream's order, and the games' key.
-constexpr uint64_t kShuffleKey = 7;
 
 struct Encoded {
   std::vector<uint8_t> bytes;
@@ -74,7 +74,8 @@ class PartWriter {
     spool_.emplace(destination.spool, state_.shuffler.spooled * sizeof(Record));
     if (!destination.checkpoint) remove_tree(destination.spool);
     shuffler_.emplace(*spool_, plan.job.shuffle_memory,
-                      make_key(kShuffleKey, plan.job.seed, part_.number), state_.shuffler);
+                      make_key(stream::kExportShuffleKey, plan.job.seed, part_.number),
+                      state_.shuffler);
   }
 
   void run() {

@@ -8,6 +8,7 @@
 
 #include "tools/export/mixer.h"
 #include "tools/export/shuffler.h"
+#include "tools/findings.h"
 
 namespace sparsefeed::tools {
 

@@ -6,6 +6,7 @@
 
 #include "tools/export/game_split.h"
 #include "tools/export/job.h"
+#include "tools/findings.h"
 
 namespace sparsefeed::tools {
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/random.h"
+#include "config/filter.h"
 
 namespace sparsefeed::tools {
 namespace {
@@ -21,18 +22,8 @@ struct Lines {
 };
 
 void add_filter(const filter::Settings& filter, const Lines& add) {
-  add("filtered", filter.filtered);
-  add("random_fen_skipping", filter.random_fen_skipping);
-  add("wld_filtered", filter.wld_filtered);
-  add("early_fen_skipping", filter.early_fen_skipping);
-  add("soft_early_fen_skipping", filter.soft_early_fen_skipping);
-  add("simple_eval_skipping", filter.simple_eval_skipping);
-  add("skip_no_score", filter.skip_no_score);
-  add("skip_placeholder_zero", filter.skip_placeholder_zero);
-  add("balance_piece_counts", filter.balance_piece_counts);
-  for (const auto& [name, value] : filter.describe()) {
-    if (name.starts_with("pc_") || name.starts_with("ply_")) add(name, value);
-  }
+  for (const auto& setting : config::to_values(filter))
+    std::visit([&](auto value) { add(setting.first, value); }, setting.second);
 }
 
 void add_source(const ExportJob::Source& source, std::span<const Input> files, const Lines& add) {

@@ -5,6 +5,7 @@
 
 #include "tools/calibration.h"
 #include "tools/export/plan.h"
+#include "tools/findings.h"
 
 namespace sparsefeed::tools {
 

@@ -94,6 +94,33 @@ def test_batches_match_the_python_clients_beside_torch_and_grpcio(
         assert batch["num_active_black_features"] == (batch["black"] >= 0).sum()
 
 
+@pytest.mark.parametrize("features", ["HalfKAv2_hm", "Full_Threats+PP_3Wide+HalfKAv2_hm"])
+def test_a_reused_batch_shows_nothing_of_the_last(trainer, client, features):
+    full = "r1bq1rk1/pp2bppp/2n1pn2/2pp4/2PP4/2N1PN2/PP2BPPP/R1BQ1RK1 w - - 0 1"
+    bare = "4k3/8/8/8/8/8/8/4K3 w - - 0 1"
+    batches = [[full] * 70, [bare, full] * 35, [full, bare] * 35, [bare] * 9, [bare] * 70]
+    script = f"""
+        def build(features, fens):
+            return loader.from_fens(features, fens, [0] * len(fens), [0] * len(fens))
+
+        def spoil_padding_and_destroy(pointer, destroy=loader.dll.destroy_sparse_batch):
+            batch = pointer.contents
+            for i in range(batch.size * batch.max_active_features):
+                batch.white[i] = batch.black[i] = 0
+            destroy(pointer)
+
+        build("HalfKP^", {batches[0]})
+        built = [build("{features}", fens) for fens in {batches}]
+        loader.dll.destroy_sparse_batch = spoil_padding_and_destroy
+        give(built + [build("{features}", {batches[-1]}) for _ in range(2)])
+    """
+    built = trainer(script).result()
+    for fens, batch in zip([*batches, batches[-1], batches[-1]], built, strict=True):
+        expected = client.features_from_fens(fens, features=features)
+        assert np.array_equal(batch["white"], expected.white_indices)
+        assert np.array_equal(batch["black"], expected.black_indices)
+
+
 def test_the_skip_settings_reach_the_filter(trainer, year, client, tmp_path):
     skip = {
         "filtered": True,

@@ -204,6 +204,16 @@ class TestStreams:
             scores_of(client, tmp_path / "*.pgn", shuffle=False)
         assert ["b.pgn" in str(warning.message) for warning in warnings].count(True) == 1
 
+    def test_fens_make_up_no_ply(self, client, tmp_path):
+        path = tmp_path / "a.epd"
+        path.write_text(f"{BOARD} w - - 0 7 ce 1; c9 1-0;\n{BOARD} b - - ce 2; c9 1-0;\n")
+        with pytest.raises(sparsefeed.MismatchError, match=r"b - - has no ply.*give a fill"):
+            list(client.fens(path, cyclic=False))
+        (batch,) = client.fens(Source(path, fill_ply=3), cyclic=False, shuffle=False)
+        assert list(batch.ply) == [12, 3]
+        with pytest.raises(sparsefeed.InvalidArgumentError, match="takes no features"):
+            client.fens(path, features="HalfKP")
+
     def test_a_bad_line_is_a_warning_with_its_number(self, client, tmp_path):
         (tmp_path / "a.txt").write_bytes(numbered_lines(40_000) + b"oops\n")
         with pytest.warns(sparsefeed.DamageWarning, match=r"a\.txt: line 40001: 'oops'"):

@@ -48,6 +48,25 @@ def test_health_until_the_server_stops(watched):
         assert [change.status for change in watch] == [HealthCheckResponse.NOT_SERVING]
 
 
+def test_the_probe_finds_the_port_in_the_servers_variables(watched):
+    address = watched.url.removeprefix("http://")
+    assert run("probe", env={"SPARSEFEED_HTTP_LISTEN": address}).returncode == 0
+
+
+def test_health_watches_are_limited(start_daemon):
+    with channel_to(start_daemon(max_streams=2)) as channel:
+        watches = []
+        for _ in range(2):
+            watches.append(HealthStub(channel).Watch(HealthCheckRequest()))
+            next(watches[-1])
+        with pytest.raises(grpc.RpcError, match="2 health watches are open already"):
+            next(HealthStub(channel).Watch(HealthCheckRequest()))
+
+
+def test_a_command_takes_one_server():
+    assert "is not one HOST:PORT" in run("status", env={"SPARSEFEED_ADDRESS": "a:1,b:1"}).stderr
+
+
 def test_readiness_ends_before_the_server_does(watched):
     address = watched.url.removeprefix("http://")
     assert run("probe", address).returncode == 0

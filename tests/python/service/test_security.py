@@ -318,9 +318,11 @@ def test_what_is_wrong_with_tls_is_named(secrets, cert, key, more, message):
     assert message in result.stderr
 
 
-def test_tokens_allow_any_address_with_a_warning_if_in_clear(secrets):
+@pytest.mark.parametrize("flags", [[], ["--insecure"]])
+def test_tokens_allow_any_address_with_a_warning_if_in_clear(secrets, flags):
     result = run(
         "config",
+        *flags,
         "--root",
         ".",
         "--listen",
