@@ -42,5 +42,4 @@ sparsefeed_library(cluster_stream
     clusters/tile_file.cc
     clusters/tile_order.cc
     clusters/tile_stream.cc
-  PUBLIC sparsefeed_clusters sparsefeed_stream
-  PRIVATE PkgConfig::xxhash)
+  PUBLIC sparsefeed_clusters sparsefeed_stream)

@@ -64,6 +64,17 @@ TEST(FeatureKernels, AgreeWithThePortableOneOnGames) {
     expect_agreement({FeatureSet(names, Convention::kNnue2025), true, 8}, entries);
 }
 
+// Replicas on any architecture must send the same bytes. The order within a row is not promised
+// from one version to the next, so this number may be renewed along with it.
+TEST(FeatureKernels, GiveTheSameBytesOnEveryMachine) {
+  uint64_t signature = 0;
+  const BatchLayout layout{FeatureSet(kEverything, Convention::kNnue2026)};
+  for (const auto& [name, array] : build(layout, test::random_games(4, 100))) {
+    for (const uint8_t byte : array.bytes()) signature = make_key(signature, byte);
+  }
+  EXPECT_EQ(signature, 13139716307966808106U);
+}
+
 TEST(FeatureKernels, AgreeOnPositionsThatNoGameHas) {
   Random random(1);
   test::Entries entries(50'000);

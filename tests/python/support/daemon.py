@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[3]
-PROGRAM = REPOSITORY / "build/release/bin/sparsefeed"
+PROGRAM = REPOSITORY / os.environ.get("PROGRAM_UNDER_TEST", "build/release/bin/sparsefeed")
 
 
 def run(*arguments, **options):
