@@ -310,18 +310,31 @@ def test_the_process_can_exit_in_the_middle_of_a_fetch(trainer):
 
 
 def test_a_thousand_batches_leak_nothing(trainer):
-    script = """
-        def resident_after(batches, fens):
-            assert len(list(map(len, islice(sparse, batches)))) == batches
-            assert sum(1 for _ in islice(text, fens)) == fens
-            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
-        sparse = loader.batches("HalfKA^", ["games.binpack"])
-        text = loader.fens(["games.binpack"], 400)
-        before = resident_after(400, 100_000)
-        give(resident_after(1000, 400_000) - before)
+    script = f"""
+        import ctypes
+
+        class Heap(ctypes.Structure):
+            _fields_ = [("numbers", ctypes.c_size_t * 10)]
+
+        mallinfo = ctypes.CDLL(None).mallinfo2
+        mallinfo.restype = Heap
+
+        # Both streams are still open, but at their end, so that gRPC has nothing buffered.
+        def allocated_after(batches):
+            files = ["games.binpack"] * -(-400 * batches // {GAME_ENTRIES})
+            entries = len(files) * {GAME_ENTRIES}
+            sparse = loader.batches("HalfKA^", files, 400, cyclic=False)
+            text = loader.fens(files, 400, cyclic=False)
+            assert sum(batch["size"] for batch in islice(sparse, -(-entries // 400))) == entries
+            assert sum(1 for _ in islice(text, entries)) == entries
+            heap = mallinfo()
+            return heap.numbers[4] + heap.numbers[7]  # mapped, and in use in the arenas
+
+        before = allocated_after(100)
+        give(allocated_after(1000) - before)
     """
-    # A leak would be 40 MB or more. What gRPC has buffered at the time varies by a few.
-    assert trainer(script).result() < 25e6
+    # A leak would be 30 MB or more.
+    assert trainer(script).result() < 5e6
 
 
 def test_a_stream_goes_on_after_the_server_is_restarted(trainer, start_daemon):
