@@ -29,6 +29,7 @@ add_executable(sparsefeed
   rpc/query_reactors.cc
   rpc/reactor.cc
   rpc/rpc_server.cc
+  rpc/send_buffers.cc
   rpc/standard_services.cc
   rpc/stream_reactor.cc
   access.cc
