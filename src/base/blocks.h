@@ -23,7 +23,7 @@ size_t borrowed_bytes(const void* start, size_t bytes);
 
 }  // namespace detail
 
-// Gives a vector such memory.
+// NOLINTBEGIN(bugprone-sizeof-expression, bugprone-multi-level-*): T may be a pointer
 template <class T>
 struct BlockAllocator {
   using value_type = T;  // NOLINT(readability-identifier-naming): the standard's name
@@ -39,12 +39,12 @@ struct BlockAllocator {
 };
 
 template <class T>
-using BlockVector = std::vector<T, BlockAllocator<T>>;
+using BlockVector = std::vector<T, BlockAllocator<T>>;  // a vector on such memory
 
 // All of it may be resident, on a huge page or from an earlier use.
 template <class T>
 size_t memory_of(const BlockVector<T>& items) {
   return detail::borrowed_bytes(items.data(), items.capacity() * sizeof(T));
-}
+}  // NOLINTEND(bugprone-sizeof-expression, bugprone-multi-level-*)
 
 }  // namespace sparsefeed

@@ -56,7 +56,7 @@ void shuffle(std::span<T> items, uint64_t key) {
     const size_t count = std::min(partners.size(), items.size() - first);
     for (size_t i = 0; i < count; ++i) {
       partners[i] = random.below(first + i + 1);
-      __builtin_prefetch(&items[partners[i]], /*rw=*/0, /*locality=*/1);
+      __builtin_prefetch(&items[partners[i]], /*rw=*/0, /*locality=*/1);  // NOLINT(*-multi-level-*)
     }
     for (size_t i = 0; i < count; ++i) std::swap(items[first + i], items[partners[i]]);
   }

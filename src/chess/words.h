@@ -25,7 +25,7 @@ constexpr bool is_name_letter(char letter) {
 constexpr std::string_view take_while(std::string_view& text, const auto& test) {
   size_t length = 0;
   while (length < text.size() && test(text[length])) ++length;
-  const std::string_view run(text.data(), length);
+  const std::string_view run(text.data(), length);  // NOLINT(*-stringview-data-usage)
   text.remove_prefix(length);
   return run;
 }
@@ -66,7 +66,7 @@ inline std::string_view take_word(std::string_view& text, char stop = ' ') {
          !is_blank(text[length])) {
     ++length;
   }
-  const std::string_view word(text.data(), length);
+  const std::string_view word(text.data(), length);  // NOLINT(*-stringview-data-usage)
   text.remove_prefix(length);
   return word;
 }

@@ -55,11 +55,13 @@ auto narrow(Both<V> a) {
 }
 
 // Applies an operation to the low halves of its arguments, and to the high ones.
+// NOLINTBEGIN(bugprone-macro-parentheses): they are names
 #define SPARSEFEED_ON_BOTH_HALVES(Result, operation)                    \
   template <class V, template <class> class... Both>                    \
   Result<V> operation(Both<V>... arguments) {                           \
     return {operation(arguments.low...), operation(arguments.high...)}; \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 SPARSEFEED_ON_BOTH_HALVES(MaskPair, disjoint)
 SPARSEFEED_ON_BOTH_HALVES(MaskPair, holds)

@@ -69,9 +69,10 @@ class LaneDecoder {
     }
     // entry_in builds ordinary moves only.
     usual &= ~(castling & hopeful);
+    hopeful &= busy_ & usual;
     if (staging_) {
       stage();
-    } else if ((hopeful &= busy_ & usual) != 0) {
+    } else if (hopeful != 0) {
       calibrating_ ? calibrate(hopeful) : judge(hopeful);
     }
     for (uint32_t leaving = busy_ & (last | ~usual); leaving != 0; leaving &= leaving - 1) {

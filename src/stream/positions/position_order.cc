@@ -242,8 +242,8 @@ formats::Needs needs_of(const PositionOrderSettings& settings) {
 }
 
 size_t PositionWindow::bytes() const {
-  size_t total = memory_of(order);
-  for (const chess::Records& records : blocks) total += sizeof(records) + memory_of(records);
+  size_t total = memory_of(order) + blocks.size() * sizeof(decltype(blocks)::value_type);
+  for (const chess::Records& records : blocks) total += memory_of(records);
   for (const Damage& place : damage)
     total += sizeof(place) + place.file.size() + place.cause.size();
   return total;
