@@ -10,6 +10,7 @@
 #include "formats/intake.h"
 #include "formats/kernels.h"
 #include "formats/records/marlin.h"
+#include "formats/records/viri_moves.h"
 
 namespace sparsefeed::formats::viri {
 namespace {
@@ -19,11 +20,6 @@ using chess::Move;
 
 // As many as there are plies.
 constexpr size_t kMostMoves = size_t{1} << 16;
-
-struct alignas(4) Pair {
-  uint16_t move;
-  int16_t score;  // White's
-};
 
 constexpr size_t kHeaderPairs = sizeof(marlin::Stored) / sizeof(Pair);
 constexpr std::array kKinds = {Move::Kind::kOrdinary, Move::Kind::kEnPassant, Move::Kind::kCastling,
@@ -107,22 +103,26 @@ void take_game(std::span<const Pair> game, uint64_t offset, std::vector<chess::R
 
   const std::span<const Pair> moves = game.subspan(kHeaderPairs);
   if (records.size() < moves.size()) records.resize(moves.size());
-  chess::Record* record = records.data();
   Entry entry = chess::unpack_with<BitKit>(start);
   entry.missing = {};
-  for (const Pair& pair : moves) {
+  for (size_t i = 0; i < moves.size(); ++i) {
+    if constexpr (!std::is_same_v<BitKit, chess::PortableKit>) {
+      i += take_ordinary_moves<BitKit>(moves.subspan(i), entry, &records[i]);
+      if (i == moves.size()) break;
+    }
+    const Pair& pair = moves[i];
     entry.move = to_move(pair.move);
     if (!chess::fits(entry.position, entry.move)) [[unlikely]] {
       return report(intake, offset, "a move that does not fit the board",
                     offset + (&pair - game.data()) * sizeof(Pair));
     }
     entry.score = turn_score(pair.score, entry.position.side_to_move == chess::Color::kBlack);
-    chess::pack_with<BitKit>(entry, *record++);
+    chess::pack_with<BitKit>(entry, records[i]);
     play(entry.position, entry.move);
     entry.result = static_cast<int8_t>(-entry.result);
     if (entry.ply < UINT16_MAX) ++entry.ply;
   }
-  intake.take({records.data(), record}, {});
+  intake.take(std::span(records).first(moves.size()), {});
 }
 
 struct Reader {
