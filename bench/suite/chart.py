@@ -3,8 +3,8 @@
 from suite.report import number
 from suite.results import BenchError, Results
 
-WIDTH, TOP, ROW, BAR = 740, 58, 40, 14
-LEFT, LONGEST = 200, 400  # where the bars start, and the longest one
+WIDTH, TOP, ROW, BAR = 760, 58, 40, 14
+LEFT, LONGEST = 215, 400  # where the bars start, and the longest one
 PEER, OURS, INK = "#9aa4af", "#1f6feb", "#1f2328"
 
 

@@ -44,20 +44,26 @@ Bytes repeated(const Bytes& bytes, size_t times) {
   return all;
 }
 
-void emulate_avx512() {
-  kernels().add({"emulated", 100, [](CpuLevel level) { return level == CpuLevel::kAvx512; },
-                 [](const Kernels::Next&, std::span<ChunkJob> jobs) {
-                   test::run_emulated_avx512(jobs);
-                   return std::monostate();
-                 }});
+// False where it cannot.
+bool emulate([[maybe_unused]] CpuLevel wanted) {
+#ifdef __x86_64__
+  if (wanted == CpuLevel::kAvx512) {
+    kernels().add({"emulated", 100, [](CpuLevel level) { return level == CpuLevel::kAvx512; },
+                   [](const Kernels::Next&, std::span<ChunkJob> jobs) {
+                     test::run_emulated_avx512(jobs);
+                     return std::monostate();
+                   }});
+    return true;
+  }
+#endif
+  return false;
 }
 
 class BinpackKernel : public ::testing::TestWithParam<CpuLevel> {
  protected:
   void SetUp() override {
     const bool native = GetParam() <= cpu_level();
-    if (!native && GetParam() != CpuLevel::kAvx512) GTEST_SKIP() << "this CPU cannot run it";
-    if (!native) emulate_avx512();
+    if (!native && !emulate(GetParam())) GTEST_SKIP() << "this CPU cannot run it";
     ASSERT_EQ(kernels().lookup(GetParam())->front()->name,
               native ? to_string(GetParam()) : "emulated");
   }

@@ -1,5 +1,7 @@
 #include "formats/emulated_avx512.h"
 
+#ifdef __x86_64__
+
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #define SIMDE_NO_INLINE
 #ifdef __clang__
@@ -46,10 +48,6 @@ static __m512i _mm512_i64gather_epi64(__m512i offsets, const void* base, int sca
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-*, performance-no-int-to-ptr)
 
-#ifndef __x86_64__
-#define Bmi2Kit PortableKit
-#endif
-
 #include "chess/lanes/pair.h"
 #include "formats/binpack/lane_decoder.h"
 
@@ -61,3 +59,5 @@ void sparsefeed::test::run_emulated_avx512(std::span<formats::binpack::ChunkJob>
   using namespace formats::binpack;  // NOLINT(google-build-using-namespace)
   LaneDecoder<lanes::Pair<lanes::emulated::Lanes>>(jobs).run();
 }
+
+#endif
