@@ -21,7 +21,7 @@ def succeed(*arguments, **options):
 def refuse(*arguments, **options):
     """What a command that must fail has to say."""
     result = run(*arguments, **options)
-    assert result.returncode in {1, 2}, result.stdout
+    assert result.returncode in {1, 2}, result
     return result.stderr
 
 

@@ -2,7 +2,6 @@
 
 import gzip
 import re
-import resource
 import signal
 import subprocess
 
@@ -127,10 +126,11 @@ def test_a_full_disk_leaves_the_old_file(games, tmp_path, flags):
         assert "No space left" in refuse(*command, env=failing(FULL_FROM=call))
         assert [path.read_text() for path in output.parent.iterdir()] == ["old"]
 
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_001, 100_001))
-
-    assert "File too large" in refuse(*command, preexec_fn=limit)
+    # Not by preexec_fn, which would fork a process that has gRPC's threads.
+    limited = ["prlimit", "--fsize=100001", PROGRAM, *command]
+    result = subprocess.run(limited, capture_output=True, text=True, check=False)
+    assert result.returncode == 1, result.stderr
+    assert "File too large" in result.stderr
     assert [path.read_text() for path in output.parent.iterdir()] == ["old"]
 
 
