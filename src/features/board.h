@@ -111,4 +111,8 @@ constexpr int upright(chess::Color view) { return view == chess::Color::kBlack ?
 // ...and this mirrors it, so that the king stands on the queen's side.
 constexpr int king_to_queenside(chess::Square king) { return file_of(king) >= 4 ? 7 : 0; }
 
+constexpr int upright_and_mirrored(chess::Color view, chess::Square king) {
+  return upright(view) ^ king_to_queenside(king);
+}
+
 }  // namespace sparsefeed::features

@@ -12,7 +12,7 @@ constexpr int kPlanesWithOneKing = 11;
 constexpr uint32_t kMostBuckets = 64;
 
 // The "hm" sets mirror the king to the king's side, and number its 32 squares down from h8.
-int hm_mask(Color view, Square king) { return upright(view) ^ king_to_queenside(king) ^ 7; }
+int hm_mask(Color view, Square king) { return upright_and_mirrored(view, king) ^ 7; }
 
 int hm_bucket(Color view, Square king) {
   const auto seen = static_cast<Square>(index(king) ^ hm_mask(view, king));
@@ -92,7 +92,7 @@ KingPiece KingPiece::king_buckets(std::span<const uint32_t> table) {
           {.type_step = 64, .enemy_step = 384},
           false,
           [&](Color view, Square king) {
-            const int mask = upright(view) ^ (mirrored ? king_to_queenside(king) : 0);
+            const int mask = mirrored ? upright_and_mirrored(view, king) : upright(view);
             const auto seen = static_cast<Square>(index(king) ^ mask);
             return std::pair(768 * table[(mirrored ? 4 : 8) * rank_of(seen) + file_of(seen)], mask);
           }};

@@ -25,8 +25,8 @@ class PawnPairs {
     std::array<int, 32> run_ends;
     std::array<std::array<uint16_t, 32 + kRun>, 2> ids{};
     const std::array masks = {
-        king_to_queenside(board.king(chess::Color::kWhite)),
-        king_to_queenside(board.king(chess::Color::kBlack)) ^ upright(chess::Color::kBlack)};
+        upright_and_mirrored(chess::Color::kWhite, board.king(chess::Color::kWhite)),
+        upright_and_mirrored(chess::Color::kBlack, board.king(chess::Color::kBlack))};
     for (uint32_t rest = board.pawn_places; rest != 0; rest &= rest - 1) {
       const int piece = std::countr_zero(rest);
       const int square = board.squares[piece];

@@ -37,7 +37,7 @@ class Threats {
     list_pairs(board, of_type, piece_on, pairs);
 
     for (const chess::Color view : {chess::Color::kWhite, chess::Color::kBlack}) {
-      const int mask = upright(view) ^ king_to_queenside(board.king(view));
+      const int mask = upright_and_mirrored(view, board.king(view));
       uint16_t* row = rows[index(view)];
       for (int i = 0; i < pairs.size; ++i) {
         const int from = pairs.from[i];

@@ -1,6 +1,8 @@
 #include "padding.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <string_view>
 
 namespace sparsefeed::client {
 namespace {
@@ -89,6 +91,12 @@ bool padding_is_intact(std::span<const int32_t> out, size_t width,
 }
 
 #ifdef __x86_64__
+bool may_use_avx2() {
+  const char* const cap =
+      std::getenv("SPARSEFEED_CPU");  // NOLINT(concurrency-mt-unsafe): we set none
+  return __builtin_cpu_supports("avx2") && (cap == nullptr || std::string_view(cap) != "portable");
+}
+
 [[gnu::target("avx2"), gnu::flatten]] void pad_with_avx2(const Batch& batch,
                                                          std::span<const uint16_t> indices,
                                                          std::span<int32_t> out,
@@ -103,7 +111,8 @@ void detail::pad_indices(const Batch& batch, std::span<const uint16_t> indices,
                          std::span<int32_t> out, std::vector<uint32_t>& lengths) {
   if (!padding_is_intact(out, batch.width, lengths)) lengths.clear();
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return pad_with_avx2(batch, indices, out, lengths);
+  static const bool uses_avx2 = may_use_avx2();
+  if (uses_avx2) return pad_with_avx2(batch, indices, out, lengths);
 #endif
   pad(batch, indices, batch.block_offsets, -1, out, lengths);
 }

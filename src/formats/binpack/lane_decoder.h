@@ -255,7 +255,7 @@ class LaneDecoder {
     set(state.ordinal, ordinal);
     set(state.score, static_cast<uint16_t>(chain.score));
     set(state.last_real_score_large, job.sifter.progress().last_real_score_large);
-    set_wide(constants.stride_mask, LaneChain<V>::kStrideMask);
+    set_wide(constants.stride_mask, ~uint64_t{0});
     set(constants.last_ordinal, ordinal + entries_in_reach(job) - 1);
     set(constants.ply_less_ordinal, chain.ply - ordinal);
     set(constants.whites_result, result_after(chain, index(position.side_to_move)));

@@ -25,10 +25,7 @@ struct LaneState {
 // What holds while a lane follows one chain.
 template <class V>
 struct LaneChain {
-  // An idle lane has 0 in its place, so that it does not move on through memory.
-  static constexpr uint64_t kStrideMask = ~uint64_t{0};
-
-  V stride_mask;
+  V stride_mask;  // all ones, or 0 in an idle lane, which must not move on through memory
   typename V::Numbers last_ordinal, ply_less_ordinal, whites_result, key_low, key_high;
 };
 

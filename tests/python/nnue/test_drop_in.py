@@ -95,7 +95,8 @@ def test_batches_match_the_python_clients_beside_torch_and_grpcio(
 
 
 @pytest.mark.parametrize("features", ["HalfKAv2_hm", "Full_Threats+PP_3Wide+HalfKAv2_hm"])
-def test_a_reused_batch_shows_nothing_of_the_last(trainer, year, client, features):
+@pytest.mark.parametrize("cpu", ["portable", "avx2"])
+def test_a_reused_batch_shows_nothing_of_the_last(trainer, year, client, features, cpu):
     full = "r1bq1rk1/pp2bppp/2n1pn2/2pp4/2PP4/2N1PN2/PP2BPPP/R1BQ1RK1 w - - 0 1"
     bare = "4k3/8/8/8/8/8/8/4K3 w - - 0 1"
     batches = [[full] * 70, [bare, full] * 35, [full, bare] * 35, [bare] * 9, [bare] * 70]
@@ -114,7 +115,7 @@ def test_a_reused_batch_shows_nothing_of_the_last(trainer, year, client, feature
         loader.dll.destroy_sparse_batch = spoil_padding_and_destroy
         give(built + [build("{features}", {batches[-1]}) for _ in range(2)])
     """
-    built = trainer(script).result()
+    built = trainer(script, SPARSEFEED_CPU=cpu).result()
     for fens, batch in zip([*batches, batches[-1], batches[-1]], built, strict=True):
         expected = client.features_from_fens(fens, features=features, convention=f"nnue-{year}")
         assert np.array_equal(batch["white"], expected.white_indices)
