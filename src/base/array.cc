@@ -51,4 +51,18 @@ void Array::truncate(size_t rows) {
   shape_[0] = rows;
 }
 
+Array Array::slice(size_t first, size_t count) const {
+  assert(!shape_.empty() && first + count <= shape_[0]);
+  Array part = *this;
+  part.shape_[0] = count;
+  part.data_ = {data_, static_cast<uint8_t*>(data_.get()) + first * row_bytes()};
+  return part;
+}
+
+Array Array::row(size_t number) const {
+  Array part = slice(number, 1);
+  part.shape_.erase(part.shape_.begin());
+  return part;
+}
+
 }  // namespace sparsefeed

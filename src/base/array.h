@@ -79,6 +79,10 @@ class Array {
   // Keeps the first `rows` along the first axis, for results whose size only had a bound.
   void truncate(size_t rows);
 
+  // These share the bytes: `count` rows from `first` on, and one row without the first axis.
+  Array slice(size_t first, size_t count) const;
+  Array row(size_t number) const;
+
  private:
   template <class T>
   std::span<T> view() const {

@@ -51,7 +51,7 @@ class BorrowedFile final : public File {
   std::span<const uint8_t> bytes_;
 };
 
-// An open regular file, read with pread: a mapped file that shrinks would kill the process.
+// An open regular file, read with pread.
 class DiskFile final : public File {
  public:
   // What tells one version of a file from another without reading it.
@@ -73,6 +73,7 @@ class DiskFile final : public File {
   const std::string& name() const override { return name_; }
   uint64_t size() const override { return stamp_.size; }
   const Stamp& stamp() const { return stamp_; }
+  int descriptor() const { return descriptor_; }
 
   // An I/O error is retried a few times before it is thrown.
   void read(uint64_t offset, std::span<uint8_t> out) const override;

@@ -49,7 +49,7 @@ std::vector<int64_t> count_classes(const LevelSource& level) {
     constexpr size_t kBlockRows = 256;
     for (size_t row = 0; row < histogram.rows(); row += kBlockRows) {
       const std::vector<int64_t> counts =
-          int64_values(copy_rows(histogram, row, std::min(kBlockRows, histogram.rows() - row)));
+          int64_values(histogram.slice(row, std::min(kBlockRows, histogram.rows() - row)));
       for (size_t i = 0; i < counts.size(); ++i) add_count(sums[i % sums.size()], counts[i]);
     }
   }

@@ -20,7 +20,19 @@ void add_unchanged_ids(Nag& nag) {
   }
 }
 
+std::string key_of(const LoadOptions::Keys& keys) {
+  if (!keys) return "all";
+  std::string text = "only";
+  for (const std::string& key : *keys) text += fmt::format(" {}:{}", key.size(), key);
+  return text;
+}
+
 }  // namespace
+
+std::string LoadOptions::key() const {
+  return fmt::format("{} {} ({}) ({})", low ? std::to_string(*low) : "first", high, key_of(keys),
+                     keys_low ? key_of(keys_low) : "same");
+}
 
 Tile Tile::open(const FileLocation& file, const LoadOptions& options) {
   return Tile(std::make_shared<NagSource>(open_nag(Group::open(file, "/"), options)));

@@ -17,6 +17,9 @@ struct NagSource;
 struct LoadOptions {
   using Keys = std::optional<std::vector<std::string>>;
 
+  // Equal only for equal options.
+  std::string key() const;
+
   std::optional<int> low;  // unset: the first level stored
   int high = -1;           // included; negative: the top
   // Unset keeps every key. Names that a level lacks are skipped.
@@ -59,11 +62,10 @@ class Tile {
   Tile preload() const;
 
   // For this library's own use.
+  explicit Tile(std::shared_ptr<const NagSource> source) : source_(std::move(source)) {}
   const NagSource& source() const { return *source_; }
 
  private:
-  explicit Tile(std::shared_ptr<const NagSource> source) : source_(std::move(source)) {}
-
   std::shared_ptr<const NagSource> source_;
 };
 

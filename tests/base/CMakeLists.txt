@@ -1,2 +1,3 @@
 sparsefeed_test(base
-  SOURCES blocks_test.cc cpu_test.cc dispatcher_test.cc file_test.cc random_test.cc roots_test.cc)
+  SOURCES blocks_test.cc cpu_test.cc dispatcher_test.cc file_test.cc mapped_file_test.cc
+          random_test.cc roots_test.cc)

@@ -2,6 +2,7 @@
 
 #include "clusters/fixtures.h"
 #include "clusters/internal/numbers.h"
+#include "clusters/mapped_tiles.h"
 #include "clusters/writer.h"
 
 namespace sparsefeed::clusters {
@@ -165,7 +166,17 @@ class BadNag : public FileTest {
  protected:
   BadNag() { write_file(file.path, tiny_nag()); }
 
-  void load(const Index& index = {}) const { select(Tile::open(file), 1, index); }
+  // Mapped and opened, it must fail in the same words.
+  void load(const Index& index = {}) const {
+    try {
+      use_tile(file, {}, [&](const Tile& tile) { select(tile, 1, index); });
+    } catch (const Error& error) {
+      EXPECT_TRUE(test::fails_with([&] { select(Tile::open(file), 1, index); }, error.kind(),
+                                   error.what()));
+      throw;
+    }
+    select(Tile::open(file), 1, index);
+  }
 };
 
 TEST_F(BadNag, AParentIsOutOfRange) {

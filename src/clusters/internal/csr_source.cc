@@ -10,6 +10,9 @@
 namespace sparsefeed::clusters {
 namespace {
 
+// From so many items on, copying a group whole beats listing its items.
+constexpr size_t kLongRun = 8;
+
 [[noreturn]] void fail_decrease(const CsrSource& source, size_t entry) {
   fail(ErrorKind::kDamaged, "{} decreases at or before entry {}", source.pointers.place(), entry);
 }
@@ -48,22 +51,22 @@ Array read_sizes(const Source& source, size_t group_count) {
   return sizes;
 }
 
-// Where each group starts and ends, in pairs, between the first and the last pointer of all.
-Nodes read_bounds(const CsrSource& source, const Nodes& groups, bool ascending) {
-  const Nodes entries(2 * groups.size() + 2);
-  Node* entry = entries.begin();
-  *entry++ = 0;
-  for (const Node group : groups) {
-    *entry++ = group;
-    *entry++ = group + 1;
-  }
-  *entry = static_cast<Node>(source.group_count());
+void check_ends(const CsrSource& source) {
+  const Nodes entries(2);
+  entries[0] = 0;
+  entries[1] = static_cast<Node>(source.group_count());
+  const Nodes ends = as_pointers(source, source.pointers.take(entries));
+  check_ends(source, ends[0], ends[1]);
+}
 
-  Nodes bounds = as_pointers(source, source.pointers.take(entries));
-  check_ends(source, bounds[0], bounds[bounds.size() - 1]);
+// Where each group starts and ends, in pairs.
+Nodes read_bounds(const CsrSource& source, const Nodes& groups, bool ascending) {
+  Nodes bounds = as_pointers(source, source.pointers.take_pairs(groups));
+  check_ends(source);
   // In ascending groups the gaps are checked too, so that they cannot overlap.
-  for (size_t i = 2; i < bounds.size(); i += ascending ? 1 : 2) {
-    if (bounds[i] < bounds[i - 1]) fail_decrease(source, entries[i]);
+  if (ascending && is_ascending(bounds)) return bounds;
+  for (size_t i = 1; i < bounds.size(); i += ascending ? 1 : 2) {
+    if (bounds[i] < bounds[i - 1]) fail_decrease(source, groups[i / 2] + i % 2);
   }
   return bounds;
 }
@@ -80,31 +83,21 @@ void check_growth(const CsrSource& source, uint64_t items) {
 
 Csr take_groups(const CsrSource& source, const Nodes& groups, bool ascending) {
   const Nodes bounds = read_bounds(source, groups, ascending);
-  const Node* const pairs = bounds.begin() + 1;
   const Nodes pointers(groups.size() + 1);
   uint64_t total = 0;
   pointers[0] = 0;
   for (size_t i = 0; i < groups.size(); ++i) {
-    total += pairs[2 * i + 1] - pairs[2 * i];
+    total += bounds[2 * i + 1] - bounds[2 * i];
     pointers[i + 1] = static_cast<Node>(total);
   }
   check_growth(source, total);
 
-  // Most groups of a histogram have one item: writing it unasked saves a loop for each.
-  Nodes items(total + 1);
-  Node* item = items.begin();
-  for (size_t i = 0; i < groups.size(); ++i) {
-    const Node first = pairs[2 * i];
-    const Node count = pairs[2 * i + 1] - first;
-    *item = first;
-    if (count > 1) std::iota(item, item + count, first);
-    item += count;
-  }
-  items.truncate(total);
-
+  const bool are_long = total >= kLongRun * groups.size();
+  const Nodes items = are_long ? Nodes() : rows_of_runs(bounds, total);
   Csr csr{.kind = source.kind, .pointers = pointers.array(), .width = source.width};
   for (const auto& [values, is_index] : source.columns) {
-    csr.columns.push_back({values.take(items), is_index});
+    csr.columns.push_back(
+        {are_long ? values.take_runs(bounds, total) : values.take(items), is_index});
   }
   check_values(source, csr);
   return csr;
@@ -167,7 +160,8 @@ Csr CsrSource::read() const {
 
 Csr CsrSource::take(const Nodes& groups) const {
   const bool ascending = is_strictly_ascending(groups);
-  if (ascending || columns[0].values.is_in_memory()) return take_groups(*this, groups, ascending);
+  if (ascending || columns[0].values.takes_any_order())
+    return take_groups(*this, groups, ascending);
   // Putting the groups in file order is cheaper than putting their items in it.
   const auto [distinct, positions] = renumber(groups);
   return source_of(take_groups(*this, distinct, true), place).take(positions);

@@ -141,6 +141,10 @@ void Dataset::inspect_chunks(hid_t creation, hid_t space, uint64_t bytes) {
   chunk_rows_ = std::max<size_t>(chunk[0], 1);
 }
 
+std::optional<uint64_t> Dataset::offset_in(const DiskFile::Stamp& file) const {
+  return is_big_endian_ || file != file_->disk().stamp() ? std::nullopt : offset_;
+}
+
 void Dataset::read(size_t first_row, std::span<uint8_t> out) const {
   if (!out.empty()) read_paths()({}, *this, first_row, out);
 }

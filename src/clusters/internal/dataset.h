@@ -23,6 +23,9 @@ class Dataset {
   // How many rows are unpacked together; 1 unless it is chunked.
   size_t chunk_rows() const { return chunk_rows_; }
 
+  // Where its bytes start, if they lie in this very file just as they do in memory.
+  std::optional<uint64_t> offset_in(const DiskFile::Stamp& file) const;
+
   // Whole rows, through read_paths().
   void read(size_t first_row, std::span<uint8_t> out) const;
 

@@ -1,8 +1,8 @@
 #include "clusters/internal/extract.h"
 
 #include <algorithm>
-#include <array>
 
+#include "clusters/internal/edges.h"
 #include "clusters/internal/instances.h"
 #include "clusters/internal/keys.h"
 
@@ -44,7 +44,7 @@ class RowTaker {
 
  private:
   bool is_direct(const Source& source) {
-    if (source.is_in_memory()) return true;
+    if (source.takes_any_order()) return true;
     if (!is_planned_) plan();
     return positions_.empty();
   }
@@ -62,7 +62,7 @@ class RowTaker {
     wanted_ = renumbering.distinct;
     size_t first = 0;
     for (const Part& part : parts_) {
-      positions_.emplace_back(copy_rows(renumbering.positions.array(), first, part.rows.size()));
+      positions_.emplace_back(renumbering.positions.array().slice(first, part.rows.size()));
       first += part.rows.size();
     }
   }
@@ -73,68 +73,15 @@ class RowTaker {
   std::vector<Nodes> positions_;  // in `wanted_`, per part; empty if one pass is enough
 };
 
-struct KeptEdges {
-  Nodes rows;
-  Array edge_index;
-};
-
-// `numbers` has each node's new number, or -1.
-KeptEdges keep_edges(const Nodes& ends, const Nodes& numbers) {
-  const size_t edge_count = ends.size() / 2;
-  const Node* const sources = ends.begin();
-  const Node* const targets = sources + edge_count;
-  // Most edges of a crop's level fail on their source, so targets are looked up in a second pass.
-  std::vector<Node> rows;
-  std::array<Node, 1024> block{};
-  for (size_t first = 0; first < edge_count; first += block.size()) {
-    const size_t last = std::min(first + block.size(), edge_count);
-    size_t leaving = 0;
-    for (size_t edge = first; edge < last; ++edge) {
-      block[leaving] = static_cast<Node>(edge);
-      leaving += numbers[sources[edge]] >= 0;
-    }
-    size_t staying = 0;
-    for (const Node edge : std::span(block).first(leaving)) {
-      block[staying] = edge;
-      staying += numbers[targets[edge]] >= 0;
-    }
-    rows.insert(rows.end(), block.begin(), block.begin() + staying);
-  }
-
-  const size_t count = rows.size();
-  const Nodes kept_rows(count);
-  std::ranges::copy(rows, kept_rows.begin());
-  const Nodes kept(Array::of<Node>({2, count}));
-  for (size_t i = 0; i < count; ++i) {
-    kept[i] = numbers[sources[rows[i]]];
-    kept[count + i] = numbers[targets[rows[i]]];
-  }
-  return {kept_rows, kept.array()};
-}
-
-// The edges that some part may keep, so that only one pass goes over them all.
-KeptEdges edges_among(const Nodes& ends, std::span<const Part> parts, size_t node_count) {
-  const Nodes numbers = Nodes::filled(node_count, -1);
-  for (const Part& part : parts) {
-    for (const Node node : part.rows) numbers[node] = node;
-  }
-  return keep_edges(ends, numbers);
-}
-
 void extract_edges(const LevelSource& level, std::span<const Part> parts) {
-  const Array stored = level.edges->read();
-  check_range(stored, level.node_count, level.edges->place());
-  std::optional<KeptEdges> shared;
-  if (parts.size() > 1) shared = edges_among(Nodes(stored), parts, level.node_count);
-  const Nodes ends(shared ? shared->edge_index : stored);
-  for (const Part& part : parts) {
-    const Nodes numbers = Nodes::filled(level.node_count, -1);
-    for (size_t i = 0; i < part.rows.size(); ++i) numbers[part.rows[i]] = static_cast<Node>(i);
-    const KeptEdges kept = keep_edges(ends, numbers);
-    const Nodes rows = shared ? gather(shared->rows, kept.rows) : kept.rows;
+  std::vector<Nodes> lists;
+  for (const Part& part : parts) lists.push_back(part.rows);
+  const std::vector<KeptEdges> kept = edges_within(level, lists);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    std::map<std::string, Array>& out = parts[i].out->tensors;
     for (const auto& [key, tensor] : level.tensors) {
-      if (key == kEdgeIndex) part.out->tensors[key] = kept.edge_index;
-      if (level.role_of(key, tensor) == Role::kPerEdge) part.out->tensors[key] = tensor.take(rows);
+      if (key == kEdgeIndex) out[key] = kept[i].edge_index;
+      if (level.role_of(key, tensor) == Role::kPerEdge) out[key] = tensor.take(kept[i].rows);
     }
   }
 }

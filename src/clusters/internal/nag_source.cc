@@ -128,6 +128,24 @@ uint64_t NagSource::byte_size() const {
   return bytes;
 }
 
+void NagSource::for_each_array(const std::function<void(Source&)>& visit) {
+  const auto visit_container = [&](CsrSource& container) {
+    visit(container.pointers);
+    for (CsrSource::Column& column : container.columns) visit(column.values);
+    if (container.sizes) visit(*container.sizes);
+  };
+  for (LevelSource& level : levels) {
+    for (auto* arrays : {&level.tensors, &level.slices, &level.increments}) {
+      for (auto& [key, array] : *arrays) visit(array);
+    }
+    for (auto& [key, container] : level.containers) visit_container(container);
+    for (auto* array : {&level.pos, &level.super_index, &level.edges}) {
+      if (*array) visit(**array);
+    }
+    if (level.sub) visit_container(*level.sub);
+  }
+}
+
 void NagSource::check_shapes() const {
   for (size_t i = 0; i < levels.size(); ++i) {
     check_level_shapes(levels[i]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -51,6 +52,8 @@ struct NagSource {
   // Throws if that level is not here.
   size_t position_of(int level_number) const;
   uint64_t byte_size() const;
+  // Those that the key filter keeps out too.
+  void for_each_array(const std::function<void(Source&)>& visit);
 
   // Throws unless types and shapes fit their keys and each other. The rest relies on it.
   void check_shapes() const;

@@ -21,6 +21,13 @@ constexpr Node count_bits(uint32_t bits) {
   return static_cast<Node>((((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101) >> 24);
 }
 
+// With no early exit the loop is vectorized.
+bool rises_by(Node least, const Nodes& nodes) {
+  Node signs = 0;
+  for (size_t i = 1; i < nodes.size(); ++i) signs |= nodes[i] - nodes[i - 1] - least;
+  return signs >= 0;
+}
+
 Renumbering renumber_by_sorting(const Nodes& values) {
   Renumbering result{Nodes(values.size()), Nodes(values.size())};
   auto& [distinct, positions] = result;
@@ -106,12 +113,8 @@ Nodes gather(const Nodes& values, const Nodes& positions) {
   return result;
 }
 
-bool is_strictly_ascending(const Nodes& nodes) {
-  // With no early exit the loop is vectorized.
-  Node signs = 0;
-  for (size_t i = 1; i < nodes.size(); ++i) signs |= nodes[i] - nodes[i - 1] - 1;
-  return signs >= 0;
-}
+bool is_ascending(const Nodes& nodes) { return rises_by(0, nodes); }
+bool is_strictly_ascending(const Nodes& nodes) { return rises_by(1, nodes); }
 
 Renumbering renumber(const Nodes& values) {
   const size_t word_count = extremes_of(values.array()).max / 32 + 1;

@@ -41,6 +41,8 @@ class Nodes {
 // values[positions[0]], values[positions[1]], ...
 Nodes gather(const Nodes& values, const Nodes& positions);
 
+// No node may be negative.
+bool is_ascending(const Nodes& nodes);
 bool is_strictly_ascending(const Nodes& nodes);
 
 struct Renumbering {

@@ -1,11 +1,13 @@
 #include "clusters/internal/source.h"
 
 #include <algorithm>
-#include <cstring>
+#include <numeric>
 
 #include "base/error.h"
+#include "base/mapped_file.h"
 #include "clusters/internal/dataset.h"
 #include "clusters/internal/numbers.h"
+#include "clusters/internal/pick.h"
 
 namespace sparsefeed::clusters {
 namespace {
@@ -16,55 +18,10 @@ constexpr size_t kWindowBytes = size_t{256} << 10;
 constexpr size_t kGapBytes = 4096;
 // Where rows lie this close on average, looking for gaps costs more than it saves.
 constexpr size_t kDenseBytes = 256;
+// Where they lie further apart than this, the disk should fetch nothing between them.
+constexpr size_t kSparseBytes = size_t{64} << 10;
 
-using RowSpan = std::span<const Node>;
-
-// With a constant for `row_bytes`, each copy is a move or two.
-template <class Size>
-void pick_rows(const uint8_t* window, Node first, RowSpan rows, Size row_bytes, uint8_t* out) {
-  // Rows often come in runs of a few dozen, and several runs must be on their way at once.
-  constexpr size_t kPrefetchRows = 256;
-  const auto address = [&](size_t i) {
-    return window + static_cast<size_t>(rows[i] - first) * row_bytes;
-  };
-  size_t i = 0;
-  for (; i + kPrefetchRows < rows.size(); ++i) {
-    __builtin_prefetch(address(i + kPrefetchRows));
-    std::memcpy(out + i * row_bytes, address(i), row_bytes);
-  }
-  for (; i < rows.size(); ++i) std::memcpy(out + i * row_bytes, address(i), row_bytes);
-}
-
-template <size_t kBytes>
-constexpr std::integral_constant<size_t, kBytes> kFixed;
-
-// Copies `rows` out of a window that starts at row `first`.
-void pick(const uint8_t* window, Node first, RowSpan rows, size_t row_bytes, uint8_t* out) {
-  switch (row_bytes) {
-    case 0:
-      return;
-    case 1:
-      return pick_rows(window, first, rows, kFixed<1>, out);
-    case 2:
-      return pick_rows(window, first, rows, kFixed<2>, out);
-    case 3:
-      return pick_rows(window, first, rows, kFixed<3>, out);
-    case 4:
-      return pick_rows(window, first, rows, kFixed<4>, out);
-    case 6:
-      return pick_rows(window, first, rows, kFixed<6>, out);
-    case 8:
-      return pick_rows(window, first, rows, kFixed<8>, out);
-    case 12:
-      return pick_rows(window, first, rows, kFixed<12>, out);
-    case 14:
-      return pick_rows(window, first, rows, kFixed<14>, out);
-    default:
-      return pick_rows(window, first, rows, row_bytes, out);
-  }
-}
-
-Array with_rows(DType dtype, Array::Shape shape, size_t rows) {
+Array array_with_rows(DType dtype, Array::Shape shape, size_t rows) {
   shape[0] = rows;
   return {dtype, std::move(shape)};
 }
@@ -86,7 +43,7 @@ RowSpan next_stretch(RowSpan rows, size_t window_rows, const Dataset& dataset) {
 }
 
 Array read_sorted_rows(const Dataset& dataset, RowSpan rows) {
-  Array result = with_rows(dataset.dtype(), dataset.shape(), rows.size());
+  Array result = array_with_rows(dataset.dtype(), dataset.shape(), rows.size());
   if (result.bytes().empty()) return result;
 
   const size_t row_bytes = dataset.row_bytes();
@@ -99,37 +56,61 @@ Array read_sorted_rows(const Dataset& dataset, RowSpan rows) {
   while (!rows.empty()) {
     const RowSpan stretch = next_stretch(rows, window_rows, dataset);
     dataset.read(stretch.front(), window.first((stretch.back() - stretch.front() + 1) * row_bytes));
-    pick(window.data(), stretch.front(), stretch, row_bytes, out);
+    pick_rows({window.data(), row_bytes, stretch.front()}, stretch, out);
     out += stretch.size() * row_bytes;
     rows = rows.subspan(stretch.size());
   }
   return result;
 }
 
-// With no early exit the loop is vectorized, and nearly all lists are sorted.
-bool is_sorted(RowSpan rows) {
-  Node descents = 0;
-  for (size_t i = 1; i < rows.size(); ++i) descents |= rows[i] - rows[i - 1];
-  return descents >= 0;
-}
-
 }  // namespace
 
 Array take_rows(const Array& array, const Nodes& rows) {
-  Array result = with_rows(array.dtype(), array.shape(), rows.size());
-  pick(array.bytes().data(), 0, rows, array.row_bytes(), result.bytes().data());
+  Array result = array_with_rows(array.dtype(), array.shape(), rows.size());
+  pick_rows({array.bytes().data(), array.row_bytes()}, rows, result.bytes().data());
   return result;
 }
 
+Nodes rows_of_runs(const Nodes& bounds, size_t count) {
+  // Most groups of a histogram have one item: writing it unasked saves a loop for each.
+  Nodes rows(count + 1);
+  Node* row = rows.begin();
+  for (const Node* pair = bounds.begin(); pair != bounds.end(); pair += 2) {
+    const Node first = pair[0];
+    const Node length = pair[1] - first;
+    *row = first;
+    if (length > 1) std::iota(row, row + length, first);
+    row += length;
+  }
+  rows.truncate(count);
+  return rows;
+}
+
 Source::Source(Array array, std::string place)
-    : array_(std::move(array)), place_(std::move(place)) {}
+    : dtype_(array.dtype()),
+      shape_(array.shape()),
+      row_bytes_(array.row_bytes()),
+      place_(std::move(place)),
+      array_(std::move(array)) {}
 
 Source::Source(std::shared_ptr<const Dataset> dataset)
-    : dataset_(std::move(dataset)), place_(dataset_->place()) {}
+    : dtype_(dataset->dtype()),
+      shape_(dataset->shape()),
+      row_bytes_(dataset->row_bytes()),
+      place_(dataset->place()),
+      dataset_(std::move(dataset)) {}
 
-DType Source::dtype() const { return dataset_ ? dataset_->dtype() : array_.dtype(); }
-const Array::Shape& Source::shape() const { return dataset_ ? dataset_->shape() : array_.shape(); }
-size_t Source::row_bytes() const { return dataset_ ? dataset_->row_bytes() : array_.row_bytes(); }
+std::optional<Source> Source::mapped(const std::shared_ptr<const MappedFile>& file) const {
+  if (!dataset_) return *this;
+  if (byte_size() == 0) return Source(read(), place_);
+  const std::optional<uint64_t> offset = dataset_->offset_in(file->stamp());
+  if (!offset) return std::nullopt;
+  Source source = *this;
+  source.dataset_ = nullptr;
+  source.file_ = file;
+  source.offset_ = *offset;
+  return source;
+}
 
 void Source::require_integers(size_t rank) const {
   if (!is_integer(dtype()) || shape().size() != rank) {
@@ -138,18 +119,77 @@ void Source::require_integers(size_t rank) const {
   }
 }
 
-Array Source::read() const {
-  if (!dataset_) return array_;
-  Array array(dtype(), shape());
-  dataset_->read(0, array.bytes());
+Source Source::row(size_t number) const {
+  if (!file_) return {read(number, 1).row(0), place_};
+  Source part = *this;
+  part.offset_ += number * row_bytes_;
+  part.shape_.erase(part.shape_.begin());
+  part.row_bytes_ = row_bytes_ / part.rows();
+  return part;
+}
+
+Array Source::with_rows(size_t count) const {
+  return shape_.empty() ? Array(dtype_, {}) : array_with_rows(dtype_, shape_, count);
+}
+
+Array Source::pick(size_t count, size_t places, const auto& copy) const {
+  Array result = with_rows(count);
+  if (result.bytes().empty()) return result;
+  const auto copy_from = [&](const uint8_t* start) {
+    copy(Table{start + offset_, row_bytes_}, result.bytes().data());
+  };
+  if (file_) {
+    const bool is_sparse = places * kSparseBytes + result.bytes().size() < byte_size();
+    file_->read(is_sparse ? MappedFile::Fetch::kOnlyThatPage : MappedFile::Fetch::kAhead,
+                copy_from);
+  } else {
+    copy_from(array_.bytes().data());
+  }
+  return result;
+}
+
+Array Source::read() const { return is_in_memory() ? array_ : read(0, rows()); }
+
+Array Source::read(size_t first_row, size_t count) const {
+  if (is_in_memory()) return array_.slice(first_row, count);
+  if (file_) {
+    // Whoever reads a block goes on to the next, so this counts as a place in every row.
+    return pick(count, rows(), [&](const Table& table, uint8_t* out) {
+      std::copy_n(table.start + first_row * row_bytes_, count * row_bytes_, out);
+    });
+  }
+  Array array = with_rows(count);
+  dataset_->read(first_row, array.bytes());
   return array;
 }
 
 Array Source::take(const Nodes& rows) const {
-  if (!dataset_) return take_rows(array_, rows);
-  if (is_sorted(rows)) return read_sorted_rows(*dataset_, rows);
+  if (!dataset_) {
+    return pick(rows.size(), rows.size(),
+                [&](const Table& table, uint8_t* out) { pick_rows(table, rows, out); });
+  }
+  if (is_ascending(rows)) return read_sorted_rows(*dataset_, rows);
   const auto [distinct, positions] = renumber(rows);
   return take_rows(read_sorted_rows(*dataset_, distinct), positions);
+}
+
+Array Source::take_pairs(const Nodes& rows) const {
+  if (!dataset_) {
+    return pick(2 * rows.size(), rows.size(),
+                [&](const Table& table, uint8_t* out) { pick_pairs(table, rows, out); });
+  }
+  const Nodes both(2 * rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    both[2 * i] = rows[i];
+    both[2 * i + 1] = rows[i] + 1;
+  }
+  return take(both);
+}
+
+Array Source::take_runs(const Nodes& bounds, size_t count) const {
+  if (dataset_) return take(rows_of_runs(bounds, count));
+  return pick(count, bounds.size() / 2,
+              [&](const Table& table, uint8_t* out) { pick_runs(table, bounds, out); });
 }
 
 }  // namespace sparsefeed::clusters

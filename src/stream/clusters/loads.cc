@@ -108,7 +108,8 @@ class NagEncoder final : public Encoder {
       const auto select = [&](const clusters::Tile& tile) -> std::vector<Nag> {
         return {tile.select(item.steps, load_.node_ids)};
       };
-      elements.push_back(std::move(file.read(select).front()));
+      const auto extent = item.steps.empty() ? TileFile::Extent::kWhole : TileFile::Extent::kPart;
+      elements.push_back(std::move(file.read(extent, select).front()));
       origins.push_back({&file.listed()});
     }
     Arrays arrays = flatten(load_.collate ? collate(elements, origins) : elements.front());

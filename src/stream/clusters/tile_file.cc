@@ -2,6 +2,7 @@
 
 #include "base/io_watch.h"
 #include "clusters/batch.h"
+#include "clusters/mapped_tiles.h"
 
 namespace sparsefeed::stream {
 namespace {
@@ -11,35 +12,34 @@ namespace {
 constexpr uint64_t kExtraBytesPerNode = 16;
 constexpr uint64_t kBookkeepingBytes = 64 << 10;
 
-std::string key_of(const clusters::LoadOptions::Keys& keys) {
-  if (!keys) return "all";
-  std::string text = "only";
-  for (const std::string& key : *keys) text += fmt::format(" {}:{}", key.size(), key);
-  return text;
-}
-
 }  // namespace
 
-std::string TileReading::key() const {
-  return fmt::format("{} {} {} ({}) ({})", preload, load.low ? std::to_string(*load.low) : "first",
-                     load.high, key_of(load.keys), load.keys_low ? key_of(load.keys_low) : "same");
-}
+std::string TileReading::key() const { return fmt::format("{} {}", preload, load.key()); }
 
 TileFile::TileFile(ListedFile file, std::shared_ptr<const TileReading> reading)
     : file_(std::move(file)), reading_(std::move(reading)) {
-  bytes_ = read_unchanged(file_, [&] {
-    const clusters::Tile tile = open();
-    uint64_t bytes = kBookkeepingBytes + tile.byte_size();
+  const auto measure = [&](const clusters::Tile& tile) {
+    bytes_ = kBookkeepingBytes + tile.byte_size();
     for (int level = tile.first_level(); level <= tile.last_level(); ++level) {
-      bytes += kExtraBytesPerNode * tile.node_count(level);
+      bytes_ += kExtraBytesPerNode * tile.node_count(level);
       if (level == 1) segments_ = tile.node_count(level);
     }
-    return bytes;
+  };
+  read_unchanged(file_, [&] {
+    clusters::use_tile(file_.location, reading_->load, measure);
+    return true;
   });
 }
 
-std::vector<clusters::Nag> TileFile::read(const Read& read) const {
-  return read_unchanged(file_, [&] { return read(reading_->preload ? preloaded() : open()); });
+std::vector<clusters::Nag> TileFile::read(Extent extent, const Read& read) const {
+  return read_unchanged(file_, [&] {
+    if (reading_->preload) return read(preloaded());
+    if (extent == Extent::kWhole) return read(open());
+    std::vector<clusters::Nag> result;
+    clusters::use_tile(file_.location, reading_->load,
+                       [&](const clusters::Tile& tile) { result = read(tile); });
+    return result;
+  });
 }
 
 clusters::Tile TileFile::open() const {

@@ -35,9 +35,11 @@ class TileFile {
   uint64_t segments() const { return segments_; }
 
   using Read = std::function<std::vector<clusters::Nag>(const clusters::Tile&)>;
+  // How much of it is read. A mapping would gain nothing on the whole.
+  enum class Extent { kWhole, kPart };
 
   // Throws if the file has changed, also when the tile is in memory.
-  std::vector<clusters::Nag> read(const Read& read) const;
+  std::vector<clusters::Nag> read(Extent extent, const Read& read) const;
 
  private:
   clusters::Tile open() const;

@@ -84,7 +84,8 @@ class TileEncoder final : public Encoder {
   }
 
   std::vector<Nag> read(const TileOrder::Item& item) const {
-    return item.tile->read([&](const clusters::Tile& tile) -> std::vector<Nag> {
+    const auto extent = batching_.sampling ? TileFile::Extent::kPart : TileFile::Extent::kWhole;
+    return item.tile->read(extent, [&](const clusters::Tile& tile) -> std::vector<Nag> {
       if (!batching_.sampling) return {tile.select({}, batching_.node_ids)};
       return sample({&tile, 1}, *batching_.sampling, item.sample_key).elements;
     });

@@ -1,5 +1,6 @@
 """A broken file is an error that names it and the dataset, and the daemon goes on."""
 
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -127,6 +128,22 @@ def test_a_half_written_file_is_named(client, tiles, tmp_path, share):
     for read in every_way_to_read(client, path) + among_others:
         with pytest.raises(DamageError, match=r"half\.h5: not a whole HDF5 file"):
             read()
+
+
+def test_a_tile_that_shrinks_while_it_is_sampled_ends_only_its_stream(start_daemon, served):
+    path = write_tile(served / "tile.h5", 0, (300_000, 9_000, 8))
+    whole = path.read_bytes()
+    sampling = sparsefeed.Sampling(drop_fraction=0.5)
+    with sparsefeed.connect(start_daemon(served).address, reconnect_timeout=0) as client:
+        with client.tiles("tile.h5", sampling=sampling) as stream:
+            expected = digest(next(stream)[0])
+        for share in range(8):
+            with client.tiles("tile.h5", sampling=sampling) as stream:
+                assert digest(next(stream)[0]) == expected
+                os.truncate(path, len(whole) * share // 8)  # the workers are busy with later ones
+                with pytest.raises(sparsefeed.Error, match=r"tile\.h5.* changed"):
+                    list(stream)
+            path.write_bytes(whole)
 
 
 def test_a_symlink_may_not_leave_the_roots(start_daemon, served, tmp_path):

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "clusters/internal/nag_source.h"
+
+namespace sparsefeed::clusters {
+
+struct KeptEdges {
+  Nodes rows;
+  Array edge_index;  // its ends are positions in the list of nodes
+};
+
+// For each list of distinct nodes, the level's edges that have both ends in it. One pass over the
+// edges serves all lists.
+std::vector<KeptEdges> edges_within(const LevelSource& level, std::span<const Nodes> lists);
+
+}  // namespace sparsefeed::clusters
