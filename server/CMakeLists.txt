@@ -32,6 +32,8 @@ add_executable(sparsefeed
   rpc/send_buffers.cc
   rpc/standard_services.cc
   rpc/stream_reactor.cc
+  sharing/shared_memory.cc
+  sharing/slots.cc
   access.cc
   address.cc
   cluster_calls.cc

@@ -10,8 +10,6 @@
 namespace sparsefeed::server {
 namespace {
 
-// Python receives fastest from half a megabyte to four.
-constexpr size_t kDataBytes = size_t{1} << 20;
 constexpr size_t kAlignment = 16;
 constexpr std::array<uint8_t, kAlignment> kZeros{};
 
@@ -25,11 +23,11 @@ class DataFrames {
 
   void append(std::span<const uint8_t> bytes) {
     while (!bytes.empty()) {
-      const size_t count = std::min(bytes.size(), kDataBytes - size_);
+      const size_t count = std::min(bytes.size(), Frame::kMostDataBytes - size_);
       pieces_.push_back(bytes.first(count));
       bytes = bytes.subspan(count);
       size_ += count;
-      if (size_ == kDataBytes) flush();
+      if (size_ == Frame::kMostDataBytes) flush();
     }
   }
 
@@ -50,6 +48,12 @@ class DataFrames {
 };
 
 }  // namespace
+
+size_t Frame::data_bytes() const {
+  size_t total = 0;
+  for (const std::span<const uint8_t> bytes : rest) total += bytes.size();
+  return total;
+}
 
 std::vector<Frame> to_frames(const stream::event::Opened& event, v1::Opened opened) {
   v1::Identity& identity = *opened.mutable_identity();
@@ -107,6 +111,13 @@ std::vector<Frame> to_frames(const stream::event::Batch& event) {
   header.mutable_next()->set_offset(event.next.offset);
   frames.front().head = first.SerializeAsString();
   return frames;
+}
+
+Frame shared_frame(size_t offset, size_t size) {
+  v1::Frame frame;
+  frame.mutable_shared_data()->set_offset(offset);
+  frame.mutable_shared_data()->set_size(size);
+  return {.head = frame.SerializeAsString()};
 }
 
 }  // namespace sparsefeed::server

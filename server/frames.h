@@ -14,6 +14,11 @@ namespace sparsefeed::server {
 // One message in pieces. The arrays of a batch are never copied: all its clients send from the
 // same bytes.
 struct Frame {
+  // Python receives fastest from half a megabyte to four.
+  static constexpr size_t kMostDataBytes = size_t{1} << 20;
+
+  size_t data_bytes() const;
+
   std::string head;
   std::vector<std::span<const uint8_t>> rest;
   std::shared_ptr<const void> owner;  // of `rest`
@@ -23,5 +28,8 @@ std::vector<Frame> to_frames(const stream::event::Opened& event, v1::Opened open
 std::vector<Frame> to_frames(const stream::event::Warning& event);
 std::vector<Frame> to_frames(const stream::event::WindowReady& event);
 std::vector<Frame> to_frames(const stream::event::Batch& event);
+
+// Stands for data that has been put in shared memory.
+Frame shared_frame(size_t offset, size_t size);
 
 }  // namespace sparsefeed::server

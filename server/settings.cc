@@ -35,6 +35,10 @@ Address read_address(const Value& value) {
   return value.blame([&] { return Address(text); });
 }
 
+std::string toml_size(uint64_t bytes) {
+  return bytes % (1 << 20) == 0 ? fmt::format("\"{}MiB\"", bytes >> 20) : std::to_string(bytes);
+}
+
 Rule file_rule(const char* name, const char* help, fs::path Settings::* file) {
   return {name, "FILE", help,
           [file](const Value& value, Settings& to) { to.*file = absolute_path(value); },
@@ -87,11 +91,10 @@ const std::vector<Rule>& rules() {
        [](const Settings& from) { return std::to_string(from.engine.workers); }},
       {"memory", "SIZE", "The budget for windows and batches, such as 8GiB",
        [](const Value& value, Settings& to) { to.engine.memory_bytes = value.size(); },
-       [](const Settings& from) {
-         const uint64_t bytes = from.engine.memory_bytes;
-         return bytes % (1 << 20) == 0 ? fmt::format("\"{}MiB\"", bytes >> 20)
-                                       : std::to_string(bytes);
-       }},
+       [](const Settings& from) { return toml_size(from.engine.memory_bytes); }},
+      {"shared_memory", "SIZE", "For clients on this machine, 8MiB each; 0 sends all through gRPC",
+       [](const Value& value, Settings& to) { to.given_shared_memory = value.size(); },
+       [](const Settings& from) { return toml_size(from.shared_memory()); }},
       {"max_streams", "N", "Streams and calls that may be open at once",
        [](const Value& value, Settings& to) { to.engine.max_streams = value.integer(1, INT_MAX); },
        [](const Settings& from) { return std::to_string(from.engine.max_streams); }},
@@ -213,6 +216,10 @@ std::vector<Settings::Key> Settings::keys() {
   for (const Rule& rule : rules())
     keys.push_back({rule.name, flag_for(rule.name), rule.type, rule.help, rule.name == "roots"});
   return keys;
+}
+
+uint64_t Settings::shared_memory() const {
+  return given_shared_memory.value_or(engine.memory_bytes / 16 >> 20 << 20);
 }
 
 Settings Settings::load(const Flags& flags) {

@@ -46,11 +46,15 @@ struct Settings {
   // The keys that differ, of those that a running server cannot change.
   std::vector<std::string> needing_restart(const Settings& running) const;
 
+  // The most bytes to share with clients on this machine.
+  uint64_t shared_memory() const;
+
   std::vector<std::filesystem::path> roots;
   std::string listen = kDefaultAddress;
   std::optional<std::string> http_listen;
   bool insecure = false;
   stream::Engine::Options engine = stream::Engine::Options::defaults();
+  std::optional<uint64_t> given_shared_memory;
   double keepalive_seconds = 30;
   log::Level log_level = log::Level::kInfo;
   log::Format log_format = log::Format::kText;

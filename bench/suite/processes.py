@@ -120,10 +120,12 @@ def serve(
     tcp: bool = True,
     callgrind: Path | None = None,
 ) -> Iterator[Server]:
-    """A fresh daemon, on loopback or on a Unix socket."""
+    """A fresh daemon, on a Unix socket or on loopback, where it sends as to another machine."""
     socket = root / f"{time.monotonic_ns()}.socket"
     listen = "127.0.0.1:0" if tcp else f"unix:{socket}"
     command: Command = [BIN / "sparsefeed", "serve", "--root", root, "--listen", listen]
+    if tcp:
+        flags = ("--shared-memory=0", *flags)
     server = Server([*command, "--log-level", "warn", *flags], capped_at(level), callgrind)
     try:
         server.address = server.read_line().removeprefix("listening on ")

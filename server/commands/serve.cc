@@ -11,6 +11,7 @@
 
 #include "base/blocks.h"
 #include "base/cpu.h"
+#include "clusters/mapped_tiles.h"
 #include "server/commands/commands.h"
 #include "server/http/http_server.h"
 #include "server/private_folder.h"
@@ -26,6 +27,8 @@ constexpr auto kDrainTime = 2s;
 
 constexpr auto kTick = 1s;
 constexpr int kTicksPerLogSummary = 10;
+// Longer than an epoch over as many tiles as are kept.
+constexpr auto kIdleTileTime = 5min;
 
 // Catches SIGINT, SIGTERM and SIGHUP for as long as it exists.
 class Signals {
@@ -73,6 +76,7 @@ void run_until_stopped(Daemon& daemon, Signals& signals, const Settings::Flags& 
     if (Monitor::Clock::now() < next_tick) continue;
     next_tick = Monitor::Clock::now() + kTick;
     daemon.monitor().tick();
+    clusters::release_mapped_tiles(std::chrono::steady_clock::now() - kIdleTileTime);
     if (++ticks % kTicksPerLogSummary == 0) log::report_suppressed();
   }
 }
@@ -82,6 +86,7 @@ void run_until_stopped(Daemon& daemon, Signals& signals, const Settings::Flags& 
 void serve(const ServeOptions& options) {
   return_large_blocks_when_freed();
   std::signal(SIGPIPE, SIG_IGN);  // whoever reads the log may go away first
+  std::signal(SIGXFSZ, SIG_IGN);  // shared memory counts as a file, whose size may be limited
   Signals signals;
 
   Settings::Flags flags = options.flags;
@@ -99,6 +104,7 @@ void serve(const ServeOptions& options) {
   const Settings& settings = daemon.settings();
   // At least a large tile, and at most an unfiltered window with room to spare.
   keep_spare_blocks(std::clamp<uint64_t>(settings.engine.memory_bytes / 8, 128 << 20, 512 << 20));
+  clusters::keep_mapped_tiles(settings.engine.memory_bytes / 32);
   log::configure(settings.log_level, settings.log_format);
   RpcServer server(daemon);
   std::optional<HttpServer> http;

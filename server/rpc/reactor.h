@@ -15,6 +15,8 @@
 
 namespace sparsefeed::server {
 
+class SharedMemory;
+
 // A call that has come in.
 struct Visit {
   // None if its credentials are good for that, as of now.
@@ -36,6 +38,8 @@ grpc::ByteBuffer to_buffer(const Frame& frame);
 std::string take_request(grpc::ByteBuffer& buffer, size_t limit);
 
 // Reads a request, and sends the frames of the stream that `method` makes of it.
-grpc::ServerGenericBidiReactor* start_stream(Visit visit, Method method, size_t request_limit);
+// `sharing` is null for a client on another machine.
+grpc::ServerGenericBidiReactor* start_stream(Visit visit, Method method, size_t request_limit,
+                                             SharedMemory* sharing);
 
 }  // namespace sparsefeed::server

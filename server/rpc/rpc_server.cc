@@ -3,6 +3,8 @@
 #include <grpc/grpc_security_constants.h>
 #include <grpcpp/grpcpp.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <map>
 #include <variant>
@@ -10,6 +12,7 @@
 #include "server/address.h"
 #include "server/rpc/library_logs.h"
 #include "server/rpc/query_reactors.h"
+#include "server/sharing/shared_memory.h"
 #include "server/text.h"
 
 namespace sparsefeed::server {
@@ -65,9 +68,15 @@ Credentials credentials_of(const grpc::GenericCallbackServerContext& context) {
   return credentials;
 }
 
+// By gRPC's name for a peer, whose brackets some versions escape.
+bool is_on_this_machine(std::string_view peer) {
+  return std::ranges::any_of(std::array{"unix:", "ipv4:127.", "ipv6:[::1]", "ipv6:%5B::1%5D"},
+                             [&](const char* prefix) { return peer.starts_with(prefix); });
+}
+
 class Service final : public grpc::CallbackGenericService {
  public:
-  explicit Service(Daemon& daemon) : daemon_(daemon) {}
+  explicit Service(Daemon& daemon) : daemon_(daemon), sharing_(daemon.settings().shared_memory()) {}
 
   grpc::ServerGenericBidiReactor* CreateReactor(
       grpc::GenericCallbackServerContext* context) override {
@@ -80,8 +89,10 @@ class Service final : public grpc::CallbackGenericService {
           visit, {grpc::UNIMPLEMENTED, fmt::format("sparsefeed {} has no method {}",
                                                    SPARSEFEED_VERSION, quote(context->method()))});
     }
-    if (const auto* method = std::get_if<Method>(&route->handler))
-      return start_stream(std::move(visit), *method, kLargestRequest);
+    if (const auto* method = std::get_if<Method>(&route->handler)) {
+      SharedMemory* const sharing = is_on_this_machine(visit.peer) ? &sharing_ : nullptr;
+      return start_stream(std::move(visit), *method, kLargestRequest, sharing);
+    }
     if (const auto* query = std::get_if<Query>(&route->handler))
       return start_query(std::move(visit), *query, false);
     if (const auto* conversation = std::get_if<Route::Conversation>(&route->handler))
@@ -95,6 +106,7 @@ class Service final : public grpc::CallbackGenericService {
   Daemon& daemon_;
   std::atomic<uint64_t> calls_ = 0;
   HealthWatches watches_;
+  SharedMemory sharing_;
 };
 
 std::shared_ptr<grpc::ServerCredentials> server_credentials(const std::optional<Tls>& tls) {

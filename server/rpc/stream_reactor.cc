@@ -2,6 +2,7 @@
 
 #include "server/log.h"
 #include "server/rpc/reactor.h"
+#include "server/sharing/shared_memory.h"
 #include "server/text.h"
 
 namespace sparsefeed::server {
@@ -11,11 +12,15 @@ namespace event = stream::event;
 
 // The life of one call: read the request, then take an event from the engine and write its frames,
 // over and over. The next event is asked for only when the last is on the wire, so a slow client
-// holds one batch. At any time exactly one of gRPC and the engine is due to call back.
+// holds one batch. At any time exactly one of gRPC, the engine and the shared memory is due to call
+// back.
 class StreamReactor final : public grpc::ServerGenericBidiReactor {
  public:
-  StreamReactor(Visit visit, Method method, size_t request_limit)
-      : visit_(std::move(visit)), method_(method), request_limit_(request_limit) {}
+  StreamReactor(Visit visit, Method method, size_t request_limit, SharedMemory* sharing)
+      : visit_(std::move(visit)),
+        method_(method),
+        request_limit_(request_limit),
+        sharing_(sharing) {}
 
   void start(std::shared_ptr<StreamReactor> self) {
     self_ = std::move(self);
@@ -41,11 +46,12 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor {
 
   void OnCancel() override {
     cancelled_ = true;
-    if (awaiting_event_.exchange(false)) end(grpc::Status::CANCELLED);
+    if (awaiting_.exchange(false)) end(grpc::Status::CANCELLED);
   }
 
   void OnDone() override {
     subscription_.reset();
+    offer_.reset();
     meter_.reset();
     const std::shared_ptr<StreamReactor> last = std::move(self_);
   }
@@ -53,11 +59,13 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor {
  private:
   void open(Call call) {
     opened_ = std::move(call.opened);
+    if (sharing_ != nullptr && !call.spec.reading.hold_window) offer_ = sharing_->offer();
+    if (offer_) offer_->describe(*opened_.mutable_shared_memory());
     if (!call.data.empty()) announce(one_line(call.data), call.spec.reading);
     subscription_ = visit_.daemon.engine().open(
         std::move(call.spec), [weak = std::weak_ptr(self_)](const stream::Event& event) {
           const auto self = weak.lock();
-          if (self && self->awaiting_event_.exchange(false)) {
+          if (self && self->awaiting_.exchange(false)) {
             if (self->meter_) self->meter_->note(event);
             std::visit([&](const auto& which) { self->handle(which); }, event);
           }
@@ -77,14 +85,19 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor {
               batching.world_size, reading.start.window);
   }
 
-  void await_event() {
-    if (meter_) meter_->await();
-    awaiting_event_ = true;
+  // `ask` has another thread call back, unless the call has been cancelled.
+  void await(const auto& ask) {
+    awaiting_ = true;
     if (!cancelled_) {
-      subscription_->request_event();
-    } else if (awaiting_event_.exchange(false)) {
+      ask();
+    } else if (awaiting_.exchange(false)) {
       end(grpc::Status::CANCELLED);
     }
+  }
+
+  void await_event() {
+    if (meter_) meter_->await();
+    await([this] { subscription_->request_event(); });
   }
 
   void handle(const event::Opened& opened) { write(to_frames(opened, std::move(opened_))); }
@@ -117,7 +130,22 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor {
       buffer_.Clear();
       return await_event();
     }
-    buffer_ = to_buffer(frames_[next_frame_++]);
+    if (offer_ && offer_->wants(frames_[next_frame_])) return await([this] { share_next(); });
+    send(frames_[next_frame_++]);
+  }
+
+  void share_next() {
+    offer_->put(std::span(frames_).subspan(next_frame_),
+                [weak = std::weak_ptr(self_)](size_t taken, const Frame& instead) {
+                  const auto self = weak.lock();
+                  if (!self || !self->awaiting_.exchange(false)) return;
+                  self->next_frame_ += taken;
+                  taken > 0 ? self->send(instead) : self->write_next();
+                });
+  }
+
+  void send(const Frame& frame) {
+    buffer_ = to_buffer(frame);
     StartWrite(&buffer_);
   }
 
@@ -130,26 +158,30 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor {
   const Visit visit_;
   const Method method_;
   const size_t request_limit_;
+  SharedMemory* const sharing_;
   std::shared_ptr<StreamReactor> self_;  // until gRPC is done with it
   std::optional<Monitor::Meter> meter_;
   bool logged_ = false;
   uint64_t batches_ = 0;
 
   std::unique_ptr<stream::Engine::Subscription> subscription_;
+  std::unique_ptr<SharedMemory::Offer> offer_;
   v1::Opened opened_;
   std::vector<Frame> frames_;
   size_t next_frame_ = 0;
   grpc::ByteBuffer buffer_;
 
-  // Whoever clears this goes on with the call: the event, or the cancellation.
-  std::atomic<bool> awaiting_event_ = false;
+  // Whoever clears this goes on with the call: the thread that was asked, or the cancellation.
+  std::atomic<bool> awaiting_ = false;
   std::atomic<bool> cancelled_ = false;
 };
 
 }  // namespace
 
-grpc::ServerGenericBidiReactor* start_stream(Visit visit, Method method, size_t request_limit) {
-  const auto reactor = std::make_shared<StreamReactor>(std::move(visit), method, request_limit);
+grpc::ServerGenericBidiReactor* start_stream(Visit visit, Method method, size_t request_limit,
+                                             SharedMemory* sharing) {
+  const auto reactor =
+      std::make_shared<StreamReactor>(std::move(visit), method, request_limit, sharing);
   reactor->start(reactor);
   return reactor.get();
 }

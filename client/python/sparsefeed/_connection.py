@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sparsefeed import _errors
 from sparsefeed._buffers import Buffers
 from sparsefeed._credentials import Credentials
+from sparsefeed._shared_memory import SharedMemories, SharedMemory
 from sparsefeed.v1 import stream_pb2
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -75,6 +76,7 @@ class Connection:
         refuse_fork()
         _process_with_grpc = os.getpid()
         self.address = address
+        self.shared_memories = SharedMemories()
         milliseconds = int(keepalive * 1000)
         options: list[tuple[str, int | str]] = [
             ("grpc.keepalive_time_ms", milliseconds),
@@ -116,6 +118,7 @@ class Connection:
         return Query(self, stub.future(request, timeout=_QUERY_TIMEOUT, metadata=self._metadata))
 
     def close(self) -> None:
+        self.shared_memories.close()
         if not forked():
             self._channel.close()
 
@@ -166,28 +169,33 @@ class Call:
             self._messages.cancel()
 
     def __iter__(self) -> Iterator[Event]:
+        shared = None
         try:
             for message in self._messages:
                 frame = stream_pb2.Frame.FromString(message)
                 match frame.WhichOneof("content"):
                     case "opened":
+                        if frame.opened.HasField("shared_memory"):
+                            offer = frame.opened.shared_memory
+                            shared = self.connection.shared_memories.take_up(offer)
                         yield frame.opened
                     case "batch":
-                        yield self._receive(frame.batch)
+                        yield self._receive(frame.batch, shared)
                     case "warning":
                         yield _to_warning(frame.warning)
                     case "window_size":
                         yield frame.window_size
         except grpc.RpcError as error:
             raise self.connection.translate(error) from None
+        finally:
+            if shared:
+                self.connection.shared_memories.give_back(shared)
 
-    def _receive(self, header: stream_pb2.BatchHeader) -> RawBatch:
+    def _receive(self, header: stream_pb2.BatchHeader, shared: SharedMemory | None) -> RawBatch:
         data = self._buffers.take(header.size)
         filled = 0
         while filled < header.size:
-            piece = _data_of(next(self._messages, b""))
-            data[filled : filled + len(piece)] = piece
-            filled += len(piece)
+            filled += _copy_piece(next(self._messages, b""), shared, data[filled:])
         arrays: Arrays = {
             array.name: np.ndarray(tuple(array.shape), array.dtype, data, array.offset)
             for array in header.arrays
@@ -195,14 +203,19 @@ class Call:
         return RawBatch(arrays, header.items, Cursor(header.next.window, header.next.offset))
 
 
-def _data_of(message: bytes) -> NDArray[np.uint8]:
-    """Skips the field's tag and length, where protobuf would copy the bytes twice."""
-    if not message or message[0] != _DATA_TAG:
+def _copy_piece(message: bytes, shared: SharedMemory | None, out: NDArray[np.uint8]) -> int:
+    """To the start of `out`. Returns its size."""
+    if message and message[0] == _DATA_TAG:
+        # This skips the field's tag and length, where protobuf would copy the bytes twice.
+        start = 2
+        while message[start - 1] & 0x80:
+            start += 1
+        out[: len(message) - start] = np.frombuffer(message, np.uint8, offset=start)
+        return len(message) - start
+    frame = stream_pb2.Frame.FromString(message)
+    if not shared or not frame.HasField("shared_data"):
         raise _errors.ServerError("the server broke off in the middle of a batch")
-    start = 2
-    while message[start - 1] & 0x80:
-        start += 1
-    return np.frombuffer(message, np.uint8, offset=start)
+    return shared.copy_out(frame.shared_data, out)
 
 
 def _to_warning(warning: stream_pb2.StreamWarning) -> _errors.DataWarning:

@@ -211,14 +211,17 @@ def test_sample_writes_the_same_readable_tiles_each_time(client, tmp_path):
     assert [path.name for path in (tmp_path / "c").iterdir()] == ["games-0.binpack"]
 
 
-def test_a_tile_of_500_mb_arrives_whole(client, tmp_path):
+@pytest.mark.parametrize("shared_memory", ["0", "8MiB"])
+def test_a_tile_of_500_mb_arrives_whole(start_daemon, tmp_path, shared_memory):
+    address = start_daemon(shared_memory=shared_memory).address
     rows, path = 5_000_000, tmp_path / "large.h5"
     values = np.arange(rows * 25, dtype=np.int32).reshape(rows, 25)
     with h5py.File(path, "w") as file:
         file["level_0/pos"] = np.zeros((rows, 3), np.float32)
         file["level_0/x"] = values
     try:
-        ((nag,),) = client.tiles(path, cyclic=False)
+        with sparsefeed.connect(address) as client:
+            ((nag,),) = client.tiles(path, cyclic=False)
     finally:
         path.unlink()
     assert values.nbytes == 500_000_000

@@ -48,8 +48,11 @@ def test_a_stream_goes_on_after_the_server_is_restarted(start_daemon, files, unb
 
 
 @pytest.mark.parametrize("failure", ["cut", "silence"])
-def test_a_stream_goes_on_after_its_connection_fails(start_daemon, files, unbroken, failure):
-    daemon = start_daemon()
+@pytest.mark.parametrize("shared_memory", ["0", "64MiB"])
+def test_a_stream_goes_on_after_its_connection_fails(
+    start_daemon, files, unbroken, failure, shared_memory
+):
+    daemon = start_daemon(shared_memory=shared_memory)
     with Proxy(daemon.address) as proxy, sparsefeed.connect(proxy.address, keepalive=1) as client:
         stream = client.positions(files, **SETTINGS)
         received = digests(stream, 10)

@@ -57,18 +57,20 @@ class FeatureLayout(_message.Message):
     def __init__(self, blocks: _Optional[_Iterable[_Union[FeatureLayout.Block, _Mapping]]] = ..., inputs: _Optional[int] = ..., width: _Optional[int] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ["batch", "data", "opened", "warning", "window_size"]
+    __slots__ = ["batch", "data", "opened", "shared_data", "warning", "window_size"]
     BATCH_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     OPENED_FIELD_NUMBER: _ClassVar[int]
+    SHARED_DATA_FIELD_NUMBER: _ClassVar[int]
     WARNING_FIELD_NUMBER: _ClassVar[int]
     WINDOW_SIZE_FIELD_NUMBER: _ClassVar[int]
     batch: BatchHeader
     data: bytes
     opened: Opened
+    shared_data: SharedData
     warning: StreamWarning
     window_size: int
-    def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[StreamWarning, _Mapping]] = ..., window_size: _Optional[int] = ...) -> None: ...
+    def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[StreamWarning, _Mapping]] = ..., window_size: _Optional[int] = ..., shared_data: _Optional[_Union[SharedData, _Mapping]] = ...) -> None: ...
 
 class Identity(_message.Message):
     __slots__ = ["order_version", "settings", "sources", "witness"]
@@ -95,18 +97,20 @@ class Identity(_message.Message):
     def __init__(self, order_version: _Optional[int] = ..., settings: _Optional[_Mapping[str, str]] = ..., sources: _Optional[_Iterable[_Union[Identity.Files, _Mapping]]] = ..., witness: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Opened(_message.Message):
-    __slots__ = ["features", "identity", "job_seed", "uniform_window_size", "windows"]
+    __slots__ = ["features", "identity", "job_seed", "shared_memory", "uniform_window_size", "windows"]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     IDENTITY_FIELD_NUMBER: _ClassVar[int]
     JOB_SEED_FIELD_NUMBER: _ClassVar[int]
+    SHARED_MEMORY_FIELD_NUMBER: _ClassVar[int]
     UNIFORM_WINDOW_SIZE_FIELD_NUMBER: _ClassVar[int]
     WINDOWS_FIELD_NUMBER: _ClassVar[int]
     features: FeatureLayout
     identity: Identity
     job_seed: int
+    shared_memory: SharedMemoryOffer
     uniform_window_size: int
     windows: int
-    def __init__(self, identity: _Optional[_Union[Identity, _Mapping]] = ..., windows: _Optional[int] = ..., uniform_window_size: _Optional[int] = ..., features: _Optional[_Union[FeatureLayout, _Mapping]] = ..., job_seed: _Optional[int] = ...) -> None: ...
+    def __init__(self, identity: _Optional[_Union[Identity, _Mapping]] = ..., windows: _Optional[int] = ..., uniform_window_size: _Optional[int] = ..., features: _Optional[_Union[FeatureLayout, _Mapping]] = ..., job_seed: _Optional[int] = ..., shared_memory: _Optional[_Union[SharedMemoryOffer, _Mapping]] = ...) -> None: ...
 
 class Part(_message.Message):
     __slots__ = ["name", "split"]
@@ -141,6 +145,24 @@ class Reading(_message.Message):
     start: Cursor
     world_size: int
     def __init__(self, batch_size: _Optional[int] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., drop_last: bool = ..., on_damage: _Optional[_Union[Reading.OnDamage, str]] = ..., resume: _Optional[_Union[Identity, _Mapping]] = ..., start: _Optional[_Union[Cursor, _Mapping]] = ..., batch_limit: _Optional[int] = ..., hold_window: bool = ...) -> None: ...
+
+class SharedData(_message.Message):
+    __slots__ = ["offset", "size"]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    offset: int
+    size: int
+    def __init__(self, offset: _Optional[int] = ..., size: _Optional[int] = ...) -> None: ...
+
+class SharedMemoryOffer(_message.Message):
+    __slots__ = ["socket", "ticket", "user"]
+    SOCKET_FIELD_NUMBER: _ClassVar[int]
+    TICKET_FIELD_NUMBER: _ClassVar[int]
+    USER_FIELD_NUMBER: _ClassVar[int]
+    socket: int
+    ticket: bytes
+    user: int
+    def __init__(self, socket: _Optional[int] = ..., user: _Optional[int] = ..., ticket: _Optional[bytes] = ...) -> None: ...
 
 class Source(_message.Message):
     __slots__ = ["patterns", "weight"]
