@@ -1,5 +1,6 @@
 #include "base/array.h"
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <numeric>
@@ -63,6 +64,21 @@ Array Array::row(size_t number) const {
   Array part = slice(number, 1);
   part.shape_.erase(part.shape_.begin());
   return part;
+}
+
+std::optional<Array> Array::rejoin(std::span<const Array> parts) {
+  if (parts.empty() || parts[0].shape_.empty()) return std::nullopt;
+  Array whole = parts[0];
+  for (const Array& part : parts.subspan(1)) {
+    const bool follows =
+        !part.data_.owner_before(whole.data_) && !whole.data_.owner_before(part.data_) &&
+        part.bytes().data() == std::to_address(whole.bytes().end()) &&
+        part.dtype_ == whole.dtype_ && part.shape_.size() == whole.shape_.size() &&
+        std::equal(part.shape_.begin() + 1, part.shape_.end(), whole.shape_.begin() + 1);
+    if (!follows) return std::nullopt;
+    whole.shape_[0] += part.shape_[0];
+  }
+  return whole;
 }
 
 }  // namespace sparsefeed

@@ -3,6 +3,7 @@
 #include <cassert>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -82,6 +83,8 @@ class Array {
   // These share the bytes: `count` rows from `first` on, and one row without the first axis.
   Array slice(size_t first, size_t count) const;
   Array row(size_t number) const;
+  // The inverse of slicing. None unless the parts are slices of one array, each after the last.
+  static std::optional<Array> rejoin(std::span<const Array> parts);
 
  private:
   template <class T>

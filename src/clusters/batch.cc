@@ -145,7 +145,7 @@ Array element_of_each_node(const std::vector<int64_t>& ptr) {
   Array elements(narrowest_type({0, last}), {static_cast<size_t>(ptr.back())});
   for (int64_t i = 0; i <= last; ++i) {
     Array zeros = Array::of<uint8_t>({static_cast<size_t>(ptr[i + 1] - ptr[i])});
-    std::ranges::fill(zeros.bytes(), 0);
+    std::ranges::fill(zeros.bytes(), uint8_t{0});
     copy_shifted(zeros, i, elements, ptr[i]);
   }
   return elements;

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "clusters/internal/extract.h"
 #include "clusters/internal/keys.h"
+#include "clusters/internal/loops.h"
 #include "clusters/limits.h"
 
 namespace sparsefeed::clusters {
@@ -24,23 +25,41 @@ float portable_tanh(double x) {
   return static_cast<float>(x / tail);
 }
 
-Nodes crop_around(const Array& pos, size_t seed, const SampleOptions::Crops& options) {
-  const size_t stride = pos.shape()[1];
-  const size_t axes = std::min<size_t>(stride, options.cylinder ? 2 : 3);
-  const double* const coordinates = pos.values<double>().data();
-  const double reach = options.radius * options.radius;
+using Distances = std::vector<std::pair<double, Node>>;  // squared
 
-  std::vector<std::pair<double, Node>> near;
-  for (size_t node = 0; node < pos.rows(); ++node) {
-    double squared = 0;
+// Ascending by node. With constants for `stride` and `axes` it is vectorized.
+Distances nodes_near(const Array& pos, auto stride, auto axes, size_t seed, double reach) {
+  const double* const coordinates = pos.values<double>().data();
+  const auto squared = [=](size_t node) {
+    double sum = 0;
     for (size_t axis = 0; axis < axes; ++axis) {
       const double offset = coordinates[node * stride + axis] - coordinates[seed * stride + axis];
-      squared += offset * offset;
+      sum += offset * offset;
     }
-    // A seed whose position is not finite is still in its own crop.
-    if (node == seed) squared = 0;
-    if (squared <= reach) near.emplace_back(squared, static_cast<Node>(node));
-  }
+    return sum;
+  };
+  // A seed whose position is not finite is still in its own crop, and nothing else is.
+  if (squared(seed) != 0) return {{0, static_cast<Node>(seed)}};
+  return run_loop(pos.rows(), [=, count = pos.rows()] {
+    Distances near;
+    for_each_where(
+        count, [=](size_t node) { return squared(node) <= reach; },
+        [&](size_t node) { near.emplace_back(squared(node), static_cast<Node>(node)); });
+    return near;
+  });
+}
+
+Nodes crop_around(const Array& pos, size_t seed, const SampleOptions::Crops& options) {
+  constexpr std::integral_constant<size_t, 2> kTwo;
+  constexpr std::integral_constant<size_t, 3> kThree;
+  const auto find = [&](auto stride, auto axes) {
+    return nodes_near(pos, stride, axes, seed, options.radius * options.radius);
+  };
+  const size_t stride = pos.shape()[1];
+  const size_t axes = std::min<size_t>(stride, options.cylinder ? 2 : 3);
+  Distances near = stride != 3 ? find(stride, axes)
+                   : axes == 2 ? find(kThree, kTwo)
+                               : find(kThree, kThree);
   if (near.size() > options.max_nodes) {
     auto ranked = near;
     const auto farthest = ranked.begin() + static_cast<ptrdiff_t>(options.max_nodes) - 1;
@@ -111,18 +130,24 @@ void sample_points(Selection& element, const SampleOptions::Points& options, uin
   Nodes members(children.columns[0].values);
 
   std::unordered_map<uint32_t, uint32_t> kept_by_size;
+  const auto kept_of = [&](uint32_t size) {
+    const auto [known, is_new] = kept_by_size.try_emplace(size);
+    if (is_new) known->second = points_kept(size, options);
+    return known->second;
+  };
+  std::vector<Node*> partners;
   const Nodes kept_pointers = Nodes::filled(segments.size() + 1, 0);
   Node* out = members.begin();
   for (size_t i = 0; i < segments.size(); ++i) {
     Node* const own = members.begin() + pointers[i];
     const uint32_t size = pointers[i + 1] - pointers[i];
-    const auto [known, is_new] = kept_by_size.try_emplace(size);
-    if (is_new) known->second = points_kept(size, options);
-    const uint32_t count = known->second;
-
+    const uint32_t count = size <= options.n_min ? size : kept_of(size);
     if (count < size) {
       Random random(make_key(key, kPoints, tile, segments[i]));
-      for (uint32_t j = 0; j < count; ++j) std::swap(own[j], own[j + random.below(size - j)]);
+      // Drawn first, so that no swap has to wait to learn where the last one wrote.
+      partners.resize(count);
+      for (uint32_t j = 0; j < count; ++j) partners[j] = own + j + random.below(size - j);
+      for (uint32_t j = 0; j < count; ++j) std::swap(own[j], *partners[j]);
     }
     out = out == own ? own + count : std::copy(own, own + count, out);
     kept_pointers[i + 1] = static_cast<Node>(out - members.begin());

@@ -22,6 +22,12 @@ struct Job {
   size_t parts = 0;
   std::function<void(size_t part)> run_part;
   std::function<std::shared_ptr<const Product>()> finish;
+  bool needs_worker = true;
 };
+
+// Waking a worker would cost more than the job.
+inline Job job_at_hand(std::shared_ptr<const Product> product) {
+  return {.finish = [product = std::move(product)] { return product; }, .needs_worker = false};
+}
 
 }  // namespace sparsefeed::stream

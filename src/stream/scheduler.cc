@@ -100,6 +100,12 @@ class Scheduler::Impl {
   Load load() const { return {static_cast<int>(stalled_), worked_}; }
 
   void submit(const std::shared_ptr<Share>& share, Submission submission) {
+    if (!submission.job.needs_worker) {
+      return post([run = Run{std::move(submission)}]() mutable {
+        if (run.submission.still_wanted()) run.outcome = execute(run.submission.job, 0);
+        conclude(run);
+      });
+    }
     const auto priority = static_cast<size_t>(submission.priority);
     activate(share);
     share->queues[priority].push_back(std::make_shared<Run>(Run{std::move(submission)}));

@@ -16,7 +16,7 @@ struct CallOrder final : Order {
   size_t bytes() const override { return 0; }
   const Outline& outline() const override { return one_window; }
   Job window_job(uint64_t /*window*/) const override {
-    return {.finish = [] { return std::make_shared<OneItem>(); }};
+    return job_at_hand(std::make_shared<OneItem>());
   }
 
   SingleBatch call;
@@ -37,14 +37,11 @@ struct CallEncoder final : Encoder {
 
 Spec single_batch(std::function<SingleBatch()> prepare) {
   static std::atomic<uint64_t> calls = 0;
-  const auto make_order_job = [prepare = std::move(prepare)] {
-    return Job{.finish = [prepare] { return std::make_shared<CallOrder>(prepare()); }};
+  const auto open = [prepare = std::move(prepare)] {
+    const Job job = job_at_hand(std::make_shared<CallOrder>(prepare()));
+    return Opening{.key = fmt::format("call {}", calls++), .make_order_job = [job] { return job; }};
   };
-  return {.open =
-              [=] {
-                return Opening{.key = fmt::format("call {}", calls++),
-                               .make_order_job = make_order_job};
-              },
+  return {.open = open,
           .encoder = std::make_shared<CallEncoder>(),
           .reading = {.batching = {.batch_size = 1}},
           .shared = false};

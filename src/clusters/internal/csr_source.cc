@@ -1,6 +1,7 @@
 #include "clusters/internal/csr_source.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <numeric>
 
@@ -81,26 +82,42 @@ void check_growth(const CsrSource& source, uint64_t items) {
   }
 }
 
-Csr take_groups(const CsrSource& source, const Nodes& groups, bool ascending) {
-  const Nodes bounds = read_bounds(source, groups, ascending);
-  const Nodes pointers(groups.size() + 1);
+// Of `count` groups, from their pairs of bounds.
+Nodes pointers_of(const CsrSource& source, const Node* bounds, size_t count) {
+  Nodes pointers(count + 1);
   uint64_t total = 0;
   pointers[0] = 0;
-  for (size_t i = 0; i < groups.size(); ++i) {
+  for (size_t i = 0; i < count; ++i) {
     total += bounds[2 * i + 1] - bounds[2 * i];
     pointers[i + 1] = static_cast<Node>(total);
   }
   check_growth(source, total);
+  return pointers;
+}
 
+std::vector<Csr> take_groups(const CsrSource& source, const Nodes& groups,
+                             std::span<const size_t> counts, bool ascending) {
+  const Nodes bounds = read_bounds(source, groups, ascending);
+  std::vector<Csr> parts;
+  std::vector<size_t> starts = {0};  // of each part's items
+  const Node* pairs = bounds.begin();
+  for (const size_t count : counts) {
+    const Nodes pointers = pointers_of(source, pairs, count);
+    pairs += 2 * count;
+    parts.push_back({.kind = source.kind, .pointers = pointers.array(), .width = source.width});
+    starts.push_back(starts.back() + pointers[count]);
+  }
+
+  const size_t total = starts.back();
   const bool are_long = total >= kLongRun * groups.size();
   const Nodes items = are_long ? Nodes() : rows_of_runs(bounds, total);
-  Csr csr{.kind = source.kind, .pointers = pointers.array(), .width = source.width};
   for (const auto& [values, is_index] : source.columns) {
-    csr.columns.push_back(
-        {are_long ? values.take_runs(bounds, total) : values.take(items), is_index});
+    const Array all = are_long ? values.take_runs(bounds, total) : values.take(items);
+    for (size_t i = 0; i < parts.size(); ++i)
+      parts[i].columns.push_back({all.slice(starts[i], starts[i + 1] - starts[i]), is_index});
   }
-  check_values(source, csr);
-  return csr;
+  for (const Csr& part : parts) check_values(source, part);
+  return parts;
 }
 
 size_t columns_needed(CsrKind kind, size_t present) {
@@ -159,12 +176,16 @@ Csr CsrSource::read() const {
 }
 
 Csr CsrSource::take(const Nodes& groups) const {
+  return std::move(take(groups, std::array{groups.size()}).front());
+}
+
+std::vector<Csr> CsrSource::take(const Nodes& groups, std::span<const size_t> counts) const {
   const bool ascending = is_strictly_ascending(groups);
   if (ascending || columns[0].values.takes_any_order())
-    return take_groups(*this, groups, ascending);
+    return take_groups(*this, groups, counts, ascending);
   // Putting the groups in file order is cheaper than putting their items in it.
   const auto [distinct, positions] = renumber(groups);
-  return source_of(take_groups(*this, distinct, true), place).take(positions);
+  return source_of(take(distinct), place).take(positions, counts);
 }
 
 CsrSource source_of(const Csr& csr, const std::string& place) {

@@ -36,6 +36,8 @@ struct CsrSource {
   Csr read() const;
   Array read_pointers() const;
   Csr take(const Nodes& groups) const;
+  // Several lists of groups in a row, of these lengths, with one pass over each array.
+  std::vector<Csr> take(const Nodes& groups, std::span<const size_t> counts) const;
 };
 
 CsrSource source_of(const Csr& csr, const std::string& place);

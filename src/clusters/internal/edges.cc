@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+
+#include "clusters/internal/loops.h"
 
 namespace sparsefeed::clusters {
 namespace {
 
-// Few enough to stay in the first-level cache from being read to being looked up.
-constexpr size_t kBlockEdges = 4096;
+// Few enough to stay in cache from being read to being looked up.
+constexpr size_t kBlockEdges = 16384;
+constexpr size_t kGroupEdges = 8;
 
 struct Edges {
   Nodes rows;
@@ -15,19 +19,52 @@ struct Edges {
   Nodes targets;
 };
 
-// Without a branch, which could not be predicted. `out` has room for all.
-size_t list_marked(const Nodes& nodes, const uint8_t* is_marked, Node* out) {
-  size_t count = 0;
-  Node position = 0;
-  for (const Node node : nodes) {
-    out[count] = position++;
-    count += is_marked[node];
+// A byte for each node, and some more, so that a word can be read from any node on.
+class Marks {
+ public:
+  explicit Marks(size_t node_count) : bytes_(node_count + sizeof(uint64_t)) {}
+
+  void set(Node node) { bytes_[node] = 1; }
+  uint8_t operator[](Node node) const { return bytes_[node]; }
+
+  bool may_have_any(Node first, Node last) const {
+    static_assert(std::endian::native == std::endian::little);
+    uint64_t word = 0;
+    std::memcpy(&word, &bytes_[first], sizeof(word));
+    const int unwanted = 7 - (last - first);
+    return unwanted < 0 || word << (8 * unwanted) != 0;
   }
-  return count;
+
+ private:
+  std::vector<uint8_t> bytes_;
+};
+
+// The positions of the edges that have both ends marked.
+Nodes find_marked(const Nodes& sources, const Nodes& targets, const Marks& marks) {
+  Nodes found(sources.size());
+  size_t count = 0;
+  const auto look_at = [&](size_t first, size_t edges) {
+    for (size_t i = first; i < first + edges; ++i) {
+      found[count] = static_cast<Node>(i);
+      count += marks[sources[i]] & marks[targets[i]];
+    }
+  };
+  // Files usually list edges by source, and then a group's first and last can rule all of it out.
+  const size_t groups = is_ascending(sources) ? sources.size() / kGroupEdges : 0;
+  for_each_where(
+      groups,
+      [&](size_t group) {
+        const Node* const first = sources.begin() + group * kGroupEdges;
+        return marks.may_have_any(first[0], first[kGroupEdges - 1]);
+      },
+      [&](size_t group) { look_at(group * kGroupEdges, kGroupEdges); });
+  look_at(groups * kGroupEdges, sources.size() - groups * kGroupEdges);
+  found.truncate(count);
+  return found;
 }
 
-// Those that start at a marked node. All are checked.
-Edges edges_leaving(const LevelSource& level, const std::vector<uint8_t>& is_marked) {
+// All of the level's edges are checked.
+Edges edges_between(const LevelSource& level, const Marks& marks) {
   const std::array ends = {level.edges->row(0), level.edges->row(1)};
   const size_t total = level.edge_count();
   // Most of their pages are never touched.
@@ -41,12 +78,10 @@ Edges edges_leaving(const LevelSource& level, const std::vector<uint8_t>& is_mar
     };
     const Nodes sources = read(ends[0]);
     const Nodes targets = read(ends[1]);
-    const size_t last = count + list_marked(sources, is_marked.data(), edges.rows.begin() + count);
-    for (; count < last; ++count) {
-      const Node place = edges.rows[count];
-      edges.rows[count] = static_cast<Node>(first) + place;
-      edges.sources[count] = sources[place];
-      edges.targets[count] = targets[place];
+    for (const Node i : find_marked(sources, targets, marks)) {
+      edges.rows[count] = static_cast<Node>(first) + i;
+      edges.sources[count] = sources[i];
+      edges.targets[count++] = targets[i];
     }
   }
   for (Nodes* list : {&edges.rows, &edges.sources, &edges.targets}) list->truncate(count);
@@ -57,10 +92,12 @@ Edges edges_leaving(const LevelSource& level, const std::vector<uint8_t>& is_mar
 KeptEdges keep_edges(const Edges& edges, const Nodes& numbers) {
   Nodes staying(edges.rows.size());
   size_t count = 0;
-  for (size_t edge = 0; edge < staying.size(); ++edge) {
-    staying[count] = static_cast<Node>(edge);
-    count += (numbers[edges.sources[edge]] | numbers[edges.targets[edge]]) >= 0;
-  }
+  for_each_where(
+      staying.size(), [&](size_t i) { return numbers[edges.sources[i]] >= 0; },
+      [&](size_t i) {
+        staying[count] = static_cast<Node>(i);
+        count += numbers[edges.targets[i]] >= 0;
+      });
   staying.truncate(count);
 
   const Nodes ends(Array::of<Node>({2, count}));
@@ -74,11 +111,11 @@ KeptEdges keep_edges(const Edges& edges, const Nodes& numbers) {
 }  // namespace
 
 std::vector<KeptEdges> edges_within(const LevelSource& level, std::span<const Nodes> lists) {
-  std::vector<uint8_t> is_listed(level.node_count);
+  Marks listed(level.node_count);
   for (const Nodes& nodes : lists) {
-    for (const Node node : nodes) is_listed[node] = 1;
+    for (const Node node : nodes) listed.set(node);
   }
-  const Edges candidates = edges_leaving(level, is_listed);
+  const Edges candidates = edges_between(level, listed);
 
   std::vector<KeptEdges> kept;
   const Nodes numbers = Nodes::filled(level.node_count, -1);

@@ -4,6 +4,7 @@
 
 #include "clusters/internal/edges.h"
 #include "clusters/internal/instances.h"
+#include "clusters/internal/join.h"
 #include "clusters/internal/keys.h"
 
 namespace sparsefeed::clusters {
@@ -16,61 +17,48 @@ struct Part {
   Level* out;
 };
 
-// Takes each part's rows of an array with one pass over the file: first the rows that any part
-// wants, in file order, and then each part's own from those.
+// Takes all parts' rows of an array at once, so that collating them needs no copy. From a dataset
+// it first reads the rows that any part wants, in file order, and then each part's own from those.
 class RowTaker {
  public:
-  RowTaker(const LevelSource& level, std::span<const Part> parts)
-      : parts_(parts.begin(), parts.end()) {
-    if (!level.stored_at) return;
-    for (Part& part : parts_) part.rows = Nodes(take_rows(level.stored_at->array(), part.rows));
+  RowTaker(const LevelSource& level, std::span<const Part> parts) : parts_(parts) {
+    std::vector<Array> lists;
+    for (const Part& part : parts) {
+      lists.push_back(part.rows.array());
+      counts_.push_back(part.rows.size());
+    }
+    rows_ = Nodes(join(lists, {}, kNodeId));
+    if (level.stored_at) rows_ = Nodes(take_rows(level.stored_at->array(), rows_));
   }
 
   void take(const std::string& key, const Source& tensor) {
-    const bool direct = is_direct(tensor);
-    const Source from = direct ? tensor : Source(tensor.take(wanted_), tensor.place());
-    for (size_t i = 0; i < parts_.size(); ++i) {
-      parts_[i].out->tensors[key] = from.take(direct ? parts_[i].rows : positions_[i]);
-    }
+    const Renumbering* const plan = plan_for(tensor);
+    const Array all =
+        plan ? take_rows(tensor.take(plan->distinct), plan->positions) : tensor.take(rows_);
+    for (size_t i = 0, first = 0; i < parts_.size(); first += counts_[i++])
+      parts_[i].out->tensors[key] = all.slice(first, counts_[i]);
   }
 
   void take(const std::string& key, const CsrSource& container) {
-    const bool direct = is_direct(container.columns[0].values);
-    const CsrSource from = direct ? container : source_of(container.take(wanted_), container.place);
-    for (size_t i = 0; i < parts_.size(); ++i) {
-      parts_[i].out->containers[key] = from.take(direct ? parts_[i].rows : positions_[i]);
-    }
+    const Renumbering* const plan = plan_for(container.columns[0].values);
+    std::vector<Csr> each = plan ? source_of(container.take(plan->distinct), container.place)
+                                       .take(plan->positions, counts_)
+                                 : container.take(rows_, counts_);
+    for (size_t i = 0; i < parts_.size(); ++i) parts_[i].out->containers[key] = std::move(each[i]);
   }
 
  private:
-  bool is_direct(const Source& source) {
-    if (source.takes_any_order()) return true;
-    if (!is_planned_) plan();
-    return positions_.empty();
+  // Null if the rows can be taken as they are.
+  const Renumbering* plan_for(const Source& source) {
+    if (source.takes_any_order()) return nullptr;
+    if (!plan_ && !is_strictly_ascending(rows_)) plan_ = renumber(rows_);
+    return plan_ ? &*plan_ : nullptr;
   }
 
-  void plan() {
-    is_planned_ = true;
-    if (parts_.size() == 1 && is_strictly_ascending(parts_[0].rows)) return;
-    size_t total = 0;
-    for (const Part& part : parts_) total += part.rows.size();
-    const Nodes all(total);
-    Node* next = all.begin();
-    for (const Part& part : parts_) next = std::ranges::copy(part.rows, next).out;
-
-    const Renumbering renumbering = renumber(all);
-    wanted_ = renumbering.distinct;
-    size_t first = 0;
-    for (const Part& part : parts_) {
-      positions_.emplace_back(renumbering.positions.array().slice(first, part.rows.size()));
-      first += part.rows.size();
-    }
-  }
-
-  std::vector<Part> parts_;
-  bool is_planned_ = false;
-  Nodes wanted_;
-  std::vector<Nodes> positions_;  // in `wanted_`, per part; empty if one pass is enough
+  std::span<const Part> parts_;
+  std::vector<size_t> counts_;
+  Nodes rows_;
+  std::optional<Renumbering> plan_;
 };
 
 void extract_edges(const LevelSource& level, std::span<const Part> parts) {

@@ -68,6 +68,10 @@ Array shifted_except_negatives(const Array& part, int64_t shift, DType dtype) {
 }  // namespace
 
 Array join(std::span<const Array> parts, const JoinRule& rule, const std::string& key) {
+  if (rule.shifts.empty() && !rule.along_last_axis) {
+    if (const std::optional<Array> whole = Array::rejoin(parts); whole && whole->rows() <= kMaxRows)
+      return *whole;
+  }
   const auto filled = std::ranges::find_if(parts, has_elements);
   const Array& model =
       filled != parts.end()
@@ -113,8 +117,8 @@ Array join(std::span<const Array> parts, const JoinRule& rule, const std::string
     }
     const size_t piece = part.bytes().size() / lanes;
     for (size_t lane = 0; lane < lanes; ++lane) {
-      std::ranges::copy(part.bytes().subspan(lane * piece, piece),
-                        result.bytes().data() + (lane * run + offset) * size);
+      std::copy_n(part.bytes().data() + lane * piece, piece,
+                  result.bytes().data() + (lane * run + offset) * size);
     }
   }
   return result;

@@ -14,7 +14,8 @@ struct JoinRule {
   bool keeps_negatives = false;  // they are padding, and are not shifted
 };
 
-// Concatenates. A part without elements may have any type and shape. Errors name `key`.
+// Concatenates, without a copy if the parts are successive slices. A part without elements may have
+// any type and shape. Errors name `key`.
 Array join(std::span<const Array> parts, const JoinRule& rule, const std::string& key);
 
 // Where each part starts in the result, and where the last one ends.

@@ -1,31 +1,28 @@
 #include "clusters/internal/nodes.h"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <numeric>
 #include <vector>
 
 #include "base/error.h"
+#include "clusters/internal/loops.h"
 #include "clusters/internal/numbers.h"
 
 namespace sparsefeed::clusters {
 namespace {
 
 // Past this many bitmap words per value, clearing and scanning the bitmap costs more than a sort.
-constexpr size_t kMaxWordsPerValue = 32;
-
-// Without -mpopcnt, std::popcount is a library call.
-constexpr Node count_bits(uint32_t bits) {
-  bits -= (bits >> 1) & 0x55555555;
-  bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333);
-  return static_cast<Node>((((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101) >> 24);
-}
+constexpr size_t kMaxWordsPerValue = 16;
 
 // With no early exit the loop is vectorized.
 bool rises_by(Node least, const Nodes& nodes) {
-  Node signs = 0;
-  for (size_t i = 1; i < nodes.size(); ++i) signs |= nodes[i] - nodes[i - 1] - least;
-  return signs >= 0;
+  return run_loop(nodes.size(), [least, list = std::span<const Node>(nodes)] {
+    Node signs = 0;
+    for (size_t i = 1; i < list.size(); ++i) signs |= list[i] - list[i - 1] - least;
+    return signs >= 0;
+  });
 }
 
 Renumbering renumber_by_sorting(const Nodes& values) {
@@ -41,29 +38,32 @@ Renumbering renumber_by_sorting(const Nodes& values) {
   return result;
 }
 
-// Two bits per possible value stay in cache where a table of new numbers would not.
+// A bit and a half per possible value stay in cache where a table of new numbers would not.
 Renumbering renumber_by_bitmap(const Nodes& values, size_t word_count) {
-  struct Word {
-    uint32_t present = 0;
-    Node before = 0;
-  };
-  std::vector<Word> words(word_count);
-  for (const uint32_t value : values) words[value / 32].present |= 1U << (value % 32);
+  std::vector<uint64_t> present(word_count);
+  for (const uint32_t value : values) present[value / 64] |= uint64_t{1} << (value % 64);
 
+  // Writing some past a word's last bit costs less than a branch on each.
+  constexpr size_t kBurst = 6;
+  constexpr uint64_t kLastBit = uint64_t{1} << 63;
+  Renumbering result{Nodes(std::min(values.size(), 64 * word_count) + kBurst),
+                     Nodes(values.size())};
+  const Nodes before(word_count);
   Node count = 0;
-  for (Word& word : words) {
-    word.before = count;
-    count += count_bits(word.present);
+  for (size_t word = 0; word < word_count; ++word) {
+    Node* out = result.distinct.begin() + count;
+    before[word] = count;
+    count += std::popcount(present[word]);
+    for (uint64_t bits = present[word]; bits != 0;) {
+      for (size_t i = 0; i < kBurst; ++i, bits &= bits - 1)
+        *out++ = static_cast<Node>(64 * word + std::countr_zero(bits | kLastBit));
+    }
   }
-  Renumbering result{Nodes(count), Nodes(values.size())};
-  Node* const distinct = result.distinct.begin();
-  Node* position = result.positions.begin();
-  for (const uint32_t value : values) {
-    const Word word = words[value / 32];
-    const Node rank = word.before + count_bits(word.present & ((1U << (value % 32)) - 1));
-    distinct[rank] = static_cast<Node>(value);
-    *position++ = rank;
-  }
+  result.distinct.truncate(count);
+  std::ranges::transform(values, result.positions.begin(), [&](uint32_t value) {
+    const uint64_t below = (uint64_t{1} << (value % 64)) - 1;
+    return before[value / 64] + std::popcount(present[value / 64] & below);
+  });
   return result;
 }
 
@@ -116,10 +116,40 @@ Nodes gather(const Nodes& values, const Nodes& positions) {
 bool is_ascending(const Nodes& nodes) { return rises_by(0, nodes); }
 bool is_strictly_ascending(const Nodes& nodes) { return rises_by(1, nodes); }
 
+Nodes rows_of_runs(const Nodes& bounds, size_t count) {
+  // Most groups of a histogram have one item, and a stretch of those needs no loop for each.
+  constexpr size_t kStretch = 32;
+  Nodes rows(count + kStretch);
+  run_loop(count, [row = rows.begin(), pairs = std::span<const Node>(bounds)] {
+    Node* __restrict out = row;
+    for (size_t first = 0; first < pairs.size(); first += 2 * kStretch) {
+      const std::span stretch = pairs.subspan(first, std::min(2 * kStretch, pairs.size() - first));
+      const size_t runs = stretch.size() / 2;
+      Node others = 0;
+      for (size_t i = 0; i < runs; ++i) {
+        out[i] = stretch[2 * i];
+        others |= (stretch[2 * i + 1] - stretch[2 * i]) ^ 1;
+      }
+      if (others == 0) {
+        out += runs;
+        continue;
+      }
+      for (size_t i = 0; i < runs; ++i) {
+        const Node length = stretch[2 * i + 1] - stretch[2 * i];
+        *out = stretch[2 * i];
+        if (length > 1) std::iota(out, out + length, stretch[2 * i]);
+        out += length;
+      }
+    }
+  });
+  rows.truncate(count);
+  return rows;
+}
+
 Renumbering renumber(const Nodes& values) {
-  const size_t word_count = extremes_of(values.array()).max / 32 + 1;
-  return word_count > kMaxWordsPerValue * values.size() ? renumber_by_sorting(values)
-                                                        : renumber_by_bitmap(values, word_count);
+  const size_t word_count = extremes_of(values.array()).max / 64 + 1;
+  if (word_count > kMaxWordsPerValue * values.size()) return renumber_by_sorting(values);
+  return run_loop(values.size(), [&] { return renumber_by_bitmap(values, word_count); });
 }
 
 Link link_up(const Nodes& parents, size_t parent_count) {

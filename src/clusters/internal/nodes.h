@@ -45,6 +45,9 @@ Nodes gather(const Nodes& values, const Nodes& positions);
 bool is_ascending(const Nodes& nodes);
 bool is_strictly_ascending(const Nodes& nodes);
 
+// For each pair of `bounds`, the numbers from the first up to the second: `count` in all.
+Nodes rows_of_runs(const Nodes& bounds, size_t count);
+
 struct Renumbering {
   Nodes distinct;   // ascending
   Nodes positions;  // of each value in `distinct`

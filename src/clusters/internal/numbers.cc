@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "clusters/internal/loops.h"
 
 namespace sparsefeed::clusters {
 namespace {
@@ -42,8 +43,10 @@ void copy_shifted_to(const Array& integers, int64_t shift, Out* out) {
   // Unsigned, so that hostile values wrap and do not overflow.
   using Bits = std::make_unsigned_t<Out>;
   visit_integers(integers, [&](auto values) {
-    std::ranges::transform(values, out, [shift](auto value) {
-      return static_cast<Out>(static_cast<Bits>(value) + static_cast<Bits>(shift));
+    run_loop(values.size(), [=] {
+      std::ranges::transform(values, out, [shift](auto value) {
+        return static_cast<Out>(static_cast<Bits>(value) + static_cast<Bits>(shift));
+      });
     });
   });
 }
@@ -51,13 +54,6 @@ void copy_shifted_to(const Array& integers, int64_t shift, Out* out) {
 template <class T>
 bool holds(Extremes extremes) {
   return std::in_range<T>(extremes.min) && std::in_range<T>(extremes.max);
-}
-
-// The usual case, by sign bits: baseline x86-64 has no vector minimum of int32.
-bool are_below(std::span<const int32_t> values, uint32_t bound) {
-  uint32_t signs = 0;
-  for (const uint32_t value : values) signs |= value | (bound - 1 - value);
-  return signs >> 31 == 0;
 }
 
 size_t signed_size(DType dtype) {
@@ -74,7 +70,9 @@ Array widen_floats(const Array& floats, DType dtype) {
                            floats.element_count());
     std::ranges::transform(halves, wider.values<float>().begin(), half_to_float);
   } else {
-    std::ranges::copy(floats.values<float>(), wider.values<double>().begin());
+    run_loop(floats.element_count(), [from = floats.values<float>(), to = wider.values<double>()] {
+      std::ranges::copy(from, to.begin());
+    });
   }
   return convert(wider, dtype);
 }
@@ -84,20 +82,19 @@ Array widen_floats(const Array& floats, DType dtype) {
 Extremes extremes_of(const Array& integers) {
   return visit_integers(integers, [](auto values) {
     if (values.empty()) return Extremes{};
-    auto min = values[0];
-    auto max = values[0];
-    for (const auto value : values) {
-      min = std::min(min, value);
-      max = std::max(max, value);
-    }
-    return Extremes{min, max};
+    return run_loop(values.size(), [values] {
+      auto min = values[0];
+      auto max = values[0];
+      for (const auto value : values) {
+        min = std::min(min, value);
+        max = std::max(max, value);
+      }
+      return Extremes{min, max};
+    });
   });
 }
 
 void check_range(const Array& integers, size_t bound, const std::string& place) {
-  if (integers.dtype() == DType::kInt32 && bound <= INT32_MAX &&
-      are_below(integers.values<int32_t>(), static_cast<uint32_t>(bound)))
-    return;
   const auto [min, max] = extremes_of(integers);
   if (min < 0 || std::cmp_greater_equal(max, bound)) {
     fail(ErrorKind::kDamaged, "{} holds {}, outside the range [0, {})", place, min < 0 ? min : max,
@@ -157,8 +154,8 @@ Array copy_rows(const Array& array, size_t first, size_t count) {
   Array::Shape shape = array.shape();
   shape[0] = count;
   Array rows(array.dtype(), std::move(shape));
-  std::ranges::copy(array.bytes().subspan(first * array.row_bytes(), rows.bytes().size()),
-                    rows.bytes().begin());
+  std::copy_n(array.bytes().data() + first * array.row_bytes(), rows.bytes().size(),
+              rows.bytes().data());
   return rows;
 }
 

@@ -8,9 +8,6 @@ namespace {
 
 constexpr size_t kLineBytes = 64;
 
-// Far more lines can be on their way to the second-level cache than to the first.
-void prefetch(const uint8_t* address) { __builtin_prefetch(address, /*rw=*/0, /*locality=*/2); }
-
 template <size_t kBytes>
 using Fixed = std::integral_constant<size_t, kBytes>;
 
@@ -18,17 +15,25 @@ using Fixed = std::integral_constant<size_t, kBytes>;
 template <size_t kRowsEach, class Size>
 void pick_sized(const Table& table, RowSpan rows, Size row_bytes, uint8_t* out) {
   // Rows often come in runs of a few dozen, and several runs must be on their way at once.
-  constexpr size_t kRowsAhead = 128;
-  const auto address = [start = table.start, first = table.first, rows, row_bytes](size_t i) {
-    return start + static_cast<size_t>(rows[i] - first) * row_bytes;
+  constexpr size_t kRowsAhead = 256;
+  // As a number, since row 0 may lie outside the table.
+  const uintptr_t origin = reinterpret_cast<uintptr_t>(table.start) - table.first * row_bytes;
+  const auto address = [=](size_t i) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<const uint8_t*>(origin + static_cast<uint32_t>(rows[i]) * row_bytes);
   };
   const size_t bytes = kRowsEach * row_bytes;
-  size_t i = 0;
-  for (; i + kRowsAhead < rows.size(); ++i) {
-    prefetch(address(i + kRowsAhead));
+  const size_t with_prefetch = rows.size() - std::min(rows.size(), kRowsAhead);
+  for (size_t i = 0; i < rows.size() - with_prefetch; ++i) __builtin_prefetch(address(i));
+#pragma GCC unroll 8
+  for (size_t i = 0; i < with_prefetch; ++i) {
+    __builtin_prefetch(address(i + kRowsAhead));
+    // A longer row often ends in the next line.
+    if (bytes >= 12) __builtin_prefetch(address(i + kRowsAhead) + bytes - 1);
     std::memcpy(out + i * bytes, address(i), bytes);
   }
-  for (; i < rows.size(); ++i) std::memcpy(out + i * bytes, address(i), bytes);
+  for (size_t i = with_prefetch; i < rows.size(); ++i)
+    std::memcpy(out + i * bytes, address(i), bytes);
 }
 
 template <size_t kRowsEach, size_t... kCommonSizes>
@@ -62,10 +67,10 @@ void pick_runs(const Table& table, RowSpan bounds, uint8_t* out) {
     if (i + kBoundsAhead < bounds.size()) {
       const std::span ahead = run(i + kBoundsAhead);
       for (size_t byte = 0; byte < std::min(ahead.size(), kMostBytesAhead); byte += kLineBytes)
-        prefetch(&ahead[byte]);
-      if (!ahead.empty()) prefetch(&ahead.back());
+        __builtin_prefetch(&ahead[byte]);
+      if (!ahead.empty()) __builtin_prefetch(&ahead.back());
     }
-    out = std::ranges::copy(run(i), out).out;
+    out = std::copy(run(i).begin(), run(i).end(), out);
   }
 }
 

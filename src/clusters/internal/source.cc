@@ -1,7 +1,6 @@
 #include "clusters/internal/source.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -69,21 +68,6 @@ Array take_rows(const Array& array, const Nodes& rows) {
   Array result = array_with_rows(array.dtype(), array.shape(), rows.size());
   pick_rows({array.bytes().data(), array.row_bytes()}, rows, result.bytes().data());
   return result;
-}
-
-Nodes rows_of_runs(const Nodes& bounds, size_t count) {
-  // Most groups of a histogram have one item: writing it unasked saves a loop for each.
-  Nodes rows(count + 1);
-  Node* row = rows.begin();
-  for (const Node* pair = bounds.begin(); pair != bounds.end(); pair += 2) {
-    const Node first = pair[0];
-    const Node length = pair[1] - first;
-    *row = first;
-    if (length > 1) std::iota(row, row + length, first);
-    row += length;
-  }
-  rows.truncate(count);
-  return rows;
 }
 
 Source::Source(Array array, std::string place)

@@ -72,7 +72,4 @@ class Source {
   uint64_t offset_ = 0;  // in `file_`
 };
 
-// The rows that take_runs() would take.
-Nodes rows_of_runs(const Nodes& bounds, size_t count);
-
 }  // namespace sparsefeed::clusters

@@ -131,11 +131,12 @@ Opening open(const Roots& roots, const std::vector<std::string>& paths,
              const TileReading& reading) {
   const auto sources = std::make_shared<std::vector<std::vector<ListedFile>>>(1);
   for (const std::string& path : paths) sources->front().push_back(find_file(roots, path));
+  const EpochSettings once{.sources = {Source{}}, .cyclic = false, .shuffle = false};
+  Job job = TileOrder::job(once, reading, sources);
+  // Only preloaded tiles can be in the cache already.
+  if (!reading.preload) job = job_at_hand(job.finish());
   return {.key = fmt::format("load {} {}", key_of(*sources), reading.key()),
-          .make_order_job = [reading, sources] {
-            const EpochSettings once{.sources = {Source{}}, .cyclic = false, .shuffle = false};
-            return TileOrder::job(once, reading, sources);
-          }};
+          .make_order_job = [job] { return job; }};
 }
 
 }  // namespace

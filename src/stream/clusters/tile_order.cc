@@ -66,7 +66,7 @@ size_t TileOrder::bytes() const {
 }
 
 Job TileOrder::window_job(uint64_t /*window*/) const {
-  return {.finish = [count = tiles_.size()] { return std::make_shared<TileWindow>(count); }};
+  return job_at_hand(std::make_shared<TileWindow>(tiles_.size()));
 }
 
 }  // namespace sparsefeed::stream

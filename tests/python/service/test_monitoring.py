@@ -170,7 +170,7 @@ def test_switching_kernels_changes_no_byte(start_daemon, client, files, tmp_path
     listed = states(kernels())
     assert {name.split("/")[0] for name in listed} >= {"binpack", "features", "format", "hdf5"}
     switchable = [name for name, state in listed.items() if state == "enabled"]
-    assert "hdf5/hdf5-direct" in switchable
+    assert {"hdf5/hdf5-direct", "tiles/tile-mapped"} <= set(switchable)
     for name in ("features/portable", "hdf5/hdf5-library", "format/binpack"):
         assert "cannot be disabled" in kernels("--disable", name).stderr
     assert "only binpack, " in kernels("--disable", "none/avx2").stderr
