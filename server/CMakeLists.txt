@@ -24,6 +24,7 @@ add_executable(sparsefeed
   http/page_data.cc
   http/routes.cc
   monitor/monitor.cc
+  rpc/exchange.cc
   rpc/library_logs.cc
   rpc/queries.cc
   rpc/query_reactors.cc
@@ -32,6 +33,7 @@ add_executable(sparsefeed
   rpc/send_buffers.cc
   rpc/standard_services.cc
   rpc/stream_reactor.cc
+  sharing/handover.cc
   sharing/shared_memory.cc
   sharing/slots.cc
   access.cc

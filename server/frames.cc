@@ -113,10 +113,23 @@ std::vector<Frame> to_frames(const stream::event::Batch& event) {
   return frames;
 }
 
-Frame shared_frame(size_t offset, size_t size) {
+Frame shared_frame(const v1::SharedData& piece) {
   v1::Frame frame;
-  frame.mutable_shared_data()->set_offset(offset);
-  frame.mutable_shared_data()->set_size(size);
+  *frame.mutable_shared_data() = piece;
+  return {.head = frame.SerializeAsString()};
+}
+
+Frame with_first_piece(const Frame& header, const v1::SharedData& piece) {
+  v1::Frame addition;
+  *addition.mutable_batch()->mutable_first_piece() = piece;
+  // Protobuf merges messages that follow each other.
+  return {.head = header.head + addition.SerializeAsString()};
+}
+
+Frame ending_frame(int code, const std::string& message) {
+  v1::Frame frame;
+  frame.mutable_ending()->set_code(code);
+  frame.mutable_ending()->set_message(message);
   return {.head = frame.SerializeAsString()};
 }
 

@@ -29,7 +29,10 @@ std::vector<Frame> to_frames(const stream::event::Warning& event);
 std::vector<Frame> to_frames(const stream::event::WindowReady& event);
 std::vector<Frame> to_frames(const stream::event::Batch& event);
 
-// Stands for data that has been put in shared memory.
-Frame shared_frame(size_t offset, size_t size);
+// These stand for data that has been put in shared memory.
+Frame shared_frame(const v1::SharedData& piece);
+Frame with_first_piece(const Frame& header, const v1::SharedData& piece);
+
+Frame ending_frame(int code, const std::string& message);
 
 }  // namespace sparsefeed::server

@@ -92,7 +92,7 @@ const std::vector<Rule>& rules() {
       {"memory", "SIZE", "The budget for windows and batches, such as 8GiB",
        [](const Value& value, Settings& to) { to.engine.memory_bytes = value.size(); },
        [](const Settings& from) { return toml_size(from.engine.memory_bytes); }},
-      {"shared_memory", "SIZE", "For clients on this machine, 8MiB each; 0 sends all through gRPC",
+      {"shared_memory", "SIZE", "For clients on this machine, 16MiB each; 0 sends all through gRPC",
        [](const Value& value, Settings& to) { to.given_shared_memory = value.size(); },
        [](const Settings& from) { return toml_size(from.shared_memory()); }},
       {"max_streams", "N", "Streams and calls that may be open at once",

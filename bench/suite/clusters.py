@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +26,27 @@ S3DIS = sparsefeed.Sampling(
     node_size=True, crops=4, radius=7, drop_fraction=0.1, max_nodes=50_000, points=(32, 128)
 )
 CALLS_PER_ROUND = 10
-# Who holds the tile in memory: the server, and the baseline.
-PRELOADED = {"files": (False, False), "preloaded": (True, False), "both-preloaded": (True, True)}
 
 Work = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Variant:
+    flags: tuple[str, ...] = ()
+    tiles: int = 1  # taken in turn
+    preload: bool = False
+    baseline_in_memory: bool = False
+
+
+TRANSPORTS = {"shared": (), "grpc": ("--shared-memory=0",)}
+VARIANTS = {
+    "files": Variant(),
+    # More tiles than stay mapped under this budget, so that each use is a first one.
+    "many-files": Variant(flags=("--memory=2GiB",), tiles=200),
+    "grpc": Variant(flags=TRANSPORTS["grpc"]),
+    "preloaded": Variant(preload=True),
+    "both-preloaded": Variant(preload=True, baseline_in_memory=True),
+}
 
 
 @dataclass(frozen=True)
@@ -96,31 +114,47 @@ def whole_cluster(context: Context) -> Result:
         return Result(session.compare(reference, ours, {"work": 2}))
 
 
-def selection(context: Context, preloaded: str) -> Result:
-    with _session(context) as session:
-        preload, load, targets = _variant(session, preloaded)
+def selection(context: Context, name: str) -> Result:
+    variant = VARIANTS[name]
+    with _session(context, *variant.flags) as session:
+        names, load = cycle(_names(session, variant)), _loader(session, variant)
         count = len(load()[1]["pos"])
         segments = np.random.default_rng(0).permutation(count)[: count // 20]
-        ours = partial(session.client.load_nag, TILE, select=[(1, segments)], preload=preload)
-        for data, level in zip(ours(), baseline.select(load(), segments), strict=True):
+
+        def ours() -> sparsefeed.NAG:
+            steps = [(1, segments)]
+            return session.client.load_nag(next(names), select=steps, preload=variant.preload)
+
+        for _ in range(variant.tiles):
+            nag = ours()
+        for data, level in zip(nag, baseline.select(load(), segments), strict=True):
             _require_equal(data.arrays(), level)
-        return Result(session.compare(lambda: baseline.select(load(), segments), ours, targets))
+        return Result(
+            session.compare(lambda: baseline.select(load(), segments), ours, _targets(name))
+        )
 
 
-def crops(context: Context, preloaded: str) -> Result:
+def crops(context: Context, name: str) -> Result:
+    variant = VARIANTS[name]
     crop = partial(baseline.sample_and_crop, random=np.random.default_rng(0))
-    with _session(context) as session:
-        preload, load, targets = _variant(session, preloaded)
-        stream = session.client.tiles(TILE, sampling=S3DIS, collate=True, preload=preload)
-        figures = session.compare(lambda: crop(load()), stream.__next__, targets)
-        ours = statistics.mean(next(stream)[0].num_nodes for _ in range(30))
+    with _session(context, *variant.flags) as session:
+        load = _loader(session, variant)
+        stream = session.client.tiles(
+            _names(session, variant),
+            sampling=S3DIS,
+            collate=True,
+            shuffle=False,
+            preload=variant.preload,
+        )
+        ours = statistics.mean(next(stream)[0].num_nodes for _ in range(max(30, variant.tiles)))
+        figures = session.compare(lambda: crop(load()), stream.__next__, _targets(name))
     tile = load()
     theirs = statistics.mean(len(crop(tile)[0]["pos"]) for _ in range(30))
     return Result(figures, [f"a sample has {ours:,.0f} points, and the baseline's {theirs:,.0f}"])
 
 
-def whole_tiles(context: Context) -> Result:
-    with _session(context) as session:
+def whole_tiles(context: Context, transport: str) -> Result:
+    with _session(context, *TRANSPORTS[transport]) as session:
         size = session.client.describe(TILE, class_counts=False).nbytes
         tiles = partial(session.client.tiles, [TILE] * 20, cyclic=False)
         rates = session.rates(lambda seed: sum(map(len, tiles(seed=seed))) * size / 1e9)
@@ -138,19 +172,28 @@ def minibatches(context: Context) -> Result:
 
 
 @contextmanager
-def _session(context: Context) -> Iterator[Session]:
+def _session(context: Context, *flags: str) -> Iterator[Session]:
     folder = _write_files(context.scratch / "tiles")
-    with serve(folder, tcp=False) as server, sparsefeed.connect(server.address) as client:
+    with serve(folder, *flags, tcp=False) as server, sparsefeed.connect(server.address) as client:
         yield Session(client, server, folder, context.settings.rounds)
 
 
-def _variant(
-    session: Session, preloaded: str
-) -> tuple[bool, Callable[[], list[baseline.Level]], dict[str, float]]:
-    """Whether the server preloads, how the baseline gets its tile, and the targets."""
-    server, both = PRELOADED[preloaded]
+def _names(session: Session, variant: Variant) -> list[str]:
+    """Hard links, which the server takes for as many tiles."""
+    names = [f"tile-{number}.h5" for number in range(variant.tiles)]
+    for name in names:
+        with suppress(FileExistsError):
+            (session.folder / name).hardlink_to(session.folder / TILE)
+    return names
+
+
+def _loader(session: Session, variant: Variant) -> Callable[[], list[baseline.Level]]:
     load = partial(baseline.load_tile, session.folder / TILE)
-    return server, cache(load) if both else load, {} if server else {"end to end": 5}
+    return cache(load) if variant.baseline_in_memory else load
+
+
+def _targets(variant: str) -> dict[str, float]:
+    return {"end to end": 5} if variant == "files" else {}
 
 
 @cache

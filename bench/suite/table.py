@@ -62,13 +62,14 @@ TABLE: Table[Benchmark] = [
             Benchmark(lambda run: scale.opening(run, links, batch)), "batch-{}"), "files-{}")),
     ]),
     ("clusters", [
-        ("tiles", Benchmark(clusters.whole_tiles)),
+        ("tiles", each(clusters.TRANSPORTS, lambda transport:
+            Benchmark(lambda run: clusters.whole_tiles(run, transport)))),
         ("minibatches", Benchmark(clusters.minibatches)),
         ("cluster", Benchmark(clusters.whole_cluster)),
-        ("select", each(clusters.PRELOADED, lambda preloaded:
-            Benchmark(lambda run: clusters.selection(run, preloaded)))),
-        ("crop", each(clusters.PRELOADED, lambda preloaded:
-            Benchmark(lambda run: clusters.crops(run, preloaded)))),
+        ("select", each(clusters.VARIANTS, lambda variant:
+            Benchmark(lambda run: clusters.selection(run, variant)))),
+        ("crop", each(clusters.VARIANTS, lambda variant:
+            Benchmark(lambda run: clusters.crops(run, variant)))),
     ]),
 ]
 # fmt: on

@@ -1,8 +1,9 @@
+#include "server/rpc/exchange.h"
+
+#include <algorithm>
 #include <atomic>
 
 #include "server/log.h"
-#include "server/rpc/reactor.h"
-#include "server/sharing/shared_memory.h"
 #include "server/text.h"
 
 namespace sparsefeed::server {
@@ -10,60 +11,55 @@ namespace {
 
 namespace event = stream::event;
 
-// The life of one call: read the request, then take an event from the engine and write its frames,
+using Then = Wire::Then;
+
+// The life of one call: take the request, then take an event from the engine and write its frames,
 // over and over. The next event is asked for only when the last is on the wire, so a slow client
-// holds one batch. At any time exactly one of gRPC, the engine and the shared memory is due to call
-// back.
-class StreamReactor final : public grpc::ServerGenericBidiReactor {
+// holds one batch. At any time exactly one of the wire, the engine and the shared memory is due to
+// call back.
+class Exchange final : public Wire::Listener, public std::enable_shared_from_this<Exchange> {
  public:
-  StreamReactor(Visit visit, Method method, size_t request_limit, SharedMemory* sharing)
-      : visit_(std::move(visit)),
-        method_(method),
-        request_limit_(request_limit),
-        sharing_(sharing) {}
+  Exchange(Wire& wire, Visit visit, Method method, std::unique_ptr<SharedMemory::Offer> offer)
+      : wire_(wire), visit_(std::move(visit)), method_(method), offer_(std::move(offer)) {}
 
-  void start(std::shared_ptr<StreamReactor> self) {
-    self_ = std::move(self);
-    StartRead(&buffer_);
-  }
-
-  void OnReadDone(bool ok) override {
-    if (!ok) return Finish({grpc::INVALID_ARGUMENT, "the call has no request"});
+  void on_request(const std::function<std::string()>& take) override {
     try {
       const auto current = visit_.daemon.current();
-      open(method_(take_request(buffer_, request_limit_),
-                   {visit_.daemon.roots(), current->datasets,
-                    visit_.daemon.settings().engine.memory_bytes}));
+      open(method_(take(), {visit_.daemon.roots(), current->datasets,
+                            visit_.daemon.settings().engine.memory_bytes}));
     } catch (...) {
       end(status_of(std::current_exception()));
     }
   }
 
-  void OnWriteDone(bool ok) override {
+  void on_sent(bool ok) override {
     if (!ok) return end(grpc::Status::CANCELLED);
     write_next();
   }
 
-  void OnCancel() override {
+  void on_cancel() override {
     cancelled_ = true;
     if (awaiting_.exchange(false)) end(grpc::Status::CANCELLED);
   }
 
-  void OnDone() override {
+  void on_done() override {
     subscription_.reset();
     offer_.reset();
     meter_.reset();
-    const std::shared_ptr<StreamReactor> last = std::move(self_);
   }
 
  private:
   void open(Call call) {
     opened_ = std::move(call.opened);
-    if (sharing_ != nullptr && !call.spec.reading.hold_window) offer_ = sharing_->offer();
-    if (offer_) offer_->describe(*opened_.mutable_shared_memory());
+    if (call.spec.reading.hold_window) {
+      offer_.reset();
+    } else {
+      is_single_ = call.data.empty();
+    }
+    if (offer_) offer_->describe(opened_);
     if (!call.data.empty()) announce(one_line(call.data), call.spec.reading);
     subscription_ = visit_.daemon.engine().open(
-        std::move(call.spec), [weak = std::weak_ptr(self_)](const stream::Event& event) {
+        std::move(call.spec), [weak = weak_from_this()](const stream::Event& event) {
           const auto self = weak.lock();
           if (self && self->awaiting_.exchange(false)) {
             if (self->meter_) self->meter_->note(event);
@@ -100,7 +96,10 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor {
     await([this] { subscription_->request_event(); });
   }
 
-  void handle(const event::Opened& opened) { write(to_frames(opened, std::move(opened_))); }
+  void handle(const event::Opened& opened) {
+    write(to_frames(opened, std::move(opened_)), is_single_ ? Then::kSendMore : Then::kWait);
+  }
+
   void handle(const event::WindowReady& ready) { write(to_frames(ready)); }
   void handle(const event::Ended& ended) { end(status_of(ended.error)); }
 
@@ -115,10 +114,11 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor {
     // A stream may outlast its token by days.
     if (const auto refusal = visit_.refusal(Role::kClient)) return end(*refusal);
     ++batches_;
-    write(to_frames(batch));
+    write(to_frames(batch), is_single_ ? Then::kFinish : Then::kWait);
   }
 
-  void write(std::vector<Frame> frames) {
+  void write(std::vector<Frame> frames, Then after_all = Then::kWait) {
+    after_frames_ = after_all;
     frames_ = std::move(frames);
     next_frame_ = 0;
     write_next();
@@ -127,39 +127,40 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor {
   void write_next() {
     if (next_frame_ == frames_.size()) {
       frames_.clear();
-      buffer_.Clear();
       return await_event();
     }
-    if (offer_ && offer_->wants(frames_[next_frame_])) return await([this] { share_next(); });
+    // A header waits for its first piece.
+    const size_t data = std::max<size_t>(next_frame_, 1);
+    if (offer_ && data < frames_.size() && offer_->wants(frames_[data]))
+      return await([this, data] { share(data); });
     send(frames_[next_frame_++]);
   }
 
-  void share_next() {
-    offer_->put(std::span(frames_).subspan(next_frame_),
-                [weak = std::weak_ptr(self_)](size_t taken, const Frame& instead) {
-                  const auto self = weak.lock();
-                  if (!self || !self->awaiting_.exchange(false)) return;
-                  self->next_frame_ += taken;
-                  taken > 0 ? self->send(instead) : self->write_next();
-                });
+  void share(size_t first) {
+    const auto done = [weak = weak_from_this(), first](size_t taken, const v1::SharedData& piece) {
+      const auto self = weak.lock();
+      if (!self || !self->awaiting_.exchange(false)) return;
+      if (taken == 0) return self->write_next();
+      const bool has_header = std::exchange(self->next_frame_, first + taken) == 0;
+      self->send(has_header ? with_first_piece(self->frames_.front(), piece) : shared_frame(piece));
+    };
+    offer_->put(std::span(frames_).subspan(first), done);
   }
 
   void send(const Frame& frame) {
-    buffer_ = to_buffer(frame);
-    StartWrite(&buffer_);
+    wire_.send(frame, next_frame_ == frames_.size() ? after_frames_ : Then::kWait);
   }
 
   void end(const grpc::Status& status) {
     if (!visit_.note_failure(status) && logged_)
       log::info("stream {} ended after {} batches", visit_.number, batches_);
-    Finish(status);
+    wire_.finish(status.error_code(), status.error_message());
   }
 
+  Wire& wire_;
   const Visit visit_;
   const Method method_;
-  const size_t request_limit_;
-  SharedMemory* const sharing_;
-  std::shared_ptr<StreamReactor> self_;  // until gRPC is done with it
+  bool is_single_ = false;  // it ends with its one batch
   std::optional<Monitor::Meter> meter_;
   bool logged_ = false;
   uint64_t batches_ = 0;
@@ -169,7 +170,7 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor {
   v1::Opened opened_;
   std::vector<Frame> frames_;
   size_t next_frame_ = 0;
-  grpc::ByteBuffer buffer_;
+  Then after_frames_ = Then::kWait;
 
   // Whoever clears this goes on with the call: the thread that was asked, or the cancellation.
   std::atomic<bool> awaiting_ = false;
@@ -178,12 +179,9 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor {
 
 }  // namespace
 
-grpc::ServerGenericBidiReactor* start_stream(Visit visit, Method method, size_t request_limit,
-                                             SharedMemory* sharing) {
-  const auto reactor =
-      std::make_shared<StreamReactor>(std::move(visit), method, request_limit, sharing);
-  reactor->start(reactor);
-  return reactor.get();
+std::shared_ptr<Wire::Listener> make_exchange(Wire& wire, Visit visit, Method method,
+                                              std::unique_ptr<SharedMemory::Offer> offer) {
+  return std::make_shared<Exchange>(wire, std::move(visit), method, std::move(offer));
 }
 
 }  // namespace sparsefeed::server

@@ -15,8 +15,6 @@
 
 namespace sparsefeed::server {
 
-class SharedMemory;
-
 // A call that has come in.
 struct Visit {
   // None if its credentials are good for that, as of now.
@@ -36,10 +34,5 @@ grpc::ByteBuffer to_buffer(const Frame& frame);
 
 // Empties the buffer. Throws if it has more than `limit` bytes.
 std::string take_request(grpc::ByteBuffer& buffer, size_t limit);
-
-// Reads a request, and sends the frames of the stream that `method` makes of it.
-// `sharing` is null for a client on another machine.
-grpc::ServerGenericBidiReactor* start_stream(Visit visit, Method method, size_t request_limit,
-                                             SharedMemory* sharing);
 
 }  // namespace sparsefeed::server

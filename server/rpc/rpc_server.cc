@@ -10,6 +10,7 @@
 #include <variant>
 
 #include "server/address.h"
+#include "server/rpc/exchange.h"
 #include "server/rpc/library_logs.h"
 #include "server/rpc/query_reactors.h"
 #include "server/sharing/shared_memory.h"
@@ -68,6 +69,14 @@ Credentials credentials_of(const grpc::GenericCallbackServerContext& context) {
   return credentials;
 }
 
+std::optional<grpc::Status> refusal_of(const Visit& visit, const Route* route,
+                                       const std::string& path) {
+  if (auto refusal = visit.refusal(route ? route->role : Role::kClient)) return refusal;
+  if (route != nullptr) return std::nullopt;
+  return grpc::Status(grpc::UNIMPLEMENTED, fmt::format("sparsefeed {} has no method {}",
+                                                       SPARSEFEED_VERSION, quote(path)));
+}
+
 // By gRPC's name for a peer, whose brackets some versions escape.
 bool is_on_this_machine(std::string_view peer) {
   return std::ranges::any_of(std::array{"unix:", "ipv4:127.", "ipv6:[::1]", "ipv6:%5B::1%5D"},
@@ -82,16 +91,11 @@ class Service final : public grpc::CallbackGenericService {
       grpc::GenericCallbackServerContext* context) override {
     Visit visit{daemon_, ++calls_, one_line(context->peer()), credentials_of(*context)};
     const Route* route = find_route(context->method());
-    if (const auto refusal = visit.refusal(route ? route->role : Role::kClient))
+    if (const auto refusal = refusal_of(visit, route, context->method()))
       return refuse_call(visit, *refusal);
-    if (route == nullptr) {
-      return refuse_call(
-          visit, {grpc::UNIMPLEMENTED, fmt::format("sparsefeed {} has no method {}",
-                                                   SPARSEFEED_VERSION, quote(context->method()))});
-    }
     if (const auto* method = std::get_if<Method>(&route->handler)) {
-      SharedMemory* const sharing = is_on_this_machine(visit.peer) ? &sharing_ : nullptr;
-      return start_stream(std::move(visit), *method, kLargestRequest, sharing);
+      auto offer = is_on_this_machine(visit.peer) ? sharing_.offer(host_for(visit)) : nullptr;
+      return start_stream(std::move(visit), *method, kLargestRequest, std::move(offer));
     }
     if (const auto* query = std::get_if<Query>(&route->handler))
       return start_query(std::move(visit), *query, false);
@@ -101,8 +105,27 @@ class Service final : public grpc::CallbackGenericService {
   }
 
   void end_watches() { watches_.end_all(); }
+  SharedMemory& sharing() { return sharing_; }
 
  private:
+  // Calls on a client's own socket are checked as those through gRPC are.
+  SharedMemory::Host host_for(const Visit& first) {
+    return [this, first](
+               const std::string& path, Wire& wire,
+               std::unique_ptr<SharedMemory::Offer> offer) -> std::shared_ptr<Wire::Listener> {
+      Visit visit{daemon_, ++calls_, first.peer, first.credentials};
+      const Route* route = find_route(path);
+      if (route != nullptr && !std::holds_alternative<Method>(route->handler)) route = nullptr;
+      if (const auto refusal = refusal_of(visit, route, path)) {
+        visit.note_failure(*refusal);
+        wire.finish(refusal->error_code(), refusal->error_message());
+        return nullptr;
+      }
+      return make_exchange(wire, std::move(visit), std::get<Method>(route->handler),
+                           std::move(offer));
+    };
+  }
+
   Daemon& daemon_;
   std::atomic<uint64_t> calls_ = 0;
   HealthWatches watches_;
@@ -161,7 +184,9 @@ const std::string& RpcServer::address() const { return impl_->address; }
 
 void RpcServer::shut_down(std::chrono::milliseconds grace) {
   impl_->service.end_watches();
-  impl_->server->Shutdown(std::chrono::system_clock::now() + grace);
+  const auto deadline = std::chrono::system_clock::now() + grace;
+  impl_->server->Shutdown(deadline);
+  impl_->service.sharing().shut_down(deadline);
 }
 
 }  // namespace sparsefeed::server

@@ -6,21 +6,21 @@
 
 #include <utility>  // Asio 1.74 needs it and does not include it
 
-#include <atomic>
 #include <bit>
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/read.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <deque>
+#include <boost/asio/write.hpp>
+#include <future>
+#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
-#include <thread>
 
 #include "base/random.h"
 #include "server/log.h"
-#include "server/sharing/slots.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -30,224 +30,294 @@ namespace asio = boost::asio;
 using Unix = asio::local::stream_protocol;
 using boost::system::error_code;
 
-// Below this, the notes cost more than gRPC's copies do.
+// Below this, the notes cost more than a socket's copies do.
 constexpr size_t kLeastSharedBytes = size_t{64} << 10;
 // Each takes a file descriptor.
 constexpr size_t kMostReaders = 256;
 // Anyone on the machine can connect, and is a stranger until they show a ticket.
 constexpr size_t kMostStrangers = 32;
+constexpr size_t kTicketBytes = 16;
+constexpr size_t kLargestNote = size_t{1} << 20;
+constexpr size_t kLargestFirstNote = 64;
 
-using Ticket = std::array<uint8_t, 16>;
-
-struct Note {
-  Ticket ticket;
-  uint64_t pieces_read;
-};
-static_assert(sizeof(Note) == 24 && std::endian::native == std::endian::little);
+static_assert(std::endian::native == std::endian::little);
 
 }  // namespace
 
-// All but the first two members belong to the thread.
 struct SharedMemory::Call {
-  // Does the waiting put, if it can be done or never will be.
-  void advance() {
-    if (!done || (slots != nullptr && pieces_put - pieces_read == Slots::kCount)) return;
-    const std::vector<Frame> waiting = std::exchange(frames, {});
-    const Offer::Done report = std::exchange(done, nullptr);
-    if (slots == nullptr) return report(0, {});
-
-    const size_t offset = Slots::offset_of(pieces_put++);
-    uint8_t* const start = slots->bytes().data() + offset;
-    uint8_t* end = start;
-    for (const Frame& frame : waiting) {
-      for (const std::span<const uint8_t> bytes : frame.rest)
-        end = std::ranges::copy(bytes, end).out;
-    }
-    report(waiting.size(), shared_frame(offset, end - start));
-  }
-
-  Ticket ticket{};
-  std::atomic<bool> is_taken = false;
-  const Slots* slots = nullptr;
-  uint64_t pieces_put = 0;
-  uint64_t pieces_read = 0;
-  std::vector<Frame> frames;
-  Offer::Done done;
+  std::string ticket;  // empty for a call on the socket
+  Host host;
+  Handover handover;
 };
 
 class SharedMemory::Impl {
  public:
-  explicit Impl(size_t most_readers)
-      : most_readers_(most_readers),
-        acceptor_(context_, Unix::endpoint(fmt::format("{}sparsefeed-{:016x}", '\0', name))) {
-    accept();
-    thread_ = std::thread([this] { run(); });
-  }
+  explicit Impl(size_t most_readers);
+  ~Impl() { shut_down({}); }
 
-  ~Impl() {
-    context_.stop();
-    thread_.join();
-  }
+  void shut_down(std::chrono::system_clock::time_point deadline);
 
-  std::shared_ptr<Call> open_call() {
-    auto call = std::make_shared<Call>();
-    if (RAND_bytes(call->ticket.data(), sizeof(Ticket)) != 1) return nullptr;
+  void post(std::function<void()> work) { asio::post(context, std::move(work)); }
+
+  void expect(const std::shared_ptr<Call>& call) {
     const std::lock_guard lock(mutex_);
     unclaimed_.emplace(call->ticket, call);
-    return call;
   }
 
   // Null for a ticket that is unknown or has been claimed before.
-  std::shared_ptr<Call> find(const Ticket& ticket, bool claim) {
+  std::shared_ptr<Call> find(const std::string& ticket, bool claim) {
     const std::lock_guard lock(mutex_);
     const auto found = unclaimed_.find(ticket);
     if (found == unclaimed_.end()) return nullptr;
     return claim ? std::move(unclaimed_.extract(found).mapped()) : found->second;
   }
 
-  void post(std::function<void()> work) { asio::post(context_, std::move(work)); }
+  // On the thread.
+  bool has_room_for_reader() const;
+  bool is_closing() const { return !acceptor_.is_open(); }
 
   const uint64_t name = fresh_seed();
+  asio::io_context context{1};
 
  private:
-  // One connection. Its pending read owns it.
-  class Reader : public std::enable_shared_from_this<Reader> {
-   public:
-    Reader(Impl& owner, Unix::socket socket) : owner_(owner), socket_(std::move(socket)) {}
-
-    bool has_memory() const { return slots_.has_value(); }
-
-    void listen() {
-      asio::async_read(socket_, asio::buffer(&note_, sizeof(note_)),
-                       [this, self = shared_from_this()](error_code error, size_t) {
-                         if (!error && (slots_ ? follow_note() : admit())) return listen();
-                         leave_call();
-                         if (slots_) --owner_.readers_;
-                       });
-    }
-
-    void close() {
-      error_code ignored;
-      std::ignore = socket_.close(ignored);
-    }
-
-   private:
-    bool admit() {
-      if (!owner_.find(note_.ticket, false)) return false;
-      if (owner_.readers_ == owner_.most_readers_) {
-        log::warn("{} clients share memory, the limit; gRPC carries the data of further ones",
-                  owner_.readers_);
-        return false;
-      }
-      try {
-        slots_.emplace(socket_.native_handle());
-      } catch (const Error& error) {
-        log::warn("{}; gRPC carries its data", error.what());
-        return false;
-      }
-      ++owner_.readers_;
-      return true;
-    }
-
-    bool follow_note() {
-      if (!call_ || call_->ticket != note_.ticket) {
-        leave_call();
-        call_ = owner_.find(note_.ticket, true);
-        if (!call_) return true;  // it has ended meanwhile
-        call_->slots = &*slots_;
-        call_->is_taken = true;
-      }
-      if (note_.pieces_read < call_->pieces_read || note_.pieces_read > call_->pieces_put)
-        return false;
-      call_->pieces_read = note_.pieces_read;
-      call_->advance();
-      return true;
-    }
-
-    void leave_call() {
-      if (const std::shared_ptr<Call> call = std::exchange(call_, nullptr)) {
-        call->is_taken = false;
-        call->slots = nullptr;
-        call->advance();
-      }
-    }
-
-    Impl& owner_;
-    Unix::socket socket_;
-    Note note_{};
-    std::optional<Slots> slots_;
-    std::shared_ptr<Call> call_;
-  };
-
-  void run() {
-    pthread_setname_np(pthread_self(), "sf-share");
-    context_.run();
-  }
-
-  void accept() {
-    acceptor_.async_accept([this](error_code error, Unix::socket socket) {
-      if (error) {
-        // Out of descriptors, most likely, which trying again at once would not cure.
-        log::warn("cannot accept a connection for shared memory: {}", error.message());
-        pause_.expires_after(100ms);
-        return pause_.async_wait([this](error_code) { accept(); });
-      }
-      accept();
-      std::erase_if(strangers_, [](const std::weak_ptr<Reader>& stranger) {
-        const auto reader = stranger.lock();
-        return !reader || reader->has_memory();
-      });
-      // The oldest makes room, so that idle connections cannot keep a client out.
-      if (strangers_.size() == kMostStrangers) {
-        strangers_.front().lock()->close();
-        strangers_.pop_front();
-      }
-      const auto reader = std::make_shared<Reader>(*this, std::move(socket));
-      strangers_.push_back(reader);
-      reader->listen();
-    });
-  }
+  void accept();
+  void welcome(Unix::socket socket);
+  void hang_up(bool busy_ones_too);
+  std::vector<std::shared_ptr<Reader>> readers(bool with_memory) const;
 
   const size_t most_readers_;
   std::mutex mutex_;  // guards the one below
-  std::map<Ticket, std::shared_ptr<Call>> unclaimed_;
+  std::map<std::string, std::shared_ptr<Call>> unclaimed_;
 
-  // The rest belongs to the thread.
-  asio::io_context context_{1};
+  // These belong to the thread.
   Unix::acceptor acceptor_;
-  asio::steady_timer pause_{context_};
-  std::deque<std::weak_ptr<Reader>> strangers_;
-  size_t readers_ = 0;
-  std::thread thread_;
+  asio::steady_timer pause_{context};
+  std::list<std::weak_ptr<Reader>> readers_;  // oldest first
+
+  std::future<void> thread_;
 };
 
-SharedMemory::Offer::~Offer() {
-  if (owner_.find(call_->ticket, true)) return;
-  // A put that is still waiting must not keep its batch.
-  owner_.post([call = call_] {
-    call->frames.clear();
-    call->done = nullptr;
+// One connection. Its pending read owns it, as does a call that it carries.
+class SharedMemory::Reader final : public Wire, public std::enable_shared_from_this<Reader> {
+ public:
+  Reader(Impl& owner, Unix::socket socket) : owner_(owner), socket_(std::move(socket)) {}
+
+  bool is_open() const { return socket_.is_open(); }
+  bool has_memory() const { return slots_.has_value(); }
+  bool is_busy() const { return carried_ || is_writing_; }
+
+  void listen() {
+    read(asio::buffer(&note_size_, sizeof(note_size_)), [this] {
+      if (note_size_ > (has_memory() ? kLargestNote : kLargestFirstNote)) return hang_up();
+      note_.resize(note_size_);
+      read(asio::buffer(note_), [this] {
+        v1::Note note;
+        const bool is_fine = note.ParseFromString(std::exchange(note_, {})) &&
+                             (has_memory() ? follow(note) : admit(note));
+        is_fine ? listen() : hang_up();
+      });
+    });
+  }
+
+  void hang_up() {
+    error_code ignored;
+    std::ignore = socket_.close(ignored);
+    // First, or the call would go on without the memory.
+    if (carried_ && carried_->listener) carried_->listener->on_cancel();
+    serve(nullptr);
+  }
+
+  void send(const Frame& frame, Then then) override {
+    append(frame);
+    if (then == Then::kSendMore) return carried_->listener->on_sent(true);
+    if (then == Then::kFinish) return finish(0, "");
+    owner_.post([this] { flush([this](bool ok) { carried_->listener->on_sent(ok); }); });
+  }
+
+  void finish(int code, const std::string& message) override {
+    append(ending_frame(code, message));
+    owner_.post([this] {
+      const std::shared_ptr<Reader> self = carried_->reader;
+      if (carried_->listener) carried_->listener->on_done();
+      carried_.reset();
+      flush([this](bool) {
+        if (owner_.is_closing()) hang_up();
+      });
+    });
+  }
+
+ private:
+  struct Carried {
+    std::shared_ptr<Reader> reader;
+    asio::executor_work_guard<asio::io_context::executor_type> keep_running;
+    std::shared_ptr<Listener> listener;
+  };
+
+  void read(asio::mutable_buffer into, std::function<void()> then) {
+    asio::async_read(socket_, into,
+                     [self = shared_from_this(), then = std::move(then)](error_code error, size_t) {
+                       error || !self->is_open() ? self->hang_up() : then();
+                     });
+  }
+
+  void append(const Frame& frame) {
+    const auto size = static_cast<uint32_t>(frame.head.size() + frame.data_bytes());
+    unsent_.append(reinterpret_cast<const char*>(&size), sizeof(size)).append(frame.head);
+    for (const std::span<const uint8_t> bytes : frame.rest)
+      unsent_.append(bytes.begin(), bytes.end());
+  }
+
+  void flush(std::function<void(bool ok)> then) {
+    is_writing_ = true;
+    asio::async_write(
+        socket_, asio::buffer(unsent_),
+        [self = shared_from_this(), then = std::move(then)](error_code error, size_t) {
+          self->is_writing_ = false;
+          std::exchange(self->unsent_, {});
+          then(!error);
+        });
+  }
+
+  bool admit(const v1::Note& note) {
+    const std::shared_ptr<Call> call = owner_.find(note.ticket(), false);
+    if (!call || !owner_.has_room_for_reader()) return false;
+    try {
+      slots_.emplace(socket_.native_handle());
+    } catch (const Error& error) {
+      log::warn("{}; gRPC carries its data", error.what());
+      return false;
+    }
+    host_ = call->host;
+    return true;
+  }
+
+  bool follow(v1::Note& note) {
+    if (!note.method().empty()) return carry(note);
+    if (!call_ || call_->ticket != note.ticket()) {
+      if (carried_) return false;
+      serve(owner_.find(note.ticket(), true));
+      if (!call_) return true;  // it has ended meanwhile
+    }
+    return call_->handover.note_pieces_read(note.pieces_read());
+  }
+
+  bool carry(v1::Note& note) {
+    if (is_busy()) return false;
+    serve(std::make_shared<Call>());
+    carried_.emplace(Carried{shared_from_this(), asio::make_work_guard(owner_.context)});
+    carried_->listener = host_(note.method(), *this, std::make_unique<Offer>(owner_, call_));
+    if (carried_->listener)
+      carried_->listener->on_request([&] { return std::move(*note.mutable_request()); });
+    return true;
+  }
+
+  void serve(const std::shared_ptr<Call>& call) {
+    if (const std::shared_ptr<Call> last = std::exchange(call_, call)) last->handover.use(nullptr);
+    if (call) call->handover.use(&*slots_);
+  }
+
+  Impl& owner_;
+  Unix::socket socket_;
+  uint32_t note_size_ = 0;
+  std::string note_;
+  std::optional<Slots> slots_;
+  Host host_;
+  std::shared_ptr<Call> call_;  // whose data the slots take
+  std::optional<Carried> carried_;
+  std::string unsent_;  // the carried call's, until it is flushed
+  bool is_writing_ = false;
+};
+
+SharedMemory::Impl::Impl(size_t most_readers)
+    : most_readers_(most_readers),
+      acceptor_(context, Unix::endpoint(fmt::format("{}sparsefeed-{:016x}", '\0', name))) {
+  accept();
+  thread_ = std::async(std::launch::async, [this] {
+    pthread_setname_np(pthread_self(), "sf-share");
+    context.run();
   });
 }
 
-void SharedMemory::Offer::describe(v1::SharedMemoryOffer& message) const {
-  message.set_socket(owner_.name);
-  message.set_user(::geteuid());
-  message.set_ticket(std::string(call_->ticket.begin(), call_->ticket.end()));
+void SharedMemory::Impl::shut_down(std::chrono::system_clock::time_point deadline) {
+  if (!thread_.valid()) return;
+  post([this] { hang_up(/*busy_ones_too=*/false); });
+  thread_.wait_until(deadline);
+  post([this] { hang_up(/*busy_ones_too=*/true); });
+  thread_.get();
+}
+
+bool SharedMemory::Impl::has_room_for_reader() const {
+  if (readers(/*with_memory=*/true).size() < most_readers_) return true;
+  log::warn("{} clients share memory, the limit; gRPC carries the data of further ones",
+            most_readers_);
+  return false;
+}
+
+void SharedMemory::Impl::accept() {
+  acceptor_.async_accept([this](error_code error, Unix::socket socket) {
+    if (is_closing()) return;
+    if (!error) {
+      welcome(std::move(socket));
+      return accept();
+    }
+    // Out of descriptors, most likely, which trying again at once would not cure.
+    log::warn("cannot accept a connection for shared memory: {}", error.message());
+    pause_.expires_after(100ms);
+    pause_.async_wait([this](error_code) { accept(); });
+  });
+}
+
+void SharedMemory::Impl::welcome(Unix::socket socket) {
+  readers_.remove_if(std::mem_fn(&std::weak_ptr<Reader>::expired));
+  // The oldest makes room, so that idle connections cannot keep a client out.
+  const auto strangers = readers(/*with_memory=*/false);
+  if (strangers.size() == kMostStrangers) strangers.front()->hang_up();
+  const auto reader = std::make_shared<Reader>(*this, std::move(socket));
+  readers_.push_back(reader);
+  reader->listen();
+}
+
+void SharedMemory::Impl::hang_up(bool busy_ones_too) {
+  error_code ignored;
+  std::ignore = acceptor_.close(ignored);
+  for (const std::weak_ptr<Reader>& weak : readers_) {
+    const std::shared_ptr<Reader> reader = weak.lock();
+    if (reader && (busy_ones_too || !reader->is_busy())) reader->hang_up();
+  }
+}
+
+std::vector<std::shared_ptr<SharedMemory::Reader>> SharedMemory::Impl::readers(
+    bool with_memory) const {
+  std::vector<std::shared_ptr<Reader>> found;
+  for (const std::weak_ptr<Reader>& weak : readers_) {
+    const std::shared_ptr<Reader> reader = weak.lock();
+    if (reader && reader->is_open() && reader->has_memory() == with_memory) found.push_back(reader);
+  }
+  return found;
+}
+
+SharedMemory::Offer::~Offer() {
+  // A put that is still waiting must not keep its batch.
+  if (!owner_.find(call_->ticket, true)) owner_.post([call = call_] { call->handover.call_off(); });
+}
+
+void SharedMemory::Offer::describe(v1::Opened& opened) const {
+  if (call_->ticket.empty()) return;
+  v1::SharedMemoryOffer& offer = *opened.mutable_shared_memory();
+  offer.set_socket(owner_.name);
+  offer.set_user(::geteuid());
+  offer.set_ticket(call_->ticket);
 }
 
 bool SharedMemory::Offer::wants(const Frame& frame) const {
-  return call_->is_taken && frame.data_bytes() >= kLeastSharedBytes;
+  return call_->handover.has_slots() && frame.data_bytes() >= kLeastSharedBytes;
 }
 
-void SharedMemory::Offer::put(std::span<const Frame> frames, Done done) {
-  static_assert(Frame::kMostDataBytes <= Slots::kBytesEach);
-  frames = frames.first(std::min(frames.size(), Slots::kBytesEach / Frame::kMostDataBytes));
-  owner_.post([call = call_, fitting = std::vector(frames.begin(), frames.end()),
+void SharedMemory::Offer::put(std::span<const Frame> frames, Handover::Done done) {
+  frames = frames.first(std::min(frames.size(), Handover::kMostFrames));
+  owner_.post([call = call_, leading = std::vector(frames.begin(), frames.end()),
                done = std::move(done)]() mutable {
-    call->frames = std::move(fitting);
-    call->done = std::move(done);
-    call->advance();
+    call->handover.put(std::move(leading), std::move(done));
   });
 }
 
@@ -263,9 +333,18 @@ SharedMemory::SharedMemory(uint64_t limit) {
 
 SharedMemory::~SharedMemory() = default;
 
-std::unique_ptr<SharedMemory::Offer> SharedMemory::offer() {
-  std::shared_ptr<Call> call = impl_ ? impl_->open_call() : nullptr;
-  return call ? std::make_unique<Offer>(*impl_, std::move(call)) : nullptr;
+std::unique_ptr<SharedMemory::Offer> SharedMemory::offer(Host host) {
+  std::array<uint8_t, kTicketBytes> ticket{};
+  if (!impl_ || RAND_bytes(ticket.data(), ticket.size()) != 1) return nullptr;
+  const auto call = std::make_shared<Call>();
+  call->ticket.assign(ticket.begin(), ticket.end());
+  call->host = std::move(host);
+  impl_->expect(call);
+  return std::make_unique<Offer>(*impl_, call);
+}
+
+void SharedMemory::shut_down(std::chrono::system_clock::time_point deadline) {
+  if (impl_) impl_->shut_down(deadline);
 }
 
 }  // namespace sparsefeed::server

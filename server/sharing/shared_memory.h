@@ -1,53 +1,59 @@
-// The way past gRPC for the data of clients on this machine. stream.proto has the protocol.
+// The way past gRPC for clients on this machine. stream.proto has the protocol.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
 
-#include "server/frames.h"
+#include "server/sharing/handover.h"
+#include "server/wire.h"
 
 namespace sparsefeed::server {
 
 // It has a thread of its own, which does the copying. Thread-safe.
 class SharedMemory {
   class Impl;
+  class Reader;
   struct Call;
 
  public:
   // One call's. It must not outlive the SharedMemory.
   class Offer {
    public:
-    // How many of the frames it took, and the one to send in their place. It takes none if the
-    // client has stopped reading that way.
-    using Done = std::function<void(size_t taken, Frame instead)>;
-
     Offer(Impl& owner, std::shared_ptr<Call> call) : owner_(owner), call_(std::move(call)) {}
     Offer(const Offer&) = delete;
     Offer& operator=(const Offer&) = delete;
     ~Offer();
 
-    void describe(v1::SharedMemoryOffer& message) const;
+    // Adds what the client needs to take it up, if anything.
+    void describe(v1::Opened& opened) const;
 
     // Whether the client has taken it up, and this is data enough to be worth it.
     bool wants(const Frame& frame) const;
 
-    // Copies some leading `data` frames once the client has made room. Wait for `done` before the
-    // next call. It is not called if the offer is destroyed first, and must not block.
-    void put(std::span<const Frame> frames, Done done);
+    // As Handover's. Wait for `done` before the next call. It must not block.
+    void put(std::span<const Frame> frames, Handover::Done done);
 
    private:
     Impl& owner_;
     std::shared_ptr<Call> call_;
   };
 
+  // Takes a call that a client makes on its socket. To refuse, it finishes the wire and gives null.
+  using Host = std::function<std::shared_ptr<Wire::Listener>(const std::string& method, Wire& wire,
+                                                             std::unique_ptr<Offer> offer)>;
+
   // Shares at most so many bytes at a time. Where sharing is impossible it warns, and offers none.
   explicit SharedMemory(uint64_t limit);
   ~SharedMemory();
 
-  // Null if nothing is shared.
-  std::unique_ptr<Offer> offer();
+  // Null if nothing is shared. `host` gets the later calls of a client that connects through it.
+  std::unique_ptr<Offer> offer(Host host);
+
+  // Hangs up on all, once their calls have ended or the time has come.
+  void shut_down(std::chrono::system_clock::time_point deadline);
 
  private:
   std::unique_ptr<Impl> impl_;

@@ -7,11 +7,11 @@
 namespace sparsefeed::server {
 
 // Memory that the server writes and one client reads: one slot is filled while the other is read.
+// A piece may also take both.
 class Slots {
  public:
-  static constexpr size_t kCount = 2;
-  static constexpr size_t kBytesEach = size_t{4} << 20;
-  static constexpr size_t kBytes = kCount * kBytesEach;
+  static constexpr size_t kBytesEach = size_t{8} << 20;
+  static constexpr size_t kBytes = 2 * kBytesEach;
 
   // Sends the memory down this Unix socket, sealed against changes. Throws if either step fails.
   explicit Slots(int socket);
@@ -19,8 +19,6 @@ class Slots {
   Slots& operator=(const Slots&) = delete;
   ~Slots();
 
-  // Where a call's piece of that number goes.
-  static size_t offset_of(uint64_t piece) { return piece % kCount * kBytesEach; }
   std::span<uint8_t> bytes() const { return {start_, kBytes}; }
 
  private:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sparsefeed._connection import Arrays
 from sparsefeed._devices import Device, require_torch, to_device
+from sparsefeed._frames import Arrays
 from sparsefeed.v1 import stream_pb2
 
 if TYPE_CHECKING:

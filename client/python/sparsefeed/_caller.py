@@ -6,9 +6,9 @@ from typing import Any, NoReturn, TypeVar
 
 from google.protobuf.message import Message
 
-from sparsefeed._connection import RawBatch
 from sparsefeed._dealer import Join
 from sparsefeed._errors import Error, InvalidArgumentError
+from sparsefeed._frames import RawBatch
 from sparsefeed._private_server import PrivateServer
 from sparsefeed._servers import Servers
 from sparsefeed._session import Session

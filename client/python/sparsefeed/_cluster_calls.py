@@ -6,9 +6,9 @@ import numpy as np
 from sparsefeed import _indices
 from sparsefeed._caller import Caller
 from sparsefeed._cluster_requests import Items, Keys, each_item, is_one, nag_reading, path_of, place
-from sparsefeed._connection import Arrays
 from sparsefeed._containers import Cluster, Container, SubUpdate, from_arrays
 from sparsefeed._description import Description, parse_description
+from sparsefeed._frames import Arrays
 from sparsefeed._indices import Index
 from sparsefeed._nag import NAG, one_nag
 from sparsefeed._requests import PathLike, argument, choice, message

@@ -2,24 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Protocol
 
 import grpc
-import numpy as np
-from google.protobuf.message import Message
-from numpy.typing import NDArray
 
 from sparsefeed import _errors
-from sparsefeed._buffers import Buffers
 from sparsefeed._credentials import Credentials
+from sparsefeed._frames import Event, FrameReader
 from sparsefeed._shared_memory import SharedMemories, SharedMemory
 from sparsefeed.v1 import stream_pb2
 
-Arrays: TypeAlias = dict[str, NDArray[Any]]
-
 _SERVICE = "/sparsefeed.v1.Feed/"
-_DATA_TAG = 0x0A  # how a Frame with `data` starts
+_ENDING_TAG = b"\x3a"  # how a Frame with `ending` starts
 _QUERY_TIMEOUT = 10.0
 _LARGEST_MESSAGE = 64 << 20
 
@@ -53,20 +47,14 @@ def refuse_fork() -> None:
         )
 
 
-class Cursor(NamedTuple):
-    window: int
-    offset: int
+class Call(Protocol):
+    """A response on its way. Any thread may cancel it."""
 
+    connection: "Connection"
 
-@dataclass(frozen=True)
-class RawBatch:
-    arrays: Arrays
-    items: int
-    next: Cursor
+    def cancel(self) -> None: ...
 
-
-# An int is the size of a window that is being held.
-Event: TypeAlias = stream_pb2.Opened | _errors.DataWarning | RawBatch | int
+    def __iter__(self) -> Iterator[Event]: ...
 
 
 class Connection:
@@ -76,7 +64,7 @@ class Connection:
         refuse_fork()
         _process_with_grpc = os.getpid()
         self.address = address
-        self.shared_memories = SharedMemories()
+        self.shared_memories = SharedMemories(keepalive)
         milliseconds = int(keepalive * 1000)
         options: list[tuple[str, int | str]] = [
             ("grpc.keepalive_time_ms", milliseconds),
@@ -105,11 +93,13 @@ class Connection:
         )
         self._channel = grpc.secure_channel(address, tls, options)
 
-    def start(self, method: str, request: Message) -> "Call":
-        """Sends the request and returns at once."""
+    def start(self, method: str, request: bytes, *, single: bool) -> Call:
+        """Sends the request and returns at once. A `single` call has one batch."""
         refuse_fork()
+        if single and (shared := self.shared_memories.start_call(_SERVICE + method, request)):
+            return _SocketCall(self, shared)
         stub: Any = self._channel.unary_stream(_SERVICE + method)
-        return Call(self, stub(request.SerializeToString(), metadata=self._metadata))
+        return _GrpcCall(self, stub(request, metadata=self._metadata), single=single)
 
     def ask(self, method: str, request: bytes = b"") -> "Query":
         """Likewise, for a method that answers with one message."""
@@ -122,14 +112,13 @@ class Connection:
         if not forked():
             self._channel.close()
 
-    def translate(self, error: grpc.RpcError) -> _errors.Error:
-        kind = _ERRORS.get(error.code(), _errors.ServerError)
+    def translate(self, code: grpc.StatusCode, details: str | None) -> _errors.Error:
+        kind, details = _ERRORS.get(code, _errors.ServerError), details or ""
         if kind is _errors.UnavailableError:
-            details = error.details() or ""
             return kind(
                 f"no sparsefeed server answers at {self.address}: {details}{self._hint(details)}"
             )
-        return kind(error.details())
+        return kind(details)
 
     def _hint(self, details: str) -> str:
         """A server that refuses the connection itself cannot say why."""
@@ -153,72 +142,64 @@ class Query:
         try:
             return bytes(self._future.result())
         except grpc.RpcError as error:
-            raise self._connection.translate(error) from None
+            raise self._connection.translate(error.code(), error.details()) from None
 
 
-class Call:
-    """A response on its way. Any thread may cancel it."""
-
-    def __init__(self, connection: Connection, messages: Any) -> None:
+class _GrpcCall:
+    def __init__(self, connection: Connection, messages: Any, *, single: bool) -> None:
         self.connection = connection
         self._messages = messages
-        self._buffers = Buffers()
+        self._single = single
 
     def cancel(self) -> None:
         if not forked():
             self._messages.cancel()
 
     def __iter__(self) -> Iterator[Event]:
-        shared = None
+        memories = self.connection.shared_memories
+        reader = FrameReader(self._messages, single=self._single)
         try:
-            for message in self._messages:
-                frame = stream_pb2.Frame.FromString(message)
-                match frame.WhichOneof("content"):
-                    case "opened":
-                        if frame.opened.HasField("shared_memory"):
-                            offer = frame.opened.shared_memory
-                            shared = self.connection.shared_memories.take_up(offer)
-                        yield frame.opened
-                    case "batch":
-                        yield self._receive(frame.batch, shared)
-                    case "warning":
-                        yield _to_warning(frame.warning)
-                    case "window_size":
-                        yield frame.window_size
+            for event in reader:
+                if isinstance(event, stream_pb2.Opened) and event.HasField("shared_memory"):
+                    reader.shared = memories.take_up(event.shared_memory)
+                yield event
         except grpc.RpcError as error:
-            raise self.connection.translate(error) from None
+            raise self.connection.translate(error.code(), error.details()) from None
         finally:
-            if shared:
-                self.connection.shared_memories.give_back(shared)
-
-    def _receive(self, header: stream_pb2.BatchHeader, shared: SharedMemory | None) -> RawBatch:
-        data = self._buffers.take(header.size)
-        filled = 0
-        while filled < header.size:
-            filled += _copy_piece(next(self._messages, b""), shared, data[filled:])
-        arrays: Arrays = {
-            array.name: np.ndarray(tuple(array.shape), array.dtype, data, array.offset)
-            for array in header.arrays
-        }
-        return RawBatch(arrays, header.items, Cursor(header.next.window, header.next.offset))
+            if reader.shared:
+                memories.give_back(reader.shared)
 
 
-def _copy_piece(message: bytes, shared: SharedMemory | None, out: NDArray[np.uint8]) -> int:
-    """To the start of `out`. Returns its size."""
-    if message and message[0] == _DATA_TAG:
-        # This skips the field's tag and length, where protobuf would copy the bytes twice.
-        start = 2
-        while message[start - 1] & 0x80:
-            start += 1
-        out[: len(message) - start] = np.frombuffer(message, np.uint8, offset=start)
-        return len(message) - start
-    frame = stream_pb2.Frame.FromString(message)
-    if not shared or not frame.HasField("shared_data"):
-        raise _errors.ServerError("the server broke off in the middle of a batch")
-    return shared.copy_out(frame.shared_data, out)
+class _SocketCall:
+    """A single call on the socket of a shared memory. Starting one in gRPC would cost more CPU
+    than most of them do."""
 
+    def __init__(self, connection: Connection, shared: SharedMemory) -> None:
+        self.connection = connection
+        self._shared = shared
+        self._has_ended = False
 
-def _to_warning(warning: stream_pb2.StreamWarning) -> _errors.DataWarning:
-    if warning.HasField("damage"):
-        return _errors.DamageWarning(warning.message, warning.damage.file, warning.damage.offset)
-    return _errors.DataWarning(warning.message)
+    def cancel(self) -> None:
+        if not self._has_ended and not forked():
+            self._shared.hang_up()
+
+    def __iter__(self) -> Iterator[Event]:
+        reader = FrameReader(self._messages(), single=True)
+        reader.shared = self._shared
+        return iter(reader)
+
+    def _messages(self) -> Iterator[bytes]:
+        try:
+            while not (message := self._shared.next_message(self._ping)).startswith(_ENDING_TAG):
+                yield message
+        except OSError as error:
+            raise self.connection.translate(grpc.StatusCode.UNAVAILABLE, str(error)) from None
+        self._has_ended = True
+        self.connection.shared_memories.give_back(self._shared)
+        if (ending := stream_pb2.Frame.FromString(message).ending).code:
+            code = next(code for code in grpc.StatusCode if code.value[0] == ending.code)
+            raise self.connection.translate(code, ending.message)
+
+    def _ping(self) -> None:
+        """Tells a slow call from a frozen server."""
+        self.connection.ask("GetStatus").result()

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import TypeAlias
 
-from sparsefeed._connection import Arrays, Cursor, Event, RawBatch
 from sparsefeed._errors import ServerError
+from sparsefeed._frames import Arrays, Cursor, Event, RawBatch
 from sparsefeed._session import Errand, Session
 from sparsefeed.v1 import stream_pb2
 

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sparsefeed._connection import Arrays
+from sparsefeed._frames import Arrays
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
+from google.protobuf.wrappers_pb2 import BytesValue
 from numpy.typing import NDArray
 
 from sparsefeed._errors import InvalidArgumentError
@@ -23,7 +24,10 @@ def to_message(idx: Index) -> clusters_pb2.Index:
     array = _as_array(idx)
     if array.dtype == bool:
         return clusters_pb2.Index(mask=array.tobytes())
-    return clusters_pb2.Index(list=clusters_pb2.Index.List(positions=array.tolist()))
+    # A packed list of sfixed64 is the array's bytes, framed as a BytesValue is. Protobuf would
+    # convert each number.
+    packed = BytesValue(value=array.astype("<i8", copy=False).tobytes()).SerializeToString()
+    return clusters_pb2.Index(list=clusters_pb2.Index.List.FromString(packed))
 
 
 def resolve(idx: Index, count: int) -> NDArray[np.int64]:

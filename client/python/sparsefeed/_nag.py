@@ -6,9 +6,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from sparsefeed._connection import Arrays
 from sparsefeed._containers import Container, Histogram, from_arrays, to_tensor, widened
 from sparsefeed._devices import Device, require_torch
+from sparsefeed._frames import Arrays
 from sparsefeed._origins import Origins, origins_of
 
 # Models tell bytes from floats by the type of these.

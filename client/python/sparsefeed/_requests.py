@@ -22,25 +22,36 @@ OnDamage: TypeAlias = Literal["warn", "error"]
 M = TypeVar("M", bound=Message)
 T = TypeVar("T")
 
+# What protobuf and NumPy raise for a value that they cannot take.
+_COMPLAINTS = (TypeError, ValueError, OverflowError)
+
 
 @contextmanager
 def argument(name: str, value: object) -> Iterator[None]:
-    """Turns protobuf's complaints about a value into ours."""
+    """Turns their complaints about a value into ours."""
     try:
         yield
-    except InvalidArgumentError:
-        raise
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InvalidArgumentError(f"{name} cannot be {value!r:.80}: {error}") from None
+    except _COMPLAINTS as complaint:
+        raise _blame(name, value, complaint) from None
 
 
 def message(kind: type[M], **fields: Any) -> M:
     """A field that is None stays unset."""
     result = kind()
     for name, value in fields.items():
-        with argument(name, value):
+        if value is None:
+            continue
+        try:  # `argument` would cost more than the rest
             result.MergeFrom(kind(**{name: value}))
+        except _COMPLAINTS as complaint:
+            raise _blame(name, value, complaint) from None
     return result
+
+
+def _blame(name: str, value: object, complaint: Exception) -> InvalidArgumentError:
+    if isinstance(complaint, InvalidArgumentError):
+        return complaint
+    return InvalidArgumentError(f"{name} cannot be {value!r:.80}: {complaint}")
 
 
 def choice(name: str, value: str, options: Mapping[str, T]) -> T:

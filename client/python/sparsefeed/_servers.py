@@ -71,6 +71,8 @@ class Servers:
     def pick(self, work: object) -> Connection:
         """Rendezvous hashing: all clients agree, and an outage moves only that server's work."""
         self.refresh()
+        if len(current := self._current) == 1 and not self._outages:
+            return current[0]
         with self._lock:
             self._probe()
             up = [connection for connection in self._current if connection not in self._outages]

@@ -8,8 +8,9 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from sparsefeed._connection import Call, Cursor, Event, RawBatch
+from sparsefeed._connection import Call, Connection
 from sparsefeed._errors import Error, LimitError, UnavailableError
+from sparsefeed._frames import Cursor, Event, RawBatch
 from sparsefeed._servers import Servers
 from sparsefeed.v1 import stream_pb2
 
@@ -23,6 +24,7 @@ class Session:
     def __init__(self, servers: Servers, method: str, request: Message, patience: float) -> None:
         self.servers = servers
         self.request: Any = request
+        self.resumable = "reading" in request.DESCRIPTOR.fields_by_name  # not a single call
         self.opened: stream_pb2.Opened | None = None
         self._method = method
         self._patience = patience
@@ -33,11 +35,6 @@ class Session:
         self._witnesses: dict[str, list[int]] = {}
         self.on_refusal: Callable[[], None] = lambda: None
 
-    @property
-    def resumable(self) -> bool:
-        """Whether it is a stream and not a single call."""
-        return hasattr(self.request, "reading")
-
     def close(self) -> None:
         with self._lock:
             self._closed.set()
@@ -46,21 +43,14 @@ class Session:
 
     def start_call(self, work: object, changes: dict[str, Any]) -> Call:
         """Starts a call on the server that `work` falls to, with changes to its `reading`."""
-        request = type(self.request)()
-        request.CopyFrom(self.request)
-        for name, value in changes.items():
-            if isinstance(value, Cursor):
-                getattr(request.reading, name).CopyFrom(stream_pb2.Cursor(**value._asdict()))
-            else:
-                setattr(request.reading, name, value)
         connection = self.servers.pick(work)
-        if self.opened is not None and self.resumable:
-            request.reading.resume.CopyFrom(self.opened.identity)
-            request.reading.resume.witness[:] = self._witnesses.get(connection.address, [])
+        request = self._changed_request(connection, changes) if self.resumable else self.request
         with self._lock:
             if self._closed.is_set():
                 raise Error("the stream is closed")
-            call = connection.start(self._method, request)
+            call = connection.start(
+                self._method, request.SerializeToString(), single=not self.resumable
+            )
             self._calls[call] = False
         return call
 
@@ -105,6 +95,19 @@ class Session:
         # Each wait is a share of the time so far, and is spread so that ranks don't come as one.
         delay = min(max(waited / 2, _FIRST_DELAY), _LONGEST_DELAY) * random.uniform(0.5, 1)
         self._closed.wait(min(delay, self._patience - waited))
+
+    def _changed_request(self, connection: Connection, changes: dict[str, Any]) -> Any:
+        request = type(self.request)()
+        request.CopyFrom(self.request)
+        for name, value in changes.items():
+            if isinstance(value, Cursor):
+                getattr(request.reading, name).CopyFrom(stream_pb2.Cursor(**value._asdict()))
+            else:
+                setattr(request.reading, name, value)
+        if self.opened is not None:
+            request.reading.resume.CopyFrom(self.opened.identity)
+            request.reading.resume.witness[:] = self._witnesses.get(connection.address, [])
+        return request
 
 
 class Errand:

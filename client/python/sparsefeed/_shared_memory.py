@@ -1,4 +1,4 @@
-"""The way past gRPC for the data of a server on this machine. stream.proto has the protocol."""
+"""The way past gRPC to a server on this machine. stream.proto has the protocol."""
 
 import mmap
 import os
@@ -6,28 +6,32 @@ import socket
 import struct
 import weakref
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sparsefeed._errors import ServerError
-from sparsefeed.v1.stream_pb2 import SharedData, SharedMemoryOffer
+from sparsefeed.v1.stream_pb2 import Note, SharedData, SharedMemoryOffer
 
-_NOTE = struct.Struct("<16sQ")
+_LARGEST_REQUEST = (1 << 20) - 256  # the rest of its Note needs room too
+_SIZE = struct.Struct("<I")
 _CREDENTIALS = struct.Struct("iII")  # process, user and group
+_READ_BYTES = 1 << 16
 _PATIENCE = 1.0
 _MOST_IDLE = 2
 
 
 class SharedMemory:
-    """Memory that a server fills, for one call at a time."""
+    """Memory that a server fills, and the socket that goes with it, for one call at a time."""
 
-    def __init__(self, offer: SharedMemoryOffer) -> None:
+    def __init__(self, offer: SharedMemoryOffer, keepalive: float) -> None:
         """Raises OSError if the server is out of reach or has none to spare."""
         self._server = offer.socket
         self._ticket = offer.ticket
         self._pieces_read = 0
+        self._received = bytearray()
         self._socket = socket.socket(socket.AF_UNIX)
         weakref.finalize(self, self._socket.close)
         self._socket.settimeout(_PATIENCE)
@@ -36,7 +40,7 @@ class SharedMemory:
         # Through a tunnel the server is elsewhere, and anyone here could have taken its name.
         if _CREDENTIALS.unpack(peer)[1] != offer.user:
             raise PermissionError
-        self._send_note()
+        self._send(Note(ticket=offer.ticket))
         files = socket.recv_fds(self._socket, 1, 1)[1]
         if not files:
             raise ConnectionRefusedError
@@ -44,14 +48,32 @@ class SharedMemory:
             self._bytes = np.frombuffer(mmap.mmap(files[0], 0, prot=mmap.PROT_READ), np.uint8)
         finally:
             os.close(files[0])
-        self._socket.settimeout(None)
+        self._socket.settimeout(keepalive)
 
     def take_up(self, offer: SharedMemoryOffer) -> None:
         """Raises OSError if it is of no more use."""
         if offer.socket != self._server:
             raise ConnectionResetError
         self._ticket, self._pieces_read = offer.ticket, 0
-        self._send_note()
+        self._send(Note(ticket=offer.ticket))
+
+    def start_call(self, method: str, request: bytes) -> None:
+        """Likewise."""
+        self._ticket, self._pieces_read = b"", 0
+        self._send(Note(method=method, request=request))
+
+    def next_message(self, on_silence: Callable[[], object]) -> bytes:
+        """Of that call. Raises OSError if the server hangs up."""
+        self._receive(_SIZE.size, on_silence)
+        end = _SIZE.size + _SIZE.unpack_from(self._received)[0]
+        self._receive(end, on_silence)
+        message = bytes(self._received[_SIZE.size : end])
+        del self._received[:end]
+        return message
+
+    def hang_up(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
 
     def copy_out(self, piece: SharedData, out: NDArray[np.uint8]) -> int:
         """To the start of `out`. Returns its size."""
@@ -60,26 +82,51 @@ class SharedMemory:
             raise ServerError("the server sent a piece of a batch that does not fit")
         out[:size] = self._bytes[piece.offset : piece.offset + size]
         self._pieces_read += 1
-        with suppress(OSError):  # if the server has gone, the call will say so
-            self._send_note()
         return size
 
-    def _send_note(self) -> None:
-        self._socket.sendall(_NOTE.pack(self._ticket, self._pieces_read), socket.MSG_NOSIGNAL)
+    def make_room(self) -> None:
+        """Lets the server write over what has been copied out."""
+        with suppress(OSError):  # if the server has gone, the call will say so
+            self._send(Note(ticket=self._ticket, pieces_read=self._pieces_read))
+
+    def _send(self, note: Note) -> None:
+        message = note.SerializeToString()
+        self._socket.sendall(_SIZE.pack(len(message)) + message, socket.MSG_NOSIGNAL)
+
+    def _receive(self, size: int, on_silence: Callable[[], object]) -> None:
+        while len(self._received) < size:
+            try:
+                more = self._socket.recv(_READ_BYTES)
+            except TimeoutError:
+                on_silence()
+                continue
+            if not more:
+                raise ConnectionResetError("it hung up")
+            self._received += more
 
 
 class SharedMemories:
     """Those of one connection that no call is using. Thread-safe."""
 
-    def __init__(self) -> None:
+    def __init__(self, keepalive: float) -> None:
+        self._keepalive = keepalive
         self._idle: deque[SharedMemory] = deque(maxlen=_MOST_IDLE)
 
     def take_up(self, offer: SharedMemoryOffer) -> SharedMemory | None:
         """None if that fails for any reason. The data then comes through gRPC."""
-        for find in (self._idle.pop, lambda: SharedMemory(offer)):
+        for find in (self._idle.pop, lambda: SharedMemory(offer, self._keepalive)):
             with suppress(IndexError, OSError):
                 memory = find()
                 memory.take_up(offer)
+                return memory
+        return None
+
+    def start_call(self, method: str, request: bytes) -> SharedMemory | None:
+        """None if the call has to go through gRPC."""
+        if len(request) <= _LARGEST_REQUEST:
+            with suppress(IndexError, OSError):
+                memory = self._idle.pop()
+                memory.start_call(method, request)
                 return memory
         return None
 

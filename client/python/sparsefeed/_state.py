@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sparsefeed._connection import Cursor
 from sparsefeed._errors import InvalidArgumentError, MismatchError
+from sparsefeed._frames import Cursor
 from sparsefeed.v1 import stream_pb2
 
 _VERSION = 1

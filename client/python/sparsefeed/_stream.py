@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 from sparsefeed import _state
-from sparsefeed._connection import Cursor, Event, RawBatch, forked, refuse_fork
+from sparsefeed._connection import forked, refuse_fork
 from sparsefeed._dealer import Dealer, Join
 from sparsefeed._errors import DataWarning, Error
+from sparsefeed._frames import Cursor, Event, RawBatch
 from sparsefeed._session import Errand, Session
 from sparsefeed.v1 import stream_pb2
 
@@ -167,12 +168,17 @@ class Stream(Generic[T]):
 
 def single_batch(session: Session) -> tuple[stream_pb2.Opened, RawBatch]:
     """The answer to a call that is not a stream."""
+    batch = None
+    # With replicas, the same request goes to the same one, which may have its tile at hand.
+    work = session.request.SerializeToString()[:256] if len(session.servers) > 1 else None
     try:
-        for event in Errand(session, session.request.SerializeToString()[:256]):
+        for event in Errand(session, work):
             if isinstance(event, DataWarning):
                 warnings.warn(event, stacklevel=3)
-            elif isinstance(event, RawBatch) and session.opened is not None:
-                return session.opened, event
+            elif isinstance(event, RawBatch):
+                batch = event
     finally:
         session.close()
-    raise Error("the server answered without a batch")
+    if batch is None or session.opened is None:
+        raise Error("the server answered without a batch")
+    return session.opened, batch

@@ -3,10 +3,11 @@
 import mmap
 import os
 import resource
+import signal
 import socket
 import struct
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import grpc
@@ -16,9 +17,10 @@ import pytest
 
 import sparsefeed
 from sparsefeed.v1 import clusters_pb2, stream_pb2
-from support.daemon import status_of, wait_until
+from support.daemon import PROGRAM, status_of, wait_until
 from support.games import take
 from support.proxy import Proxy
+from support.tiles import write_tile
 
 SETTINGS = {"features": "HalfKAv2_hm", "shuffle_window": 1, "batch_size": 8192}
 POS = np.arange(15_000_003, dtype=np.int32).reshape(-1, 3)
@@ -38,6 +40,15 @@ def memories_of(daemon):
     return Path(f"/proc/{daemon.process.pid}/maps").read_text().count("memfd:sparsefeed")
 
 
+@contextmanager
+def with_memory(daemon, tile, address=None, **options):
+    """A client whose next single call goes over the socket."""
+    with sparsefeed.connect(address or daemon.address, reconnect_timeout=0, **options) as client:
+        client.load_nag(tile)
+        assert memories_of(daemon) == 1
+        yield client
+
+
 def share_through_grpc(daemon, tile):
     with Proxy(daemon.address) as proxy, sparsefeed.connect(proxy.address) as client:
         for _ in range(4):
@@ -52,9 +63,10 @@ class RawCall:
         # So small a window holds the server up until the test reads on.
         options = [("grpc.enable_http_proxy", 0), ("grpc.http2.bdp_probe", 0)]
         channel = stack.enter_context(grpc.insecure_channel(daemon.address, options))
+        self.request = clusters_pb2.NagRequest(items=[{"path": str(tile)}]).SerializeToString()
         self.frames = channel.unary_stream(
             "/sparsefeed.v1.Feed/LoadNag", response_deserializer=stream_pb2.Frame.FromString
-        )(clusters_pb2.NagRequest(items=[{"path": str(tile)}]).SerializeToString())
+        )(self.request)
         self.offer = next(self.frames).opened.shared_memory
         self._stack = stack
         self._data = bytearray()
@@ -66,8 +78,25 @@ class RawCall:
         self.socket.connect(f"\0sparsefeed-{self.offer.socket:016x}")
         return self.socket
 
+    def send(self, **fields):
+        note = stream_pb2.Note(**fields).SerializeToString()
+        self.socket.sendall(struct.pack("<I", len(note)) + note)
+
     def note(self, pieces, ticket=None):
-        self.socket.sendall((ticket or self.offer.ticket) + struct.pack("<Q", pieces))
+        self.send(ticket=ticket or self.offer.ticket, pieces_read=pieces)
+
+    def call_on_socket(self, method, request):
+        self.send(method=f"/sparsefeed.v1.Feed/{method}", request=request)
+        self.frames, self._data = self._frames_on_socket(), bytearray()
+
+    def _frames_on_socket(self):
+        with self.socket.makefile("rb") as file:
+            while size := file.read(4):
+                frame = stream_pb2.Frame.FromString(file.read(*struct.unpack("<I", size)))
+                if frame.HasField("ending"):
+                    self.ending = frame.ending
+                    return
+                yield frame
 
     def take_up(self):
         self.connect()
@@ -83,10 +112,19 @@ class RawCall:
             if frame.HasField("batch"):
                 self._header = frame.batch
             self._data += frame.data
-            if frame.HasField("shared_data"):
-                self._data += self._memory[frame.shared_data.offset :][: frame.shared_data.size]
-                return True
+            for piece in (frame.shared_data, frame.batch.first_piece):
+                if piece.size:
+                    self._data += self._memory[piece.offset :][: piece.size]
+                    return True
         return False
+
+    def read_with_notes(self, ticket):
+        pieces = 0
+        while self.read_shared_piece():
+            pieces += 1
+            self.send(ticket=ticket, pieces_read=pieces)
+        assert pieces > 2
+        self.finish()
 
     def finish(self):
         while self.read_shared_piece():
@@ -104,6 +142,21 @@ def raw_call(tile):
 def test_the_data_passes_grpc_by_unless_that_is_turned_off(start_daemon, tile):
     assert share_through_grpc(start_daemon(), tile) < 0.1
     assert share_through_grpc(start_daemon(shared_memory=0), tile) >= 1
+
+
+def test_results_of_every_size_arrive_whole_in_calls_and_streams(start_daemon, tmp_path):
+    """Around the sizes at which the data takes another way, or more pieces."""
+    sizes = [limit + more for limit in (64 << 10, 8 << 20, 16 << 20) for more in (-1024, 0, 70_000)]
+    expected = [POS[i : i + size // 12] for i, size in enumerate([*sizes, 12, 25 << 20])]
+    paths = [tmp_path / f"{i}.h5" for i in range(len(expected))]
+    for path, pos in zip(paths, expected, strict=True):
+        with h5py.File(path, "w") as file:
+            file["level_0/pos"] = pos
+    with sparsefeed.connect(start_daemon().address) as client:
+        nags = [nag for (nag,) in client.tiles(paths * 2, shuffle=False, cyclic=False)]
+        nags += [client.load_nag(path) for path in paths]
+    for nag, pos in zip(nags, expected * 3, strict=True):
+        assert np.array_equal(nag[0]["pos"], pos)
 
 
 def test_streams_are_the_same_both_ways_also_many_at_once(start_daemon, files):
@@ -145,7 +198,7 @@ def test_a_restarted_server_gives_out_new_memory(start_daemon, tile):
 
 
 def test_past_the_limit_grpc_carries_the_data(start_daemon, tile, raw_call):
-    daemon = start_daemon(shared_memory="8MiB")
+    daemon = start_daemon(shared_memory="16MiB")
     first = raw_call(daemon)
     first.take_up()
     assert share_through_grpc(daemon, tile) >= 1
@@ -165,12 +218,10 @@ def test_where_the_system_refuses_memory_grpc_carries_the_data(start_daemon, til
 def test_a_client_written_from_the_proto_gets_its_batch(daemon, raw_call):
     call = raw_call(daemon)
     call.take_up()
-    pieces = 0
-    while call.read_shared_piece():
-        pieces += 1
-        call.note(pieces)
-    assert pieces > 2
-    call.finish()
+    call.read_with_notes(call.offer.ticket)
+    call.call_on_socket("LoadNag", call.request)
+    call.read_with_notes(b"")
+    assert call.ending.code == 0
 
 
 def test_the_memory_cannot_be_resized_by_its_reader(daemon, raw_call):
@@ -221,3 +272,115 @@ def test_idle_connections_are_dropped_and_keep_no_client_out(start_daemon, tile,
     idle = [call.connect() for _ in range(40)]
     assert idle[0].recv(1) == b""
     assert share_through_grpc(daemon, tile) < 0.1
+
+
+class TestCallsOnTheSocket:
+    def test_they_pass_grpc_by_and_give_the_same_errors(self, start_daemon, tile):
+        daemon = start_daemon()
+        with Proxy(daemon.address) as proxy, with_memory(daemon, tile, proxy.address) as client:
+            before = proxy.forwarded
+            for _ in range(20):
+                with pytest.raises(sparsefeed.NotFoundError, match=r"none\.h5"):
+                    client.load_nag("none.h5")
+                nag = client.load_nag(tile, select=[(0, [7, 2])])
+                assert np.array_equal(nag[0]["pos"], POS[[7, 2]])
+            assert proxy.forwarded - before < 500  # gRPC's pings
+        assert daemon.log().count("none.h5") == 20
+
+    @pytest.mark.parametrize("count", [131_000, 131_100])
+    def test_a_request_may_be_too_large_for_it(self, start_daemon, tile, count):
+        with with_memory(start_daemon(), tile) as client:
+            nag = client.load_nag(tile, select=[(0, np.arange(count))])
+        assert np.array_equal(nag[0]["pos"], POS[:count])
+
+    def test_many_threads_may_share_a_client(self, start_daemon, tile):
+        def load(first):
+            rows = slice(first, first + 5_000 * (first % 40) + 1)
+            return np.array_equal(client.load_nag(tile, select=[(0, rows)])[0]["pos"], POS[rows])
+
+        with with_memory(start_daemon(), tile) as client, ThreadPoolExecutor(4) as pool:
+            assert all(pool.map(load, range(200)))
+
+    def test_a_revoked_token_is_refused(self, start_daemon, tile, tmp_path):
+        (tokens := tmp_path / "tokens").write_text("old-s3cret")
+        daemon = start_daemon(client_tokens_file=tokens)
+        with with_memory(daemon, tile, token="old-s3cret") as client:
+            tokens.write_text("new-s3cret")
+            daemon.reload()
+            with pytest.raises(sparsefeed.ForbiddenError, match="does not know this token"):
+                client.describe(tile)
+
+    def test_a_frozen_server_is_given_up(self, start_daemon, tile):
+        daemon = start_daemon()
+        with with_memory(daemon, tile, keepalive=0.5) as client:
+            daemon.process.send_signal(signal.SIGSTOP)
+            with pytest.raises(sparsefeed.UnavailableError):
+                client.describe(tile)
+        daemon.kill()
+
+    @pytest.mark.parametrize("then", ["answers", "is left", "stops", "dies"])
+    def test_a_call_that_hangs(self, start_daemon, tile, tmp_path, then):
+        hung, flag = write_tile(tmp_path / "hung.h5", 0), tmp_path / "hung.h5.hang"
+        shim = PROGRAM.parents[1] / "tests/libhang_reads.so"
+        daemon = start_daemon(env={"LD_PRELOAD": str(shim)})
+        with with_memory(daemon, tile, keepalive=0.5) as client, ThreadPoolExecutor(1) as pool:
+            flag.touch()
+            try:
+                call = pool.submit(client.load_nag, hung)
+                wait_until(lambda: status_of(client).streams == 1)
+                if then == "answers":
+                    flag.unlink()
+                    assert call.result(30)[0].num_nodes == 600
+                elif then == "is left":  # the suite turns the warning into an exception
+                    assert isinstance(call.exception(30), sparsefeed.DataWarning)
+                    wait_until(lambda: status_of(client).streams == 0)
+                else:
+                    daemon.stop(signal.SIGTERM if then == "stops" else signal.SIGKILL)
+                    assert isinstance(call.exception(30), sparsefeed.UnavailableError)
+            finally:
+                flag.unlink(missing_ok=True)
+
+    @pytest.mark.parametrize(
+        ("method", "code"),
+        [
+            ("SwitchKernel", "UNIMPLEMENTED"),
+            ("\n", "UNIMPLEMENTED"),
+            ("LoadNag", "INVALID_ARGUMENT"),
+        ],
+    )
+    def test_a_bad_one_is_refused_and_the_socket_serves_on(self, daemon, raw_call, method, code):
+        call = raw_call(daemon)
+        call.take_up()
+        call.call_on_socket(method, b"\xff")
+        assert not call.read_shared_piece()
+        assert call.ending.code == grpc.StatusCode[code].value[0]
+        call.call_on_socket("LoadNag", call.request)
+        call.read_with_notes(b"")
+
+    @pytest.mark.parametrize("fault", ["too large", "no note", "two at once", "no ticket"])
+    def test_a_client_that_breaks_the_rules_is_hung_up_on(self, start_daemon, raw_call, fault):
+        daemon = start_daemon()
+        call = raw_call(daemon)
+        call.connect() if fault == "no ticket" else call.take_up()
+        if fault == "too large":
+            call.socket.sendall(struct.pack("<I", (1 << 20) + 1))
+        elif fault == "no note":
+            call.socket.sendall(struct.pack("<I", 1) + b"\xff")
+        elif fault == "no ticket":
+            call.send(method="/sparsefeed.v1.Feed/Describe")
+        else:
+            for _ in range(2):
+                call.call_on_socket("LoadNag", call.request)
+        with suppress(ConnectionResetError):
+            while call.socket.recv(1 << 16):
+                assert fault == "two at once"
+        wait_until(lambda: memories_of(daemon) == 0)
+
+    def test_one_that_stalls_holds_up_no_shutdown(self, start_daemon, raw_call):
+        daemon = start_daemon()
+        call = raw_call(daemon)
+        call.take_up()
+        call.read_with_notes(call.offer.ticket)
+        call.call_on_socket("LoadNag", call.request)
+        assert call.read_shared_piece()
+        assert daemon.stop() == 0

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class BatchHeader(_message.Message):
-    __slots__ = ["arrays", "items", "next", "size"]
+    __slots__ = ["arrays", "first_piece", "items", "next", "size"]
     class Array(_message.Message):
         __slots__ = ["dtype", "name", "offset", "shape"]
         DTYPE_FIELD_NUMBER: _ClassVar[int]
@@ -20,14 +20,16 @@ class BatchHeader(_message.Message):
         shape: _containers.RepeatedScalarFieldContainer[int]
         def __init__(self, name: _Optional[str] = ..., dtype: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., offset: _Optional[int] = ...) -> None: ...
     ARRAYS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_PIECE_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     NEXT_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     arrays: _containers.RepeatedCompositeFieldContainer[BatchHeader.Array]
+    first_piece: SharedData
     items: int
     next: Cursor
     size: int
-    def __init__(self, arrays: _Optional[_Iterable[_Union[BatchHeader.Array, _Mapping]]] = ..., size: _Optional[int] = ..., items: _Optional[int] = ..., next: _Optional[_Union[Cursor, _Mapping]] = ...) -> None: ...
+    def __init__(self, arrays: _Optional[_Iterable[_Union[BatchHeader.Array, _Mapping]]] = ..., size: _Optional[int] = ..., items: _Optional[int] = ..., next: _Optional[_Union[Cursor, _Mapping]] = ..., first_piece: _Optional[_Union[SharedData, _Mapping]] = ...) -> None: ...
 
 class Cursor(_message.Message):
     __slots__ = ["offset", "window"]
@@ -36,6 +38,14 @@ class Cursor(_message.Message):
     offset: int
     window: int
     def __init__(self, window: _Optional[int] = ..., offset: _Optional[int] = ...) -> None: ...
+
+class Ending(_message.Message):
+    __slots__ = ["code", "message"]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    code: int
+    message: str
+    def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ...) -> None: ...
 
 class FeatureLayout(_message.Message):
     __slots__ = ["blocks", "inputs", "width"]
@@ -57,20 +67,22 @@ class FeatureLayout(_message.Message):
     def __init__(self, blocks: _Optional[_Iterable[_Union[FeatureLayout.Block, _Mapping]]] = ..., inputs: _Optional[int] = ..., width: _Optional[int] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ["batch", "data", "opened", "shared_data", "warning", "window_size"]
+    __slots__ = ["batch", "data", "ending", "opened", "shared_data", "warning", "window_size"]
     BATCH_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
+    ENDING_FIELD_NUMBER: _ClassVar[int]
     OPENED_FIELD_NUMBER: _ClassVar[int]
     SHARED_DATA_FIELD_NUMBER: _ClassVar[int]
     WARNING_FIELD_NUMBER: _ClassVar[int]
     WINDOW_SIZE_FIELD_NUMBER: _ClassVar[int]
     batch: BatchHeader
     data: bytes
+    ending: Ending
     opened: Opened
     shared_data: SharedData
     warning: StreamWarning
     window_size: int
-    def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[StreamWarning, _Mapping]] = ..., window_size: _Optional[int] = ..., shared_data: _Optional[_Union[SharedData, _Mapping]] = ...) -> None: ...
+    def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[StreamWarning, _Mapping]] = ..., window_size: _Optional[int] = ..., shared_data: _Optional[_Union[SharedData, _Mapping]] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ...) -> None: ...
 
 class Identity(_message.Message):
     __slots__ = ["order_version", "settings", "sources", "witness"]
@@ -95,6 +107,18 @@ class Identity(_message.Message):
     sources: _containers.RepeatedCompositeFieldContainer[Identity.Files]
     witness: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, order_version: _Optional[int] = ..., settings: _Optional[_Mapping[str, str]] = ..., sources: _Optional[_Iterable[_Union[Identity.Files, _Mapping]]] = ..., witness: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Note(_message.Message):
+    __slots__ = ["method", "pieces_read", "request", "ticket"]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    PIECES_READ_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    TICKET_FIELD_NUMBER: _ClassVar[int]
+    method: str
+    pieces_read: int
+    request: bytes
+    ticket: bytes
+    def __init__(self, ticket: _Optional[bytes] = ..., pieces_read: _Optional[int] = ..., method: _Optional[str] = ..., request: _Optional[bytes] = ...) -> None: ...
 
 class Opened(_message.Message):
     __slots__ = ["features", "identity", "job_seed", "shared_memory", "uniform_window_size", "windows"]

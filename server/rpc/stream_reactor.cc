@@ -1,0 +1,57 @@
+#include "server/rpc/exchange.h"
+
+namespace sparsefeed::server {
+namespace {
+
+// It owns itself until gRPC is done with it.
+class StreamReactor final : public grpc::ServerGenericBidiReactor, private Wire {
+ public:
+  StreamReactor(Visit visit, Method method, size_t request_limit,
+                std::unique_ptr<SharedMemory::Offer> offer)
+      : request_limit_(request_limit),
+        exchange_(make_exchange(*this, std::move(visit), method, std::move(offer))) {
+    StartRead(&buffer_);
+  }
+
+  void OnReadDone(bool ok) override {
+    if (!ok) return Finish({grpc::INVALID_ARGUMENT, "the call has no request"});
+    exchange_->on_request([this] { return take_request(buffer_, request_limit_); });
+  }
+
+  void OnWriteDone(bool ok) override {
+    buffer_.Clear();
+    exchange_->on_sent(ok);
+  }
+
+  void OnCancel() override { exchange_->on_cancel(); }
+
+  void OnDone() override {
+    exchange_->on_done();
+    delete this;
+  }
+
+ private:
+  void send(const Frame& frame, Then then) override {
+    buffer_ = to_buffer(frame);
+    // gRPC's buffer hint is no good for kSendMore: a call's first write would never complete.
+    then == Then::kFinish ? StartWriteAndFinish(&buffer_, {}, grpc::Status::OK)
+                          : StartWrite(&buffer_);
+  }
+
+  void finish(int code, const std::string& message) override {
+    Finish({static_cast<grpc::StatusCode>(code), message});
+  }
+
+  const size_t request_limit_;
+  const std::shared_ptr<Listener> exchange_;
+  grpc::ByteBuffer buffer_;
+};
+
+}  // namespace
+
+grpc::ServerGenericBidiReactor* start_stream(Visit visit, Method method, size_t request_limit,
+                                             std::unique_ptr<SharedMemory::Offer> offer) {
+  return new StreamReactor(std::move(visit), method, request_limit, std::move(offer));
+}
+
+}  // namespace sparsefeed::server
