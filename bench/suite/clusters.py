@@ -89,20 +89,24 @@ class Session:
 
     def _cost(self, work: Work) -> baseline.Array:
         """CPU milliseconds a call: of the server's workers, of the server, and of the client."""
-        before = self._clocks_at_rest()
+        wait_for_rest([self.server])
+        # The client's clock is read innermost, since reading the others is work for it.
+        before = np.array([*self._server_clocks(), time.process_time()])
         for _ in range(CALLS_PER_ROUND):
             work()
-        cost: baseline.Array = (self._clocks_at_rest() - before) * 1000 / CALLS_PER_ROUND
+        wait_for_rest([self.server])
+        client = time.process_time()
+        after = np.array([*self._server_clocks(), client])
+        cost: baseline.Array = (after - before) * 1000 / CALLS_PER_ROUND
         return cost
 
-    def _clocks_at_rest(self) -> baseline.Array:
-        wait_for_rest([self.server])
+    def _server_clocks(self) -> tuple[float, float]:
         nanoseconds = 0
         for thread in Path(f"/proc/{self.server.pid}/task").iterdir():
             with suppress(OSError):  # gRPC's threads come and go
                 if (thread / "comm").read_text() == "sf-worker\n":
                     nanoseconds += int((thread / "schedstat").read_text().split()[0])
-        return np.array([nanoseconds / 1e9, self.server.cpu_seconds(), time.process_time()])
+        return nanoseconds / 1e9, self.server.cpu_seconds()
 
 
 def whole_cluster(context: Context) -> Result:

@@ -40,8 +40,7 @@ Csr batch_containers(std::span<const Csr> elements, const std::string& key) {
     for (const Csr& element : elements) parts.push_back(element.columns[column].values);
     const std::string name = key + "/" + column_name(first.kind, column);
     const bool is_index = first.columns[column].is_index;
-    JoinRule rule;
-    if (is_index) rule.shifts = shifts_past_largest(parts, name);
+    const JoinRule rule = is_index ? past_largest(parts, name) : JoinRule();
     result.columns.push_back({join(parts, rule, name), is_index});
   }
 
@@ -84,7 +83,7 @@ JoinRule rule_for(const std::string& key, std::span<const Array> parts,
                   const std::vector<int64_t>& ptr) {
   const auto mentions = [&](const char* word) { return key.find(word) != std::string::npos; };
   const std::vector<int64_t> nodes_before(ptr.begin(), ptr.end() - 1);
-  if (mentions(kSuperIndex) || mentions(kBatch)) return {.shifts = shifts_past_largest(parts, key)};
+  if (mentions(kSuperIndex) || mentions(kBatch)) return past_largest(parts, key);
   if (key == kNeighborIndex) return {.shifts = nodes_before, .keeps_negatives = true};
   if (mentions("index") || key == "face") return {.shifts = nodes_before, .along_last_axis = true};
   return {};

@@ -185,6 +185,12 @@ TEST_F(BadNag, AParentIsOutOfRange) {
   EXPECT_ERROR(load(IndexList{2}), kDamaged, "'/level_1/super_index' holds 2");
 }
 
+TEST_F(BadNag, TwoGroupsOverlapAndAreSelectedInAnyOrder) {
+  put("level_1/_cluster_/sub/pointers", ints({0, 3, 2, 6}));
+  EXPECT_ERROR(load(IndexList{0, 2}), kDamaged, "sub/pointers' decreases at or before entry 2");
+  EXPECT_ERROR(load(IndexList{2, 0}), kDamaged, "sub/pointers' decreases at or before entry 2");
+}
+
 TEST_F(BadNag, TheTwoLinksDisagree) {
   put("level_1/super_index", ints({0, 1, 1}));
   EXPECT_ERROR(load(), kDamaged, "'/level_2/_cluster_/sub' disagrees with the super_index");

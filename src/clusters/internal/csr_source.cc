@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "base/error.h"
 #include "clusters/limits.h"
@@ -13,6 +14,9 @@ namespace {
 
 // From so many items on, copying a group whole beats listing its items.
 constexpr size_t kLongRun = 8;
+// With fewer than one group in so many, sorting them beats reading all pointers.
+constexpr size_t kSparseGroups = 256;
+constexpr size_t kBlockGroups = 16384;
 
 [[noreturn]] void fail_decrease(const CsrSource& source, size_t entry) {
   fail(ErrorKind::kDamaged, "{} decreases at or before entry {}", source.pointers.place(), entry);
@@ -120,6 +124,23 @@ std::vector<Csr> take_groups(const CsrSource& source, const Nodes& groups,
   return parts;
 }
 
+// Whether groups can be taken as they come. Otherwise they go in file order, where it shows if two
+// of them overlap.
+bool takes_any_order(const CsrSource& source, size_t groups) {
+  if (!source.pointers.takes_any_order() || !source.columns[0].values.takes_any_order())
+    return false;
+  if (*source.is_in_order) return true;
+  if (groups < source.group_count() / kSparseGroups) return false;
+  for (size_t first = 0; first < source.group_count(); first += kBlockGroups) {
+    const Array block =
+        source.pointers.read(first, std::min(kBlockGroups, source.group_count() - first) + 1);
+    const auto [min, max] = extremes_of(block);
+    if (min < 0 || std::cmp_greater(max, source.item_count()) || !is_ascending(Nodes(block)))
+      return false;
+  }
+  return *source.is_in_order = true;
+}
+
 size_t columns_needed(CsrKind kind, size_t present) {
   if (kind == CsrKind::kCluster) return 1;
   if (kind == CsrKind::kHistogram) return 2;
@@ -181,11 +202,11 @@ Csr CsrSource::take(const Nodes& groups) const {
 
 std::vector<Csr> CsrSource::take(const Nodes& groups, std::span<const size_t> counts) const {
   const bool ascending = is_strictly_ascending(groups);
-  if (ascending || columns[0].values.takes_any_order())
+  if (ascending || takes_any_order(*this, groups.size()))
     return take_groups(*this, groups, counts, ascending);
   // Putting the groups in file order is cheaper than putting their items in it.
   const auto [distinct, positions] = renumber(groups);
-  return source_of(take(distinct), place).take(positions, counts);
+  return take_groups(source_of(take(distinct), place), positions, counts, false);
 }
 
 CsrSource source_of(const Csr& csr, const std::string& place) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +27,8 @@ struct CsrSource {
   std::optional<Source> sizes;
   // A stored Cluster's members must be below their count. One in memory may be a raw selection.
   bool has_dense_members = false;
+  // Set once all pointers have been seen to ascend. Copies share it.
+  std::shared_ptr<std::atomic<bool>> is_in_order = std::make_shared<std::atomic<bool>>();
 
   size_t group_count() const { return pointers.rows() - 1; }
   size_t item_count() const { return columns[0].values.rows(); }

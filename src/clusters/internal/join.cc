@@ -51,7 +51,7 @@ DType shifted_type(std::span<const Array> parts, const JoinRule& rule, const std
   for (size_t i = 0; i < parts.size(); ++i) {
     if (!has_elements(parts[i])) continue;
     require_integers(parts[i], key);
-    const auto [min, max] = extremes_of(parts[i]);
+    const auto [min, max] = rule.extremes.empty() ? extremes_of(parts[i]) : rule.extremes[i];
     const Extremes shifted{std::min(min, checked_sum(min, rule.shifts[i], key)),
                            checked_sum(max, rule.shifts[i], key)};
     dtype = common_type(dtype, narrowest_type(shifted));
@@ -133,17 +133,17 @@ std::vector<int64_t> join_boundaries(std::span<const Array> parts, const JoinRul
   return boundaries;
 }
 
-std::vector<int64_t> shifts_past_largest(std::span<const Array> parts, const std::string& key) {
-  std::vector<int64_t> shifts = {0};
-  for (const Array& part : parts.first(parts.size() - 1)) {
-    int64_t step = 0;
-    if (has_elements(part)) {
-      require_integers(part, key);
-      step = checked_sum(extremes_of(part).max, 1, key);
-    }
-    shifts.push_back(checked_sum(shifts.back(), step, key));
+JoinRule past_largest(std::span<const Array> parts, const std::string& key) {
+  JoinRule rule;
+  for (const Array& part : parts) {
+    if (has_elements(part)) require_integers(part, key);
+    int64_t shift = 0;
+    if (!rule.shifts.empty())
+      shift = checked_sum(rule.shifts.back(), checked_sum(rule.extremes.back().max, 1, key), key);
+    rule.shifts.push_back(shift);
+    rule.extremes.push_back(has_elements(part) ? extremes_of(part) : Extremes());
   }
-  return shifts;
+  return rule;
 }
 
 }  // namespace sparsefeed::clusters

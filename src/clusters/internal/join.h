@@ -5,13 +5,15 @@
 #include <vector>
 
 #include "base/array.h"
+#include "clusters/internal/numbers.h"
 
 namespace sparsefeed::clusters {
 
 struct JoinRule {
   std::vector<int64_t> shifts;  // one per part, or none
   bool along_last_axis = false;
-  bool keeps_negatives = false;  // they are padding, and are not shifted
+  bool keeps_negatives = false;    // they are padding, and are not shifted
+  std::vector<Extremes> extremes;  // of each part, if they are known already
 };
 
 // Concatenates, without a copy if the parts are successive slices. A part without elements may have
@@ -21,7 +23,7 @@ Array join(std::span<const Array> parts, const JoinRule& rule, const std::string
 // Where each part starts in the result, and where the last one ends.
 std::vector<int64_t> join_boundaries(std::span<const Array> parts, const JoinRule& rule);
 
-// For each part, the sum over the earlier ones of their largest value + 1.
-std::vector<int64_t> shifts_past_largest(std::span<const Array> parts, const std::string& key);
+// Shifts each part by the sum, over the earlier ones, of their largest value + 1.
+JoinRule past_largest(std::span<const Array> parts, const std::string& key);
 
 }  // namespace sparsefeed::clusters

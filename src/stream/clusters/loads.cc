@@ -94,10 +94,8 @@ class NagEncoder final : public Encoder {
   uint64_t batch_bytes(const Order& order, uint64_t /*items*/) const override {
     uint64_t bytes = 0;
     for (const NagLoad::Item& item : load_.items) bytes += tile_of(order, item).bytes();
-    const bool selects = std::ranges::any_of(
-        load_.items, [](const NagLoad::Item& item) { return !item.steps.empty(); });
     const uint64_t scratch = static_cast<const TileOrder&>(order).largest_tile_bytes();
-    return bytes + (load_.collate ? bytes : selects ? scratch : 0);
+    return bytes + (load_.collate ? bytes : load_.reading.picks ? scratch : 0);
   }
 
   Arrays encode(const Order& order, std::span<const SliceContents> /*slices*/) const override {
@@ -149,6 +147,8 @@ Spec load_containers(const Roots& roots, std::vector<ContainerLoad> items, bool 
 
 Spec load_nags(const Roots& roots, NagLoad load) {
   check_item_count(load.items.size(), load.collate);
+  load.reading.picks = std::ranges::any_of(
+      load.items, [](const NagLoad::Item& item) { return !item.steps.empty(); });
   const TileReading reading = load.reading;
   const auto encoder = std::make_shared<NagEncoder>(std::move(load));
   return {.open = [&roots, encoder, reading] { return open(roots, encoder->paths(), reading); },

@@ -26,7 +26,11 @@ TileFile::TileFile(ListedFile file, std::shared_ptr<const TileReading> reading)
     }
   };
   read_unchanged(file_, [&] {
-    clusters::use_tile(file_.location, reading_->load, measure);
+    if (reading_->picks && !reading_->preload) {
+      clusters::use_tile(file_.location, reading_->load, measure);
+    } else {
+      measure(open());
+    }
     return true;
   });
 }

@@ -17,7 +17,9 @@ struct TileReading {
   std::string key() const;
 
   clusters::LoadOptions load;
-  bool preload = false;  // keep each tile in memory from its first use on
+  bool preload = false;
+  bool picks = false;  // parts are wanted: a hint, and no part of the key  // keep each tile in
+                       // memory from its first use on
 };
 
 // One tile of a stream or a call, measured but not held open. Thread-safe.

@@ -123,6 +123,7 @@ Spec tile_stream(const Roots& roots, EpochSettings settings, TileReading tiles,
   settings.validate();
   if (batching.sampling) batching.sampling->validate();
   reading.batching.validate();
+  tiles.picks = batching.sampling.has_value();
   return {.open = [&roots, settings = std::move(settings), tiles = std::move(tiles),
                    resume = std::move(resume)] { return open(roots, settings, tiles, resume); },
           .encoder = std::make_shared<TileEncoder>(batching),
