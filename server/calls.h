@@ -19,8 +19,9 @@ struct Catalog {
 
 struct Call {
   stream::Spec spec;
-  v1::Opened opened;  // what the method adds to the first frame
-  std::string data;   // what a stream is of, for people; empty for a single call
+  v1::Opened opened;       // what the method adds to the first frame
+  std::string data;        // what a stream is of, for people; empty for a single call
+  bool is_single = false;  // it ends with its one batch
 };
 
 // It throws an Error for a bad request.

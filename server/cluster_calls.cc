@@ -151,7 +151,8 @@ Call load_container(const std::string& request, const Catalog& catalog) {
     items.push_back({item.path(), to_place(item.place(), to_kind(wanted.read_as())),
                      to_index(item.index()), item.update_sub()});
   }
-  return {.spec = load_containers(catalog.roots, std::move(items), wanted.collate())};
+  return {.spec = load_containers(catalog.roots, std::move(items), wanted.collate()),
+          .is_single = true};
 }
 
 Call load_nag(const std::string& request, const Catalog& catalog) {
@@ -166,7 +167,7 @@ Call load_nag(const std::string& request, const Catalog& catalog) {
       load.items.back().steps.push_back({step.level(), to_index(step.index())});
     }
   }
-  return {.spec = load_nags(catalog.roots, std::move(load))};
+  return {.spec = load_nags(catalog.roots, std::move(load)), .is_single = true};
 }
 
 Call describe_hdf5(const std::string& request, const Catalog& catalog) {
@@ -175,7 +176,8 @@ Call describe_hdf5(const std::string& request, const Catalog& catalog) {
   const auto counts =
       wanted.count_classes() ? clusters::ClassCounts::kCount : clusters::ClassCounts::kSkip;
   return {.spec = stream::describe_file(catalog.roots, wanted.path(), wanted.group(), counts,
-                                        serialize)};
+                                        serialize),
+          .is_single = true};
 }
 
 }  // namespace sparsefeed::server

@@ -89,9 +89,10 @@ Call features_from_fens(const std::string& request, const Catalog& /*catalog*/) 
   const features::BatchLayout layout =
       to_layout(wanted.features(), to_convention(wanted.convention()));
   auto& fens = *wanted.mutable_fens();
-  return {stream::fen_batch(
+  return {.spec = stream::fen_batch(
               {std::make_move_iterator(fens.begin()), std::make_move_iterator(fens.end())}, layout),
-          describe(layout.features)};
+          .opened = describe(layout.features),
+          .is_single = true};
 }
 
 }  // namespace sparsefeed::server

@@ -11,7 +11,7 @@ namespace sparsefeed::server {
 // by one thread at a time, and lasts until it has been finished.
 class Wire {
  public:
-  // The call that is carried.
+  // The call that is carried. The wire lets go of it once it has finished.
   class Listener {
    public:
     virtual ~Listener() = default;
@@ -21,8 +21,6 @@ class Wire {
     virtual void on_sent(bool ok) = 0;
     // At any time, from any thread.
     virtual void on_cancel() = 0;
-    // The last of these.
-    virtual void on_done() = 0;
   };
 
   // What comes after a frame.

@@ -42,20 +42,11 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
     if (awaiting_.exchange(false)) end(grpc::Status::CANCELLED);
   }
 
-  void on_done() override {
-    subscription_.reset();
-    offer_.reset();
-    meter_.reset();
-  }
-
  private:
   void open(Call call) {
     opened_ = std::move(call.opened);
-    if (call.spec.reading.hold_window) {
-      offer_.reset();
-    } else {
-      is_single_ = call.data.empty();
-    }
+    is_single_ = call.is_single;
+    if (call.spec.reading.hold_window) offer_.reset();
     if (offer_) offer_->describe(opened_);
     if (!call.data.empty()) announce(one_line(call.data), call.spec.reading);
     subscription_ = visit_.daemon.engine().open(
@@ -81,7 +72,8 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
               batching.world_size, reading.start.window);
   }
 
-  // `ask` has another thread call back, unless the call has been cancelled.
+  // `ask` has another thread call back, unless the call has been cancelled. The call may end on
+  // another thread meanwhile, so what `ask` uses must last as long as this object.
   void await(const auto& ask) {
     awaiting_ = true;
     if (!cancelled_) {
@@ -160,7 +152,7 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
   Wire& wire_;
   const Visit visit_;
   const Method method_;
-  bool is_single_ = false;  // it ends with its one batch
+  bool is_single_ = false;
   std::optional<Monitor::Meter> meter_;
   bool logged_ = false;
   uint64_t batches_ = 0;

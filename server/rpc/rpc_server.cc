@@ -83,9 +83,14 @@ bool is_on_this_machine(std::string_view peer) {
                              [&](const char* prefix) { return peer.starts_with(prefix); });
 }
 
+std::chrono::milliseconds keepalive_of(const Daemon& daemon) {
+  return std::chrono::milliseconds(static_cast<int>(daemon.settings().keepalive_seconds * 1000));
+}
+
 class Service final : public grpc::CallbackGenericService {
  public:
-  explicit Service(Daemon& daemon) : daemon_(daemon), sharing_(daemon.settings().shared_memory()) {}
+  explicit Service(Daemon& daemon)
+      : daemon_(daemon), sharing_(daemon.settings().shared_memory(), keepalive_of(daemon)) {}
 
   grpc::ServerGenericBidiReactor* CreateReactor(
       grpc::GenericCallbackServerContext* context) override {
@@ -167,7 +172,7 @@ RpcServer::RpcServer(Daemon& daemon) : impl_(std::make_unique<Impl>(daemon)) {
   // By default a second server could bind the same port, and would get half of the clients.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // A paused trainer sends nothing but pings, for hours. gRPC's defaults would hang up on it.
-  const auto milliseconds = static_cast<int>(daemon.settings().keepalive_seconds * 1000);
+  const auto milliseconds = static_cast<int>(keepalive_of(daemon).count());
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, milliseconds);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, milliseconds);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);

@@ -25,10 +25,7 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor, private Wire 
 
   void OnCancel() override { exchange_->on_cancel(); }
 
-  void OnDone() override {
-    exchange_->on_done();
-    delete this;
-  }
+  void OnDone() override { delete this; }
 
  private:
   void send(const Frame& frame, Then then) override {

@@ -20,6 +20,7 @@ class Handover {
   static constexpr size_t kMostFrames = Slots::kBytes / Frame::kMostDataBytes + 1;
 
   bool has_slots() const { return slots_ != nullptr; }
+  bool waits_for_room() const { return done_ != nullptr; }
 
   // Null takes them away.
   void use(const Slots* slots);

@@ -46,13 +46,13 @@ static_assert(std::endian::native == std::endian::little);
 
 struct SharedMemory::Call {
   std::string ticket;  // empty for a call on the socket
-  Host host;
+  Host host;           // until a connection has been let in with the ticket
   Handover handover;
 };
 
 class SharedMemory::Impl {
  public:
-  explicit Impl(size_t most_readers);
+  Impl(size_t most_readers, std::chrono::milliseconds patience);
   ~Impl() { shut_down({}); }
 
   void shut_down(std::chrono::system_clock::time_point deadline);
@@ -80,18 +80,22 @@ class SharedMemory::Impl {
   asio::io_context context{1};
 
  private:
+  void run();
+  void watch_for_stalls();
   void accept();
   void welcome(Unix::socket socket);
   void hang_up(bool busy_ones_too);
   std::vector<std::shared_ptr<Reader>> readers(bool with_memory) const;
 
   const size_t most_readers_;
+  const std::chrono::milliseconds patience_;
   std::mutex mutex_;  // guards the one below
   std::map<std::string, std::shared_ptr<Call>> unclaimed_;
 
   // These belong to the thread.
   Unix::acceptor acceptor_;
   asio::steady_timer pause_{context};
+  asio::steady_timer watch_{context};
   std::list<std::weak_ptr<Reader>> readers_;  // oldest first
 
   std::future<void> thread_;
@@ -111,6 +115,7 @@ class SharedMemory::Reader final : public Wire, public std::enable_shared_from_t
       if (note_size_ > (has_memory() ? kLargestNote : kLargestFirstNote)) return hang_up();
       note_.resize(note_size_);
       read(asio::buffer(note_), [this] {
+        has_waited_ = false;
         v1::Note note;
         const bool is_fine = note.ParseFromString(std::exchange(note_, {})) &&
                              (has_memory() ? follow(note) : admit(note));
@@ -127,6 +132,12 @@ class SharedMemory::Reader final : public Wire, public std::enable_shared_from_t
     serve(nullptr);
   }
 
+  // A frozen client would keep its call's share of the budget. In gRPC, pings see to that.
+  void hang_up_if_stalled() {
+    const bool waits = is_writing_ || (carried_ && call_->handover.waits_for_room());
+    if (std::exchange(has_waited_, waits) && waits) hang_up();
+  }
+
   void send(const Frame& frame, Then then) override {
     append(frame);
     if (then == Then::kSendMore) return carried_->listener->on_sent(true);
@@ -138,7 +149,6 @@ class SharedMemory::Reader final : public Wire, public std::enable_shared_from_t
     append(ending_frame(code, message));
     owner_.post([this] {
       const std::shared_ptr<Reader> self = carried_->reader;
-      if (carried_->listener) carried_->listener->on_done();
       carried_.reset();
       flush([this](bool) {
         if (owner_.is_closing()) hang_up();
@@ -180,14 +190,14 @@ class SharedMemory::Reader final : public Wire, public std::enable_shared_from_t
 
   bool admit(const v1::Note& note) {
     const std::shared_ptr<Call> call = owner_.find(note.ticket(), false);
-    if (!call || !owner_.has_room_for_reader()) return false;
+    if (!call || !call->host || !owner_.has_room_for_reader()) return false;
     try {
       slots_.emplace(socket_.native_handle());
     } catch (const Error& error) {
       log::warn("{}; gRPC carries its data", error.what());
       return false;
     }
-    host_ = call->host;
+    host_ = std::exchange(call->host, nullptr);
     return true;
   }
 
@@ -226,15 +236,35 @@ class SharedMemory::Reader final : public Wire, public std::enable_shared_from_t
   std::optional<Carried> carried_;
   std::string unsent_;  // the carried call's, until it is flushed
   bool is_writing_ = false;
+  bool has_waited_ = false;  // at the last look, and no note has come since
 };
 
-SharedMemory::Impl::Impl(size_t most_readers)
+SharedMemory::Impl::Impl(size_t most_readers, std::chrono::milliseconds patience)
     : most_readers_(most_readers),
+      patience_(patience),
       acceptor_(context, Unix::endpoint(fmt::format("{}sparsefeed-{:016x}", '\0', name))) {
   accept();
-  thread_ = std::async(std::launch::async, [this] {
-    pthread_setname_np(pthread_self(), "sf-share");
-    context.run();
+  watch_for_stalls();
+  thread_ = std::async(std::launch::async, [this] { run(); });
+}
+
+void SharedMemory::Impl::run() {
+  pthread_setname_np(pthread_self(), "sf-share");
+  while (!context.stopped()) {
+    try {
+      context.run();
+    } catch (const std::exception& error) {
+      log::warn("a client that shares memory could not be served: {}", error.what());
+    }
+  }
+}
+
+void SharedMemory::Impl::watch_for_stalls() {
+  watch_.expires_after(patience_);
+  watch_.async_wait([this](error_code) {
+    if (is_closing()) return;
+    watch_for_stalls();
+    for (const auto& reader : readers(/*with_memory=*/true)) reader->hang_up_if_stalled();
   });
 }
 
@@ -280,6 +310,7 @@ void SharedMemory::Impl::welcome(Unix::socket socket) {
 void SharedMemory::Impl::hang_up(bool busy_ones_too) {
   error_code ignored;
   std::ignore = acceptor_.close(ignored);
+  watch_.cancel();
   for (const std::weak_ptr<Reader>& weak : readers_) {
     const std::shared_ptr<Reader> reader = weak.lock();
     if (reader && (busy_ones_too || !reader->is_busy())) reader->hang_up();
@@ -321,10 +352,11 @@ void SharedMemory::Offer::put(std::span<const Frame> frames, Handover::Done done
   });
 }
 
-SharedMemory::SharedMemory(uint64_t limit) {
+SharedMemory::SharedMemory(uint64_t limit, std::chrono::milliseconds patience) {
   if (limit < Slots::kBytes) return;
   try {
-    impl_ = std::make_unique<Impl>(std::min<uint64_t>(limit / Slots::kBytes, kMostReaders));
+    impl_ =
+        std::make_unique<Impl>(std::min<uint64_t>(limit / Slots::kBytes, kMostReaders), patience);
   } catch (const boost::system::system_error& error) {
     log::warn("cannot listen for clients that share memory: {}; gRPC carries all data",
               error.code().message());

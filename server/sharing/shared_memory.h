@@ -46,7 +46,8 @@ class SharedMemory {
                                                              std::unique_ptr<Offer> offer)>;
 
   // Shares at most so many bytes at a time. Where sharing is impossible it warns, and offers none.
-  explicit SharedMemory(uint64_t limit);
+  // A call on a socket ends if its client leaves it waiting for one to two times `patience`.
+  SharedMemory(uint64_t limit, std::chrono::milliseconds patience);
   ~SharedMemory();
 
   // Null if nothing is shared. `host` gets the later calls of a client that connects through it.

@@ -65,6 +65,7 @@ class Connection:
         _process_with_grpc = os.getpid()
         self.address = address
         self.shared_memories = SharedMemories(keepalive)
+        self._closed = False
         milliseconds = int(keepalive * 1000)
         options: list[tuple[str, int | str]] = [
             ("grpc.keepalive_time_ms", milliseconds),
@@ -95,7 +96,7 @@ class Connection:
 
     def start(self, method: str, request: bytes, *, single: bool) -> Call:
         """Sends the request and returns at once. A `single` call has one batch."""
-        refuse_fork()
+        self._require_usable()
         if single and (shared := self.shared_memories.start_call(_SERVICE + method, request)):
             return _SocketCall(self, shared)
         stub: Any = self._channel.unary_stream(_SERVICE + method)
@@ -103,11 +104,12 @@ class Connection:
 
     def ask(self, method: str, request: bytes = b"") -> "Query":
         """Likewise, for a method that answers with one message."""
-        refuse_fork()
+        self._require_usable()
         stub: Any = self._channel.unary_unary(_SERVICE + method)
         return Query(self, stub.future(request, timeout=_QUERY_TIMEOUT, metadata=self._metadata))
 
     def close(self) -> None:
+        self._closed = True
         self.shared_memories.close()
         if not forked():
             self._channel.close()
@@ -119,6 +121,11 @@ class Connection:
                 f"no sparsefeed server answers at {self.address}: {details}{self._hint(details)}"
             )
         return kind(details)
+
+    def _require_usable(self) -> None:
+        refuse_fork()
+        if self._closed:
+            raise _errors.Error("the client is closed")
 
     def _hint(self, details: str) -> str:
         """A server that refuses the connection itself cannot say why."""

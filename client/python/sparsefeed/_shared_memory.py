@@ -22,6 +22,17 @@ _READ_BYTES = 1 << 16
 _PATIENCE = 1.0
 _MOST_IDLE = 2
 
+_sockets: weakref.WeakSet[socket.socket] = weakref.WeakSet()
+
+
+def _close_sockets() -> None:
+    for inherited in list(_sockets):
+        inherited.close()
+
+
+# The server keeps a memory for as long as any process has its socket open.
+os.register_at_fork(after_in_child=_close_sockets)
+
 
 class SharedMemory:
     """Memory that a server fills, and the socket that goes with it, for one call at a time."""
@@ -34,6 +45,7 @@ class SharedMemory:
         self._received = bytearray()
         self._socket = socket.socket(socket.AF_UNIX)
         weakref.finalize(self, self._socket.close)
+        _sockets.add(self._socket)
         self._socket.settimeout(_PATIENCE)
         self._socket.connect(f"\0sparsefeed-{offer.socket:016x}")
         peer = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
@@ -106,11 +118,12 @@ class SharedMemory:
 
 
 class SharedMemories:
-    """Those of one connection that no call is using. Thread-safe."""
+    """Those of one connection. Thread-safe."""
 
     def __init__(self, keepalive: float) -> None:
         self._keepalive = keepalive
         self._idle: deque[SharedMemory] = deque(maxlen=_MOST_IDLE)
+        self._carriers: weakref.WeakKeyDictionary[SharedMemory, None] = weakref.WeakKeyDictionary()
 
     def take_up(self, offer: SharedMemoryOffer) -> SharedMemory | None:
         """None if that fails for any reason. The data then comes through gRPC."""
@@ -126,6 +139,7 @@ class SharedMemories:
         if len(request) <= _LARGEST_REQUEST:
             with suppress(IndexError, OSError):
                 memory = self._idle.pop()
+                self._carriers[memory] = None
                 memory.start_call(method, request)
                 return memory
         return None
@@ -134,4 +148,8 @@ class SharedMemories:
         self._idle.append(memory)
 
     def close(self) -> None:
+        """Also ends the calls on their sockets."""
         self._idle = deque(maxlen=0)
+        for carrier in self._carriers.keyrefs():  # a copy, which other threads cannot change
+            if memory := carrier():
+                memory.hang_up()

@@ -5,7 +5,7 @@ import torch
 
 import sparsefeed
 from sparsefeed import Cluster, ClusterBatch, InvalidArgumentError
-from support.daemon import run, status_of, wait_until
+from support.daemon import memories_of, run, status_of, wait_until
 from support.tiles import (
     assert_consistent,
     digest,
@@ -211,17 +211,18 @@ def test_sample_writes_the_same_readable_tiles_each_time(client, tmp_path):
     assert [path.name for path in (tmp_path / "c").iterdir()] == ["games-0.binpack"]
 
 
-@pytest.mark.parametrize("shared_memory", ["0", "8MiB"])
+@pytest.mark.parametrize("shared_memory", ["0", "16MiB"])
 def test_a_tile_of_500_mb_arrives_whole(start_daemon, tmp_path, shared_memory):
-    address = start_daemon(shared_memory=shared_memory).address
+    daemon = start_daemon(shared_memory=shared_memory)
     rows, path = 5_000_000, tmp_path / "large.h5"
     values = np.arange(rows * 25, dtype=np.int32).reshape(rows, 25)
     with h5py.File(path, "w") as file:
         file["level_0/pos"] = np.zeros((rows, 3), np.float32)
         file["level_0/x"] = values
     try:
-        with sparsefeed.connect(address) as client:
+        with sparsefeed.connect(daemon.address) as client:
             ((nag,),) = client.tiles(path, cyclic=False)
+            assert memories_of(daemon) == (shared_memory != "0")
     finally:
         path.unlink()
     assert values.nbytes == 500_000_000

@@ -6,9 +6,10 @@ import resource
 import signal
 import socket
 import struct
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 import grpc
 import h5py
@@ -17,7 +18,7 @@ import pytest
 
 import sparsefeed
 from sparsefeed.v1 import clusters_pb2, stream_pb2
-from support.daemon import PROGRAM, status_of, wait_until
+from support.daemon import PROGRAM, memories_of, status_of, wait_until
 from support.games import take
 from support.proxy import Proxy
 from support.tiles import write_tile
@@ -34,10 +35,6 @@ def tile(tmp_path_factory):
         file["level_0/pos"] = POS
     yield path
     path.unlink()
-
-
-def memories_of(daemon):
-    return Path(f"/proc/{daemon.process.pid}/maps").read_text().count("memfd:sparsefeed")
 
 
 @contextmanager
@@ -98,13 +95,14 @@ class RawCall:
                     return
                 yield frame
 
-    def take_up(self):
+    def take_up(self, start=True):
         self.connect()
         self.note(0)
         (self.descriptor,) = socket.recv_fds(self.socket, 1, 1)[1]
         self._stack.callback(os.close, self.descriptor)
         self._memory = mmap.mmap(self.descriptor, 0, prot=mmap.PROT_READ)
-        self.note(0)
+        if start:
+            self.note(0)
 
     def read_shared_piece(self):
         """Reads on until one has come. False at the end of the call."""
@@ -187,6 +185,23 @@ def test_a_memory_serves_on_after_a_stream_is_closed_in_mid_batch(start_daemon, 
         wait_until(lambda: status_of(client).bytes_in_use == 0)
 
 
+def test_a_forked_child_keeps_no_memory_open(start_daemon, tile):
+    script = f"""if True:
+        import os, sys, sparsefeed
+        client = sparsefeed.connect(sys.argv[1])
+        client.load_nag({str(tile)!r})
+        if os.fork() == 0:
+            print("forked", flush=True)
+            sys.stdin.read()
+        os._exit(0)
+    """
+    daemon = start_daemon()
+    command = [sys.executable, "-c", script, daemon.address]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        assert parent.stdout.readline() == b"forked\n"
+        wait_until(lambda: memories_of(daemon) == 0)
+
+
 def test_a_restarted_server_gives_out_new_memory(start_daemon, tile):
     daemon = start_daemon()
     with sparsefeed.connect(daemon.address) as client:
@@ -234,8 +249,7 @@ def test_the_memory_cannot_be_resized_by_its_reader(daemon, raw_call):
 
 def test_a_wrong_or_spent_ticket_gets_no_memory(daemon, raw_call):
     call = raw_call(daemon)
-    call.take_up()
-    assert call.read_shared_piece()
+    call.take_up(start=False)
     for ticket in (bytes(16), call.offer.ticket):
         call.connect()
         call.note(0, ticket)
@@ -318,7 +332,7 @@ class TestCallsOnTheSocket:
                 client.describe(tile)
         daemon.kill()
 
-    @pytest.mark.parametrize("then", ["answers", "is left", "stops", "dies"])
+    @pytest.mark.parametrize("then", ["answers", "is left", "is closed", "stops", "dies"])
     def test_a_call_that_hangs(self, start_daemon, tile, tmp_path, then):
         hung, flag = write_tile(tmp_path / "hung.h5", 0), tmp_path / "hung.h5.hang"
         shim = PROGRAM.parents[1] / "tests/libhang_reads.so"
@@ -334,6 +348,9 @@ class TestCallsOnTheSocket:
                 elif then == "is left":  # the suite turns the warning into an exception
                     assert isinstance(call.exception(30), sparsefeed.DataWarning)
                     wait_until(lambda: status_of(client).streams == 0)
+                elif then == "is closed":
+                    client.close()
+                    assert isinstance(call.exception(30), sparsefeed.Error)
                 else:
                     daemon.stop(signal.SIGTERM if then == "stops" else signal.SIGKILL)
                     assert isinstance(call.exception(30), sparsefeed.UnavailableError)
@@ -374,6 +391,17 @@ class TestCallsOnTheSocket:
         with suppress(ConnectionResetError):
             while call.socket.recv(1 << 16):
                 assert fault == "two at once"
+        wait_until(lambda: memories_of(daemon) == 0)
+
+    def test_one_that_stalls_gives_up_its_share_of_the_budget(self, start_daemon, raw_call):
+        daemon = start_daemon(keepalive=1)
+        call = raw_call(daemon)
+        call.take_up()
+        call.read_with_notes(call.offer.ticket)
+        call.call_on_socket("LoadNag", call.request)
+        assert call.read_shared_piece()
+        with sparsefeed.connect(daemon.address) as client:
+            wait_until(lambda: status_of(client).reserved_bytes == 0)
         wait_until(lambda: memories_of(daemon) == 0)
 
     def test_one_that_stalls_holds_up_no_shutdown(self, start_daemon, raw_call):

@@ -31,6 +31,11 @@ def status_of(client):
     return status
 
 
+def memories_of(daemon):
+    """How many it shares with clients."""
+    return Path(f"/proc/{daemon.process.pid}/maps").read_text().count("memfd:sparsefeed")
+
+
 class Daemon:
     """Serves `root` on loopback. Keyword arguments become flags."""
 
