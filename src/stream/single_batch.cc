@@ -38,7 +38,7 @@ struct CallEncoder final : Encoder {
 Spec single_batch(std::function<SingleBatch()> prepare) {
   static std::atomic<uint64_t> calls = 0;
   const auto open = [prepare = std::move(prepare)] {
-    const Job job = job_at_hand(std::make_shared<CallOrder>(prepare()));
+    Job job = job_at_hand(std::make_shared<CallOrder>(prepare()));
     return Opening{.key = fmt::format("call {}", calls++), .make_order_job = [job] { return job; }};
   };
   return {.open = open,
