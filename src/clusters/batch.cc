@@ -213,7 +213,7 @@ std::vector<Csr> unbatch(const Csr& batch) {
     Csr element{.kind = batch.kind, .pointers = rebased.array(), .width = batch.width};
     for (size_t column = 0; column < batch.columns.size(); ++column) {
       const auto& [values, is_index] = batch.columns[column];
-      const Array rows = copy_rows(values, first, rebased[size]);
+      const Array rows = values.slice(first, rebased[size]);
       element.columns.push_back(
           {is_index ? unshifted(rows, next_identifier[column]) : rows, is_index});
     }

@@ -26,7 +26,7 @@ inline void use_tile(const FileLocation& file, const LoadOptions& options, const
   tile_paths()({}, file, options, use);
 }
 
-// What is kept of a tile is its mapping and where its datasets are, and never their contents. This
+// What is kept of a tile is its mapping and where its datasets are, and none of their rows. This
 // bounds the memory of both, page tables included. It starts at 32 MiB.
 void keep_mapped_tiles(uint64_t bytes);
 

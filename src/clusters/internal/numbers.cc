@@ -150,15 +150,6 @@ float half_to_float(uint16_t half) {
   return (half & 0x8000) != 0 ? -magnitude : magnitude;
 }
 
-Array copy_rows(const Array& array, size_t first, size_t count) {
-  Array::Shape shape = array.shape();
-  shape[0] = count;
-  Array rows(array.dtype(), std::move(shape));
-  std::copy_n(array.bytes().data() + first * array.row_bytes(), rows.bytes().size(),
-              rows.bytes().data());
-  return rows;
-}
-
 Array int64_array(std::span<const int64_t> values) {
   Array array = Array::of<int64_t>({values.size()});
   std::ranges::copy(values, array.values<int64_t>().begin());

@@ -37,9 +37,6 @@ void copy_shifted(const Array& integers, int64_t shift, Array& out, size_t offse
 
 float half_to_float(uint16_t half);
 
-// Rows [first, first + count), copied.
-Array copy_rows(const Array& array, size_t first, size_t count);
-
 Array int64_array(std::span<const int64_t> values);
 std::vector<int64_t> int64_values(const Array& integers);
 

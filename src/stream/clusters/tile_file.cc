@@ -26,11 +26,7 @@ TileFile::TileFile(ListedFile file, std::shared_ptr<const TileReading> reading)
     }
   };
   read_unchanged(file_, [&] {
-    if (reading_->picks && !reading_->preload) {
-      clusters::use_tile(file_.location, reading_->load, measure);
-    } else {
-      measure(open());
-    }
+    use_file(reading_->picks && !reading_->preload ? Extent::kPart : Extent::kWhole, measure);
     return true;
   });
 }
@@ -38,12 +34,15 @@ TileFile::TileFile(ListedFile file, std::shared_ptr<const TileReading> reading)
 std::vector<clusters::Nag> TileFile::read(Extent extent, const Read& read) const {
   return read_unchanged(file_, [&] {
     if (reading_->preload) return read(preloaded());
-    if (extent == Extent::kWhole) return read(open());
     std::vector<clusters::Nag> result;
-    clusters::use_tile(file_.location, reading_->load,
-                       [&](const clusters::Tile& tile) { result = read(tile); });
+    use_file(extent, [&](const clusters::Tile& tile) { result = read(tile); });
     return result;
   });
+}
+
+void TileFile::use_file(Extent extent, const clusters::TileUse& use) const {
+  if (extent == Extent::kWhole) return use(open());
+  clusters::use_tile(file_.location, reading_->load, use);
 }
 
 clusters::Tile TileFile::open() const {

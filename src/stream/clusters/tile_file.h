@@ -17,9 +17,8 @@ struct TileReading {
   std::string key() const;
 
   clusters::LoadOptions load;
-  bool preload = false;
-  bool picks = false;  // parts are wanted: a hint, and no part of the key  // keep each tile in
-                       // memory from its first use on
+  bool preload = false;  // keep each tile in memory from its first use on
+  bool picks = false;    // parts are wanted: a hint, and no part of the key
 };
 
 // One tile of a stream or a call, measured but not held open. Thread-safe.
@@ -45,6 +44,7 @@ class TileFile {
 
  private:
   clusters::Tile open() const;
+  void use_file(Extent extent, const std::function<void(const clusters::Tile&)>& use) const;
   clusters::Tile preloaded() const;
 
   ListedFile file_;
