@@ -58,7 +58,7 @@ class Monitor {
   void note_failure(const std::string& status_name);
   void note_damage(const std::string& file, uint64_t offset, const std::string& message);
 
-  // The callback runs on the engine's control thread, and must not block.
+  // The callback runs in the engine's control queue, and must not block.
   void report(Detail detail, std::function<void(Report)> callback);
 
  private:

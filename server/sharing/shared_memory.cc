@@ -21,6 +21,7 @@
 
 #include "base/random.h"
 #include "server/log.h"
+#include "stream/control_queue.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -252,7 +253,8 @@ void SharedMemory::Impl::run() {
   pthread_setname_np(pthread_self(), "sf-share");
   while (!context.stopped()) {
     try {
-      context.run();
+      const stream::ControlQueue::Helper helper;
+      context.run_one();
     } catch (const std::exception& error) {
       log::warn("a client that shares memory could not be served: {}", error.what());
     }

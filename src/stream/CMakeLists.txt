@@ -6,6 +6,7 @@ sparsefeed_library(stream
     admission.cc
     batch_planner.cc
     cache.cc
+    control_queue.cc
     engine.cc
     file_list.cc
     identity.cc

@@ -8,7 +8,7 @@
 namespace sparsefeed::stream {
 
 // Lets a stream in only if every open one could have its least working memory at the same time.
-// It lives on the control thread.
+// It belongs to the control queue.
 class Admission {
  public:
   // Gives its reservation back when it is destroyed.

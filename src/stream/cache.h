@@ -16,7 +16,7 @@
 namespace sparsefeed::stream {
 
 // Windows and batches, each computed once however many streams ask, under one memory budget.
-// It lives on the control thread.
+// It belongs to the control queue.
 //
 // Products form series, such as the windows of one order, along which followers move forward. That
 // tells what is worth keeping, and so in what order to let go:

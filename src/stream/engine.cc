@@ -71,7 +71,7 @@ struct Engine::Impl {
   const Options options;
   std::atomic<uint64_t> next_id = 0;
   Scheduler scheduler{options.workers, options.stall_time};
-  // The rest belongs to the control thread.
+  // The rest belongs to the control queue.
   Cache cache{scheduler, options.memory_bytes};
   Admission admission{options.memory_bytes};
   Counters counters;

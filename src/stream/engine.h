@@ -51,7 +51,7 @@ class Engine {
     virtual void request_event() = 0;
   };
 
-  // It is called on the control thread, and must not block.
+  // It is called from the control queue, and must not block.
   using Listener = std::function<void(Event)>;
 
   explicit Engine(const Options& options);

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "base/io_watch.h"
+#include "stream/control_queue.h"
 
 namespace sparsefeed::stream {
 namespace {
@@ -75,7 +76,7 @@ struct Scheduler::Share {
 class Scheduler::Impl {
  public:
   Impl(int workers, Clock::duration stall_time) : capacity_(workers), stall_time_(stall_time) {
-    post([this] { watch_for_stalls(); });
+    asio::post(control_.context, [this] { keep_watch(); });
   }
 
   bool stop() {
@@ -88,6 +89,7 @@ class Scheduler::Impl {
     });
     const bool clean = quiet.get_future().get();
     stopped_ = true;
+    queue_.close();
     control_.join();
     for (Worker& worker : workers_) {
       if (!worker.stalled) worker.thread.join();
@@ -95,7 +97,7 @@ class Scheduler::Impl {
     return clean;
   }
 
-  void post(std::function<void()> action) { asio::post(control_.context, std::move(action)); }
+  void post(std::function<void()> action) { queue_.post(std::move(action)); }
 
   Load load() const { return {static_cast<int>(stalled_), worked_}; }
 
@@ -162,11 +164,11 @@ class Scheduler::Impl {
     asio::post(worker.thread.context, [this, &worker, run = run, part]() mutable {
       const Clock::time_point start = Clock::now();
       Outcome outcome = execute(run->submission.job, part);
-      asio::post(control_.context,
-                 [this, &worker, run = std::move(run), outcome = std::move(outcome),
-                  time = Clock::now() - start]() mutable {
-                   task_done(worker, run, std::move(outcome), time);
-                 });
+      const ControlQueue::Helper helper;
+      post([this, &worker, run = std::move(run), outcome = std::move(outcome),
+            time = Clock::now() - start]() mutable {
+        task_done(worker, run, std::move(outcome), time);
+      });
     });
   }
 
@@ -217,7 +219,16 @@ class Scheduler::Impl {
     return idle != workers_.end() ? *idle : workers_.emplace_back();
   }
 
-  void watch_for_stalls() {
+  void keep_watch() {
+    timer_.expires_after(stall_time_ / 4);
+    timer_.async_wait([this](boost::system::error_code error) {
+      if (error) return;
+      post([this] { look_for_stalls(); });
+      keep_watch();
+    });
+  }
+
+  void look_for_stalls() {
     for (Worker& worker : workers_) {
       if (!worker.share || worker.stalled || (stalled_ >= kMostStalledWorkers && !on_quiet_))
         continue;
@@ -237,18 +248,16 @@ class Scheduler::Impl {
       }
     }
     dispatch();
-    timer_.expires_after(stall_time_ / 4);
-    timer_.async_wait([this](boost::system::error_code error) {
-      if (!error) watch_for_stalls();
-    });
   }
 
   int capacity_;
   const Clock::duration stall_time_;
   bool stopped_ = false;
-  // Declared before all that can hold products, which post to it when they are let go.
-  Thread control_{"sf-control"};
+  Thread control_{"sf-control"};  // for the actions that no other thread helps with
   asio::steady_timer timer_{control_.context};
+  // Declared before all that can hold products, which post to it when they are let go.
+  ControlQueue queue_{
+      [this] { asio::post(control_.context, [this] { queue_.answer_summons(); }); }};
   std::list<Worker> workers_;
   std::vector<std::shared_ptr<Share>> active_;
   Clock::duration clock_{};  // what the neediest share had used when it last got a worker

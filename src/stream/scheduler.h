@@ -10,10 +10,10 @@
 
 namespace sparsefeed::stream {
 
-// A pool of workers, and one control thread that hands out their work.
+// A pool of workers, and one ControlQueue that hands out their work.
 //
-// All the bookkeeping of streams (this queue, the cache, each stream's state) lives on the control
-// thread and so needs no locks. It never blocks. Only `post` may be called from other threads.
+// All the bookkeeping of streams (the jobs, the cache, each stream's state) is done by posted
+// actions and so needs no locks. They never block. Only `post` may be called from elsewhere.
 class Scheduler {
  public:
   // One stream's claim on the workers. Busy shares get equal worker time.

@@ -30,7 +30,7 @@ struct Commons {
   int workers;
 };
 
-// One client's way through an order. It lives on the control thread.
+// One client's way through an order. It belongs to the control queue.
 //
 // It holds no data, only a queue of what comes next. `pump` looks at what the cache has and asks
 // for what is missing, so it does not matter what woke it or what was evicted meanwhile.

@@ -18,7 +18,7 @@ namespace sparsefeed::stream {
 ListedFile find_file(const Roots& roots, const std::string& path);
 
 // Returns what `read` does, unless the file is not the listed one before or afterwards. What it
-// returns must not hold the file open: the control thread would block on closing it.
+// returns must not hold the file open: the control queue would block on closing it.
 template <class Read>
 auto read_unchanged(const ListedFile& file, const Read& read) {
   file.open();
