@@ -34,6 +34,7 @@ add_executable(sparsefeed
   rpc/standard_services.cc
   rpc/stream_reactor.cc
   sharing/handover.cc
+  sharing/reader.cc
   sharing/shared_memory.cc
   sharing/slots.cc
   access.cc

@@ -126,6 +126,12 @@ Frame with_first_piece(const Frame& header, const v1::SharedData& piece) {
   return {.head = header.head + addition.SerializeAsString()};
 }
 
+Frame moved_frame() {
+  v1::Frame frame;
+  frame.set_moved(true);
+  return {.head = frame.SerializeAsString()};
+}
+
 Frame ending_frame(int code, const std::string& message) {
   v1::Frame frame;
   frame.mutable_ending()->set_code(code);

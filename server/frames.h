@@ -33,6 +33,7 @@ std::vector<Frame> to_frames(const stream::event::Batch& event);
 Frame shared_frame(const v1::SharedData& piece);
 Frame with_first_piece(const Frame& header, const v1::SharedData& piece);
 
+Frame moved_frame();
 Frame ending_frame(int code, const std::string& message);
 
 }  // namespace sparsefeed::server

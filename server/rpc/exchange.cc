@@ -1,6 +1,5 @@
 #include "server/rpc/exchange.h"
 
-#include <algorithm>
 #include <atomic>
 
 #include "server/log.h"
@@ -15,12 +14,12 @@ using Then = Wire::Then;
 
 // The life of one call: take the request, then take an event from the engine and write its frames,
 // over and over. The next event is asked for only when the last is on the wire, so a slow client
-// holds one batch. At any time exactly one of the wire, the engine and the shared memory is due to
-// call back.
+// holds one batch. At any time exactly one of the wire, the engine and the offer is due to call
+// back.
 class Exchange final : public Wire::Listener, public std::enable_shared_from_this<Exchange> {
  public:
   Exchange(Wire& wire, Visit visit, Method method, std::unique_ptr<SharedMemory::Offer> offer)
-      : wire_(wire), visit_(std::move(visit)), method_(method), offer_(std::move(offer)) {}
+      : wire_(&wire), visit_(std::move(visit)), method_(method), offer_(std::move(offer)) {}
 
   void on_request(const std::function<std::string()>& take) override {
     try {
@@ -32,22 +31,26 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
     }
   }
 
-  void on_sent(bool ok) override {
-    if (!ok) return end(grpc::Status::CANCELLED);
+  void on_sent(size_t count) override {
+    if (count == 0) return end(grpc::Status::CANCELLED);
+    next_frame_ += count;
     write_next();
   }
 
   void on_cancel() override {
     cancelled_ = true;
-    if (awaiting_.exchange(false)) end(grpc::Status::CANCELLED);
+    if (awaiting_.exchange(false)) {
+      end(grpc::Status::CANCELLED);
+    } else if (offer_) {
+      offer_->break_off();
+    }
   }
 
  private:
   void open(Call call) {
     opened_ = std::move(call.opened);
     is_single_ = call.is_single;
-    if (call.spec.reading.hold_window) offer_.reset();
-    if (offer_) offer_->describe(opened_);
+    if (offer_ && !call.spec.reading.hold_window) offer_->describe(opened_);
     if (!call.data.empty()) announce(one_line(call.data), call.spec.reading);
     subscription_ = visit_.daemon.engine().open(
         std::move(call.spec), [weak = weak_from_this()](const stream::Event& event) {
@@ -121,35 +124,36 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
       frames_.clear();
       return await_event();
     }
-    // A header waits for its first piece.
-    const size_t data = std::max<size_t>(next_frame_, 1);
-    if (offer_ && data < frames_.size() && offer_->wants(frames_[data]))
-      return await([this, data] { share(data); });
-    send(frames_[next_frame_++]);
+    if (offer_ && offer_->is_taken_up()) return await([this] { move_to_socket(); });
+    // Two wires are finished by `end` alone.
+    wire_->send(std::span(frames_).subspan(next_frame_), left_behind_ ? Then::kWait : after_frames_);
   }
 
-  void share(size_t first) {
-    const auto done = [weak = weak_from_this(), first](size_t taken, const v1::SharedData& piece) {
-      const auto self = weak.lock();
-      if (!self || !self->awaiting_.exchange(false)) return;
-      if (taken == 0) return self->write_next();
-      const bool has_header = std::exchange(self->next_frame_, first + taken) == 0;
-      self->send(has_header ? with_first_piece(self->frames_.front(), piece) : shared_frame(piece));
-    };
-    offer_->put(std::span(frames_).subspan(first), done);
-  }
-
-  void send(const Frame& frame) {
-    wire_.send(frame, next_frame_ == frames_.size() ? after_frames_ : Then::kWait);
+  void move_to_socket() {
+    offer_->move(shared_from_this(), [this](Wire* socket) {
+      if (!awaiting_.exchange(false)) return false;
+      if (socket == nullptr) {
+        write_next();
+        return false;
+      }
+      left_behind_ = std::exchange(wire_, socket);
+      frames_.insert(frames_.begin() + static_cast<ptrdiff_t>(next_frame_), moved_frame());
+      left_behind_->send({&frames_[next_frame_], 1}, Then::kWait);
+      return true;
+    });
   }
 
   void end(const grpc::Status& status) {
     if (!visit_.note_failure(status) && logged_)
       log::info("stream {} ended after {} batches", visit_.number, batches_);
-    wire_.finish(status.error_code(), status.error_message());
+    // Finishing the last wire may destroy this object.
+    Wire* const other = left_behind_;
+    wire_->finish(status.error_code(), status.error_message());
+    if (other != nullptr) other->finish(status.error_code(), status.error_message());
   }
 
-  Wire& wire_;
+  Wire* wire_;
+  Wire* left_behind_ = nullptr;  // gRPC, once the call has moved. Its pings watch the client.
   const Visit visit_;
   const Method method_;
   bool is_single_ = false;
@@ -158,7 +162,7 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
   uint64_t batches_ = 0;
 
   std::unique_ptr<stream::Engine::Subscription> subscription_;
-  std::unique_ptr<SharedMemory::Offer> offer_;
+  const std::unique_ptr<SharedMemory::Offer> offer_;
   v1::Opened opened_;
   std::vector<Frame> frames_;
   size_t next_frame_ = 0;

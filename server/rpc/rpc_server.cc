@@ -115,9 +115,7 @@ class Service final : public grpc::CallbackGenericService {
  private:
   // Calls on a client's own socket are checked as those through gRPC are.
   SharedMemory::Host host_for(const Visit& first) {
-    return [this, first](
-               const std::string& path, Wire& wire,
-               std::unique_ptr<SharedMemory::Offer> offer) -> std::shared_ptr<Wire::Listener> {
+    return [this, first](const std::string& path, Wire& wire) -> std::shared_ptr<Wire::Listener> {
       Visit visit{daemon_, ++calls_, first.peer, first.credentials};
       const Route* route = find_route(path);
       if (route != nullptr && !std::holds_alternative<Method>(route->handler)) route = nullptr;
@@ -126,8 +124,7 @@ class Service final : public grpc::CallbackGenericService {
         wire.finish(refusal->error_code(), refusal->error_message());
         return nullptr;
       }
-      return make_exchange(wire, std::move(visit), std::get<Method>(route->handler),
-                           std::move(offer));
+      return make_exchange(wire, std::move(visit), std::get<Method>(route->handler), nullptr);
     };
   }
 

@@ -20,7 +20,7 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor, private Wire 
 
   void OnWriteDone(bool ok) override {
     buffer_.Clear();
-    exchange_->on_sent(ok);
+    exchange_->on_sent(ok ? 1 : 0);
   }
 
   void OnCancel() override { exchange_->on_cancel(); }
@@ -28,11 +28,14 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor, private Wire 
   void OnDone() override { delete this; }
 
  private:
-  void send(const Frame& frame, Then then) override {
-    buffer_ = to_buffer(frame);
+  void send(std::span<const Frame> frames, Then then) override {
+    buffer_ = to_buffer(frames.front());
     // gRPC's buffer hint is no good for kSendMore: a call's first write would never complete.
-    then == Then::kFinish ? StartWriteAndFinish(&buffer_, {}, grpc::Status::OK)
-                          : StartWrite(&buffer_);
+    if (then == Then::kFinish && frames.size() == 1) {
+      StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
+    } else {
+      StartWrite(&buffer_);
+    }
   }
 
   void finish(int code, const std::string& message) override {

@@ -5,48 +5,54 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <span>
 
-#include "server/sharing/handover.h"
 #include "server/wire.h"
 
 namespace sparsefeed::server {
 
+struct Ticket;
+
 // It has a thread of its own, which does the copying. Thread-safe.
 class SharedMemory {
   class Impl;
-  class Reader;
-  struct Call;
 
  public:
-  // One call's. It must not outlive the SharedMemory.
+  // A gRPC call's. It must not outlive the SharedMemory.
   class Offer {
    public:
-    Offer(Impl& owner, std::shared_ptr<Call> call) : owner_(owner), call_(std::move(call)) {}
+    // Gets the client's socket, or null if that has gone. Returns whether the call will use it.
+    using Moved = std::function<bool(Wire* socket)>;
+
+    Offer(Impl& owner, std::shared_ptr<Ticket> ticket)
+        : owner_(owner), ticket_(std::move(ticket)) {}
     Offer(const Offer&) = delete;
     Offer& operator=(const Offer&) = delete;
     ~Offer();
 
-    // Adds what the client needs to take it up, if anything.
+    // Adds what the client needs to take it up.
     void describe(v1::Opened& opened) const;
 
-    // Whether the client has taken it up, and this is data enough to be worth it.
-    bool wants(const Frame& frame) const;
+    // Whether the client has, and `move` is still to be called.
+    bool is_taken_up() const;
 
-    // As Handover's. Wait for `done` before the next call. It must not block.
-    void put(std::span<const Frame> frames, Handover::Done done);
+    // Has the client's socket carry the call. `moved` is called later, and must not block.
+    void move(std::shared_ptr<Wire::Listener> listener, Moved moved);
+
+    // If the socket carries the call, hangs up on it, which fails a send that is waiting.
+    void break_off();
 
    private:
     Impl& owner_;
-    std::shared_ptr<Call> call_;
+    std::shared_ptr<Ticket> ticket_;
   };
 
   // Takes a call that a client makes on its socket. To refuse, it finishes the wire and gives null.
-  using Host = std::function<std::shared_ptr<Wire::Listener>(const std::string& method, Wire& wire,
-                                                             std::unique_ptr<Offer> offer)>;
+  using Host =
+      std::function<std::shared_ptr<Wire::Listener>(const std::string& method, Wire& wire)>;
 
   // Shares at most so many bytes at a time. Where sharing is impossible it warns, and offers none.
-  // A call on a socket ends if its client leaves it waiting for one to two times `patience`.
+  // A call that was made on a socket ends if its client leaves it waiting for one to two times
+  // `patience`.
   SharedMemory(uint64_t limit, std::chrono::milliseconds patience);
   ~SharedMemory();
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any
 
 import grpc
 
@@ -14,6 +14,7 @@ from sparsefeed.v1 import stream_pb2
 
 _SERVICE = "/sparsefeed.v1.Feed/"
 _ENDING_TAG = b"\x3a"  # how a Frame with `ending` starts
+_MOVED = stream_pb2.Frame(moved=True).SerializeToString()
 _QUERY_TIMEOUT = 10.0
 _LARGEST_MESSAGE = 64 << 20
 
@@ -45,16 +46,6 @@ def refuse_fork() -> None:
             "a fork. Use the stream in the main process (num_workers=0 in a DataLoader: the server "
             "does the work), or start processes with the 'spawn' method and connect in each"
         )
-
-
-class Call(Protocol):
-    """A response on its way. Any thread may cancel it."""
-
-    connection: "Connection"
-
-    def cancel(self) -> None: ...
-
-    def __iter__(self) -> Iterator[Event]: ...
 
 
 class Connection:
@@ -94,13 +85,14 @@ class Connection:
         )
         self._channel = grpc.secure_channel(address, tls, options)
 
-    def start(self, method: str, request: bytes, *, single: bool) -> Call:
+    def start(self, method: str, request: bytes, *, single: bool) -> "Call":
         """Sends the request and returns at once. A `single` call has one batch."""
         self._require_usable()
+        # Starting a call in gRPC costs more CPU than most single ones do.
         if single and (shared := self.shared_memories.start_call(_SERVICE + method, request)):
-            return _SocketCall(self, shared)
+            return Call(self, None, shared, single=True)
         stub: Any = self._channel.unary_stream(_SERVICE + method)
-        return _GrpcCall(self, stub(request, metadata=self._metadata), single=single)
+        return Call(self, stub(request, metadata=self._metadata), None, single=single)
 
     def ask(self, method: str, request: bytes = b"") -> "Query":
         """Likewise, for a method that answers with one message."""
@@ -152,60 +144,63 @@ class Query:
             raise self._connection.translate(error.code(), error.details()) from None
 
 
-class _GrpcCall:
-    def __init__(self, connection: Connection, messages: Any, *, single: bool) -> None:
+class Call:
+    """A response on its way: through gRPC, on the socket of a shared memory, or first one and then
+    the other. Any thread may cancel it."""
+
+    def __init__(
+        self, connection: Connection, rpc: Any, shared: SharedMemory | None, *, single: bool
+    ) -> None:
         self.connection = connection
-        self._messages = messages
+        self._rpc = rpc
+        self._shared = shared
         self._single = single
 
     def cancel(self) -> None:
-        if not forked():
-            self._messages.cancel()
+        if forked():
+            return
+        if self._rpc is not None:
+            self._rpc.cancel()
+        if shared := self._shared:
+            shared.hang_up()
 
     def __iter__(self) -> Iterator[Event]:
-        memories = self.connection.shared_memories
-        reader = FrameReader(self._messages, single=self._single)
-        try:
-            for event in reader:
-                if isinstance(event, stream_pb2.Opened) and event.HasField("shared_memory"):
-                    reader.shared = memories.take_up(event.shared_memory)
-                yield event
-        except grpc.RpcError as error:
-            raise self.connection.translate(error.code(), error.details()) from None
-        finally:
-            if reader.shared:
-                memories.give_back(reader.shared)
-
-
-class _SocketCall:
-    """A single call on the socket of a shared memory. Starting one in gRPC would cost more CPU
-    than most of them do."""
-
-    def __init__(self, connection: Connection, shared: SharedMemory) -> None:
-        self.connection = connection
-        self._shared = shared
-        self._has_ended = False
-
-    def cancel(self) -> None:
-        if not self._has_ended and not forked():
-            self._shared.hang_up()
-
-    def __iter__(self) -> Iterator[Event]:
-        reader = FrameReader(self._messages(), single=True)
+        reader = FrameReader(self._messages(), single=self._single)
         reader.shared = self._shared
-        return iter(reader)
+        for event in reader:
+            if isinstance(event, stream_pb2.Opened) and event.HasField("shared_memory"):
+                self._shared = self.connection.shared_memories.take_up(event.shared_memory)
+                reader.shared = self._shared
+            yield event
 
     def _messages(self) -> Iterator[bytes]:
+        if self._rpc is not None:
+            try:
+                for message in self._rpc:
+                    if message == _MOVED and self._shared:
+                        break
+                    yield message
+                else:
+                    self._give_back()
+                    return
+            except grpc.RpcError as error:
+                raise self.connection.translate(error.code(), error.details()) from None
+        assert self._shared
         try:
             while not (message := self._shared.next_message(self._ping)).startswith(_ENDING_TAG):
                 yield message
         except OSError as error:
             raise self.connection.translate(grpc.StatusCode.UNAVAILABLE, str(error)) from None
-        self._has_ended = True
-        self.connection.shared_memories.give_back(self._shared)
+        self._give_back()
         if (ending := stream_pb2.Frame.FromString(message).ending).code:
             code = next(code for code in grpc.StatusCode if code.value[0] == ending.code)
             raise self.connection.translate(code, ending.message)
+
+    def _give_back(self) -> None:
+        """Only once it is sure that no more of this call will come on the socket."""
+        shared, self._shared = self._shared, None
+        if shared:
+            self.connection.shared_memories.give_back(shared)
 
     def _ping(self) -> None:
         """Tells a slow call from a frozen server."""

@@ -18,6 +18,7 @@ from sparsefeed.v1.stream_pb2 import Note, SharedData, SharedMemoryOffer
 _LARGEST_REQUEST = (1 << 20) - 256  # the rest of its Note needs room too
 _SIZE = struct.Struct("<I")
 _CREDENTIALS = struct.Struct("iII")  # process, user and group
+_TIME = struct.Struct("ll")  # seconds and microseconds
 _READ_BYTES = 1 << 16
 _PATIENCE = 1.0
 _MOST_IDLE = 2
@@ -40,7 +41,6 @@ class SharedMemory:
     def __init__(self, offer: SharedMemoryOffer, keepalive: float) -> None:
         """Raises OSError if the server is out of reach or has none to spare."""
         self._server = offer.socket
-        self._ticket = offer.ticket
         self._pieces_read = 0
         self._received = bytearray()
         self._socket = socket.socket(socket.AF_UNIX)
@@ -60,22 +60,26 @@ class SharedMemory:
             self._bytes = np.frombuffer(mmap.mmap(files[0], 0, prot=mmap.PROT_READ), np.uint8)
         finally:
             os.close(files[0])
-        self._socket.settimeout(keepalive)
+        # Python's own timeouts would poll before each send and receive.
+        self._socket.settimeout(None)
+        timeout = _TIME.pack(*divmod(max(int(keepalive * 1e6), 1), 1_000_000))
+        for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+            self._socket.setsockopt(socket.SOL_SOCKET, option, timeout)
 
     def take_up(self, offer: SharedMemoryOffer) -> None:
         """Raises OSError if it is of no more use."""
         if offer.socket != self._server:
             raise ConnectionResetError
-        self._ticket, self._pieces_read = offer.ticket, 0
+        self._pieces_read = 0
         self._send(Note(ticket=offer.ticket))
 
     def start_call(self, method: str, request: bytes) -> None:
         """Likewise."""
-        self._ticket, self._pieces_read = b"", 0
+        self._pieces_read = 0
         self._send(Note(method=method, request=request))
 
     def next_message(self, on_silence: Callable[[], object]) -> bytes:
-        """Of that call. Raises OSError if the server hangs up."""
+        """Of the call that it carries. Raises OSError if the server hangs up."""
         self._receive(_SIZE.size, on_silence)
         end = _SIZE.size + _SIZE.unpack_from(self._received)[0]
         self._receive(end, on_silence)
@@ -99,7 +103,7 @@ class SharedMemory:
     def make_room(self) -> None:
         """Lets the server write over what has been copied out."""
         with suppress(OSError):  # if the server has gone, the call will say so
-            self._send(Note(ticket=self._ticket, pieces_read=self._pieces_read))
+            self._send(Note(pieces_read=self._pieces_read))
 
     def _send(self, note: Note) -> None:
         message = note.SerializeToString()
@@ -109,7 +113,7 @@ class SharedMemory:
         while len(self._received) < size:
             try:
                 more = self._socket.recv(_READ_BYTES)
-            except TimeoutError:
+            except BlockingIOError:
                 on_silence()
                 continue
             if not more:
@@ -123,13 +127,14 @@ class SharedMemories:
     def __init__(self, keepalive: float) -> None:
         self._keepalive = keepalive
         self._idle: deque[SharedMemory] = deque(maxlen=_MOST_IDLE)
-        self._carriers: weakref.WeakKeyDictionary[SharedMemory, None] = weakref.WeakKeyDictionary()
+        self._all: weakref.WeakKeyDictionary[SharedMemory, None] = weakref.WeakKeyDictionary()
 
     def take_up(self, offer: SharedMemoryOffer) -> SharedMemory | None:
         """None if that fails for any reason. The data then comes through gRPC."""
         for find in (self._idle.pop, lambda: SharedMemory(offer, self._keepalive)):
             with suppress(IndexError, OSError):
                 memory = find()
+                self._all[memory] = None
                 memory.take_up(offer)
                 return memory
         return None
@@ -139,7 +144,6 @@ class SharedMemories:
         if len(request) <= _LARGEST_REQUEST:
             with suppress(IndexError, OSError):
                 memory = self._idle.pop()
-                self._carriers[memory] = None
                 memory.start_call(method, request)
                 return memory
         return None
@@ -150,6 +154,6 @@ class SharedMemories:
     def close(self) -> None:
         """Also ends the calls on their sockets."""
         self._idle = deque(maxlen=0)
-        for carrier in self._carriers.keyrefs():  # a copy, which other threads cannot change
-            if memory := carrier():
+        for reference in self._all.keyrefs():  # a copy, which other threads cannot change
+            if memory := reference():
                 memory.hang_up()

@@ -47,8 +47,9 @@ def test_a_stream_goes_on_after_the_server_is_restarted(start_daemon, files, unb
         assert status_of(client).batches_delivered > 0
 
 
-@pytest.mark.parametrize("failure", ["cut", "silence"])
-@pytest.mark.parametrize("shared_memory", ["0", "64MiB"])
+@pytest.mark.parametrize(
+    ("failure", "shared_memory"), [("cut", "0"), ("silence", "0"), ("cut", "64MiB")]
+)
 def test_a_stream_goes_on_after_its_connection_fails(
     start_daemon, files, unbroken, failure, shared_memory
 ):
@@ -57,6 +58,19 @@ def test_a_stream_goes_on_after_its_connection_fails(
         stream = client.positions(files, **SETTINGS)
         received = digests(stream, 10)
         getattr(proxy, failure)()
+        assert received + digests(stream, BATCHES - 10) == unbroken
+    assert daemon.log().count("batches of 5000") >= 2
+
+
+def test_a_silent_connection_ends_a_call_that_has_moved_to_shared_memory(
+    start_daemon, files, unbroken
+):
+    daemon = start_daemon(keepalive=1)
+    with Proxy(daemon.address) as proxy, sparsefeed.connect(proxy.address, keepalive=1) as client:
+        stream = client.positions(files, **SETTINGS)
+        received = digests(stream, 10)
+        proxy.silence()
+        wait_until(lambda: "ended after" in daemon.log())
         assert received + digests(stream, BATCHES - 10) == unbroken
     assert daemon.log().count("batches of 5000") >= 2
 

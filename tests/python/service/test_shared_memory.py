@@ -61,9 +61,10 @@ class RawCall:
         options = [("grpc.enable_http_proxy", 0), ("grpc.http2.bdp_probe", 0)]
         channel = stack.enter_context(grpc.insecure_channel(daemon.address, options))
         self.request = clusters_pb2.NagRequest(items=[{"path": str(tile)}]).SerializeToString()
-        self.frames = channel.unary_stream(
+        self.rpc = channel.unary_stream(
             "/sparsefeed.v1.Feed/LoadNag", response_deserializer=stream_pb2.Frame.FromString
         )(self.request)
+        self.frames = self._frames_from_grpc()
         self.offer = next(self.frames).opened.shared_memory
         self._stack = stack
         self._data = bytearray()
@@ -79,12 +80,16 @@ class RawCall:
         note = stream_pb2.Note(**fields).SerializeToString()
         self.socket.sendall(struct.pack("<I", len(note)) + note)
 
-    def note(self, pieces, ticket=None):
-        self.send(ticket=ticket or self.offer.ticket, pieces_read=pieces)
-
     def call_on_socket(self, method, request):
         self.send(method=f"/sparsefeed.v1.Feed/{method}", request=request)
         self.frames, self._data = self._frames_on_socket(), bytearray()
+
+    def _frames_from_grpc(self):
+        for frame in self.rpc:
+            if frame.moved:
+                yield from self._frames_on_socket()
+            else:
+                yield frame
 
     def _frames_on_socket(self):
         with self.socket.makefile("rb") as file:
@@ -97,12 +102,12 @@ class RawCall:
 
     def take_up(self, start=True):
         self.connect()
-        self.note(0)
+        self.send(ticket=self.offer.ticket)
         (self.descriptor,) = socket.recv_fds(self.socket, 1, 1)[1]
         self._stack.callback(os.close, self.descriptor)
         self._memory = mmap.mmap(self.descriptor, 0, prot=mmap.PROT_READ)
         if start:
-            self.note(0)
+            self.send(ticket=self.offer.ticket)
 
     def read_shared_piece(self):
         """Reads on until one has come. False at the end of the call."""
@@ -116,11 +121,11 @@ class RawCall:
                     return True
         return False
 
-    def read_with_notes(self, ticket):
+    def read_with_notes(self):
         pieces = 0
         while self.read_shared_piece():
             pieces += 1
-            self.send(ticket=ticket, pieces_read=pieces)
+            self.send(pieces_read=pieces)
         assert pieces > 2
         self.finish()
 
@@ -233,9 +238,9 @@ def test_where_the_system_refuses_memory_grpc_carries_the_data(start_daemon, til
 def test_a_client_written_from_the_proto_gets_its_batch(daemon, raw_call):
     call = raw_call(daemon)
     call.take_up()
-    call.read_with_notes(call.offer.ticket)
+    call.read_with_notes()
     call.call_on_socket("LoadNag", call.request)
-    call.read_with_notes(b"")
+    call.read_with_notes()
     assert call.ending.code == 0
 
 
@@ -252,20 +257,33 @@ def test_a_wrong_or_spent_ticket_gets_no_memory(daemon, raw_call):
     call.take_up(start=False)
     for ticket in (bytes(16), call.offer.ticket):
         call.connect()
-        call.note(0, ticket)
+        call.send(ticket=ticket)
         assert socket.recv_fds(call.socket, 1, 1)[:2] == (b"", [])
 
 
-@pytest.mark.parametrize("failure", ["hangs up", "miscounts"])
-def test_a_reader_that_fails_gets_the_rest_through_grpc(daemon, raw_call, failure):
+def test_a_reader_that_leaves_before_it_starts_gets_all_through_grpc(daemon, raw_call):
+    call = raw_call(daemon)
+    call.take_up(start=False)
+    call.socket.close()
+    call.finish()
+
+
+@pytest.mark.parametrize("failure", ["hangs up", "miscounts", "cancels"])
+def test_a_reader_that_fails_ends_its_call_both_ways(start_daemon, raw_call, failure):
+    daemon = start_daemon()
     call = raw_call(daemon)
     call.take_up()
     assert call.read_shared_piece()
     if failure == "hangs up":
-        call.socket.close()
+        call.socket.shutdown(socket.SHUT_RDWR)
+    elif failure == "miscounts":
+        call.send(pieces_read=99)
     else:
-        call.note(99)
-    call.finish()
+        call.rpc.cancel()
+    assert call.rpc.code() == grpc.StatusCode.CANCELLED
+    wait_until(lambda: memories_of(daemon) == 0)
+    with sparsefeed.connect(daemon.address) as client:
+        wait_until(lambda: status_of(client).reserved_bytes == 0)
 
 
 def test_a_reader_that_stalls_holds_up_no_other_client_and_no_shutdown(
@@ -372,7 +390,7 @@ class TestCallsOnTheSocket:
         assert not call.read_shared_piece()
         assert call.ending.code == grpc.StatusCode[code].value[0]
         call.call_on_socket("LoadNag", call.request)
-        call.read_with_notes(b"")
+        call.read_with_notes()
 
     @pytest.mark.parametrize("fault", ["too large", "no note", "two at once", "no ticket"])
     def test_a_client_that_breaks_the_rules_is_hung_up_on(self, start_daemon, raw_call, fault):
@@ -397,7 +415,7 @@ class TestCallsOnTheSocket:
         daemon = start_daemon(keepalive=1)
         call = raw_call(daemon)
         call.take_up()
-        call.read_with_notes(call.offer.ticket)
+        call.read_with_notes()
         call.call_on_socket("LoadNag", call.request)
         assert call.read_shared_piece()
         with sparsefeed.connect(daemon.address) as client:
@@ -408,7 +426,7 @@ class TestCallsOnTheSocket:
         daemon = start_daemon()
         call = raw_call(daemon)
         call.take_up()
-        call.read_with_notes(call.offer.ticket)
+        call.read_with_notes()
         call.call_on_socket("LoadNag", call.request)
         assert call.read_shared_piece()
         assert daemon.stop() == 0

@@ -67,10 +67,11 @@ class FeatureLayout(_message.Message):
     def __init__(self, blocks: _Optional[_Iterable[_Union[FeatureLayout.Block, _Mapping]]] = ..., inputs: _Optional[int] = ..., width: _Optional[int] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ["batch", "data", "ending", "opened", "shared_data", "warning", "window_size"]
+    __slots__ = ["batch", "data", "ending", "moved", "opened", "shared_data", "warning", "window_size"]
     BATCH_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     ENDING_FIELD_NUMBER: _ClassVar[int]
+    MOVED_FIELD_NUMBER: _ClassVar[int]
     OPENED_FIELD_NUMBER: _ClassVar[int]
     SHARED_DATA_FIELD_NUMBER: _ClassVar[int]
     WARNING_FIELD_NUMBER: _ClassVar[int]
@@ -78,11 +79,12 @@ class Frame(_message.Message):
     batch: BatchHeader
     data: bytes
     ending: Ending
+    moved: bool
     opened: Opened
     shared_data: SharedData
     warning: StreamWarning
     window_size: int
-    def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[StreamWarning, _Mapping]] = ..., window_size: _Optional[int] = ..., shared_data: _Optional[_Union[SharedData, _Mapping]] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ...) -> None: ...
+    def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[StreamWarning, _Mapping]] = ..., window_size: _Optional[int] = ..., shared_data: _Optional[_Union[SharedData, _Mapping]] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ..., moved: bool = ...) -> None: ...
 
 class Identity(_message.Message):
     __slots__ = ["order_version", "settings", "sources", "witness"]
