@@ -140,6 +140,9 @@ std::optional<MappedTile> map_tile(const Tile& opened, const DiskFile& disk) {
     if (mapped) array = *mapped;
   });
   if (!is_whole) return std::nullopt;
+  for (const LevelSource& level : source->levels) {
+    if (level.edges) bytes += sizeof(Node) * level.node_count;  // its edge_starts, to come
+  }
   return MappedTile{file, Tile(source), bytes};
 }
 

@@ -1,8 +1,9 @@
 #include "clusters/sampling.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
-#include <unordered_map>
+#include <utility>
 
 #include "base/error.h"
 #include "base/random.h"
@@ -27,20 +28,39 @@ float portable_tanh(double x) {
 
 using Distances = std::vector<std::pair<double, Node>>;  // squared
 
-// Ascending by node. With constants for `stride` and `axes` it is vectorized.
-Distances nodes_near(const Array& pos, auto stride, auto axes, size_t seed, double reach) {
-  const double* const coordinates = pos.values<double>().data();
-  const auto squared = [=](size_t node) {
-    double sum = 0;
+// A row for each of three axes, so that distances are vectorized. One that does not count is 0.
+Array read_coordinates(const LevelSource& level, bool cylinder) {
+  if (!level.pos || is_integer(level.pos->dtype()) || level.node_count == 0) {
+    fail(ErrorKind::kMismatch, "{} cannot be cropped: it needs nodes with a floating-point pos",
+         level.place);
+  }
+  const Array pos = convert(level.pos->read(), common_type(level.pos->dtype(), DType::kFloat32));
+  const size_t stride = pos.shape()[1];
+  const size_t axes = std::min<size_t>(stride, cylinder ? 2 : 3);
+  Array coordinates = Array::of<double>({3, level.node_count});
+  const auto transpose = [&](auto from) {
     for (size_t axis = 0; axis < axes; ++axis) {
-      const double offset = coordinates[node * stride + axis] - coordinates[seed * stride + axis];
-      sum += offset * offset;
+      const std::span to = coordinates.row(axis).values<double>();
+      for (size_t node = 0; node < to.size(); ++node) to[node] = from[node * stride + axis];
     }
+  };
+  pos.dtype() == DType::kFloat32 ? transpose(pos.values<float>()) : transpose(pos.values<double>());
+  std::ranges::fill(coordinates.values<double>().subspan(axes * level.node_count), 0);
+  return coordinates;
+}
+
+// Ascending by node.
+Distances nodes_near(const Array& coordinates, size_t seed, double reach) {
+  const size_t count = coordinates.shape()[1];
+  const auto squared = [=, all = coordinates.values<double>().data()](size_t node) {
+    double sum = 0;
+    for (const double* axis : {all, all + count, all + 2 * count})
+      sum += (axis[node] - axis[seed]) * (axis[node] - axis[seed]);
     return sum;
   };
   // A seed whose position is not finite is still in its own crop, and nothing else is.
   if (squared(seed) != 0) return {{0, static_cast<Node>(seed)}};
-  return run_loop(pos.rows(), [=, count = pos.rows()] {
+  return run_loop(count, [=] {
     Distances near;
     for_each_where(
         count, [=](size_t node) { return squared(node) <= reach; },
@@ -49,17 +69,8 @@ Distances nodes_near(const Array& pos, auto stride, auto axes, size_t seed, doub
   });
 }
 
-Nodes crop_around(const Array& pos, size_t seed, const SampleOptions::Crops& options) {
-  constexpr std::integral_constant<size_t, 2> kTwo;
-  constexpr std::integral_constant<size_t, 3> kThree;
-  const auto find = [&](auto stride, auto axes) {
-    return nodes_near(pos, stride, axes, seed, options.radius * options.radius);
-  };
-  const size_t stride = pos.shape()[1];
-  const size_t axes = std::min<size_t>(stride, options.cylinder ? 2 : 3);
-  Distances near = stride != 3 ? find(stride, axes)
-                   : axes == 2 ? find(kThree, kTwo)
-                               : find(kThree, kThree);
+Nodes crop_around(const Array& coordinates, size_t seed, const SampleOptions::Crops& options) {
+  Distances near = nodes_near(coordinates, seed, options.radius * options.radius);
   if (near.size() > options.max_nodes) {
     auto ranked = near;
     const auto farthest = ranked.begin() + static_cast<ptrdiff_t>(options.max_nodes) - 1;
@@ -69,14 +80,6 @@ Nodes crop_around(const Array& pos, size_t seed, const SampleOptions::Crops& opt
   Nodes nodes(near.size());
   std::ranges::transform(near, nodes.begin(), &std::pair<double, Node>::second);
   return nodes;
-}
-
-Array read_positions(const LevelSource& level) {
-  if (!level.pos || is_integer(level.pos->dtype()) || level.node_count == 0) {
-    fail(ErrorKind::kMismatch, "{} cannot be cropped: it needs nodes with a floating-point pos",
-         level.place);
-  }
-  return convert(level.pos->read(), DType::kFloat64);
 }
 
 // Keeps `wanted` of a level's nodes over all elements, each subset being equally likely.
@@ -119,37 +122,48 @@ void drop_and_cap(std::span<Selection> elements, const SampleOptions& options, u
   }
 }
 
+// Remembers points_kept for the common sizes, since it takes 40 divisions.
+class Quotas {
+ public:
+  explicit Quotas(const SampleOptions::Points& options) : options_(options) {}
+
+  uint32_t of(uint32_t size) {
+    if (size >= known_.size()) return points_kept(size, options_);
+    if (known_[size] == 0) known_[size] = points_kept(size, options_);
+    return known_[size];
+  }
+
+ private:
+  SampleOptions::Points options_;
+  std::array<uint32_t, 2048> known_{};
+};
+
 // Each segment has a key of its own, so sampling the survivors alone, after cropping and dropping,
 // gives what sampling the whole tile first would have given.
-void sample_points(Selection& element, const SampleOptions::Points& options, uint64_t key,
-                   size_t tile) {
+void sample_points(Selection& element, Quotas& quotas, uint64_t key, size_t tile) {
   const Nodes& segments = element.rows(1);
   const Csr children = element.source().children(1).take(segments);
   const Nodes pointers(children.pointers);
   // take() made this copy, so the draws may reorder it and pack the winners at its front.
   Nodes members(children.columns[0].values);
 
-  std::unordered_map<uint32_t, uint32_t> kept_by_size;
-  const auto kept_of = [&](uint32_t size) {
-    const auto [known, is_new] = kept_by_size.try_emplace(size);
-    if (is_new) known->second = points_kept(size, options);
-    return known->second;
-  };
   std::vector<Node*> partners;
   const Nodes kept_pointers = Nodes::filled(segments.size() + 1, 0);
   Node* out = members.begin();
   for (size_t i = 0; i < segments.size(); ++i) {
     Node* const own = members.begin() + pointers[i];
     const uint32_t size = pointers[i + 1] - pointers[i];
-    const uint32_t count = size <= options.n_min ? size : kept_of(size);
+    const uint32_t count = quotas.of(size);
     if (count < size) {
       Random random(make_key(key, kPoints, tile, segments[i]));
       // Drawn first, so that no swap has to wait to learn where the last one wrote.
       partners.resize(count);
       for (uint32_t j = 0; j < count; ++j) partners[j] = own + j + random.below(size - j);
-      for (uint32_t j = 0; j < count; ++j) std::swap(own[j], *partners[j]);
+      for (uint32_t j = 0; j < count; ++j) out[j] = std::exchange(*partners[j], own[j]);
+    } else if (out != own) {
+      std::copy(own, own + count, out);
     }
-    out = out == own ? own + count : std::copy(own, own + count, out);
+    out += count;
     kept_pointers[i + 1] = static_cast<Node>(out - members.begin());
   }
   members.truncate(out - members.begin());
@@ -214,11 +228,11 @@ std::vector<Nodes> starting_nodes(std::span<const Tile> tiles, size_t tile,
   const size_t total = options.crops->count;
   const size_t count = total / tiles.size() + (tile < total % tiles.size() ? 1 : 0);
   if (count == 0) return {};
-  const Array pos = read_positions(level);
+  const Array coordinates = read_coordinates(level, options.crops->cylinder);
   const Permutation seeds(level.node_count, make_key(key, kSeeds, tile));
   std::vector<Nodes> crops(count);
   for (size_t i = 0; i < count; ++i) {
-    crops[i] = crop_around(pos, seeds[i % level.node_count], *options.crops);
+    crops[i] = crop_around(coordinates, seeds[i % level.node_count], *options.crops);
   }
   return crops;
 }
@@ -255,6 +269,7 @@ void SampleOptions::validate() const {
 }
 
 uint32_t points_kept(uint32_t size, const SampleOptions::Points& options) {
+  if (size <= options.n_min) return size;
   const auto n_max = static_cast<float>(options.n_max);
   const auto smooth =
       static_cast<uint32_t>(n_max * portable_tanh(static_cast<float>(size) / n_max));
@@ -280,13 +295,14 @@ Sample sample(std::span<const Tile> tiles, const SampleOptions& options, uint64_
   }
   drop_and_cap(elements, options, key);
 
+  Quotas quotas(options.points.value_or(SampleOptions::Points{}));
   for (std::span<Selection> rest = elements; !rest.empty();) {
     const size_t tile = result.tiles[result.elements.size()];
     const std::span<Selection> own = rest.first(std::ranges::count(result.tiles, tile));
     rest = rest.subspan(own.size());
     for (Selection& element : own) {
       if (options.points) {
-        sample_points(element, *options.points, key, tile);
+        sample_points(element, quotas, key, tile);
       } else if (segments > 0) {
         element.extend_down();
       }

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "clusters/batch.h"
 #include "clusters/fixtures.h"
+#include "clusters/internal/numbers.h"
 #include "clusters/sampling.h"
 #include "clusters/synthetic.h"
 #include "clusters/writer.h"
@@ -79,6 +80,18 @@ TEST_F(MappedTiles, AResultDoesNotChangeWithItsFile) {
   use_tile(file, {}, [&](const Tile& tile) { loaded = tile.load(); });
   fs::resize_file(file.path, 0);
   EXPECT_TRUE(same(loaded, whole));
+}
+
+TEST_F(MappedTiles, EdgesThatChangeAfterTheirFirstCheckAreCheckedAgain) {
+  use_tile(file, {}, [&](const Tile& tile) {
+    EXPECT_TRUE(same(select(tile, 1, Slice{.step = 3}), expected));
+    const Array edges = narrowed(whole.level(1).tensors.at("edge_index"));
+    const test::Bytes bytes = test::read_bytes(file.path);
+    const auto found = std::ranges::search(bytes, edges.bytes());
+    ASSERT_FALSE(found.empty());
+    std::fstream(file.path).seekp(found.begin() - bytes.begin()) << std::string(found.size(), 'z');
+    EXPECT_ERROR(select(tile, 1, Slice{.step = 3}), kDamaged, "edge_index' holds");
+  });
 }
 
 TEST_F(MappedTiles, AreKeptPerFileAndOptionsUntilIdleOrOverTheLimit) {

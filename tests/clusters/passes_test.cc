@@ -63,25 +63,60 @@ TEST_P(Passes, SeeOneValueOutOfLineWhereverItIs) {
   }
 }
 
-TEST_P(Passes, ListTheRowsOfRunsThatAreMostlyOneLong) {
-  for (const uint64_t rarity : {1, 3, 50, 1'000'000}) {
+TEST_P(Passes, MeasureAndListRunsThatAreMostlyOneLong) {
+  for (const auto& [rarity, longest] :
+       {std::pair{1, 2}, {1, 40}, {3, 2}, {50, 2}, {50, 40}, {1'000'000, 2}}) {
     Ints bounds;
     Ints rows;
+    Ints owners;
+    Ints pointers = {0};
     for (const int64_t first : draw(2'001, 100'000)) {
-      const auto length = static_cast<int64_t>(random.below(rarity) == 0 ? random.below(3) : 1);
+      const auto length = static_cast<int64_t>(random.below(rarity) == 0 ? random.below(longest + 1) : 1);
       bounds.insert(bounds.end(), {first, first + length});
       for (int64_t i = 0; i < length; ++i) rows.push_back(first + i);
+      owners.resize(rows.size(), std::ssize(pointers) - 1);
+      pointers.push_back(std::ssize(rows));
     }
-    EXPECT_EQ(values_of(rows_of_runs(Nodes(ints(bounds)), rows.size()).array()), rows) << rarity;
+    const Nodes pairs(ints(bounds));
+    EXPECT_EQ(values_of(rows_of_runs(pairs, rows.size()).array()), rows) << rarity;
+    const Runs runs = measure_runs(pairs, std::ranges::max(bounds)).value_or(Runs());
+    ASSERT_EQ(runs.total, rows.size()) << rarity;
+    EXPECT_EQ(values_of(runs.pointers.array()), pointers) << rarity;
+    EXPECT_EQ(values_of(owners_of(runs.pointers).array()), owners) << rarity;
   }
+}
+
+TEST_P(Passes, RefuseOneBadRunWhereverItIs) {
+  constexpr Node kLimit = 2'006;
+  for (const size_t place : {0, 14, 64, 1'984, 2'004}) {
+    for (const auto& [start, stop] : {std::pair{5, 4},
+                                      {-1, 0},
+                                      {-3, -2},
+                                      {kLimit, kLimit + 1},
+                                      {INT32_MAX, INT32_MIN}}) {
+      const Nodes bounds = Nodes::iota(kLimit);
+      ASSERT_TRUE(measure_runs(bounds, kLimit));
+      bounds[place] = start;
+      bounds[place + 1] = stop;
+      EXPECT_FALSE(measure_runs(bounds, kLimit)) << place << ": " << start;
+    }
+  }
+}
+
+TEST_P(Passes, CountRunsPastWhatAPointerHolds) {
+  const Nodes bounds = Nodes::filled(2'000, 0);
+  for (size_t i = 1; i < bounds.size(); i += 2) bounds[i] = 1 << 30;
+  EXPECT_EQ(measure_runs(bounds, 1 << 30).value_or(Runs()).total, uint64_t{1'000} << 30);
 }
 
 TEST_P(Passes, KeepTheEdgesBetweenChosenNodesInAnyOrderOfEdges) {
   constexpr size_t kNodes = 5'000;
   for (const size_t edges : {700, 40'003}) {
-    for (const bool is_sorted : {false, true}) {
+    // Listed by source within stretches of this length. The middle one is a block of the reader's.
+    for (const size_t stretch : {1, 16'384, 50'000}) {
       Ints ends = draw(2 * edges, kNodes);
-      if (is_sorted) std::ranges::sort(std::span(ends).first(edges));
+      for (size_t first = 0; first < edges; first += stretch)
+        std::ranges::sort(std::span(ends).subspan(first, std::min(stretch, edges - first)));
       const Level level{.node_count = kNodes, .tensors = {{"edge_index", ints(ends, {2, edges})}}};
 
       const Permutation order(kNodes, edges);
@@ -99,8 +134,9 @@ TEST_P(Passes, KeepTheEdgesBetweenChosenNodesInAnyOrderOfEdges) {
         }
       }
       ASSERT_FALSE(expected.empty());
-      EXPECT_EQ(values_of(select(Tile(Nag{.levels = {level}}), 0, chosen), "0/edge_index"),
-                expected);
+      const Tile tile(Nag{.levels = {level}});
+      for (const char* use : {"first", "later"})
+        EXPECT_EQ(values_of(select(tile, 0, chosen), "0/edge_index"), expected) << use;
     }
   }
 }

@@ -64,16 +64,13 @@ void check_ends(const CsrSource& source) {
   check_ends(source, ends[0], ends[1]);
 }
 
-// Where each group starts and ends, in pairs.
-Nodes read_bounds(const CsrSource& source, const Nodes& groups, bool ascending) {
-  Nodes bounds = as_pointers(source, source.pointers.take_pairs(groups));
-  check_ends(source);
-  // In ascending groups the gaps are checked too, so that they cannot overlap.
-  if (ascending && is_ascending(bounds)) return bounds;
-  for (size_t i = 1; i < bounds.size(); i += ascending ? 1 : 2) {
-    if (bounds[i] < bounds[i - 1]) fail_decrease(source, groups[i / 2] + i % 2);
-  }
-  return bounds;
+// For `bounds` that are known to be faulty. They say where each group starts and ends, in pairs.
+[[noreturn]] void fail_bounds(const CsrSource& source, const Nodes& groups, const Nodes& bounds,
+                              bool ascending) {
+  as_pointers(source, bounds.array());
+  size_t i = 1;
+  while (bounds[i] >= bounds[i - 1]) i += ascending ? 1 : 2;
+  fail_decrease(source, groups[i / 2] + i % 2);
 }
 
 void check_growth(const CsrSource& source, uint64_t items) {
@@ -86,31 +83,25 @@ void check_growth(const CsrSource& source, uint64_t items) {
   }
 }
 
-// Of `count` groups, from their pairs of bounds.
-Nodes pointers_of(const CsrSource& source, const Node* bounds, size_t count) {
-  Nodes pointers(count + 1);
-  uint64_t total = 0;
-  pointers[0] = 0;
-  for (size_t i = 0; i < count; ++i) {
-    total += bounds[2 * i + 1] - bounds[2 * i];
-    pointers[i + 1] = static_cast<Node>(total);
-  }
-  check_growth(source, total);
-  return pointers;
-}
-
 std::vector<Csr> take_groups(const CsrSource& source, const Nodes& groups,
                              std::span<const size_t> counts, bool ascending) {
-  const Nodes bounds = read_bounds(source, groups, ascending);
+  const Array stored = source.pointers.take_pairs(groups);
+  // What needs no conversion is checked as it is measured.
+  const Nodes bounds = stored.dtype() == DType::kInt32 ? Nodes(stored) : as_pointers(source, stored);
+  check_ends(source);
   std::vector<Csr> parts;
   std::vector<size_t> starts = {0};  // of each part's items
-  const Node* pairs = bounds.begin();
+  std::span<const Node> rest = bounds;
   for (const size_t count : counts) {
-    const Nodes pointers = pointers_of(source, pairs, count);
-    pairs += 2 * count;
-    parts.push_back({.kind = source.kind, .pointers = pointers.array(), .width = source.width});
-    starts.push_back(starts.back() + pointers[count]);
+    const std::optional<Runs> runs = measure_runs(rest.first(2 * count), source.item_count());
+    if (!runs) fail_bounds(source, groups, bounds, ascending);
+    check_growth(source, runs->total);
+    rest = rest.subspan(2 * count);
+    parts.push_back({.kind = source.kind, .pointers = runs->pointers.array(), .width = source.width});
+    starts.push_back(starts.back() + runs->total);
   }
+  // In ascending groups the gaps are checked too, so that they cannot overlap.
+  if (ascending && !is_ascending(bounds)) fail_bounds(source, groups, bounds, ascending);
 
   const size_t total = starts.back();
   const bool are_long = total >= kLongRun * groups.size();

@@ -1,8 +1,7 @@
 #include "clusters/internal/edges.h"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
+#include <numeric>
 
 #include "clusters/internal/loops.h"
 
@@ -11,7 +10,11 @@ namespace {
 
 // Few enough to stay in cache from being read to being looked up.
 constexpr size_t kBlockEdges = 16384;
-constexpr size_t kGroupEdges = 8;
+
+struct Ends {
+  Source sources;
+  Source targets;
+};
 
 struct Edges {
   Nodes rows;
@@ -19,71 +22,69 @@ struct Edges {
   Nodes targets;
 };
 
-// A byte for each node, and some more, so that a word can be read from any node on.
-class Marks {
- public:
-  explicit Marks(size_t node_count) : bytes_(node_count + sizeof(uint64_t)) {}
-
-  void set(Node node) { bytes_[node] = 1; }
-  uint8_t operator[](Node node) const { return bytes_[node]; }
-
-  bool may_have_any(Node first, Node last) const {
-    static_assert(std::endian::native == std::endian::little);
-    uint64_t word = 0;
-    std::memcpy(&word, &bytes_[first], sizeof(word));
-    const int unwanted = 7 - (last - first);
-    return unwanted < 0 || word << (8 * unwanted) != 0;
-  }
-
- private:
-  std::vector<uint8_t> bytes_;
-};
-
-// The positions of the edges that have both ends marked.
-Nodes find_marked(const Nodes& sources, const Nodes& targets, const Marks& marks) {
-  Nodes found(sources.size());
-  size_t count = 0;
-  const auto look_at = [&](size_t first, size_t edges) {
-    for (size_t i = first; i < first + edges; ++i) {
-      found[count] = static_cast<Node>(i);
-      count += marks[sources[i]] & marks[targets[i]];
-    }
-  };
-  // Files usually list edges by source, and then a group's first and last can rule all of it out.
-  const size_t groups = is_ascending(sources) ? sources.size() / kGroupEdges : 0;
-  for_each_where(
-      groups,
-      [&](size_t group) {
-        const Node* const first = sources.begin() + group * kGroupEdges;
-        return marks.may_have_any(first[0], first[kGroupEdges - 1]);
-      },
-      [&](size_t group) { look_at(group * kGroupEdges, kGroupEdges); });
-  look_at(groups * kGroupEdges, sources.size() - groups * kGroupEdges);
-  found.truncate(count);
-  return found;
+Nodes checked(const Array& ends, const LevelSource& level) {
+  check_range(ends, level.node_count, level.edges->place());
+  return Nodes(ends);
 }
 
-// All of the level's edges are checked.
-Edges edges_between(const LevelSource& level, const Marks& marks) {
-  const std::array ends = {level.edges->row(0), level.edges->row(1)};
-  const size_t total = level.edge_count();
-  // Most of their pages are never touched.
-  Edges edges{Nodes(total), Nodes(total), Nodes(total)};
-  size_t count = 0;
-  for (size_t first = 0; first < total; first += kBlockEdges) {
-    const auto read = [&](const Source& end) {
-      const Array block = end.read(first, std::min(kBlockEdges, total - first));
-      check_range(block, level.node_count, end.place());
-      return Nodes(block);
-    };
-    const Nodes sources = read(ends[0]);
-    const Nodes targets = read(ends[1]);
-    for (const Node i : find_marked(sources, targets, marks)) {
-      edges.rows[count] = static_cast<Node>(first) + i;
-      edges.sources[count] = sources[i];
-      edges.targets[count++] = targets[i];
-    }
+// Calls `visit(first_row, sources, targets)` until it returns false. Returns whether it never did.
+bool for_each_block(const LevelSource& level, const Ends& ends, const auto& visit) {
+  for (size_t first = 0; first < level.edge_count(); first += kBlockEdges) {
+    const size_t count = std::min(kBlockEdges, level.edge_count() - first);
+    const Nodes sources = checked(ends.sources.read(first, count), level);
+    if (!visit(static_cast<Node>(first), sources, checked(ends.targets.read(first, count), level)))
+      return false;
   }
+  return true;
+}
+
+// Null unless the edges are listed by source, as Superpoint Transformer does.
+std::shared_ptr<const Nodes> find_starts(const LevelSource& level, const Ends& ends) {
+  if (std::shared_ptr<const Nodes> known = *level.edge_starts) return known;
+  const auto starts = std::make_shared<const Nodes>(Nodes::filled(level.node_count + 1, 0));
+  Node* const stops = starts->begin() + 1;
+  Node latest = 0;
+  const auto note_stops = [&](Node row, const Nodes& sources, const Nodes& /*targets*/) {
+    if (sources[0] < latest || !is_ascending(sources)) return false;
+    for (const Node source : sources) stops[source] = ++row;
+    latest = sources[sources.size() - 1];
+    return true;
+  };
+  if (!for_each_block(level, ends, note_stops)) return nullptr;
+  // A node without edges stops where the one before it does.
+  std::inclusive_scan(starts->begin(), starts->end(), starts->begin(), std::ranges::max);
+  *level.edge_starts = starts;
+  return starts;
+}
+
+Edges edges_from(const LevelSource& level, const Ends& ends, const Nodes& starts,
+                 const Nodes& nodes) {
+  const Nodes ascending = is_ascending(nodes) ? nodes : renumber(nodes).distinct;
+  const Nodes bounds(Source(starts.array(), "").take_pairs(ascending));
+  const Runs runs = measure_runs(bounds, level.edge_count()).value();
+  return {rows_of_runs(bounds, runs.total), gather(ascending, owners_of(runs.pointers)),
+          checked(ends.targets.take_runs(bounds, runs.total), level)};
+}
+
+// Those with both ends in some list, in one pass over all.
+Edges edges_among(const LevelSource& level, const Ends& ends, std::span<const Nodes> lists) {
+  std::vector<uint8_t> is_listed(level.node_count);
+  for (const Nodes& nodes : lists) {
+    for (const Node node : nodes) is_listed[node] = 1;
+  }
+  // Most of their pages are never touched.
+  Edges edges{Nodes(level.edge_count()), Nodes(level.edge_count()), Nodes(level.edge_count())};
+  size_t count = 0;
+  for_each_block(level, ends, [&](Node first, const Nodes& sources, const Nodes& targets) {
+    for_each_where(
+        sources.size(), [&](size_t i) { return (is_listed[sources[i]] & is_listed[targets[i]]) != 0; },
+        [&](size_t i) {
+          edges.rows[count] = first + static_cast<Node>(i);
+          edges.sources[count] = sources[i];
+          edges.targets[count++] = targets[i];
+        });
+    return true;
+  });
   for (Nodes* list : {&edges.rows, &edges.sources, &edges.targets}) list->truncate(count);
   return edges;
 }
@@ -92,12 +93,10 @@ Edges edges_between(const LevelSource& level, const Marks& marks) {
 KeptEdges keep_edges(const Edges& edges, const Nodes& numbers) {
   Nodes staying(edges.rows.size());
   size_t count = 0;
-  for_each_where(
-      staying.size(), [&](size_t i) { return numbers[edges.sources[i]] >= 0; },
-      [&](size_t i) {
-        staying[count] = static_cast<Node>(i);
-        count += numbers[edges.targets[i]] >= 0;
-      });
+  for (size_t i = 0; i < staying.size(); ++i) {
+    staying[count] = static_cast<Node>(i);
+    count += (numbers[edges.sources[i]] | numbers[edges.targets[i]]) >= 0;
+  }
   staying.truncate(count);
 
   const Nodes ends(Array::of<Node>({2, count}));
@@ -111,17 +110,15 @@ KeptEdges keep_edges(const Edges& edges, const Nodes& numbers) {
 }  // namespace
 
 std::vector<KeptEdges> edges_within(const LevelSource& level, std::span<const Nodes> lists) {
-  Marks listed(level.node_count);
-  for (const Nodes& nodes : lists) {
-    for (const Node node : nodes) listed.set(node);
-  }
-  const Edges candidates = edges_between(level, listed);
+  const Ends ends{level.edges->row(0), level.edges->row(1)};
+  const std::shared_ptr<const Nodes> starts = find_starts(level, ends);
+  const Edges among_all = starts ? Edges() : edges_among(level, ends, lists);
 
   std::vector<KeptEdges> kept;
   const Nodes numbers = Nodes::filled(level.node_count, -1);
   for (const Nodes& nodes : lists) {
     for (size_t i = 0; i < nodes.size(); ++i) numbers[nodes[i]] = static_cast<Node>(i);
-    kept.push_back(keep_edges(candidates, numbers));
+    kept.push_back(keep_edges(starts ? edges_from(level, ends, *starts, nodes) : among_all, numbers));
     for (const Node node : nodes) numbers[node] = -1;
   }
   return kept;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +38,10 @@ struct LevelSource {
   std::optional<Source> edges;
   // Set by preload(): where each node is in the per-node tensors and the containers, links apart.
   std::optional<Nodes> stored_at;
+  // Where each node's edges start, and the last one's end. It is set once all edges have been seen
+  // to be sound and listed by source. Copies share it.
+  using EdgeStarts = std::atomic<std::shared_ptr<const Nodes>>;
+  std::shared_ptr<EdgeStarts> edge_starts = std::make_shared<EdgeStarts>();
 
   bool is_link(const std::string& container_key) const;
   size_t edge_count() const { return edges->shape()[1]; }

@@ -16,6 +16,11 @@ namespace {
 // Past this many bitmap words per value, clearing and scanning the bitmap costs more than a sort.
 constexpr size_t kMaxWordsPerValue = 16;
 
+// Most groups of a histogram have one item, and a stretch of those needs no loop for each.
+constexpr size_t kStretch = 32;
+// Writing so many at a time, past a group's end, costs less than a loop of the group's own length.
+constexpr Node kBurst = 16;
+
 // With no early exit the loop is vectorized.
 bool rises_by(Node least, const Nodes& nodes) {
   return run_loop(nodes.size(), [least, list = std::span<const Node>(nodes)] {
@@ -43,27 +48,21 @@ Renumbering renumber_by_bitmap(const Nodes& values, size_t word_count) {
   std::vector<uint64_t> present(word_count);
   for (const uint32_t value : values) present[value / 64] |= uint64_t{1} << (value % 64);
 
-  // Writing some past a word's last bit costs less than a branch on each.
-  constexpr size_t kBurst = 6;
-  constexpr uint64_t kLastBit = uint64_t{1} << 63;
-  Renumbering result{Nodes(std::min(values.size(), 64 * word_count) + kBurst),
-                     Nodes(values.size())};
   const Nodes before(word_count);
   Node count = 0;
   for (size_t word = 0; word < word_count; ++word) {
-    Node* out = result.distinct.begin() + count;
     before[word] = count;
     count += std::popcount(present[word]);
-    for (uint64_t bits = present[word]; bits != 0;) {
-      for (size_t i = 0; i < kBurst; ++i, bits &= bits - 1)
-        *out++ = static_cast<Node>(64 * word + std::countr_zero(bits | kLastBit));
-    }
   }
-  result.distinct.truncate(count);
-  std::ranges::transform(values, result.positions.begin(), [&](uint32_t value) {
+  // Filling brings it into the cache faster than scattered stores do.
+  Renumbering result{Nodes::filled(count, 0), Nodes(values.size())};
+  for (size_t i = 0; i < values.size(); ++i) {
+    const uint32_t value = values[i];
     const uint64_t below = (uint64_t{1} << (value % 64)) - 1;
-    return before[value / 64] + std::popcount(present[value / 64] & below);
-  });
+    const Node position = before[value / 64] + std::popcount(present[value / 64] & below);
+    result.positions[i] = position;
+    result.distinct[position] = static_cast<Node>(value);
+  }
   return result;
 }
 
@@ -116,10 +115,54 @@ Nodes gather(const Nodes& values, const Nodes& positions) {
 bool is_ascending(const Nodes& nodes) { return rises_by(0, nodes); }
 bool is_strictly_ascending(const Nodes& nodes) { return rises_by(1, nodes); }
 
+std::optional<Runs> measure_runs(std::span<const Node> bounds, size_t limit) {
+  Runs runs{Nodes(bounds.size() / 2 + 1)};
+  runs.pointers[0] = 0;
+  // Unsigned, so that a negative bound is a large one.
+  const std::span pairs(reinterpret_cast<const uint32_t*>(bounds.data()), bounds.size());
+  const bool are_sound = run_loop(pairs.size(), [&, most = static_cast<uint32_t>(limit)] {
+    uint64_t total = 0;
+    uint32_t faults = 0;
+    for (size_t first = 0; first < pairs.size(); first += 2 * kStretch) {
+      Node* __restrict out = runs.pointers.begin() + 1 + first / 2;
+      const std::span stretch = pairs.subspan(first, std::min(2 * kStretch, pairs.size() - first));
+      const auto count = static_cast<uint32_t>(stretch.size() / 2);
+      uint32_t others = 0;
+      for (size_t i = 0; i < count; ++i) {
+        const uint32_t start = stretch[2 * i];
+        const uint32_t stop = stretch[2 * i + 1];
+        faults |= (start > stop ? 1 : 0) | (stop > most ? 1 : 0);
+        others |= (stop - start) ^ 1;
+        out[i] = static_cast<Node>(static_cast<uint32_t>(total) + static_cast<uint32_t>(i) + 1);
+      }
+      if (others == 0) {
+        total += count;
+        continue;
+      }
+      for (size_t i = 0; i < count; ++i)
+        out[i] = static_cast<Node>(total += stretch[2 * i + 1] - stretch[2 * i]);
+    }
+    runs.total = total;
+    return faults == 0;
+  });
+  return are_sound ? std::optional(std::move(runs)) : std::nullopt;
+}
+
+Nodes owners_of(const Nodes& pointers) {
+  const Node total = pointers[pointers.size() - 1];
+  Nodes owners(static_cast<size_t>(total) + kBurst);
+  run_loop(total, [out = owners.begin(), starts = std::span<const Node>(pointers)] {
+    for (size_t group = 0; group + 1 < starts.size(); ++group) {
+      for (Node at = starts[group], stop = starts[group + 1]; at < stop; at += kBurst)
+        std::fill_n(out + at, kBurst, static_cast<Node>(group));
+    }
+  });
+  owners.truncate(total);
+  return owners;
+}
+
 Nodes rows_of_runs(const Nodes& bounds, size_t count) {
-  // Most groups of a histogram have one item, and a stretch of those needs no loop for each.
-  constexpr size_t kStretch = 32;
-  Nodes rows(count + kStretch);
+  Nodes rows(count + kStretch + kBurst);
   run_loop(count, [row = rows.begin(), pairs = std::span<const Node>(bounds)] {
     Node* __restrict out = row;
     for (size_t first = 0; first < pairs.size(); first += 2 * kStretch) {
@@ -136,8 +179,10 @@ Nodes rows_of_runs(const Nodes& bounds, size_t count) {
       }
       for (size_t i = 0; i < runs; ++i) {
         const Node length = stretch[2 * i + 1] - stretch[2 * i];
-        *out = stretch[2 * i];
-        if (length > 1) std::iota(out, out + length, stretch[2 * i]);
+        for (Node at = 0; at < length; at += kBurst) {
+          const Node next = stretch[2 * i] + at;
+          for (Node j = 0; j < kBurst; ++j) out[at + j] = next + j;
+        }
         out += length;
       }
     }
@@ -168,7 +213,7 @@ Link link_up(const Nodes& parents, size_t parent_count) {
 Descent link_down(const Csr& cluster, const std::string& place) {
   auto [points, members] = renumber(Nodes(cluster.columns[0].values));
   if (points.size() != members.size()) fail_repeated(place);
-  Link link{Nodes(cluster.pointers), members, Nodes(members.size())};
+  Link link{Nodes(cluster.pointers), members, Nodes::filled(members.size(), 0)};
   scatter_parents(link.pointers, link.members, link.parents);
   return {std::move(link), std::move(points)};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -44,6 +45,17 @@ Nodes gather(const Nodes& values, const Nodes& positions);
 // No node may be negative.
 bool is_ascending(const Nodes& nodes);
 bool is_strictly_ascending(const Nodes& nodes);
+
+struct Runs {
+  Nodes pointers;  // of the runs when they are put end to end; they wrap if the total is too large
+  uint64_t total = 0;
+};
+
+// Each pair of `bounds` is a run. None if one is reversed, or not within 0 to `limit`.
+std::optional<Runs> measure_runs(std::span<const Node> bounds, size_t limit);
+
+// The group of each item.
+Nodes owners_of(const Nodes& pointers);
 
 // For each pair of `bounds`, the numbers from the first up to the second: `count` in all.
 Nodes rows_of_runs(const Nodes& bounds, size_t count);

@@ -49,12 +49,7 @@ void Selection::extend_down() {
 }
 
 void Selection::extend_down(const Nodes& pointers, const Nodes& rows) {
-  const Nodes parents(rows.size());
-  for (size_t parent = 0; parent + 1 < pointers.size(); ++parent) {
-    std::fill(parents.begin() + pointers[parent], parents.begin() + pointers[parent + 1],
-              static_cast<Node>(parent));
-  }
-  links_[floor_] = {pointers, Nodes::iota(rows.size()), parents};
+  links_[floor_] = {pointers, Nodes::iota(rows.size()), owners_of(pointers)};
   rows_[--floor_] = rows;
 }
 
