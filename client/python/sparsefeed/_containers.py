@@ -234,12 +234,13 @@ class ClusterBatch(Cluster):
 
 
 def from_arrays(parts: Mapping[str, NDArray[Any]]) -> Container:
-    """The names tell the kind, as clusters.proto lists them."""
+    """From a server. The names tell the kind, as clusters.proto lists them."""
     pointers, sizes = parts["pointers"], parts.get("sizes")
     if "points" in parts:
-        if sizes is None:
-            return Cluster(pointers, parts["points"])
-        return ClusterBatch(pointers, parts["points"], sizes)
+        # The server has made the constructors' checks.
+        cluster = object.__new__(Cluster if sizes is None else ClusterBatch)
+        cluster.pointers, cluster.points, cluster.sizes = pointers, parts["points"], sizes
+        return cluster
     if "obj" in parts:
         return InstanceData(pointers, parts["obj"], parts["count"], parts["y"], sizes)
     if "columns" in parts:

@@ -1,7 +1,7 @@
 """What the frames of a call mean, whichever way they came."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,14 +16,15 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 _DATA_TAG = 0x0A  # how a Frame with `data` starts
 
+_dtype = cache(np.dtype)
+
 
 class Cursor(NamedTuple):
     window: int
     offset: int
 
 
-@dataclass(frozen=True)
-class RawBatch:
+class RawBatch(NamedTuple):
     arrays: Arrays
     items: int
     next: Cursor
@@ -63,7 +64,7 @@ class FrameReader:
         while filled < header.size:
             filled += self._copy_piece(next(self._messages, b""), data[filled:])
         arrays: Arrays = {
-            array.name: np.ndarray(array.shape[:], array.dtype, data, array.offset)
+            array.name: np.ndarray(array.shape[:], _dtype(array.dtype), data, array.offset)
             for array in header.arrays
         }
         return RawBatch(arrays, header.items, Cursor(header.next.window, header.next.offset))

@@ -1,8 +1,7 @@
 """From keyword arguments to protobuf, with errors that name the argument."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from google.protobuf.message import Message
@@ -26,32 +25,30 @@ T = TypeVar("T")
 _COMPLAINTS = (TypeError, ValueError, OverflowError)
 
 
-@contextmanager
-def argument(name: str, value: object) -> Iterator[None]:
+class argument:  # noqa: N801 - as contextlib names its own
     """Turns their complaints about a value into ours."""
-    try:
-        yield
-    except _COMPLAINTS as complaint:
-        raise _blame(name, value, complaint) from None
+
+    def __init__(self, name: str, value: object) -> None:
+        self._name = name
+        self._value = value
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, _COMPLAINTS) and not isinstance(error, InvalidArgumentError):
+            raise InvalidArgumentError(f"{self._name} cannot be {self._value!r:.80}: {error}") from None
 
 
 def message(kind: type[M], **fields: Any) -> M:
     """A field that is None stays unset."""
-    result = kind()
-    for name, value in fields.items():
-        if value is None:
-            continue
-        try:  # `argument` would cost more than the rest
-            result.MergeFrom(kind(**{name: value}))
-        except _COMPLAINTS as complaint:
-            raise _blame(name, value, complaint) from None
-    return result
-
-
-def _blame(name: str, value: object, complaint: Exception) -> InvalidArgumentError:
-    if isinstance(complaint, InvalidArgumentError):
-        return complaint
-    return InvalidArgumentError(f"{name} cannot be {value!r:.80}: {complaint}")
+    try:
+        return kind(**fields)
+    except _COMPLAINTS:
+        for name, value in fields.items():
+            with argument(name, value):
+                kind(**{name: value})
+        raise
 
 
 def choice(name: str, value: str, options: Mapping[str, T]) -> T:
