@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <utility>
 
 #include "base/error.h"
 #include "base/random.h"
@@ -147,23 +146,20 @@ void sample_points(Selection& element, Quotas& quotas, uint64_t key, size_t tile
   // take() made this copy, so the draws may reorder it and pack the winners at its front.
   Nodes members(children.columns[0].values);
 
-  std::vector<Node*> partners;
   const Nodes kept_pointers = Nodes::filled(segments.size() + 1, 0);
   Node* out = members.begin();
   for (size_t i = 0; i < segments.size(); ++i) {
     Node* const own = members.begin() + pointers[i];
     const uint32_t size = pointers[i + 1] - pointers[i];
     const uint32_t count = quotas.of(size);
-    if (count < size) {
+    // The draws name those that stay, or else those that go if they are fewer.
+    const uint32_t draws = std::min(count, size - count);
+    if (draws != 0) {
       Random random(make_key(key, kPoints, tile, segments[i]));
-      // Drawn first, so that no swap has to wait to learn where the last one wrote.
-      partners.resize(count);
-      for (uint32_t j = 0; j < count; ++j) partners[j] = own + j + random.below(size - j);
-      for (uint32_t j = 0; j < count; ++j) out[j] = std::exchange(*partners[j], own[j]);
-    } else if (out != own) {
-      std::copy(own, own + count, out);
+      for (uint32_t j = 0; j < draws; ++j) std::swap(own[j], own[j + random.below(size - j)]);
     }
-    out += count;
+    const Node* const staying = draws == count ? own : own + draws;
+    out = out == staying ? out + count : std::copy(staying, staying + count, out);
     kept_pointers[i + 1] = static_cast<Node>(out - members.begin());
   }
   members.truncate(out - members.begin());

@@ -164,7 +164,7 @@ TEST(Sampling, TheDrawsNeverChange) {
   const Nag nag = batch(sample(tiles, kTraining, 42).elements);
   uint64_t signature = 0;
   for (const int64_t id : values_of(nag, "0/node_id")) signature = make_key(signature, id);
-  EXPECT_EQ(signature, 10204322365106460378U);
+  EXPECT_EQ(signature, 16063428208044324541U);
 }
 
 }  // namespace

@@ -51,6 +51,18 @@ def test_clusters_match_the_model(client, tiles, weights, options, part, width):
     assert items == list(islice(model.mixed(each, weights), 1500))
 
 
+def test_the_points_that_are_drawn_match_the_model(client, tmp_path):
+    run("sample", tmp_path, "--games", 0, "--tiles", 1, "--tile-points", 4000)
+    (path,) = tmp_path.iterdir()
+    segments = members_of(client.load_cluster(path, level=1, update_sub=False)[0])
+    sample_key = next(model.tiles([path], 3))[2]
+    drawn = [model.drawn_points(sample_key, n, each, 8, 40) for n, each in enumerate(segments)]
+    shares = {len(kept) / len(each) for kept, each in zip(drawn, segments, strict=True)}
+    assert {min(int(2 * share), 2) for share in shares} == {0, 1, 2}, "few, most and all stay"
+    (nag,) = next(client.tiles(path, seed=3, sampling=Sampling(points=(8, 40)), node_ids=True))
+    assert nag[0]["node_id"].tolist() == [point for kept in drawn for point in kept]
+
+
 def test_the_signature_has_not_changed(client, tmp_path):
     """A new one means that saved states would resume to other data."""
     run("sample", tmp_path, "--games", 0, "--tiles", 5, "--tile-points", 4000)
@@ -72,7 +84,7 @@ def test_the_signature_has_not_changed(client, tmp_path):
     ):
         record += [(numbers[item[0]], *item[1:-1]) for item in take_items(stream, 9)]
         record.append((stream.state_dict()["window"], stream.state_dict()["offset"]))
-    assert hashlib.sha256(repr(record).encode()).hexdigest()[:16] == "8d6bc16d052a3853"
+    assert hashlib.sha256(repr(record).encode()).hexdigest()[:16] == "464f097caa98b75e"
 
 
 def test_unshuffled_streams_go_as_listed(client, tiles):

@@ -1,10 +1,11 @@
 """docs/cluster-order.md in slow Python. It goes item by item, and knows nothing of windows."""
 
+import math
 from itertools import count
 
 import xxhash
 
-from support.order_model import key, permute
+from support.order_model import G, key, mix, permute
 
 
 def file_id(path):
@@ -59,3 +60,13 @@ def mixed(sources, weights):
 def first_seed(sample_key, segments):
     """The level-1 node around which a tile's first crop is cut."""
     return permute(segments, key(sample_key, 1, 0), 0)
+
+
+def drawn_points(sample_key, segment, members, n_min, n_max):
+    """Those that a segment keeps, in their order."""
+    members, s = list(members), len(members)
+    k = min(s, max(n_min, math.floor(n_max * math.tanh(s / n_max))))
+    for i in range(min(k, s - k)):
+        j = i + (mix(key(sample_key, 4, 0, segment) + (i + 1) * G) * (s - i) >> 64)
+        members[i], members[j] = members[j], members[i]
+    return members[:k] if k <= s - k else members[s - k :]
