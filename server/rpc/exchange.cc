@@ -126,7 +126,8 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
     }
     if (offer_ && offer_->is_taken_up()) return await([this] { move_to_socket(); });
     // Two wires are finished by `end` alone.
-    wire_->send(std::span(frames_).subspan(next_frame_), left_behind_ ? Then::kWait : after_frames_);
+    wire_->send(std::span(frames_).subspan(next_frame_),
+                left_behind_ ? Then::kWait : after_frames_);
   }
 
   void move_to_socket() {

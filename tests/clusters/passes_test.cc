@@ -71,7 +71,8 @@ TEST_P(Passes, MeasureAndListRunsThatAreMostlyOneLong) {
     Ints owners;
     Ints pointers = {0};
     for (const int64_t first : draw(2'001, 100'000)) {
-      const auto length = static_cast<int64_t>(random.below(rarity) == 0 ? random.below(longest + 1) : 1);
+      const auto length =
+          static_cast<int64_t>(random.below(rarity) == 0 ? random.below(longest + 1) : 1);
       bounds.insert(bounds.end(), {first, first + length});
       for (int64_t i = 0; i < length; ++i) rows.push_back(first + i);
       owners.resize(rows.size(), std::ssize(pointers) - 1);
@@ -89,11 +90,8 @@ TEST_P(Passes, MeasureAndListRunsThatAreMostlyOneLong) {
 TEST_P(Passes, RefuseOneBadRunWhereverItIs) {
   constexpr Node kLimit = 2'006;
   for (const size_t place : {0, 14, 64, 1'984, 2'004}) {
-    for (const auto& [start, stop] : {std::pair{5, 4},
-                                      {-1, 0},
-                                      {-3, -2},
-                                      {kLimit, kLimit + 1},
-                                      {INT32_MAX, INT32_MIN}}) {
+    for (const auto& [start, stop] :
+         {std::pair{5, 4}, {-1, 0}, {-3, -2}, {kLimit, kLimit + 1}, {INT32_MAX, INT32_MIN}}) {
       const Nodes bounds = Nodes::iota(kLimit);
       ASSERT_TRUE(measure_runs(bounds, kLimit));
       bounds[place] = start;

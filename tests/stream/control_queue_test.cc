@@ -93,9 +93,8 @@ TEST_F(Control, AfterClosingActionsAreDroppedEvenIfThatPostsMore) {
   const auto held = std::make_shared<int>();
   ControlQueue& closed = *queue;
   closed.close();
-  closed.post([this, loan = std::shared_ptr<void>(nullptr, [&](void*) { closed.post([held] {}); })] {
-    done.push_back(1);
-  });
+  closed.post([this, loan = std::shared_ptr<void>(
+                         nullptr, [&](void*) { closed.post([held] {}); })] { done.push_back(1); });
   closed.answer_summons();
   queue.reset();
   EXPECT_TRUE(done.empty());

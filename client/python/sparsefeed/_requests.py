@@ -37,7 +37,9 @@ class argument:  # noqa: N801 - as contextlib names its own
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, _COMPLAINTS) and not isinstance(error, InvalidArgumentError):
-            raise InvalidArgumentError(f"{self._name} cannot be {self._value!r:.80}: {error}") from None
+            raise InvalidArgumentError(
+                f"{self._name} cannot be {self._value!r:.80}: {error}"
+            ) from None
 
 
 def message(kind: type[M], **fields: Any) -> M:

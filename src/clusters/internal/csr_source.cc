@@ -87,7 +87,8 @@ std::vector<Csr> take_groups(const CsrSource& source, const Nodes& groups,
                              std::span<const size_t> counts, bool ascending) {
   const Array stored = source.pointers.take_pairs(groups);
   // What needs no conversion is checked as it is measured.
-  const Nodes bounds = stored.dtype() == DType::kInt32 ? Nodes(stored) : as_pointers(source, stored);
+  const Nodes bounds =
+      stored.dtype() == DType::kInt32 ? Nodes(stored) : as_pointers(source, stored);
   check_ends(source);
   std::vector<Csr> parts;
   std::vector<size_t> starts = {0};  // of each part's items
@@ -97,7 +98,8 @@ std::vector<Csr> take_groups(const CsrSource& source, const Nodes& groups,
     if (!runs) fail_bounds(source, groups, bounds, ascending);
     check_growth(source, runs->total);
     rest = rest.subspan(2 * count);
-    parts.push_back({.kind = source.kind, .pointers = runs->pointers.array(), .width = source.width});
+    parts.push_back(
+        {.kind = source.kind, .pointers = runs->pointers.array(), .width = source.width});
     starts.push_back(starts.back() + runs->total);
   }
   // In ascending groups the gaps are checked too, so that they cannot overlap.

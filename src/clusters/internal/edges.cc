@@ -77,7 +77,8 @@ Edges edges_among(const LevelSource& level, const Ends& ends, std::span<const No
   size_t count = 0;
   for_each_block(level, ends, [&](Node first, const Nodes& sources, const Nodes& targets) {
     for_each_where(
-        sources.size(), [&](size_t i) { return (is_listed[sources[i]] & is_listed[targets[i]]) != 0; },
+        sources.size(),
+        [&](size_t i) { return (is_listed[sources[i]] & is_listed[targets[i]]) != 0; },
         [&](size_t i) {
           edges.rows[count] = first + static_cast<Node>(i);
           edges.sources[count] = sources[i];
@@ -118,7 +119,8 @@ std::vector<KeptEdges> edges_within(const LevelSource& level, std::span<const No
   const Nodes numbers = Nodes::filled(level.node_count, -1);
   for (const Nodes& nodes : lists) {
     for (size_t i = 0; i < nodes.size(); ++i) numbers[nodes[i]] = static_cast<Node>(i);
-    kept.push_back(keep_edges(starts ? edges_from(level, ends, *starts, nodes) : among_all, numbers));
+    kept.push_back(
+        keep_edges(starts ? edges_from(level, ends, *starts, nodes) : among_all, numbers));
     for (const Node node : nodes) numbers[node] = -1;
   }
   return kept;
