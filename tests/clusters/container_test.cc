@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "clusters/fixtures.h"
 #include "clusters/flatten.h"
+#include "clusters/internal/nodes.h"
 #include "clusters/synthetic.h"
 #include "clusters/writer.h"
 
@@ -93,6 +94,14 @@ TEST(Container, UpdateSubRefusesARepeatedCluster) {
 TEST(Container, RepeatsCannotBlowUpASelection) {
   const Container one_group(synthetic_cluster(100'000, 1, 0));
   EXPECT_ERROR(one_group.select(IndexList(100'000, 0)), kLimit, "repeats groups");
+}
+
+TEST(Container, GroupsThatOverlapAreDamageHoweverLarge) {
+  constexpr Node kItems = 100'000;
+  const Nodes pointers = Nodes::filled(4'000, 0);
+  for (size_t i = 1; i < pointers.size(); i += 2) pointers[i] = kItems;
+  const Container overlapping(make_cluster(pointers.array(), Nodes::iota(kItems).array()));
+  EXPECT_ERROR(overlapping.select(Slice{.step = 2}), kDamaged, "decreases at or before entry 2");
 }
 
 using ContainerFile = FileTest;

@@ -1,6 +1,7 @@
 """One server: the only module that knows gRPC."""
 
 import os
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -155,14 +156,16 @@ class Call:
         self._rpc = rpc
         self._shared = shared
         self._single = single
+        self._lock = threading.RLock()  # so that a memory is not hung up once another call has it
 
     def cancel(self) -> None:
         if forked():
             return
         if self._rpc is not None:
             self._rpc.cancel()
-        if shared := self._shared:
-            shared.hang_up()
+        with self._lock:
+            if self._shared:
+                self._shared.hang_up()
 
     def __iter__(self) -> Iterator[Event]:
         reader = FrameReader(self._messages(), single=self._single)
@@ -189,6 +192,8 @@ class Call:
         try:
             while not (message := self._shared.next_message(self._ping)).startswith(_ENDING_TAG):
                 yield message
+        except _errors.Error:  # from a ping; some are OSErrors too
+            raise
         except OSError as error:
             raise self.connection.translate(grpc.StatusCode.UNAVAILABLE, str(error)) from None
         self._give_back()
@@ -198,7 +203,8 @@ class Call:
 
     def _give_back(self) -> None:
         """Only once it is sure that no more of this call will come on the socket."""
-        shared, self._shared = self._shared, None
+        with self._lock:
+            shared, self._shared = self._shared, None
         if shared:
             self.connection.shared_memories.give_back(shared)
 

@@ -1,7 +1,7 @@
 """From keyword arguments to protobuf, with errors that name the argument."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from google.protobuf.message import Message
@@ -46,11 +46,13 @@ def message(kind: type[M], **fields: Any) -> M:
     """A field that is None stays unset."""
     try:
         return kind(**fields)
-    except _COMPLAINTS:
+    except _COMPLAINTS as complaint:
         for name, value in fields.items():
             with argument(name, value):
                 kind(**{name: value})
-        raise
+        # Only an iterator, which is spent by now, can fail once and then pass.
+        spent = " or ".join(name for name, value in fields.items() if isinstance(value, Iterator))
+        raise InvalidArgumentError(f"{spent} has a bad item: {complaint}") from None
 
 
 def choice(name: str, value: str, options: Mapping[str, T]) -> T:

@@ -18,7 +18,6 @@ from sparsefeed.v1.stream_pb2 import Note, SharedData, SharedMemoryOffer
 _LARGEST_REQUEST = (1 << 20) - 256  # the rest of its Note needs room too
 _SIZE = struct.Struct("<I")
 _CREDENTIALS = struct.Struct("iII")  # process, user and group
-_TIME = struct.Struct("ll")  # seconds and microseconds
 _READ_BYTES = 1 << 16
 _PATIENCE = 1.0
 _MOST_IDLE = 2
@@ -60,11 +59,7 @@ class SharedMemory:
             self._bytes = np.frombuffer(mmap.mmap(files[0], 0, prot=mmap.PROT_READ), np.uint8)
         finally:
             os.close(files[0])
-        # Python's own timeouts would poll before each send and receive.
-        self._socket.settimeout(None)
-        timeout = _TIME.pack(*divmod(max(int(keepalive * 1e6), 1), 1_000_000))
-        for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
-            self._socket.setsockopt(socket.SOL_SOCKET, option, timeout)
+        self._socket.settimeout(keepalive)
 
     def take_up(self, offer: SharedMemoryOffer) -> None:
         """Raises OSError if it is of no more use."""
@@ -113,7 +108,7 @@ class SharedMemory:
         while len(self._received) < size:
             try:
                 more = self._socket.recv(_READ_BYTES)
-            except BlockingIOError:
+            except TimeoutError:
                 on_silence()
                 continue
             if not more:

@@ -96,7 +96,6 @@ std::vector<Csr> take_groups(const CsrSource& source, const Nodes& groups,
   for (const size_t count : counts) {
     const std::optional<Runs> runs = measure_runs(rest.first(2 * count), source.item_count());
     if (!runs) fail_bounds(source, groups, bounds, ascending);
-    check_growth(source, runs->total);
     rest = rest.subspan(2 * count);
     parts.push_back(
         {.kind = source.kind, .pointers = runs->pointers.array(), .width = source.width});
@@ -104,6 +103,7 @@ std::vector<Csr> take_groups(const CsrSource& source, const Nodes& groups,
   }
   // In ascending groups the gaps are checked too, so that they cannot overlap.
   if (ascending && !is_ascending(bounds)) fail_bounds(source, groups, bounds, ascending);
+  for (size_t i = 0; i < parts.size(); ++i) check_growth(source, starts[i + 1] - starts[i]);
 
   const size_t total = starts.back();
   const bool are_long = total >= kLongRun * groups.size();

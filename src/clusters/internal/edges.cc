@@ -38,11 +38,10 @@ bool for_each_block(const LevelSource& level, const Ends& ends, const auto& visi
   return true;
 }
 
-// Null unless the edges are listed by source, as Superpoint Transformer does.
-std::shared_ptr<const Nodes> find_starts(const LevelSource& level, const Ends& ends) {
-  if (std::shared_ptr<const Nodes> known = *level.edge_starts) return known;
-  const auto starts = std::make_shared<const Nodes>(Nodes::filled(level.node_count + 1, 0));
-  Node* const stops = starts->begin() + 1;
+// Empty unless the edges are listed by source, as Superpoint Transformer does.
+Nodes find_starts(const LevelSource& level, const Ends& ends) {
+  const Nodes starts = Nodes::filled(level.node_count + 1, 0);
+  Node* const stops = starts.begin() + 1;
   Node latest = 0;
   const auto note_stops = [&](Node row, const Nodes& sources, const Nodes& /*targets*/) {
     if (sources[0] < latest || !is_ascending(sources)) return false;
@@ -50,10 +49,9 @@ std::shared_ptr<const Nodes> find_starts(const LevelSource& level, const Ends& e
     latest = sources[sources.size() - 1];
     return true;
   };
-  if (!for_each_block(level, ends, note_stops)) return nullptr;
+  if (!for_each_block(level, ends, note_stops)) return {};
   // A node without edges stops where the one before it does.
-  std::inclusive_scan(starts->begin(), starts->end(), starts->begin(), std::ranges::max);
-  *level.edge_starts = starts;
+  std::inclusive_scan(starts.begin(), starts.end(), starts.begin(), std::ranges::max);
   return starts;
 }
 
@@ -112,15 +110,18 @@ KeptEdges keep_edges(const Edges& edges, const Nodes& numbers) {
 
 std::vector<KeptEdges> edges_within(const LevelSource& level, std::span<const Nodes> lists) {
   const Ends ends{level.edges->row(0), level.edges->row(1)};
-  const std::shared_ptr<const Nodes> starts = find_starts(level, ends);
-  const Edges among_all = starts ? Edges() : edges_among(level, ends, lists);
+  std::shared_ptr<const Nodes> starts = *level.edge_starts;
+  if (!starts)
+    *level.edge_starts = starts = std::make_shared<const Nodes>(find_starts(level, ends));
+  const bool is_by_source = !starts->empty();
+  const Edges among_all = is_by_source ? Edges() : edges_among(level, ends, lists);
 
   std::vector<KeptEdges> kept;
   const Nodes numbers = Nodes::filled(level.node_count, -1);
   for (const Nodes& nodes : lists) {
     for (size_t i = 0; i < nodes.size(); ++i) numbers[nodes[i]] = static_cast<Node>(i);
     kept.push_back(
-        keep_edges(starts ? edges_from(level, ends, *starts, nodes) : among_all, numbers));
+        keep_edges(is_by_source ? edges_from(level, ends, *starts, nodes) : among_all, numbers));
     for (const Node node : nodes) numbers[node] = -1;
   }
   return kept;

@@ -12,9 +12,8 @@ struct KeptEdges {
   Array edge_index;  // its ends are positions in the list of nodes
 };
 
-// For each list of distinct nodes, the level's edges that have both ends in it. The first call
-// checks all edges. If they are listed by source, later ones read only those of the nodes in the
-// lists.
+// For each list of distinct nodes, the level's edges that have both ends in it. The first call for
+// a level checks all edges. If they are listed by source, later ones look only at those nodes'.
 std::vector<KeptEdges> edges_within(const LevelSource& level, std::span<const Nodes> lists);
 
 }  // namespace sparsefeed::clusters

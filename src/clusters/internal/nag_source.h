@@ -38,8 +38,8 @@ struct LevelSource {
   std::optional<Source> edges;
   // Set by preload(): where each node is in the per-node tensors and the containers, links apart.
   std::optional<Nodes> stored_at;
-  // Where each node's edges start, and the last one's end. It is set once all edges have been seen
-  // to be sound and listed by source. Copies share it.
+  // Where each node's edges start, and the last one's end. Null until they have been looked at, and
+  // empty unless they are listed by source. Copies share it.
   using EdgeStarts = std::atomic<std::shared_ptr<const Nodes>>;
   std::shared_ptr<EdgeStarts> edge_starts = std::make_shared<EdgeStarts>();
 

@@ -184,6 +184,7 @@ def test_a_part_that_comes_out_empty(client, good):
         ({"output_buckets": 33}, "output_buckets is 33"),
         ({"part": "dev"}, "use train, val or test"),
         ({"part": "val", "split": (1, 1)}, "split must be three sizes"),
+        ({"part": "val", "split": iter([8, 1, "1"])}, "split has a bad item"),
         ({"prefetch": 0}, "prefetch is 0"),
         ({"filter": {"filtered": True}}, "filter must be a sparsefeed.Filter"),
         ({"filter": Filter(pc_y2=float("inf"))}, "pc_y2 is inf"),

@@ -172,6 +172,36 @@ def test_streams_are_the_same_both_ways_also_many_at_once(start_daemon, files):
         assert memories_of(daemon) == 4
 
 
+@pytest.mark.parametrize("batch_size", [64, 8192])  # on the socket itself, and in the memory
+def test_a_paused_stream_outlasts_a_stalled_call(start_daemon, files, raw_call, batch_size):
+    daemon = start_daemon(keepalive=1)
+    settings = SETTINGS | {"batch_size": batch_size}
+    with sparsefeed.connect(daemon.address, reconnect_timeout=0) as client:
+        expected = take(client.positions(files, **settings), 300)
+        stream = client.positions(files, **settings)
+        received = take(stream, 200)
+        stalled = raw_call(daemon)
+        stalled.take_up()
+        stalled.read_with_notes()
+        stalled.call_on_socket("LoadNag", stalled.request)
+        wait_until(lambda: memories_of(daemon) == 1)
+        assert received + take(stream, 100) == expected
+    assert daemon.log().count(f"batches of {batch_size}") == 2
+
+
+def test_streams_may_be_closed_at_any_point_of_the_move(start_daemon, files):
+    with sparsefeed.connect(start_daemon().address, reconnect_timeout=0) as client:
+        expected = take(client.positions(files, **SETTINGS), 3)
+
+        def read(number):
+            with client.positions(files, **SETTINGS) as stream:
+                return take(stream, number % 4) == expected[: number % 4]
+
+        with ThreadPoolExecutor(4) as pool:
+            assert all(pool.map(read, range(120)))
+        wait_until(lambda: status_of(client).bytes_in_use == 0)
+
+
 def test_calls_reuse_a_memory_and_closing_frees_it(start_daemon, tile):
     daemon = start_daemon()
     with sparsefeed.connect(daemon.address) as client:
@@ -181,7 +211,7 @@ def test_calls_reuse_a_memory_and_closing_frees_it(start_daemon, tile):
     assert all(np.array_equal(nag[0]["pos"], POS) for nag in results)
 
 
-def test_a_memory_serves_on_after_a_stream_is_closed_in_mid_batch(start_daemon, tile):
+def test_a_client_serves_on_after_a_stream_is_closed_in_mid_batch(start_daemon, tile):
     with sparsefeed.connect(start_daemon().address) as client:
         for _ in range(5):
             with client.tiles(tile) as stream:
@@ -346,8 +376,9 @@ class TestCallsOnTheSocket:
         daemon = start_daemon()
         with with_memory(daemon, tile, keepalive=0.5) as client:
             daemon.process.send_signal(signal.SIGSTOP)
-            with pytest.raises(sparsefeed.UnavailableError):
+            with pytest.raises(sparsefeed.UnavailableError) as caught:
                 client.describe(tile)
+            assert str(caught.value).count("no sparsefeed server answers") == 1
         daemon.kill()
 
     @pytest.mark.parametrize("then", ["answers", "is left", "is closed", "stops", "dies"])
