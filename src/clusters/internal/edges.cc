@@ -40,7 +40,7 @@ bool for_each_block(const LevelSource& level, const Ends& ends, const auto& visi
 
 // Empty unless the edges are listed by source, as Superpoint Transformer does.
 Nodes find_starts(const LevelSource& level, const Ends& ends) {
-  const Nodes starts = Nodes::filled(level.node_count + 1, 0);
+  Nodes starts = Nodes::filled(level.node_count + 1, 0);
   Node* const stops = starts.begin() + 1;
   Node latest = 0;
   const auto note_stops = [&](Node row, const Nodes& sources, const Nodes& /*targets*/) {
