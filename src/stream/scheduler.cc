@@ -13,6 +13,7 @@
 #include <deque>
 #include <future>
 #include <list>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -161,10 +162,13 @@ class Scheduler::Impl {
     Worker& worker = idle_worker();
     worker.share = share;
     worker.run = run.get();
-    asio::post(worker.thread.context, [this, &worker, run = run, part]() mutable {
+    // It is an idle CPU that is costly to wake. In a busy pool, helping gains nothing.
+    const bool helps = busy_ == 1 && std::ranges::all_of(active_, &Share::idle);
+    asio::post(worker.thread.context, [this, &worker, run = run, part, helps]() mutable {
       const Clock::time_point start = Clock::now();
       Outcome outcome = execute(run->submission.job, part);
-      const ControlQueue::Helper helper;
+      std::optional<ControlQueue::Helper> helper;
+      if (helps) helper.emplace();
       post([this, &worker, run = std::move(run), outcome = std::move(outcome),
             time = Clock::now() - start]() mutable {
         task_done(worker, run, std::move(outcome), time);
