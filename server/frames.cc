@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kAlignment = 16;
 constexpr std::array<uint8_t, kAlignment> kZeros{};
 
-std::vector<Frame> just(const v1::Frame& frame) { return {{.head = frame.SerializeAsString()}}; }
+Frame serialized(const v1::Frame& frame) { return {.head = frame.SerializeAsString()}; }
 
 // Cuts a run of byte spans into `data` messages.
 class DataFrames {
@@ -67,7 +67,7 @@ std::vector<Frame> to_frames(const stream::event::Opened& event, v1::Opened open
   if (event.outline.uniform) opened.set_uniform_window_size(event.outline.items);
   v1::Frame frame;
   *frame.mutable_opened() = std::move(opened);
-  return just(frame);
+  return {serialized(frame)};
 }
 
 std::vector<Frame> to_frames(const stream::event::Warning& event) {
@@ -78,13 +78,13 @@ std::vector<Frame> to_frames(const stream::event::Warning& event) {
     warning.mutable_damage()->set_file(presentable(event.damage->file));
     warning.mutable_damage()->set_offset(event.damage->offset);
   }
-  return just(frame);
+  return {serialized(frame)};
 }
 
 std::vector<Frame> to_frames(const stream::event::WindowReady& event) {
   v1::Frame frame;
   frame.set_window_size(event.size);
-  return just(frame);
+  return {serialized(frame)};
 }
 
 std::vector<Frame> to_frames(const stream::event::Batch& event) {
@@ -116,7 +116,7 @@ std::vector<Frame> to_frames(const stream::event::Batch& event) {
 Frame shared_frame(const v1::SharedData& piece) {
   v1::Frame frame;
   *frame.mutable_shared_data() = piece;
-  return {.head = frame.SerializeAsString()};
+  return serialized(frame);
 }
 
 Frame with_first_piece(const Frame& header, const v1::SharedData& piece) {
@@ -129,14 +129,14 @@ Frame with_first_piece(const Frame& header, const v1::SharedData& piece) {
 Frame moved_frame() {
   v1::Frame frame;
   frame.set_moved(true);
-  return {.head = frame.SerializeAsString()};
+  return serialized(frame);
 }
 
 Frame ending_frame(int code, const std::string& message) {
   v1::Frame frame;
   frame.mutable_ending()->set_code(code);
   frame.mutable_ending()->set_message(message);
-  return {.head = frame.SerializeAsString()};
+  return serialized(frame);
 }
 
 }  // namespace sparsefeed::server

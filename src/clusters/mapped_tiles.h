@@ -26,8 +26,8 @@ inline void use_tile(const FileLocation& file, const LoadOptions& options, const
   tile_paths()({}, file, options, use);
 }
 
-// What is kept of a tile is its mapping and where its datasets are, and none of their rows. This
-// bounds the memory of both, page tables included. It starts at 32 MiB.
+// What is kept of a tile is its mapping, where its datasets are and where each node's edges start,
+// and no rows. This bounds the memory of all that, page tables included. It starts at 32 MiB.
 void keep_mapped_tiles(uint64_t bytes);
 
 // Until its mapping is released, a deleted file keeps its disk space. Returns how many are left.

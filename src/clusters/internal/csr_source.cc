@@ -67,7 +67,7 @@ void check_ends(const CsrSource& source) {
 // For `bounds` that are known to be faulty. They say where each group starts and ends, in pairs.
 [[noreturn]] void fail_bounds(const CsrSource& source, const Nodes& groups, const Nodes& bounds,
                               bool ascending) {
-  as_pointers(source, bounds.array());
+  as_pointers(source, bounds.array());  // throws if the fault is one of range
   size_t i = 1;
   while (bounds[i] >= bounds[i - 1]) i += ascending ? 1 : 2;
   fail_decrease(source, groups[i / 2] + i % 2);

@@ -213,6 +213,7 @@ Link link_up(const Nodes& parents, size_t parent_count) {
 Descent link_down(const Csr& cluster, const std::string& place) {
   auto [points, members] = renumber(Nodes(cluster.columns[0].values));
   if (points.size() != members.size()) fail_repeated(place);
+  // Filled only to bring it into the cache.
   Link link{Nodes(cluster.pointers), members, Nodes::filled(members.size(), 0)};
   scatter_parents(link.pointers, link.members, link.parents);
   return {std::move(link), std::move(points)};
