@@ -12,6 +12,15 @@ namespace {
 
 constexpr size_t kAlignment = 16;
 constexpr std::array<uint8_t, kAlignment> kZeros{};
+// With the ids of the most files that a stream may have, this fits gRPC's 4 MiB for a message.
+constexpr size_t kMostNameBytes = size_t{2} << 20;
+
+// The end of UTF-8 text, in whole characters.
+std::string last_bytes(const std::string& text, size_t most) {
+  size_t start = text.size() - std::min(text.size(), most);
+  while (start < text.size() && (text[start] & 0xc0) == 0x80) ++start;
+  return text.substr(start);
+}
 
 Frame serialized(const v1::Frame& frame) { return {.head = frame.SerializeAsString()}; }
 
@@ -60,8 +69,15 @@ std::vector<Frame> to_frames(const stream::event::Opened& event, v1::Opened open
   identity.set_order_version(event.identity.order_version);
   for (const auto& [name, value] : event.identity.settings)
     (*identity.mutable_settings())[name] = value;
-  for (const auto& ids : event.identity.file_ids)
-    identity.add_sources()->mutable_ids()->Add(ids.begin(), ids.end());
+  size_t files = 0;
+  for (const auto& source : event.identity.files) files += source.size();
+  for (const auto& source : event.identity.files) {
+    v1::Identity::Files& out = *identity.add_sources();
+    for (const auto& [id, name] : source) {
+      out.add_ids(id);
+      out.add_names(last_bytes(presentable(name), kMostNameBytes / files));
+    }
+  }
   identity.mutable_witness()->Add(event.identity.witness.begin(), event.identity.witness.end());
   if (event.outline.windows) opened.set_windows(*event.outline.windows);
   if (event.outline.uniform) opened.set_uniform_window_size(event.outline.items);

@@ -145,7 +145,9 @@ std::optional<stream::Identity> resumed_identity(const v1::Reading& reading) {
   for (const auto& setting : reading.resume().settings())
     identity.settings[setting.first] = setting.second;
   for (const v1::Identity::Files& files : reading.resume().sources()) {
-    identity.file_ids.emplace_back(files.ids().begin(), files.ids().end());
+    std::vector<stream::Identity::File>& source = identity.files.emplace_back();
+    for (int i = 0; i < files.ids_size(); ++i)
+      source.push_back({files.ids(i), i < files.names_size() ? files.names(i) : ""});
   }
   identity.witness.assign(reading.resume().witness().begin(), reading.resume().witness().end());
   return identity;

@@ -56,12 +56,12 @@ std::vector<ListedFile> identify(const Roots& roots, const Source& source) {
 }
 
 std::vector<ListedFile> keep_saved(const std::vector<ListedFile>& found,
-                                   std::span<const uint64_t> ids, const Source& source,
+                                   std::span<const Identity::File> ids, const Source& source,
                                    std::vector<std::string>& warnings) {
   std::multimap<uint64_t, const ListedFile*> unused;
   for (const ListedFile& file : found) unused.emplace(file.id, &file);
   std::vector<ListedFile> kept;
-  for (const uint64_t id : ids) {
+  for (const auto& [id, name] : ids) {
     const auto match = unused.lower_bound(id);
     if (match == unused.end() || match->first != id) continue;
     kept.push_back(*match->second);
@@ -194,9 +194,9 @@ FileList::FileList(const Roots& roots, Request request) : identity(std::move(req
   }
   if (request.resume) {
     identity.require_settings_of(*request.resume);
-    if (request.resume->file_ids.size() != request.sources.size()) {
+    if (request.resume->files.size() != request.sources.size()) {
       fail(ErrorKind::kMismatch, "cannot resume: the state lists files for {} sources, not {}",
-           request.resume->file_ids.size(), request.sources.size());
+           request.resume->files.size(), request.sources.size());
     }
   }
 
@@ -209,12 +209,12 @@ FileList::FileList(const Roots& roots, Request request) : identity(std::move(req
       fail(ErrorKind::kLimit, "the sources name more than {} files", Roots::kMaxFiles);
     }
     if (request.resume) {
-      files = keep_saved(files, request.resume->file_ids[sources.size()], source, warnings);
+      files = keep_saved(files, request.resume->files[sources.size()], source, warnings);
     } else if (request.sort_by_id) {
       std::ranges::stable_sort(files, {}, &ListedFile::id);
     }
-    std::vector<uint64_t>& ids = identity.file_ids.emplace_back(files.size());
-    std::ranges::transform(files, ids.begin(), &ListedFile::id);
+    std::vector<Identity::File>& saved = identity.files.emplace_back();
+    for (const ListedFile& file : files) saved.push_back({file.id, file.location.name});
     sources.push_back(std::move(files));
   }
   identity.witness = witness_of(

@@ -12,7 +12,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 
 }  // namespace
 
@@ -31,13 +31,15 @@ std::string save_state(const v1::Reading& reading) {
       ids.push_back(digits.data());
     }
     state["files"].push_back(std::move(ids));
+    state["names"].push_back(std::vector(source.names().begin(), source.names().end()));
   }
   return state.dump();
 }
 
 void restore_state(const std::string& state, v1::Reading& reading) try {
   const json saved = json::parse(state);
-  if (saved.at("version") != kVersion) {
+  const int version = saved.at("version").get<int>();
+  if (version < 1 || version > kVersion) {
     throw Error(Error::Code::kMismatch, "cannot resume: the state has version " +
                                             saved.at("version").dump() +
                                             ", which this client does not know; upgrade it");
@@ -50,6 +52,9 @@ void restore_state(const std::string& state, v1::Reading& reading) try {
   for (const json& ids : saved.at("files")) {
     v1::Identity::Files& source = *identity.add_sources();
     for (const json& id : ids) source.add_ids(std::stoull(id.get<std::string>(), nullptr, 16));
+    if (version == 1) continue;
+    for (const json& name : saved.at("names").at(identity.sources_size() - 1))
+      source.add_names(name.get<std::string>());
   }
   reading.mutable_start()->set_window(saved.at("window").get<uint64_t>());
   reading.mutable_start()->set_offset(saved.at("offset").get<uint64_t>());

@@ -6,7 +6,7 @@ with sparsefeed.connect("127.0.0.1:7411") as client:
 """
 
 from sparsefeed._batch import Batch
-from sparsefeed._client import Client, connect, local
+from sparsefeed._client import Client, connect
 from sparsefeed._containers import CSR, Cluster, ClusterBatch, Histogram, InstanceData
 from sparsefeed._description import Description
 from sparsefeed._errors import (
@@ -25,6 +25,7 @@ from sparsefeed._errors import (
 from sparsefeed._fen_batch import FenBatch
 from sparsefeed._filter import Filter
 from sparsefeed._listings import Dataset, ServerStatus, StreamStatus
+from sparsefeed._local import local
 from sparsefeed._minibatch import ClusterMinibatch
 from sparsefeed._nag import NAG, Data
 from sparsefeed._sampling import Sampling

@@ -1,20 +1,18 @@
 import os
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from sparsefeed._cluster_calls import ClusterCalls
 from sparsefeed._cluster_streams import ClusterStreams
-from sparsefeed._credentials import Credentials, read_credentials
-from sparsefeed._errors import Error, InvalidArgumentError, NotFoundError, UnavailableError
+from sparsefeed._credentials import read_credentials
+from sparsefeed._errors import Error, InvalidArgumentError, UnavailableError
 from sparsefeed._listings import Dataset, ServerStatus, to_datasets, to_status
 from sparsefeed._position_calls import PositionCalls
-from sparsefeed._private_server import PrivateServer
 from sparsefeed._requests import PathLike
 from sparsefeed._servers import Servers
 from sparsefeed.v1 import operations_pb2
 
-_KEEPALIVE = 30.0
+KEEPALIVE = 30.0
 _RETRY_INTERVAL = 0.1
 
 
@@ -55,7 +53,7 @@ def connect(
     tls_key_file: PathLike | None = None,
     wait: float = 0,
     reconnect_timeout: float = 300,
-    keepalive: float = _KEEPALIVE,
+    keepalive: float = KEEPALIVE,
 ) -> Client:
     """Connects to a server, or raises UnavailableError or ForbiddenError.
 
@@ -94,22 +92,3 @@ def connect(
             time.sleep(_RETRY_INTERVAL)
         else:
             return Client(servers, reconnect_timeout)
-
-
-def local(*roots: PathLike, workers: int | None = None, memory: int | str | None = None) -> Client:
-    """Starts a private server on these folders (by default the current one), and connects to it.
-
-    The ranks of one job on one host get the same server, and it ends with the last of them.
-    `memory` is its budget, in bytes or as "4GiB".
-    """
-    arguments = []
-    for root in roots or ["."]:
-        if not Path(root).is_dir():
-            raise NotFoundError(f"{os.fspath(root)}: no such folder")
-        arguments += ["--root", str(Path(root).absolute())]
-    for flag, value in (("--workers", workers), ("--memory", memory)):
-        if value is not None:
-            arguments += [flag, str(value)]
-    private = PrivateServer(arguments)
-    # Nothing would start it again, but it hangs up on a trainer that has been suspended.
-    return Client(Servers(private.address, _KEEPALIVE, Credentials()), 2, private)

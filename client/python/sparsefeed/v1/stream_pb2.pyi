@@ -89,10 +89,12 @@ class Frame(_message.Message):
 class Identity(_message.Message):
     __slots__ = ["order_version", "settings", "sources", "witness"]
     class Files(_message.Message):
-        __slots__ = ["ids"]
+        __slots__ = ["ids", "names"]
         IDS_FIELD_NUMBER: _ClassVar[int]
+        NAMES_FIELD_NUMBER: _ClassVar[int]
         ids: _containers.RepeatedScalarFieldContainer[int]
-        def __init__(self, ids: _Optional[_Iterable[int]] = ...) -> None: ...
+        names: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, ids: _Optional[_Iterable[int]] = ..., names: _Optional[_Iterable[str]] = ...) -> None: ...
     class SettingsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
