@@ -77,6 +77,9 @@ struct Interpretation {
   std::optional<int> fill_score;
   std::optional<int> fill_ply;
   std::optional<int> fill_result;
+  std::optional<double> pawn;             // what a pawn is in the files' scores
+  std::optional<std::string> score_view;  // "white" or "side_to_move"
+  std::optional<bool> round_results;
 };
 
 // Data that the server's configuration names. Give `name` to a stream as its only pattern.
