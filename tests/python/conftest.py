@@ -12,6 +12,9 @@ os.environ["SPARSEFEED_BIN"] = str(PROGRAM)
 FOREIGN = (
     "RANK",
     "WORLD_SIZE",
+    "LOCAL_RANK",
+    "LOCAL_WORLD_SIZE",
+    "NODE_RANK",
     "MASTER_",
     "SLURM_",
     "OMPI_",

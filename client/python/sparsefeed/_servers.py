@@ -58,6 +58,10 @@ class Servers:
         self._next_resolve = time.monotonic() + _RESOLVE_INTERVAL
         self._resolve()
 
+    def __reduce__(self) -> tuple[type["Servers"], tuple[list[str], float, Credentials]]:
+        """Unpickling connects anew."""
+        return Servers, (self.names, self._keepalive, self._credentials)
+
     def __len__(self) -> int:
         return len(self._current)
 
