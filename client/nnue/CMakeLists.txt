@@ -1,4 +1,4 @@
-add_library(nnue_common OBJECT environment.cc from_fens.cc generations.cc loader.cc)
+add_library(nnue_common OBJECT environment.cc from_fens.cc generations.cc launcher.cc loader.cc)
 target_include_directories(nnue_common PRIVATE ../cpp/src)
 target_compile_definitions(nnue_common PRIVATE SPARSEFEED_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nnue_common PUBLIC sparsefeed_client_objects sparsefeed_features sparsefeed_warnings)

@@ -60,23 +60,6 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-Rank launcher_rank() {
-  // On its first node, Lightning's own launcher gives just a local rank.
-  const bool lightning = variable("RANK").empty() && number<int>("NODE_RANK").value_or(0) == 0;
-  const std::array<std::pair<const char*, const char*>, 4> launchers = {
-      {{lightning ? "LOCAL_RANK" : "RANK", "WORLD_SIZE"},
-       {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-       {"PMI_RANK", "PMI_SIZE"},
-       {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
-  for (const auto& [rank_name, size_name] : launchers) {
-    if (const auto size = number<int>(size_name)) {
-      const auto rank = number<int>(rank_name);
-      return rank ? Rank{*rank, *size} : Rank{};
-    }
-  }
-  return {};
-}
-
 std::string process_name() { return joined({"NODE_RANK", "LOCAL_RANK"}); }
 
 std::string job_name(int world_size) {

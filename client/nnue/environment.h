@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "launcher.h"
 #include "sparsefeed/client.h"
 
 namespace sparsefeed::nnue {
@@ -12,15 +13,7 @@ namespace sparsefeed::nnue {
 // Empty if it is not set.
 std::string variable(const char* name);
 
-struct Rank {
-  int rank = 0;
-  int world_size = 1;
-};
-
-// What the launcher says, for the trainer that passes no rank. Rank 0 of 1 if that is too little.
-Rank launcher_rank();
-
-// Differs between the processes of a job, also where `launcher_rank` cannot tell their ranks.
+// Differs between the processes of a job that each read a stream of their own.
 std::string process_name();
 
 // The same for all ranks of a job. Empty if the launcher says nothing and `world_size` is 1.
