@@ -40,6 +40,7 @@ add_executable(sparsefeed
   access.cc
   address.cc
   cluster_calls.cc
+  cpu_binding.cc
   daemon.cc
   datasets.cc
   frames.cc

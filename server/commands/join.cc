@@ -1,24 +1,24 @@
 // The users' half of the arrangement in server/private_folder.h.
 
 #include <fcntl.h>
-#include <sched.h>
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <fstream>
 #include <sstream>
 
 #include "base/cpu.h"
 #include "base/random.h"
 #include "server/commands/commands.h"
+#include "server/cpu_binding.h"
 #include "server/private_folder.h"
 
 namespace sparsefeed::server {
@@ -42,8 +42,18 @@ class Descriptor {
   int number_;
 };
 
+// Hosts may share a TMPDIR, but a socket answers only on its own.
+std::string host_identity() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return fmt::format("{} {}", name.data(), boot);
+}
+
 fs::path folder_for(const JoinOptions& options, const fs::path& program) {
-  std::string key = fmt::format("{} {} {} ", ::geteuid(), program.string(), to_string(cpu_level()));
+  std::string key = fmt::format("{} {} {} {} ", host_identity(), ::geteuid(), program.string(),
+                                to_string(cpu_level()));
   key += options.job.empty() ? std::to_string(fresh_seed()) : options.job;
   for (const std::string& argument : options.serve_arguments) key += '\n' + argument;
   std::error_code error;
@@ -52,20 +62,15 @@ fs::path folder_for(const JoinOptions& options, const fs::path& program) {
   return parent / fmt::format("sparsefeed-{:016x}", std::hash<std::string>()(key));
 }
 
-// A launcher may have pinned this rank to its own cores, but the server works for all ranks. The
-// kernel leaves out the CPUs that the container or the batch system does not allow.
-void unpin() {
-  std::array<cpu_set_t, 8> all{};
-  std::memset(all.data(), 0xff, sizeof(all));
-  ::sched_setaffinity(0, sizeof(all), all.data());
-}
-
 void start_server(const JoinOptions& options, const fs::path& program, const fs::path& folder) {
   std::vector<std::string> words = {program, "serve", "--private", folder, "--log-level", "warn"};
   words.insert(words.end(), options.serve_arguments.begin(), options.serve_arguments.end());
+  if (const auto workers = workers_for_slurm_job();
+      workers && !std::ranges::count(words, "--workers"))
+    words.insert(words.end(), {"--workers", std::to_string(*workers)});
   std::vector<char*> argv(words.size() + 1);
   for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
-  if (!options.job.empty()) unpin();
+  if (!options.job.empty() && !in_slurm_job()) unpin();
 
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno(errno, "a pipe", "cannot create");
@@ -112,7 +117,11 @@ bool try_to_join(const JoinOptions& options, const fs::path& program, const fs::
     ::close(users);
     return false;
   }
-  if (!private_address(folder).is_taken()) start_server(options, program, folder);
+  if (!private_address(folder).is_taken()) {
+    start_server(options, program, folder);
+  } else if (in_slurm_job()) {
+    share_cpus_with_server(folder / "socket");
+  }
   return true;  // with `users` open until this process ends
 }
 

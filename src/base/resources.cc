@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -28,10 +29,9 @@ int64_t cpus_of(const fs::path& group) {
   return quota > 0 && period > 0 ? (quota + period - 1) / period : 0;
 }
 
-int64_t memory_of(const fs::path& group) {
+int64_t bytes_in(const fs::path& file) {
   int64_t bytes = 0;
-  std::ifstream(group / "memory.max") >> bytes;
-  if (bytes == 0) std::ifstream(group / "memory.limit_in_bytes") >> bytes;
+  std::ifstream(file) >> bytes;
   return bytes;
 }
 
@@ -61,15 +61,26 @@ CgroupLimits CgroupLimits::read(const fs::path& system_root) {
     const fs::path mount = system_root / "sys/fs/cgroup" / controllers;
     for (fs::path below = fs::path(group).relative_path();; below = below.parent_path()) {
       tighten(limits.cpus, cpus_of(mount / below));
-      tighten(limits.memory_bytes, memory_of(mount / below));
+      // Past memory.high nothing is killed, but the kernel slows the process to a crawl.
+      for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"})
+        tighten(limits.memory_bytes, bytes_in(mount / below / name));
       if (below.empty()) break;
     }
   }
   return limits;
 }
 
+std::optional<int64_t> slurm_cpus() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
+  const char* text = std::getenv("SLURM_CPUS_ON_NODE");
+  std::optional<int64_t> cpus;
+  if (text != nullptr) tighten(cpus, std::strtoll(text, nullptr, 10));
+  return cpus;
+}
+
 int usable_cpus() {
   std::optional<int64_t> cpus = CgroupLimits::read().cpus;
+  tighten(cpus, slurm_cpus().value_or(0));
   tighten(cpus, cpus_in_affinity_mask());
   return static_cast<int>(cpus.value_or(1));
 }

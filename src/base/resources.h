@@ -16,6 +16,9 @@ struct CgroupLimits {
   std::optional<int64_t> memory_bytes;
 };
 
+// How many CPUs Slurm has given the job on this host. By default it does not enforce that.
+std::optional<int64_t> slurm_cpus();
+
 int usable_cpus();
 uint64_t usable_memory();
 

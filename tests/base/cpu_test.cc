@@ -27,6 +27,18 @@ TEST(CgroupLimits, TheTightestV2LimitOnTheWayUpCountsRoundedUp) {
   EXPECT_EQ(CgroupLimits::read(system.path()).memory_bytes, 1'000'000);
 }
 
+TEST(CgroupLimits, TheSmallerOfMemoryHighAndMemoryMaxCountsAtEveryLevel) {
+  const test::TempFolder system;
+  system.write("proc/self/cgroup", "0::/job/step\n");
+  system.write("sys/fs/cgroup/job/step/memory.max", "3000\n");
+  system.write("sys/fs/cgroup/job/step/memory.high", "max\n");
+  EXPECT_EQ(CgroupLimits::read(system.path()).memory_bytes, 3000);
+  system.write("sys/fs/cgroup/job/step/memory.high", "2000\n");
+  EXPECT_EQ(CgroupLimits::read(system.path()).memory_bytes, 2000);
+  system.write("sys/fs/cgroup/job/memory.high", "1000\n");
+  EXPECT_EQ(CgroupLimits::read(system.path()).memory_bytes, 1000);
+}
+
 TEST(CgroupLimits, AV1ContainerFindsItsLimitAtTheMountPoint) {
   const test::TempFolder system;
   system.write("proc/self/cgroup", "5:cpuset:/docker/abc\n4:cpu,cpuacct:/docker/abc\n");

@@ -2,7 +2,8 @@
 
 import weakref
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from multiprocessing.context import get_spawning_popen
+from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
@@ -22,13 +23,9 @@ class Caller:
     def __init__(
         self, servers: Servers, patience: float, private: PrivateServer | None = None
     ) -> None:
-        self._servers = servers
         self._patience = patience
         self._streams: weakref.WeakSet[Stream[Any]] = weakref.WeakSet()
-        # Streams hold the servers, so they keep working after their client is collected.
-        self._close_servers = weakref.finalize(
-            servers, private.release if private else lambda: None
-        )
+        self._use(servers, private)
 
     def close(self) -> None:
         """Closes its streams too."""
@@ -37,10 +34,25 @@ class Caller:
         self._servers.close()
         self._close_servers()
 
-    def __reduce__(self) -> NoReturn:
-        raise Error(
-            "a sparsefeed client cannot be sent to another process. Use num_workers=0 in a "
-            "DataLoader (the server does the work), or connect in each process"
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A process that is being spawned connects for itself."""
+        # Any other pickle may be stored, as in a checkpoint, and must not hold the credentials.
+        if get_spawning_popen() is None:
+            raise Error(
+                "a sparsefeed client cannot be copied or stored. Keep it out of checkpoints and "
+                "hyperparameters, and connect in each process that is already running"
+            )
+        return self._recipe()
+
+    def _recipe(self) -> tuple[Callable[..., "Caller"], tuple[Any, ...]]:
+        """A function and its arguments that make this client again."""
+        return type(self), (self._require_open(), self._patience)
+
+    def _use(self, servers: Servers, private: PrivateServer | None) -> None:
+        self._servers = servers
+        # Streams hold the servers, so they keep working after their client is collected.
+        self._close_servers = weakref.finalize(
+            servers, private.release if private else lambda: None
         )
 
     def _require_open(self) -> Servers:

@@ -1,9 +1,13 @@
 import os
+import threading
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from sparsefeed._client import KEEPALIVE, Client
 from sparsefeed._credentials import Credentials
 from sparsefeed._errors import NotFoundError
+from sparsefeed._launcher import job_name
 from sparsefeed._private_server import PrivateServer
 from sparsefeed._requests import PathLike
 from sparsefeed._servers import Servers
@@ -23,6 +27,31 @@ def local(*roots: PathLike, workers: int | None = None, memory: int | str | None
     for flag, value in (("--workers", workers), ("--memory", memory)):
         if value is not None:
             arguments += [flag, str(value)]
-    private = PrivateServer(arguments)
-    # Nothing would start it again, but it hangs up on a trainer that has been suspended.
-    return Client(Servers(private.address, KEEPALIVE, Credentials()), 2, private)
+    return _LocalClient(arguments)
+
+
+class _LocalClient(Client):
+    """Moves to the job's server when its process becomes a rank, as Lightning's do inside `fit`."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        self._arguments = arguments
+        self._moving = threading.Lock()
+        servers, private = self._join()
+        # Nothing would start it again, but it hangs up on a trainer that has been suspended.
+        super().__init__(servers, 2, private)
+
+    def _join(self) -> tuple[Servers, PrivateServer]:
+        private = PrivateServer(self._arguments)
+        self._job = private.job
+        return Servers(private.address, KEEPALIVE, Credentials()), private
+
+    def _require_open(self) -> Servers:
+        with self._moving:
+            super()._require_open()
+            if job_name() != self._job:
+                self._use(*self._join())
+            return self._servers
+
+    def _recipe(self) -> tuple[Callable[..., Client], tuple[Any, ...]]:
+        super()._require_open()
+        return _LocalClient, (self._arguments,)

@@ -15,9 +15,10 @@ from sparsefeed._launcher import job_name
 
 class PrivateServer:
     def __init__(self, arguments: Sequence[str]) -> None:
+        self.job = job_name()
         # `join` finds or starts the server, and keeps it alive until its standard input closes.
         self._process = subprocess.Popen(
-            [_find_program(), "join", "--job", job_name(), "--", *arguments],
+            [_find_program(), "join", "--job", self.job, "--", *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

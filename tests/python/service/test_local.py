@@ -1,15 +1,19 @@
-"""Private servers, and finding one's rank."""
+"""Private servers."""
 
+import copy
 import os
+import pickle
+import socket
 import stat
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 import sparsefeed
-from support.daemon import wait_until
+from support.daemon import PROGRAM, status_of, wait_until
 from support.games import GAME_ENTRIES, GAMES
 
 RANK = """
@@ -77,31 +81,69 @@ def test_a_server_that_cannot_start_says_why(tmp_path, monkeypatch):
         sparsefeed.local(tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("variables", "given", "expected"),
-    [
-        ({"RANK": "2", "WORLD_SIZE": "4"}, {}, "rank 2 of 4"),
-        ({"RANK": "2", "WORLD_SIZE": "4"}, {"world_size": 1}, "rank 0 of 1"),
-        ({"RANK": "2", "WORLD_SIZE": "4"}, {"rank": 0, "world_size": 2}, "rank 0 of 2"),
-        ({"OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_SIZE": "3"}, {}, "rank 1 of 3"),
-        ({"SLURM_PROCID": "5", "SLURM_STEP_NUM_TASKS": "8"}, {}, "rank 5 of 8"),
-        ({"SLURM_PROCID": "0", "SLURM_NTASKS": "8"}, {}, "rank 0 of 1"),
-        (
-            {"RANK": "0", "WORLD_SIZE": "1", "SLURM_PROCID": "5", "SLURM_STEP_NUM_TASKS": "8"},
-            {},
-            "rank 0 of 1",
-        ),
-    ],
-)
-def test_the_rank_comes_from_the_launcher_unless_given(
-    client, files, monkeypatch, variables, given, expected
-):
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
-    assert expected in repr(client.positions(files, features="HalfKP", **given))
+def test_a_client_made_before_its_job_moves_to_the_jobs_server(files, monkeypatch):
+    with sparsefeed.local(files.parent) as early:
+        alone = folder_of(early.address)
+        stream = early.positions("*", features="HalfKP")
+        monkeypatch.setenv("MASTER_PORT", str(files))
+        with sparsefeed.local(files.parent) as late:
+            assert early.status().keys() == {late.address} != {f"unix:{alone}/socket"}
+        assert all(len(next(stream)) == 16384 for _ in range(100))
+        del stream
+        wait_until(lambda: not alone.exists())
 
 
-def test_a_world_size_without_a_rank_is_not_guessed_at(client, files, monkeypatch):
-    monkeypatch.setenv("WORLD_SIZE", "4")
-    with pytest.raises(sparsefeed.InvalidArgumentError, match="after init_process_group"):
-        client.positions(files, features="HalfKP")
+@pytest.mark.parametrize("store", [pickle.dumps, copy.deepcopy])
+def test_a_client_is_not_stored_with_its_credentials(client, store):
+    with pytest.raises(sparsefeed.Error, match="Keep it out of checkpoints"):
+        store(client)
+
+
+@contextmanager
+def joined(folder, *wrapper, **variables):
+    """Joins a job's server as `local` does, and gives its address."""
+    command = [*wrapper, PROGRAM, "join", "--job", folder, "--", "--root", folder]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=os.environ | variables, text=True, **pipes) as process:
+        yield process.stdout.readline().strip()
+
+
+def test_hosts_that_share_a_temporary_folder_get_a_server_each(tmp_path):
+    host = ["unshare", "--map-root-user", "--uts", "sh", "-c", 'hostname "$0" && exec "$@"']
+    if subprocess.run([*host, "a", "true"], check=False).returncode != 0:
+        pytest.skip("a process cannot have its own host name here")
+    with (
+        joined(tmp_path, *host, "a") as first,
+        joined(tmp_path, *host, "a") as second,
+        joined(tmp_path, *host, "b") as elsewhere,
+    ):
+        assert first == second != elsewhere
+        assert folder_of(first).parent == folder_of(elsewhere).parent
+
+
+def cpus_of_threads(address):
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(address.removeprefix("unix:"))
+        server = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)
+    threads = Path(f"/proc/{server}/task").iterdir()
+    return {frozenset(os.sched_getaffinity(int(thread.name))) for thread in threads}
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs")
+def test_under_slurm_a_server_has_just_the_cpus_of_its_ranks(tmp_path):
+    one, other = sorted(os.sched_getaffinity(0))[:2]
+    job = {"SLURM_JOB_ID": "1", "SLURM_CPUS_ON_NODE": "2"}
+    with joined(tmp_path, "taskset", "-c", str(one), **job) as address:
+        assert cpus_of_threads(address) == {frozenset({one})}
+        with joined(tmp_path, "taskset", "-c", str(other), **job):
+            assert cpus_of_threads(address) == {frozenset({one, other})}
+        with sparsefeed.connect(address) as client:
+            assert status_of(client).workers == 2
+
+
+def test_under_slurm_the_pool_is_no_larger_than_the_allocation(tmp_path, start_daemon):
+    job = {"SLURM_JOB_ID": "1", "SLURM_CPUS_ON_NODE": "1"}
+    with joined(tmp_path, **job) as private:
+        for address in (private, start_daemon(env=job).address):
+            with sparsefeed.connect(address) as client:
+                assert status_of(client).workers == 1
