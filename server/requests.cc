@@ -76,6 +76,17 @@ std::vector<stream::Source> to_sources(const pb::RepeatedPtrField<v1::Source>& s
   return result;
 }
 
+stream::Even to_even(v1::Reading::Even even) {
+  if (even == v1::Reading::EVEN_PAD) return stream::Even::kPad;
+  return even == v1::Reading::EVEN_SPREAD ? stream::Even::kSpread : stream::Even::kNo;
+}
+
+// Whether it resumes a pass that release 1 began.
+bool continues_release_1(const v1::Identity& resume) {
+  return resume.order_version() == 1 && !resume.sources().empty() &&
+         resume.sources(0).names().empty();
+}
+
 }  // namespace
 
 void parse_request(const std::string& bytes, pb::Message& request) {
@@ -131,7 +142,9 @@ stream::Reading to_reading(const v1::Reading& reading) {
   return {.batching = {.batch_size = reading.batch_size(),
                        .rank = reading.rank(),
                        .world_size = reading.has_world_size() ? reading.world_size() : 1,
-                       .drop_last = reading.drop_last()},
+                       .drop_last = reading.drop_last(),
+                       .even = to_even(reading.even()),
+                       .may_starve = continues_release_1(reading.resume())},
           .on_damage = stop ? stream::OnDamage::kError : stream::OnDamage::kWarn,
           .start = {reading.start().window(), reading.start().offset()},
           .batch_limit =

@@ -30,6 +30,13 @@ bool advance(std::optional<Place>& newest, Place place) {
   return true;
 }
 
+NamedArray repeat_marks(const PlannedBatch& batch) {
+  Array marks = Array::of<uint8_t>({batch.items()});
+  std::ranges::fill(marks.bytes(), 0);
+  if (batch.ends_with_repeat) marks.bytes().back() = 1;
+  return {"_repeated", std::move(marks)};
+}
+
 // The job then keeps its order alive.
 Job holding(std::shared_ptr<const Order> order, Job job) {
   job.finish = [order = std::move(order), finish = std::move(job.finish)] { return finish(); };
@@ -149,8 +156,9 @@ void Stream::begin(std::shared_ptr<const Order> order) {
 
   windows_ = follow("windows " + opening_->key, {start.window, 0});
   const std::string series =
-      fmt::format("batches {} {} {} {} {}", opening_->key, batching.batch_size, batching.rank,
-                  batching.world_size, spec_.encoder->key());
+      fmt::format("batches {} {} {} {} {} {} {}", opening_->key, batching.batch_size, batching.rank,
+                  batching.world_size, static_cast<int>(batching.even),
+                  batching.even == Even::kSpread && batching.drop_last, spec_.encoder->key());
   batches_ = follow(spec_.shared_batches ? series : "", start);
   order_ = std::move(order);
   queue_.emplace_back(event::Opened{std::move(opening_->identity), outline, opening_->key});
@@ -259,8 +267,13 @@ bool Stream::build(const PlannedBatch& batch, Urgency urgency) {
       }
       ++commons_.counters.batches_built;
       advance(newest_batch_, batch.start);
-      return Job{.finish = [encoder = spec_.encoder, order = order_, slices = std::move(slices)] {
-        return std::make_shared<Payload>(encoder->encode(*order, slices));
+      Arrays marks;
+      if (spec_.reading.batching.even == Even::kPad) marks = {repeat_marks(batch)};
+      return Job{.finish = [encoder = spec_.encoder, order = order_, slices = std::move(slices),
+                            marks = std::move(marks)] {
+        Arrays arrays = encoder->encode(*order, slices);
+        arrays.insert(arrays.end(), marks.begin(), marks.end());
+        return std::make_shared<Payload>(std::move(arrays));
       }};
     };
     if (!batches_->request(batch.start, urgency,

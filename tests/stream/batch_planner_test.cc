@@ -32,7 +32,7 @@ TEST(BatchPlanner, ABatchRunsAcrossWindowsAndPastEmptyOnes) {
 
 TEST(BatchPlanner, TheRanksTogetherGetEveryItemOnceAndInOrder) {
   Random random(1);
-  for (int round = 0; round < 200; ++round) {
+  for (int round = 0; round < 600; ++round) {
     std::vector<uint64_t> sizes(random.below(8));
     std::vector<Cursor> expected;
     for (uint64_t window = 0; window < sizes.size(); ++window) {
@@ -41,12 +41,28 @@ TEST(BatchPlanner, TheRanksTogetherGetEveryItemOnceAndInOrder) {
         expected.push_back({window, offset});
     }
     Batching batching{.batch_size = static_cast<uint32_t>(1 + random.below(5)),
-                      .world_size = static_cast<uint32_t>(1 + random.below(4))};
+                      .world_size = static_cast<uint32_t>(1 + random.below(4)),
+                      .even = static_cast<Even>(round % 3)};
+    const uint64_t odd = expected.size() % batching.world_size;
+    const bool cannot_spread = batching.even == Even::kSpread && odd != 0 &&
+                               (batching.batch_size == 1 || odd == expected.size());
+    if (expected.empty() || cannot_spread) {
+      for (; batching.rank < batching.world_size; ++batching.rank)
+        EXPECT_ERROR(plan(sizes, batching), kMismatch, "this finite stream");
+      continue;
+    }
     std::vector<Cursor> delivered;
     for (const PlannedBatch& step : plan(sizes, batching)) {
       for (Batching rank = batching; rank.rank < rank.world_size; ++rank.rank) {
-        const PlannedBatch resumed = plan(sizes, rank, step.start).at(0);
+        PlannedBatch resumed = plan(sizes, rank, step.start).at(0);
         ASSERT_EQ(resumed.next, step.next);
+        ASSERT_LE(resumed.items(), rank.batch_size);
+        ASSERT_TRUE(rank.even == Even::kNo || resumed.items() > 0);
+        ASSERT_TRUE(rank.even != Even::kPad || resumed.items() == step.items());
+        if (resumed.ends_with_repeat) {
+          ASSERT_LT(resumed.slices.back().begin, sizes.at(resumed.slices.back().window));
+          resumed.slices.pop_back();
+        }
         for (const Slice& slice : resumed.slices) {
           for (uint64_t i = 0; i < slice.count; ++i)
             delivered.push_back({slice.window, slice.begin + i});
@@ -55,6 +71,22 @@ TEST(BatchPlanner, TheRanksTogetherGetEveryItemOnceAndInOrder) {
     }
     ASSERT_EQ(delivered, expected);
   }
+}
+
+TEST(BatchPlanner, RepeatsGoRoundFromTheStartOfTheLastBatchsFirstWindow) {
+  std::vector<Slice> last;
+  for (uint32_t rank = 0; rank < 7; ++rank) {
+    const Batching batching{.batch_size = 1, .rank = rank, .world_size = 7, .even = Even::kPad};
+    last.push_back(plan({6, 2, 0, 1}, batching).back().slices.at(0));
+  }
+  EXPECT_EQ(last,
+            (std::vector<Slice>{
+                {1, 1, 1}, {3, 0, 1}, {1, 0, 1}, {1, 1, 1}, {3, 0, 1}, {1, 0, 1}, {1, 1, 1}}));
+}
+
+TEST(BatchPlanner, OnlyAPassThatRelease1BeganMayHaveNoBatch) {
+  EXPECT_ERROR(plan({1}, {.batch_size = 2, .drop_last = true}), kMismatch, "turn drop_last off");
+  EXPECT_TRUE(plan({1}, {.batch_size = 2, .drop_last = true, .may_starve = true}).empty());
 }
 
 TEST(BatchPlanner, ACursorPastTheDataIsRefused) {

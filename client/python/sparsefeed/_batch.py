@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from sparsefeed._devices import Device, require_torch, to_device
 from sparsefeed._frames import Arrays
+from sparsefeed._origins import repeat_marks
 from sparsefeed.v1 import stream_pb2
 
 if TYPE_CHECKING:
@@ -105,6 +106,11 @@ class Batch:
         buckets = self._arrays.get("output_bucket")
         return None if buckets is None else buckets.astype(np.int64)
 
+    @cached_property
+    def repeated(self) -> NDArray[np.bool_]:
+        """True for a position that even="pad" has repeated, which a metric should leave out."""
+        return repeat_marks(self._arrays, len(self))
+
     def tensors(self, device: Device = "cpu") -> "tuple[torch.Tensor, ...]":
         """The tuple that the convention's trainer takes, padded after it is copied to the device.
 
@@ -114,7 +120,7 @@ class Batch:
 
         `us` is 1 where the first row is the side to move's. So with row_order="side_to_move", which
         puts those rows in the places of White's and Black's, it is all 1. With `output_buckets`,
-        the buckets follow as one more tensor.
+        the buckets follow as one more tensor. With even="pad", `repeated` comes last.
         """
         require_torch()
         import torch
@@ -129,6 +135,8 @@ class Batch:
         score = column("score").float().unsqueeze(1)
         pieces = column("piece_count").long()
         extra = [column("output_bucket").long()] if "output_bucket" in self._arrays else []
+        if "_repeated" in self._arrays:
+            extra.append(column("_repeated").bool())
         places, (first, second) = self._pad_on(device)
         if self.convention == "nnue-2026":
             return (us, 1 - us, first, second, outcome, score, pieces, *extra)

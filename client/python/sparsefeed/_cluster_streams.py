@@ -6,7 +6,7 @@ from sparsefeed._caller import Caller
 from sparsefeed._cluster_requests import Keys, nag_reading, place
 from sparsefeed._minibatch import ClusterMinibatch
 from sparsefeed._nag import nag_list, one_nag
-from sparsefeed._requests import Files, PartName, message
+from sparsefeed._requests import Even, Files, PartName, message
 from sparsefeed._sampling import Sampling
 from sparsefeed._stream import Stream
 from sparsefeed.v1 import clusters_pb2
@@ -34,6 +34,7 @@ class ClusterStreams(Caller):
         rank: int | None = None,
         world_size: int | None = None,
         drop_last: bool = False,
+        even: Even | None = None,
         resume: Mapping[str, Any] | None = None,
         prefetch: int = 2,
     ) -> Stream[Any]:
@@ -51,6 +52,8 @@ class ClusterStreams(Caller):
             part: Take only this part of the tiles, whose relative sizes are in `split`.
             rank, world_size: By default from torch.distributed or the launcher's environment.
             drop_last: Leave out a finite stream's last batch if it is short.
+            even: As for `positions`, but the default in a StreamDataset is "pad". Each level then
+                has the key "repeated", which is true for the nodes of a repeated tile.
             resume: A stream's `state_dict()`.
             prefetch: Batches to receive ahead.
         """
@@ -66,6 +69,7 @@ class ClusterStreams(Caller):
                 rank=rank,
                 world_size=world_size,
                 drop_last=drop_last,
+                even=_requests.even_or_default(even, "pad", cyclic=cyclic),
                 on_damage="error",
                 resume=resume,
             ),
@@ -94,6 +98,7 @@ class ClusterStreams(Caller):
         rank: int | None = None,
         world_size: int | None = None,
         drop_last: bool = False,
+        even: Even | None = None,
         resume: Mapping[str, Any] | None = None,
         prefetch: int = 4,
     ) -> Stream[ClusterMinibatch]:
@@ -105,7 +110,7 @@ class ClusterStreams(Caller):
             shuffle_files: The clusters of this many files are shuffled together.
             part: Take only this part of each file's clusters.
 
-        The other arguments are as for `tiles`.
+        The other arguments are as for `tiles`, and `even` is as for `positions`.
         """
         request = message(
             clusters_pb2.ClusterStreamRequest,
@@ -119,6 +124,7 @@ class ClusterStreams(Caller):
                 rank=rank,
                 world_size=world_size,
                 drop_last=drop_last,
+                even=_requests.even_or_default(even, "spread", cyclic=cyclic),
                 on_damage="error",
                 resume=resume,
             ),

@@ -24,6 +24,9 @@ class Dealer:
         self._join = join
         self._reading: stream_pb2.Reading = session.request.reading
         self._step = self._reading.batch_size * self._reading.world_size
+        # With fewer items than this left after a batch, the server may cut that batch short.
+        spreads = self._reading.even == stream_pb2.Reading.EVEN_SPREAD
+        self._margin = self._reading.world_size if spreads else 0
         self._cursor = start
         self._windows: int | None = None
         self._held: dict[int, Errand] = {}
@@ -56,8 +59,13 @@ class Dealer:
         while True:
             while len(errands) < self._ahead() and (end is None or item < end):
                 start = Cursor(*divmod(item, window_size))
-                errands.append(Errand(self._session, start, start=start, batch_limit=1))
-                item += self._step
+                if end is not None and end - item < self._step + self._margin:
+                    # How the ranks share the stream's end is left to one server.
+                    errands.append(Errand(self._session, start, start=start))
+                    item = end
+                else:
+                    errands.append(Errand(self._session, start, start=start, batch_limit=1))
+                    item += self._step
             if not errands:
                 return
             for errand in errands:
@@ -119,11 +127,13 @@ class Dealer:
                 if count < left
                 else Cursor(cursor.window + 1, 0)
             )
-        if total < self._step and self._reading.drop_last:
-            return False
+        # How the ranks share the stream's end is left to one server.
+        may_end = self._windows is not None and left - count < self._margin
+        if total < self._step or may_end:
+            return (yield from self._take(1))
 
-        errands = self._ask_for_own_part(spans, total)
-        # The server also knows what an empty batch looks like, and how to refuse a bad cursor.
+        errands = self._ask_for_own_part(spans)
+        # The server also knows how to refuse a bad cursor.
         if not errands:
             return (yield from self._take(1))
         pieces = []
@@ -137,9 +147,9 @@ class Dealer:
         yield RawBatch(arrays, sum(piece.items for piece in pieces), cursor)
         return True
 
-    def _ask_for_own_part(self, spans: list[tuple[Cursor, int]], total: int) -> list[Errand]:
-        rank, world_size = self._reading.rank, self._reading.world_size
-        first, last = total * rank // world_size, total * (rank + 1) // world_size
+    def _ask_for_own_part(self, spans: list[tuple[Cursor, int]]) -> list[Errand]:
+        first = self._reading.rank * self._reading.batch_size
+        last = first + self._reading.batch_size
         errands = []
         for start, count in spans:
             if count < 0:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparsefeed._frames import Arrays
+from sparsefeed._origins import repeat_marks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -15,6 +16,7 @@ class FenBatch:
     score: NDArray[np.int16]
     ply: NDArray[np.uint16]
     result: NDArray[np.int8]
+    repeated: NDArray[np.bool_]  # by even="pad"
 
     def __len__(self) -> int:
         return len(self.fens)
@@ -25,4 +27,5 @@ class FenBatch:
 
 def to_fen_batch(arrays: Arrays) -> FenBatch:
     fens, moves = (arrays[name].tobytes().decode().splitlines() for name in ("fens", "moves"))
-    return FenBatch(fens, moves, arrays["score"], arrays["ply"], arrays["result"])
+    repeated = repeat_marks(arrays, len(fens))
+    return FenBatch(fens, moves, arrays["score"], arrays["ply"], arrays["result"], repeated)

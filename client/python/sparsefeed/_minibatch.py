@@ -14,7 +14,7 @@ class ClusterMinibatch(ClusterBatch):
         idx_sub: The number that each point has in its cluster's file.
         sub_super: The cluster of each point in this batch.
         cluster_id: The number that each cluster has in its file.
-        origins: Each cluster's file and epoch.
+        origins: Each cluster's file and epoch, and whether it is repeated.
     """
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
@@ -23,6 +23,7 @@ class ClusterMinibatch(ClusterBatch):
         self.sub_super = arrays["sub_super"]
         self.cluster_id = arrays["_cluster"]
         self.origins = origins_of(arrays)
+        self._marks = {"repeated": self.origins.repeated} if "_repeated" in arrays else {}
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         return {
@@ -30,4 +31,5 @@ class ClusterMinibatch(ClusterBatch):
             "idx_sub": self.idx_sub,
             "sub_super": self.sub_super,
             "cluster_id": self.cluster_id,
+            **self._marks,
         }

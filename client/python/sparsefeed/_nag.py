@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from sparsefeed._containers import Container, Histogram, from_arrays, to_tensor, widened
@@ -38,6 +39,13 @@ class Data(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._entries)
+
+    def _mark_repeats(self, repeated: NDArray[np.bool_]) -> None:
+        """Adds each element's mark to its nodes, as a key, so that every conversion keeps it."""
+        bounds = self["ptr"] if len(repeated) > 1 else np.array([0, self.num_nodes])
+        self._entries["repeated"] = repeated.repeat(np.diff(bounds))
+        if self.slices:
+            self.slices["repeated"] = bounds
 
     def arrays(self, *, widen: bool = False, dense: bool = False) -> dict[str, Any]:
         """As `NAG.arrays` gives it."""
@@ -74,13 +82,18 @@ class NAG:
     """The levels of a tile or of a batch: `nag[level][key]`. Iterating gives each Data in turn.
 
     Attributes:
-        origins: The file and epoch of each element.
+        origins: The file and epoch of each element, and whether it is repeated.
     """
 
-    def __init__(self, arrays: Mapping[str, NDArray[Any]], origins: Origins) -> None:
+    def __init__(
+        self, arrays: Mapping[str, NDArray[Any]], origins: Origins, *, padded: bool = False
+    ) -> None:
         _, levels = _split(arrays)
         self._levels = {int(number): Data(level) for number, level in levels.items()}
         self.origins = origins
+        if padded:
+            for data in self:
+                data._mark_repeats(origins.repeated)
 
     @property
     def levels(self) -> range:
@@ -121,14 +134,14 @@ class NAG:
 
 
 def one_nag(arrays: Arrays) -> NAG:
-    return NAG(arrays, origins_of(arrays))
+    return NAG(arrays, origins_of(arrays), padded="_repeated" in arrays)
 
 
 def nag_list(arrays: Arrays) -> list[NAG]:
     origins = origins_of(arrays)
     _, elements = _split(arrays)
     return [
-        NAG(elements[str(i)], Origins(origins.names, origins.file[i:][:1], origins.epoch[i:][:1]))
+        NAG(elements[str(i)], origins.of_element(i), padded="_repeated" in arrays)
         for i in range(len(origins))
     ]
 

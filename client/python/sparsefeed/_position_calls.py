@@ -8,7 +8,7 @@ from sparsefeed._caller import Caller
 from sparsefeed._errors import InvalidArgumentError
 from sparsefeed._fen_batch import FenBatch, to_fen_batch
 from sparsefeed._filter import Filter
-from sparsefeed._requests import Files, OnDamage, PartName, choice, message
+from sparsefeed._requests import Even, Files, OnDamage, PartName, choice, message
 from sparsefeed._source import interpretations
 from sparsefeed._stream import Stream
 from sparsefeed.v1 import positions_pb2
@@ -41,6 +41,7 @@ class PositionCalls(Caller):
         rank: int | None = None,
         world_size: int | None = None,
         drop_last: bool = False,
+        even: Even | None = None,
         resume: Mapping[str, Any] | None = None,
         on_damage: OnDamage = "warn",
         king_buckets: Sequence[int] | None = None,
@@ -56,7 +57,7 @@ class PositionCalls(Caller):
                 which then gives the `filter`, `part` and `split` that are None here.
             features: Such as "Full_Threats+HalfKAv2_hm".
             convention: The nnue-pytorch generation that names, filters and tensors follow.
-            filter: None keeps every position.
+            filter: None keeps every position that has a score.
             batch_size: Positions per rank.
             cyclic: Go on for ever, or else deliver each position once.
             shuffle: False gives the files as listed and their positions in order.
@@ -65,6 +66,9 @@ class PositionCalls(Caller):
                 default 0.98, 0.01 and 0.01.
             rank, world_size: By default from torch.distributed or the launcher's environment.
             drop_last: Leave out a finite stream's last batch if it is short.
+            even: Keeps a rank's last batch from being empty. "pad" repeats a position where it is
+                short, and marks that in `repeated`. "spread", the default in a StreamDataset,
+                moves positions there from the batch before.
             resume: A stream's `state_dict()`.
             on_damage: Skip damage with a DamageWarning, or raise a DamageError.
             king_buckets: 64 numbers, or 32 mirrored ones, for the feature set "KingBuckets".
@@ -86,6 +90,7 @@ class PositionCalls(Caller):
             rank=rank,
             world_size=world_size,
             drop_last=drop_last,
+            even=even,
             resume=resume,
             on_damage=on_damage,
         )
@@ -147,6 +152,7 @@ def _request(
     rank: int | None = None,
     world_size: int | None = None,
     drop_last: bool = False,
+    even: Even | None = None,
     resume: Mapping[str, Any] | None = None,
     on_damage: OnDamage = "warn",
 ) -> positions_pb2.PositionStreamRequest:
@@ -168,6 +174,7 @@ def _request(
             rank=rank,
             world_size=world_size,
             drop_last=drop_last,
+            even=_requests.even_or_default(even, "spread", cyclic=cyclic),
             on_damage=on_damage,
             resume=resume,
         ),

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from google.protobuf.message import Message
@@ -17,6 +18,10 @@ Patterns: TypeAlias = PathLike | Sequence[PathLike]
 Files: TypeAlias = Patterns | Mapping[Any, float]
 PartName: TypeAlias = Literal["train", "val", "test"]
 OnDamage: TypeAlias = Literal["warn", "error"]
+Even: TypeAlias = Literal["pad", "spread"]
+
+# Set while a dataset opens its stream, which it may do through any function of the user's.
+for_dataset = ContextVar("for_dataset", default=False)
 
 M = TypeVar("M", bound=Message)
 T = TypeVar("T")
@@ -79,12 +84,18 @@ def part(name: PartName | None, split: Sequence[float] | None) -> stream_pb2.Par
     )
 
 
+def even_or_default(even: Even | None, in_dataset: Even, *, cyclic: bool) -> Even | None:
+    """A trainer cannot step over an empty batch, as a loop over a plain stream can."""
+    return in_dataset if even is None and not cyclic and for_dataset.get() else even
+
+
 def reading(
     *,
     batch_size: int,
     rank: int | None,
     world_size: int | None,
     drop_last: bool,
+    even: Even | None,
     on_damage: OnDamage,
     resume: Mapping[str, Any] | None,
 ) -> stream_pb2.Reading:
@@ -93,12 +104,14 @@ def reading(
         "warn": stream_pb2.Reading.ON_DAMAGE_WARN,
         "error": stream_pb2.Reading.ON_DAMAGE_ERROR,
     }
+    endings = {"pad": stream_pb2.Reading.EVEN_PAD, "spread": stream_pb2.Reading.EVEN_SPREAD}
     result = message(
         stream_pb2.Reading,
         batch_size=batch_size,
         rank=rank,
         world_size=world_size,
         drop_last=drop_last,
+        even=None if even is None else choice("even", even, endings),
         on_damage=choice("on_damage", on_damage, policies),
     )
     if resume is not None:

@@ -58,16 +58,20 @@ class TileEncoder final : public Encoder {
   Arrays encode(const Order& order, std::span<const SliceContents> slices) const override {
     std::vector<Nag> elements;
     std::vector<Origin> origins;
+    std::vector<int32_t> counts;
     for (const auto& [slice, window] : slices) {
       for (uint64_t offset = slice.begin; offset < slice.begin + slice.count; ++offset) {
         const auto item = static_cast<const TileOrder&>(order).item(slice.window, offset);
         std::ranges::move(read(item), std::back_inserter(elements));
+        counts.push_back(static_cast<int32_t>(elements.size() - origins.size()));
         origins.resize(elements.size(), {&item.tile->listed(), item.epoch});
       }
     }
     Arrays arrays = batching_.collate && !elements.empty() ? flatten(collate(elements, origins))
                                                            : clusters::flatten(elements);
     append_origins(origins, arrays);
+    arrays.push_back({"_elements", Array::of<int32_t>({counts.size()})});
+    std::ranges::copy(counts, arrays.back().array.values<int32_t>().begin());
     check_header_size(arrays, elements.size());
     return arrays;
   }

@@ -76,7 +76,9 @@ def test_fewer_tiles_than_ranks(client, open_stream, tiles):
     first = ranks()
     assert interleaved(first, 1) + interleaved(ranks(resume=first[0].state_dict()), 3) == expected
     assert interleaved(ranks(cyclic=False)) == [item for item in expected if item[1] == 0]
-    assert interleaved(ranks(cyclic=False, drop_last=True)) == []
+    for rank in ranks(cyclic=False, drop_last=True):
+        with pytest.raises(sparsefeed.MismatchError, match="drop_last leaves none"):
+            next(rank)
 
 
 def test_a_stream_outlives_kill_9_and_a_restart(client, start_daemon, open_stream):

@@ -149,12 +149,18 @@ class Part(_message.Message):
     def __init__(self, name: _Optional[str] = ..., split: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Reading(_message.Message):
-    __slots__ = ["batch_limit", "batch_size", "drop_last", "hold_window", "on_damage", "rank", "resume", "start", "world_size"]
+    __slots__ = ["batch_limit", "batch_size", "drop_last", "even", "hold_window", "on_damage", "rank", "resume", "start", "world_size"]
+    class Even(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
     class OnDamage(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     BATCH_LIMIT_FIELD_NUMBER: _ClassVar[int]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     DROP_LAST_FIELD_NUMBER: _ClassVar[int]
+    EVEN_FIELD_NUMBER: _ClassVar[int]
+    EVEN_PAD: Reading.Even
+    EVEN_SPREAD: Reading.Even
+    EVEN_UNSPECIFIED: Reading.Even
     HOLD_WINDOW_FIELD_NUMBER: _ClassVar[int]
     ON_DAMAGE_ERROR: Reading.OnDamage
     ON_DAMAGE_FIELD_NUMBER: _ClassVar[int]
@@ -166,13 +172,14 @@ class Reading(_message.Message):
     batch_limit: int
     batch_size: int
     drop_last: bool
+    even: Reading.Even
     hold_window: bool
     on_damage: Reading.OnDamage
     rank: int
     resume: Identity
     start: Cursor
     world_size: int
-    def __init__(self, batch_size: _Optional[int] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., drop_last: bool = ..., on_damage: _Optional[_Union[Reading.OnDamage, str]] = ..., resume: _Optional[_Union[Identity, _Mapping]] = ..., start: _Optional[_Union[Cursor, _Mapping]] = ..., batch_limit: _Optional[int] = ..., hold_window: bool = ...) -> None: ...
+    def __init__(self, batch_size: _Optional[int] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., drop_last: bool = ..., on_damage: _Optional[_Union[Reading.OnDamage, str]] = ..., even: _Optional[_Union[Reading.Even, str]] = ..., resume: _Optional[_Union[Identity, _Mapping]] = ..., start: _Optional[_Union[Cursor, _Mapping]] = ..., batch_limit: _Optional[int] = ..., hold_window: bool = ...) -> None: ...
 
 class SharedData(_message.Message):
     __slots__ = ["offset", "size"]
