@@ -127,7 +127,7 @@ class Stream(Generic[T]):
 
         It can be stored as JSON, and is the same on every rank.
         """
-        return _state.save(self._opened.identity, self._cursor)
+        return self._state_at(self._cursor)
 
     def close(self) -> None:
         self._prefetcher.close()
@@ -154,6 +154,9 @@ class Stream(Generic[T]):
             f"rank {self._reading.rank} of {self._reading.world_size}, "
             f"at window {self._cursor.window}, offset {self._cursor.offset}>"
         )
+
+    def _state_at(self, cursor: Cursor) -> dict[str, Any]:
+        return _state.save(self._opened.identity, cursor)
 
     def _take(self) -> Event:
         while isinstance(event := self._prefetcher.take(), DataWarning):

@@ -1,26 +1,33 @@
 """Streams as PyTorch datasets. Importing this module imports torch."""
 
+import operator
+import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from torch.utils.data import IterableDataset, get_worker_info
 
+from sparsefeed import _launcher, _requests, _trainers
 from sparsefeed._devices import Device
-from sparsefeed._errors import Error
+from sparsefeed._errors import DataWarning, Error, InvalidArgumentError
+from sparsefeed._frames import Cursor
+from sparsefeed._place import Place
 from sparsefeed._stream import Stream
 
 __all__ = ["StreamDataset"]
 
 
 class StreamDataset(IterableDataset[Any]):
-    """Gives each batch's `tensors(device)`, or with `device=None` the batch itself.
+    """A loader that gives each batch's `tensors(device)`, or with `device=None` the batch itself.
 
-        dataset = StreamDataset(client.positions, "t80/*.binpack", features="HalfKAv2_hm")
-        loader = DataLoader(dataset, batch_size=None)
+        loader = StreamDataset(client.positions, "t80/*.binpack", features="HalfKAv2_hm")
 
+    It needs no DataLoader: loop over it, or hand it to Lightning's `fit` or accelerate's `prepare`.
     The stream opens when it is first iterated, which is when its rank is looked up. A cyclic stream
-    goes on from one iteration to the next, and a finite one starts over. torchdata's
-    StatefulDataLoader saves and restores its place.
+    goes on from one iteration to the next. With a finite one each iteration is an epoch, which
+    draws anew if the stream is shuffled.
     """
 
     def __init__(
@@ -36,8 +43,22 @@ class StreamDataset(IterableDataset[Any]):
         self._args = args
         self._kwargs = kwargs
         self._device = device
-        self._resume = resume
-        self._stream: Stream[Any] | None = None
+        self._start = Place.of_stream(resume)  # of the iteration under way, or else of the next
+        self._iteration: _Iteration | None = None
+        self._restored = resume is not None  # a saved place has been given, at some time
+        self._keeps_place = self._restored  # the next iteration goes on in this epoch
+        self._chosen_epoch: int | None = None  # for the next iteration
+        self._taken_when_chosen = 0
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the epoch of the next iteration. A place just loaded in that epoch is kept."""
+        with _requests.argument("epoch", epoch):
+            epoch = operator.index(epoch)
+        if epoch < 0:
+            raise InvalidArgumentError(f"epoch is {epoch}; it must be at least 0")
+        if not _trainers.is_automatic_epoch():
+            self._chosen_epoch = epoch
+            self._taken_when_chosen = self._iteration.taken if self._iteration else 0
 
     def __iter__(self) -> Iterator[Any]:
         if get_worker_info() is not None:
@@ -45,25 +66,102 @@ class StreamDataset(IterableDataset[Any]):
                 "use num_workers=0 with a sparsefeed stream: the server does the work, and batches "
                 "are already received in the background"
             )
-        if self._stream is not None and not self._stream.cyclic:
-            self.load_state_dict({"stream": None})
-        if self._stream is None:
-            self._stream = self._open_stream(*self._args, resume=self._resume, **self._kwargs)
-        return (self._convert(batch) for batch in self._stream)
+        if _trainers.is_trial_iteration():
+            return iter(())
+        reader = _trainers.reader_of(self)
+        is_inexact = False
+        if isinstance(reader, _trainers.LightningFit):
+            is_inexact = self._follow(reader)
+        start = self._next_start()
+        stream = self._stream_at(start)
+        try:
+            _refuse_second_sharding(reader, stream)
+            if isinstance(reader, _trainers.LightningFit) and is_inexact:
+                _report_missing_state(reader, stream)
+        except Error:
+            stream.close()
+            raise
+        self._start, self._keeps_place, self._chosen_epoch = start, False, None
+        self._iteration = _Iteration(stream, reader)
+        return map(self._convert, self._iteration)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"stream": self._resume if self._stream is None else self._stream.state_dict()}
+        """The place after the last batch that reached the trainer. It is the same on every rank."""
+        place = self._place()
+        if self._chosen_epoch is not None and not self._has_gone_on_since_chosen():
+            place = place.named(self._chosen_epoch) if self._keeps_place else place
+            if place.epoch != self._chosen_epoch:
+                place = place.start_of(self._chosen_epoch)
+        return place.to_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self.close()
-        self._resume = state["stream"]
+        self._move_to(Place.of_dataset(state))
+        self._restored = self._keeps_place = True
+        if not _trainers.is_deferred_load():
+            self._chosen_epoch = None
 
     def close(self) -> None:
         """It keeps its place, for `state_dict` and for the next iteration."""
-        if self._stream is not None:
-            self._resume = self._stream.state_dict()
-            self._stream.close()
-            self._stream = None
+        if self._iteration is not None:
+            self._forget_fulfilled_choice()
+            self._move_to(self._place())
+            self._keeps_place = not self._start.ended
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A process that is spawned with it opens its own stream."""
+        return vars(self) | {"_start": self._place(), "_iteration": None}
+
+    def _place(self) -> Place:
+        return self._iteration.place(self._start) if self._iteration else self._start
+
+    def _move_to(self, place: Place) -> None:
+        if self._iteration is not None:
+            self._iteration.stream.close()
+        self._start, self._iteration = place, None
+
+    def _has_gone_on_since_chosen(self) -> bool:
+        now = self._iteration
+        return now is not None and now.taken > self._taken_when_chosen
+
+    def _forget_fulfilled_choice(self) -> None:
+        """Lightning makes its first iterator before the hooks in which a user sets the epoch."""
+        if self._chosen_epoch == self._start.epoch and self._has_gone_on_since_chosen():
+            self._chosen_epoch = None
+
+    def _next_start(self) -> Place:
+        self._forget_fulfilled_choice()
+        place, epoch = self._place(), self._chosen_epoch
+        if epoch is None:
+            return place if self._keeps_place and not place.ended else place.next_epoch()
+        if self._keeps_place and place.named(epoch).epoch == epoch:
+            return place.named(epoch)
+        return place.start_of(epoch)
+
+    def _stream_at(self, place: Place) -> Stream[Any]:
+        if self._iteration is not None and self._iteration.can_go_on_from(place):
+            return self._iteration.stream
+        self._move_to(self._place())
+        token = _requests.for_dataset.set(not place.from_release_1)
+        try:
+            return self._open_stream(*self._args, resume=place.stream, **self._kwargs)
+        finally:
+            _requests.for_dataset.reset(token)
+
+    def _follow(self, fit: _trainers.LightningFit) -> bool:
+        """Takes the place that Lightning's progress calls for. True if it has no saved place."""
+        if self._iteration is not None and fit.is_same_as(self._iteration.reader):
+            return False
+        if fit.resumes and (state := fit.state_left_unloaded()) is not None:
+            self.load_state_dict(state)
+        if fit.resumes and self._restored:
+            place = self._place().named(max(fit.epochs_begun - 1, 0))
+            self._move_to(place.next_epoch() if fit.epoch_is_over else place)
+            self._keeps_place = True
+            return False
+        # A dataset may be made anew for each epoch.
+        if self._chosen_epoch is None and (fit.resumes or self._place() == Place()):
+            self._chosen_epoch, self._taken_when_chosen = fit.epochs_begun, 0
+        return fit.resumes
 
     def _convert(self, batch: Any) -> Any:
         if self._device is None:
@@ -71,3 +169,67 @@ class StreamDataset(IterableDataset[Any]):
         if isinstance(batch, list):
             return [item.tensors(self._device) for item in batch]
         return batch.tensors(self._device)
+
+
+class _Iteration:
+    """One loop over a stream, which knows how far the trainer behind its reader has come."""
+
+    def __init__(self, stream: Stream[Any], reader: _trainers.Reader) -> None:
+        self.stream = stream
+        self.reader = reader
+        self.taken = 0
+        self._ended = False
+        self._cursors: deque[Cursor] = deque()  # before each of the last batches
+        self._process_group = _launcher.process_group()
+
+    def __iter__(self) -> "_Iteration":
+        return self
+
+    def __next__(self) -> Any:
+        cursor = self.stream._cursor
+        try:
+            batch = next(self.stream)
+        except StopIteration:
+            self._ended = True
+            raise
+        self.taken += 1
+        self._cursors.append(cursor)
+        if len(self._cursors) > self.reader.ahead:
+            self._cursors.popleft()
+        return batch
+
+    def place(self, start: Place) -> Place:
+        if unused := self.reader.unused(self.taken, ended=self._ended):
+            return replace(start, stream=self.stream._state_at(self._cursors[-unused]))
+        return replace(start, stream=self.stream.state_dict(), ended=start.ended or self._ended)
+
+    def can_go_on_from(self, place: Place) -> bool:
+        is_same_rank = self._process_group == _launcher.process_group()
+        return is_same_rank and not self._ended and self.stream.state_dict() == place.stream
+
+
+def _refuse_second_sharding(reader: _trainers.Reader, stream: Stream[Any]) -> None:
+    if isinstance(reader, _trainers.AccelerateLoader) and 1 not in (
+        reader.processes,
+        stream._reading.world_size,
+    ):
+        raise Error(
+            f"accelerate would share this rank's batches out among {reader.processes} processes, "
+            "and so lose most of the data. Give prepare() the StreamDataset itself, without a "
+            "DataLoader"
+        )
+
+
+def _report_missing_state(fit: _trainers.LightningFit, stream: Stream[Any]) -> None:
+    if fit.epoch_is_over and not stream.cyclic:
+        return  # the epoch's number is all that it takes
+    if not fit.saves_state:
+        raise Error(
+            "Lightning does not save the place of a plain DataLoader, so this run would repeat its "
+            "data. Give fit() the StreamDataset itself, without a DataLoader"
+        )
+    warnings.warn(
+        "this checkpoint has no place for its StreamDataset, which starts a new epoch",
+        DataWarning,
+        stacklevel=3,
+    )

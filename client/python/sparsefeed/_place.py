@@ -1,0 +1,63 @@
+"""Where a dataset stands among its epochs. As a dictionary, this is a stored format."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from sparsefeed import _state
+from sparsefeed._errors import InvalidArgumentError
+
+
+@dataclass(frozen=True)
+class Place:
+    stream: Mapping[str, Any] | None = None  # a value for `resume=`
+    epoch: int | None = 0  # None where release 1, which did not count them, saved the place
+    ended: bool = False  # the trainer has seen this epoch's end
+    from_release_1: bool = False  # release 1 began this epoch, so it ends as it would have there
+
+    @staticmethod
+    def of_stream(state: Mapping[str, Any] | None) -> "Place":
+        epoch = _state.epoch_of(state)
+        if state is not None and state["version"] == 1:
+            return Place(state, epoch=None, from_release_1=True)
+        return Place(state, epoch)
+
+    @staticmethod
+    def of_dataset(state: Mapping[str, Any]) -> "Place":
+        # A checkpoint may be from a run that had a StatefulDataLoader around its dataset.
+        state = state.get("dataset_state") or state
+        if "stream" not in state or not state.keys() <= {field.name for field in fields(Place)}:
+            raise InvalidArgumentError(
+                f"this is not what a StreamDataset's state_dict() returned: it has {list(state)}"
+            )
+        return replace(Place.of_stream(state["stream"]), **state)
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @property
+    def cyclic(self) -> bool:
+        """False also before any stream has been opened."""
+        return self.stream is not None and self.stream["settings"].get("cyclic") == "true"
+
+    @property
+    def begun(self) -> bool:
+        return self.stream is not None and bool(self.stream["window"] or self.stream["offset"])
+
+    def named(self, epoch: int) -> "Place":
+        """Gives its epoch that number, if it has none."""
+        return replace(self, epoch=epoch) if self.epoch is None else self
+
+    def start_of(self, epoch: int) -> "Place":
+        """A cyclic stream has no epochs to go to, so it goes on."""
+        if self.cyclic:
+            return replace(self, epoch=epoch)
+        if self.stream is None and epoch == 0:
+            return Place()
+        return Place(_state.start_of_epoch(epoch, self.stream), epoch)
+
+    def next_epoch(self) -> "Place":
+        """An epoch from which nothing was taken is still to come."""
+        if self.cyclic or not (self.begun or self.ended):
+            return self
+        return self.start_of((self.epoch or 0) + 1)
