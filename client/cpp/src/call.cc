@@ -1,5 +1,6 @@
 #include "call.h"
 
+#include <arpa/inet.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
@@ -37,6 +38,33 @@ Code code_of(grpc::StatusCode status) {
   }
 }
 
+// By the address alone, since a name could resolve to another place when gRPC looks it up.
+bool is_on_this_machine(const std::string& address) {
+  std::string host = address.substr(0, address.rfind(':'));
+  if (address.starts_with("unix:") || host == "localhost") return true;
+  host = host.starts_with('[') ? host.substr(1, host.size() - 2) : "::ffff:" + host;
+  in6_addr ip{};
+  return ::inet_pton(AF_INET6, host.c_str(), &ip) == 1 &&
+         (IN6_IS_ADDR_LOOPBACK(&ip) ||
+          (IN6_IS_ADDR_V4MAPPED(&ip) && ip.s6_addr[12] == IN_LOOPBACKNET));
+}
+
+bool uses_tls(const ConnectOptions& options) {
+  return !options.trusted_certificates.empty() || !options.certificate.empty();
+}
+
+// A server that refuses the connection itself cannot say why.
+std::string_view hint_for(std::string_view message, bool tls) {
+  const auto has = [&](std::string_view sign) { return message.find(sign) != std::string::npos; };
+  if (!has("failed to connect")) return "";
+  if (has("Permission denied"))
+    return " (a socket is for the server's own user, unless it has tokens or --insecure)";
+  if (!has("Socket closed") && !has("Connection reset") && !has("andshake")) return "";
+  return tls ? " (is the token file or the CA file this server's? does it want a client "
+               "certificate? if it has no TLS, set SPARSEFEED_PLAINTEXT=1)"
+             : " (if it uses TLS, give a token file from `sparsefeed token add`, or a CA file)";
+}
+
 std::shared_ptr<grpc::Channel> make_channel(const std::string& address,
                                             const ConnectOptions& options) {
   if (!address.starts_with("unix:") &&
@@ -44,7 +72,16 @@ std::shared_ptr<grpc::Channel> make_channel(const std::string& address,
     throw Error(Code::kInvalidArgument,
                 "the address '" + address + "' is not one HOST:PORT or unix:PATH");
   }
+  if (!options.token.empty() && !uses_tls(options) && !options.plaintext &&
+      !is_on_this_machine(address)) {
+    throw Error(Code::kInvalidArgument,
+                "the token would travel to " + address +
+                    " in the clear; use a token file from `sparsefeed token add`, or set "
+                    "SPARSEFEED_TLS_CA_FILE, or SPARSEFEED_PLAINTEXT=1 if a proxy or mesh does the "
+                    "encrypting");
+  }
   grpc::ChannelArguments arguments;
+  if (!options.server_name.empty()) arguments.SetSslTargetNameOverride(options.server_name);
   const auto keepalive = static_cast<int>(options.keepalive.count());
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive);
@@ -59,9 +96,9 @@ std::shared_ptr<grpc::Channel> make_channel(const std::string& address,
   arguments.SetMaxReceiveMessageSize(kLargestMessage);
   const grpc::SslCredentialsOptions tls{options.trusted_certificates, options.private_key,
                                         options.certificate};
-  const bool plain = (tls.pem_root_certs + tls.pem_private_key + tls.pem_cert_chain).empty();
   return grpc::CreateCustomChannel(
-      address, plain ? grpc::InsecureChannelCredentials() : grpc::SslCredentials(tls), arguments);
+      address, uses_tls(options) ? grpc::SslCredentials(tls) : grpc::InsecureChannelCredentials(),
+      arguments);
 }
 
 }  // namespace
@@ -69,11 +106,12 @@ std::shared_ptr<grpc::Channel> make_channel(const std::string& address,
 struct Channel::Impl {
   std::string address;
   std::string token;
+  bool tls;
   std::shared_ptr<grpc::Channel> channel;
 };
 
 Channel::Channel(const std::string& address, const ConnectOptions& options)
-    : impl_(new Impl{address, options.token, make_channel(address, options)}) {
+    : impl_(new Impl{address, options.token, uses_tls(options), make_channel(address, options)}) {
   // A token that is not a valid header would abort the process inside gRPC.
   if (!std::ranges::all_of(options.token,
                            [](char letter) { return letter > ' ' && letter <= '~'; })) {
@@ -101,11 +139,8 @@ struct Call::Impl {
     const Code code = code_of(status.error_code());
     const std::string message = status.error_message();
     if (code != Code::kUnavailable) throw Error(code, message);
-    // A server that refuses the connection itself cannot say why.
-    const bool hung_up =
-        message.starts_with("failed to connect") && message.ends_with("Socket closed");
     throw Error(code, "no sparsefeed server answers at " + address + ": " + message +
-                          (hung_up ? " (does it want TLS, or a client certificate?)" : ""));
+                          std::string(hint_for(message, tls)));
   }
 
   grpc::Status finish() {
@@ -117,6 +152,7 @@ struct Call::Impl {
   }
 
   std::string address;
+  bool tls = false;
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream;
@@ -127,8 +163,9 @@ struct Call::Impl {
 Call::Call(const Channel& channel, const std::string& method, const std::string& request,
            std::optional<std::chrono::seconds> timeout)
     : impl_(std::make_unique<Impl>()) {
-  const auto& [address, token, grpc_channel] = *channel.impl_;
+  const auto& [address, token, tls, grpc_channel] = *channel.impl_;
   impl_->address = address;
+  impl_->tls = tls;
   if (!token.empty()) impl_->context.AddMetadata("authorization", "Bearer " + token);
   if (timeout) impl_->context.set_deadline(std::chrono::system_clock::now() + *timeout);
   impl_->stream = grpc::GenericStub(grpc_channel)

@@ -7,9 +7,20 @@
 namespace sparsefeed::client::detail {
 namespace {
 
+std::string value_of(const std::string& variable) {
+  const char* value = std::getenv(variable.c_str());  // NOLINT(concurrency-mt-unsafe): no other way
+  return value == nullptr ? "" : value;
+}
+
+bool is_on(const std::string& variable) {
+  const std::string value = value_of(variable);
+  if (value == "1" || value == "true") return true;
+  if (value.empty() || value == "0" || value == "false") return false;
+  throw Error(Error::Code::kInvalidArgument, variable + " must be 1, true, 0 or false");
+}
+
 void complete(std::string& credential, const std::string& file, const std::string& variable) {
-  const char* named = std::getenv(variable.c_str());  // NOLINT(concurrency-mt-unsafe): no other way
-  const std::string path = file.empty() && named != nullptr ? named : file;
+  const std::string path = file.empty() ? value_of(variable) : file;
   if (!credential.empty() || path.empty()) return;
   std::ostringstream contents;
   contents << std::ifstream(path).rdbuf();
@@ -27,18 +38,32 @@ std::string first_token(const std::string& text) {
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     std::string word;
+    if (line.starts_with("-----BEGIN ")) break;
     if (std::istringstream(line) >> word && word[0] != '#') return word;
   }
   throw Error(Error::Code::kInvalidArgument, "the token file holds no token");
 }
 
+void trust_certificate_in(const std::string& token_file, ConnectOptions& options) {
+  constexpr std::string_view kNameLabel = "\n# server name:";
+  const size_t certificate = token_file.find("-----BEGIN CERTIFICATE-----");
+  if (certificate == std::string::npos) return;
+  options.trusted_certificates = token_file.substr(certificate);
+  const size_t label = token_file.find(kNameLabel);
+  if (label != std::string::npos && options.server_name.empty())
+    std::istringstream(token_file.substr(label + kNameLabel.size())) >> options.server_name;
+}
+
 }  // namespace
 
 ConnectOptions with_credentials(ConnectOptions options, const CredentialFiles& files) {
-  const bool given = !options.token.empty();
-  complete(options.token, files.token, "SPARSEFEED_TOKEN_FILE");
-  if (!given && !options.token.empty()) options.token = first_token(options.token);
+  options.plaintext = options.plaintext || is_on("SPARSEFEED_PLAINTEXT");
+  std::string token_file;
+  if (options.token.empty()) complete(token_file, files.token, "SPARSEFEED_TOKEN_FILE");
+  if (!token_file.empty()) options.token = first_token(token_file);
   complete(options.trusted_certificates, files.trusted_certificates, "SPARSEFEED_TLS_CA_FILE");
+  if (options.trusted_certificates.empty() && !options.plaintext)
+    trust_certificate_in(token_file, options);
   complete(options.certificate, files.certificate, "SPARSEFEED_TLS_CERT_FILE");
   complete(options.private_key, files.private_key, "SPARSEFEED_TLS_KEY_FILE");
   // gRPC would abort the process.

@@ -14,6 +14,7 @@ struct CredentialFiles {
 };
 
 // Fills each credential that is empty from its file, or else from the file that its variable names.
+// A token file's certificate is trusted unless other certificates are.
 ConnectOptions with_credentials(ConnectOptions options, const CredentialFiles& files = {});
 
 }  // namespace sparsefeed::client::detail

@@ -51,6 +51,7 @@ def connect(
     tls_ca_file: PathLike | None = None,
     tls_cert_file: PathLike | None = None,
     tls_key_file: PathLike | None = None,
+    plaintext: bool = False,
     wait: float = 0,
     reconnect_timeout: float = 300,
     keepalive: float = KEEPALIVE,
@@ -63,8 +64,11 @@ def connect(
             127.0.0.1:7411.
         token, token_file: For a server that asks for one. This file and the next three are by
             default the ones in SPARSEFEED_TOKEN_FILE, SPARSEFEED_TLS_CA_FILE and so on.
-        tls_ca_file: Use TLS, and trust the authorities in this PEM file.
+            A file from `sparsefeed token add` also says which certificate to trust.
+        tls_ca_file: Use TLS, and trust the authorities in this PEM file instead.
         tls_cert_file, tls_key_file: For a server that asks for a client certificate.
+        plaintext: For a proxy or mesh that does the encrypting: the token may leave this machine
+            without TLS, and its file's certificate goes unused. Also SPARSEFEED_PLAINTEXT=1.
         wait: Seconds to keep trying, for a server that may still be starting.
         reconnect_timeout: Seconds for which a stream that has lost all its servers tries to go on.
         keepalive: A server that has been silent this long is pinged, and has as long to answer.
@@ -79,6 +83,7 @@ def connect(
         tls_ca_file=tls_ca_file,
         tls_cert_file=tls_cert_file,
         tls_key_file=tls_key_file,
+        plaintext=plaintext,
     )
     deadline = time.monotonic() + wait
     while True:

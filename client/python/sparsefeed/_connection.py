@@ -54,6 +54,7 @@ class Connection:
         """`name` is what the user gave, which may have been resolved to `address`."""
         global _process_with_grpc  # noqa: PLW0603
         refuse_fork()
+        credentials.require_safe_for(address)
         _process_with_grpc = os.getpid()
         self.address = address
         self.shared_memories = SharedMemories(keepalive)
@@ -79,8 +80,9 @@ class Connection:
         if not self._uses_tls:
             self._channel = grpc.insecure_channel(address, options)
             return
-        if name != address:
-            options.append(("grpc.ssl_target_name_override", name.rpartition(":")[0]))
+        if credentials.server_name or name != address:
+            expected = credentials.server_name or name.rpartition(":")[0]
+            options.append(("grpc.ssl_target_name_override", expected))
         tls = grpc.ssl_channel_credentials(
             credentials.authorities, credentials.private_key, credentials.certificate
         )
@@ -122,12 +124,17 @@ class Connection:
 
     def _hint(self, details: str) -> str:
         """A server that refuses the connection itself cannot say why."""
+        if self.address.startswith("unix:") and "Permission denied" in details:
+            return " (a socket is for the server's own user, unless it has tokens or --insecure)"
         hung_up = ("Socket closed", "Connection reset", "Broken pipe", "andshake")
         if "failed to connect" not in details or not any(sign in details for sign in hung_up):
             return ""
         if self._uses_tls:
-            return " (does tls_ca_file vouch for it, and does it want a client certificate?)"
-        return " (if it uses TLS, give tls_ca_file)"
+            return (
+                " (is the token file or tls_ca_file this server's? does it want a client "
+                "certificate? if it has no TLS, set SPARSEFEED_PLAINTEXT=1)"
+            )
+        return " (if it uses TLS, give tls_ca_file, or a token file from `sparsefeed token add`)"
 
 
 class Query:
@@ -156,11 +163,13 @@ class Call:
         self._rpc = rpc
         self._shared = shared
         self._single = single
+        self._cancelled = False
         self._lock = threading.RLock()  # so that a memory is not hung up once another call has it
 
     def cancel(self) -> None:
         if forked():
             return
+        self._cancelled = True
         if self._rpc is not None:
             self._rpc.cancel()
         with self._lock:
@@ -187,6 +196,8 @@ class Call:
                     self._give_back()
                     return
             except grpc.RpcError as error:
+                if error.code() == grpc.StatusCode.CANCELLED:
+                    self._raise_if_revoked()
                 raise self.connection.translate(error.code(), error.details()) from None
         assert self._shared
         try:
@@ -195,6 +206,7 @@ class Call:
         except _errors.Error:  # from a ping; some are OSErrors too
             raise
         except OSError as error:
+            self._raise_if_revoked()
             raise self.connection.translate(grpc.StatusCode.UNAVAILABLE, str(error)) from None
         self._give_back()
         if (ending := stream_pb2.Frame.FromString(message).ending).code:
@@ -207,6 +219,17 @@ class Call:
             shared, self._shared = self._shared, None
         if shared:
             self.connection.shared_memories.give_back(shared)
+
+    def _raise_if_revoked(self) -> None:
+        """The server breaks off a revoked call that is not being read, and cannot say why."""
+        if self._cancelled:
+            return
+        try:
+            self._ping()
+        except _errors.ForbiddenError as refusal:
+            raise refusal from None
+        except (_errors.Error, ValueError):  # the latter if the channel has just been closed
+            pass
 
     def _ping(self) -> None:
         """Tells a slow call from a frozen server."""

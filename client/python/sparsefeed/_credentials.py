@@ -1,5 +1,6 @@
 """What a client shows a server, and whom it trusts."""
 
+import ipaddress
 import os
 import re
 from dataclasses import dataclass
@@ -9,16 +10,19 @@ from typing import TypeAlias
 from sparsefeed._errors import InvalidArgumentError
 
 _File: TypeAlias = str | os.PathLike[str] | None
+_CERTIFICATE = b"-----BEGIN CERTIFICATE-----"
 
 
 @dataclass(frozen=True, repr=False)
 class Credentials:
-    """The last three are PEM text."""
+    """The bytes are PEM text."""
 
     token: str | None = None
     authorities: bytes | None = None
     certificate: bytes | None = None
     private_key: bytes | None = None
+    server_name: str | None = None  # that its certificate must have, if not the address's
+    plaintext: bool = False  # whether the token may leave this machine without TLS
 
     def __post_init__(self) -> None:
         if self.token is not None and not re.fullmatch(r"[!-~]+", self.token):
@@ -31,6 +35,25 @@ class Credentials:
     def uses_tls(self) -> bool:
         return self.authorities is not None or self.certificate is not None
 
+    def require_safe_for(self, address: str) -> None:
+        if self.token and not (self.uses_tls or self.plaintext or _is_on_this_machine(address)):
+            raise InvalidArgumentError(
+                f"the token would travel to {address} in the clear; use a token file from "
+                "`sparsefeed token add`, or give tls_ca_file, or plaintext=True "
+                "(SPARSEFEED_PLAINTEXT=1) if a proxy or mesh does the encrypting"
+            )
+
+
+def _is_on_this_machine(address: str) -> bool:
+    """By the address alone, since a name could resolve to another place when gRPC looks it up."""
+    host = address.rpartition(":")[0].strip("[]")
+    if address.startswith("unix:") or host == "localhost":
+        return True
+    try:
+        return ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return False
+
 
 def read_credentials(
     *,
@@ -39,23 +62,40 @@ def read_credentials(
     tls_ca_file: _File,
     tls_cert_file: _File,
     tls_key_file: _File,
+    plaintext: bool,
 ) -> Credentials:
     """A file that is not given comes from its variable, such as SPARSEFEED_TLS_CA_FILE."""
     if token is not None and token_file is not None:
         raise InvalidArgumentError("give token or token_file, not both")
-    if token is None and (text := _read("token_file", token_file)) is not None:
-        token = _first_token(text.decode("latin-1"))
+    plaintext = plaintext or _is_on("SPARSEFEED_PLAINTEXT")
+    authorities, server_name = _read_pem("tls_ca_file", tls_ca_file), None
+    if token is None and (contents := _read("token_file", token_file)) is not None:
+        text = contents.decode("latin-1")
+        token = _first_token(text)
+        if authorities is None and not plaintext and _CERTIFICATE in contents:
+            authorities = contents[contents.index(_CERTIFICATE) :]
+            named = re.search(r"\n# server name:\s*(\S+)", text)
+            server_name = named[1] if named else None
     return Credentials(
         token,
-        _read_pem("tls_ca_file", tls_ca_file),
+        authorities,
         _read_pem("tls_cert_file", tls_cert_file),
         _read_pem("tls_key_file", tls_key_file),
+        server_name,
+        plaintext,
     )
+
+
+def _is_on(variable: str) -> bool:
+    value = os.environ.get(variable, "")
+    if value not in {"1", "true", "", "0", "false"}:
+        raise InvalidArgumentError(f"{variable} must be 1, true, 0 or false")
+    return value in {"1", "true"}
 
 
 def _first_token(text: str) -> str:
     """So that a server's file of tokens also serves a client."""
-    for line in text.splitlines():
+    for line in text.partition("-----BEGIN ")[0].splitlines():
         if (words := line.split()) and not words[0].startswith("#"):
             return words[0]
     raise InvalidArgumentError("the token file holds no token")

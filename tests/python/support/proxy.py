@@ -6,12 +6,13 @@ from contextlib import suppress
 class Proxy:
     """Forwards loopback TCP, and can fail the connections that it has as a network would."""
 
-    def __init__(self, target):
+    def __init__(self, target, *, record=False):
         host, port = target.rsplit(":", 1)
         self._target = (host, int(port))
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.forwarded = 0
+        self.seen = bytearray() if record else None
         self._sockets = []
         self._silenced = set()
         threading.Thread(target=self._accept, daemon=True).start()
@@ -47,6 +48,8 @@ class Proxy:
         with suppress(OSError):
             while (data := source.recv(1 << 16)) and source not in self._silenced:
                 self.forwarded += len(data)
+                if self.seen is not None:
+                    self.seen += data
                 sink.sendall(data)
             if source not in self._silenced:
                 sink.shutdown(socket.SHUT_WR)

@@ -194,6 +194,13 @@ struct ConnectOptions {
   std::string trusted_certificates;
   std::string certificate;
   std::string private_key;
+
+  // The name that the server's certificate must have, if not the address's. A token file from
+  // `sparsefeed token add` gives it, with the certificate to trust.
+  std::string server_name;
+  // For a proxy or mesh that does the encrypting: a token may leave this machine without TLS, and
+  // a token file's certificate goes unused. SPARSEFEED_PLAINTEXT=1 does the same.
+  bool plaintext = false;
 };
 
 struct LocalOptions {
