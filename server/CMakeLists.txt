@@ -19,18 +19,19 @@ add_executable(sparsefeed
   commands/probe.cc
   commands/remote.cc
   commands/serve.cc
+  commands/token.cc
   http/http_server.cc
   http/metrics.cc
   http/page_data.cc
   http/routes.cc
   monitor/monitor.cc
+  rpc/accepted_sockets.cc
   rpc/exchange.cc
   rpc/library_logs.cc
   rpc/queries.cc
   rpc/query_reactors.cc
   rpc/reactor.cc
   rpc/rpc_server.cc
-  rpc/send_buffers.cc
   rpc/standard_services.cc
   rpc/stream_reactor.cc
   sharing/handover.cc
@@ -39,6 +40,7 @@ add_executable(sparsefeed
   sharing/slots.cc
   access.cc
   address.cc
+  certificates.cc
   cluster_calls.cc
   cpu_binding.cc
   daemon.cc
@@ -47,13 +49,18 @@ add_executable(sparsefeed
   jobs.cc
   log.cc
   main.cc
+  open_calls.cc
+  peer_user.cc
   position_calls.cc
   position_messages.cc
   private_folder.cc
   requests.cc
+  secret_files.cc
   settings.cc
   text.cc
-  tls.cc)
+  tls.cc
+  token_folder.cc
+  tokens.cc)
 target_include_directories(sparsefeed PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(sparsefeed SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(sparsefeed PRIVATE SPARSEFEED_VERSION="${PROJECT_VERSION}")

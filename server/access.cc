@@ -1,12 +1,9 @@
 #include "server/access.h"
 
 #include <openssl/evp.h>
-#include <openssl/sha.h>
 #include <strings.h>
 
 #include <algorithm>
-#include <ctime>
-#include <sstream>
 
 #include "server/log.h"
 #include "server/settings.h"
@@ -14,38 +11,23 @@
 namespace sparsefeed::server {
 namespace {
 
-// gRPC allows 8 KiB for all of a call's metadata.
-constexpr size_t kLongestToken = 4096;
-
-const uint8_t* bytes_of(std::string_view text) {
-  return reinterpret_cast<const uint8_t*>(text.data());
-}
-
-TokenHash hash_of(std::string_view token) {
-  TokenHash hash{};
-  SHA256(bytes_of(token), token.size(), hash.data());
-  return hash;
-}
-
 // Empty if it is not base64.
 std::string from_base64(std::string_view text) {
   std::string plain(text.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<uint8_t*>(plain.data()), bytes_of(text),
-                                   static_cast<int>(text.size()));
+  const int size =
+      EVP_DecodeBlock(reinterpret_cast<uint8_t*>(plain.data()),
+                      reinterpret_cast<const uint8_t*>(text.data()), static_cast<int>(text.size()));
   const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
   plain.resize(std::max(0, size - padding));
   return plain;
 }
 
-std::optional<WallTime> parse_time(const std::string& text) {
-  for (const char* format : {"%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%d"}) {
-    std::tm time{};
-    const char* end = ::strptime(text.c_str(), format, &time);
-    const auto offset = time.tm_gmtoff;
-    if (end != nullptr && *end == '\0')
-      return WallTime(std::chrono::seconds(::timegm(&time) - offset));
-  }
-  return std::nullopt;
+Refusal refusal_of(PeerUser user) {
+  return {fmt::format(
+      "the server lets in only the user who runs it, and {}; give it tokens with `sparsefeed token "
+      "add`, or start it with --insecure to let in anyone",
+      user == PeerUser::kAnother ? "this connection is another user's"
+                                 : "cannot tell whose connection this is")};
 }
 
 }  // namespace
@@ -64,46 +46,30 @@ void Credentials::take_authorization(std::string_view header) {
   }
 }
 
-Access::Access(const Settings& settings)
+Access::Access(const Settings& settings, std::vector<std::string>& faults)
     : needs_token_(!settings.client_tokens_file.empty()),
       needs_certificate_(!settings.client_ca_file.empty()),
-      clients_(read_tokens(settings.client_tokens_file)),
-      admins_(read_tokens(settings.admin_tokens_file)) {}
+      insecure_(settings.insecure),
+      clients_(read_tokens(settings.client_tokens_file, faults)),
+      admins_(read_tokens(settings.admin_tokens_file, faults)) {}
 
-// No error may quote a line, which could be a token.
-Access::Tokens Access::read_tokens(const std::filesystem::path& file) {
+Access::Tokens Access::read_tokens(const std::filesystem::path& file,
+                                   std::vector<std::string>& faults) {
   Tokens tokens;
   if (file.empty()) return tokens;
-  std::istringstream lines(config::read_text(file));
-  int number = 0;
-  for (std::string line; std::getline(lines, line);) {
-    ++number;
-    std::string token;
-    std::string until;
-    std::string rest;
-    std::istringstream(line) >> token >> until >> rest;
-    if (token.empty() || token.starts_with('#')) continue;
-    const auto refuse = [&](std::string_view problem) {
-      fail(ErrorKind::kInvalidArgument, "{}:{}: {}", file.string(), number, problem);
-    };
-    if (token.size() > kLongestToken ||
-        !std::ranges::all_of(token, [](char letter) { return letter > ' ' && letter <= '~'; })) {
-      refuse(fmt::format("a token must be at most {} printable ASCII characters", kLongestToken));
-    }
-    const bool expires = !until.empty() && !until.starts_with('#');
-    const std::optional<WallTime> expiry = expires ? parse_time(until) : WallTime::max();
-    if (!expiry || (expires && !rest.empty() && !rest.starts_with('#')))
-      refuse("only an expiry such as 2030-01-31T12:00:00Z, and a # comment, may follow a token");
-    if (!tokens.emplace(hash_of(token), *expiry).second) refuse("an earlier line has this token");
+  try {
+    for (const ListedToken& listed : parse_tokens(config::read_text(file), file, faults))
+      tokens.emplace(hash_of(listed.token), listed.expiry);
+  } catch (const Error& error) {
+    faults.emplace_back(error.what());
   }
-  // No error, or the last token could not be revoked.
+  // No fault, or the last token could not be revoked.
   if (tokens.empty()) log::warn("{}: it holds no token, so it admits nobody", file.string());
   return tokens;
 }
 
 std::optional<Refusal> Access::check(const Credentials& credentials, Role role) const {
-  if (is_open() && role == Role::kClient) return std::nullopt;
-  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  const WallTime now = wall_time();
   if (needs_certificate_) {
     if (!credentials.certificate_expiry) return Refusal{"the server needs a client certificate"};
     if (*credentials.certificate_expiry < now) return Refusal{"the client certificate has expired"};
@@ -120,9 +86,11 @@ std::optional<Refusal> Access::check(const Credentials& credentials, Role role) 
     return Refusal{as_anyone == WallTime::min() ? "the server does not know this token"
                                                 : "the token has expired"};
   }
+  if (goes_by_user() && credentials.user != PeerUser::kOwn && as_admin <= now)
+    return refusal_of(credentials.user);
   if (role == Role::kAdmin && as_admin <= now) {
     return Refusal{admins_.empty() ? "changing the server needs an admin token, and it has none; "
-                                     "start it with --admin-tokens-file"
+                                     "make one with `sparsefeed token add --admin`"
                    : as_admin == WallTime::min() ? "changing the server needs an admin token"
                                                  : "the admin token has expired",
                    true};

@@ -1,23 +1,21 @@
 // Who may use the server, over gRPC and HTTP alike.
 #pragma once
 
-#include <array>
-#include <chrono>
-#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "server/tokens.h"
 
 namespace sparsefeed::server {
 
 struct Settings;
 
-using WallTime = std::chrono::sys_seconds;
-
-// Tokens are held and compared as hashes, so that neither a log nor timing can give one away.
-using TokenHash = std::array<uint8_t, 32>;
+// Who made a connection, as against the user who runs the server.
+enum class PeerUser { kUnknown, kAnother, kOwn };
 
 // What a caller has shown.
 struct Credentials {
@@ -26,6 +24,7 @@ struct Credentials {
 
   std::optional<TokenHash> token;
   std::optional<WallTime> certificate_expiry;  // of a certificate that TLS has verified
+  PeerUser user = PeerUser::kUnknown;
 };
 
 enum class Role { kClient, kAdmin };
@@ -38,11 +37,12 @@ struct Refusal {
 // Immutable, so thread-safe.
 class Access {
  public:
-  // Reads the token files.
-  explicit Access(const Settings& settings);
+  // Reads the token files. A line or a file that is wrong admits nobody, and goes into `faults`.
+  Access(const Settings& settings, std::vector<std::string>& faults);
 
   bool needs_token() const { return needs_token_; }
-  bool is_open() const { return !needs_token_ && !needs_certificate_; }
+  // Whether it asks for no credentials, and lets in only the server's user.
+  bool goes_by_user() const { return !needs_token_ && !needs_certificate_ && !insecure_; }
 
   // None if the caller may go ahead.
   std::optional<Refusal> check(const Credentials& credentials, Role role) const;
@@ -50,10 +50,11 @@ class Access {
  private:
   using Tokens = std::map<TokenHash, WallTime>;  // to when they expire
 
-  static Tokens read_tokens(const std::filesystem::path& file);
+  static Tokens read_tokens(const std::filesystem::path& file, std::vector<std::string>& faults);
 
   bool needs_token_;
   bool needs_certificate_;
+  bool insecure_;
   Tokens clients_;
   Tokens admins_;
 };

@@ -7,6 +7,8 @@
 #include "base/roots.h"
 #include "server/access.h"
 #include "server/monitor/monitor.h"
+#include "server/open_calls.h"
+#include "server/secret_files.h"
 #include "server/settings.h"
 #include "server/tls.h"
 #include "stream/engine.h"
@@ -21,13 +23,14 @@ struct Setup {
   Settings settings;
   Access access;
   std::optional<Tls> tls;
+  std::shared_ptr<SecretFiles> secrets;
   Roots roots;
 };
 
 // What the gRPC side and the HTTP side share. Thread-safe.
 class Daemon {
  public:
-  // The part that a reload replaces, as a whole or not at all.
+  // The part that a reload replaces.
   struct Reloadable {
     Access access;
     Datasets datasets;
@@ -41,10 +44,12 @@ class Daemon {
   const Roots& roots() const { return setup_.roots; }
   stream::Engine& engine() { return engine_; }
   Monitor& monitor() { return monitor_; }
+  OpenCalls& open_calls() { return open_calls_; }
 
   std::shared_ptr<const Reloadable> current() const;
 
-  // Logs how it went.
+  // Takes the tokens as they are now, whatever else is wrong, and the datasets if nothing is. Logs
+  // how it went. One thread at a time may call it.
   void reload(const Settings::Flags& flags);
   bool last_reload_failed() const { return last_reload_failed_; }
 
@@ -53,7 +58,11 @@ class Daemon {
   bool is_ready() const { return !draining_; }
 
  private:
+  Access reload_access(const Settings::Flags& flags, std::vector<std::string>& faults);
+
   const Setup setup_;
+  Settings access_settings_;  // those of the start, with the token files of the last reload
+  OpenCalls open_calls_;
   stream::Engine engine_;
   Monitor monitor_;
   mutable std::mutex mutex_;  // guards `current_`

@@ -39,6 +39,24 @@ void add_serve(CLI::App& app, ServeOptions& options) {
   config.callback([&] { print_config(options.flags); });
 }
 
+void add_token_commands(CLI::App& app, TokenOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("token", "Let other users and machines in")
+           ->require_subcommand(1)
+           ->add_subcommand("add", "Print a token file, which is all that a client needs");
+  command.add_option("NAME", options.name, "Whose it is; a name that has one gets it again")
+      ->required()
+      ->type_name("");
+  command
+      .add_option("--dir", options.folder,
+                  "The folder of the server's token lists and certificate, made if need be")
+      ->required()
+      ->type_name("DIR")
+      ->default_str("");
+  command.add_flag("--admin", options.admin, "The token may also change the server");
+  command.callback([&] { token_add(options); });
+}
+
 CLI::App& add_remote(CLI::App& app, const char* name, const char* help, RemoteOptions& remote) {
   CLI::App& command = *app.add_subcommand(name, help);
   command
@@ -53,6 +71,8 @@ CLI::App& add_remote(CLI::App& app, const char* name, const char* help, RemoteOp
   add_file("--tls-ca-file", remote.tls_ca_file, "Use TLS, and trust these authorities");
   add_file("--tls-cert-file", remote.tls_cert_file, "A client certificate");
   add_file("--tls-key-file", remote.tls_key_file, "Its private key");
+  command.add_flag("--plaintext", remote.plaintext,
+                   "Send the token without TLS, where a proxy or mesh does the encrypting");
   return command;
 }
 
@@ -106,11 +126,13 @@ int run(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.require_subcommand(1);
   ServeOptions serve_options;
+  TokenOptions token_options;
   KernelsOptions remote_options;
   std::string probe_address;
   JoinOptions join_options;
   NnueInstallOptions install_options;
   add_serve(app, serve_options);
+  add_token_commands(app, token_options);
   add_remote_commands(app, remote_options);
   add_probe(app, probe_address);
   add_join(app, join_options);

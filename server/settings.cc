@@ -9,6 +9,7 @@
 #include <functional>
 
 #include "server/address.h"
+#include "server/token_folder.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -81,7 +82,8 @@ const std::vector<Rule>& rules() {
        [](const Settings& from) {
          return from.http_listen ? toml_string(*from.http_listen) : std::string(kNone);
        }},
-      {"insecure", "", "Let other machines in without a token or a certificate",
+      {"insecure", "",
+       "Without tokens or client certificates, let in anyone and not only this user",
        [](const Value& value, Settings& to) { to.insecure = value.boolean(); },
        [](const Settings& from) { return fmt::format("{}", from.insecure); }},
       {"workers", "N", "Threads that decode and build batches",
@@ -113,6 +115,9 @@ const std::vector<Rule>& rules() {
       file_rule("server_key_file", "The certificate's private key", &Settings::server_key_file),
       file_rule("client_ca_file", "Clients must have a certificate from one of these authorities",
                 &Settings::client_ca_file),
+      {"plaintext", "", "Take tokens without TLS, behind a proxy or mesh that does the encrypting",
+       [](const Value& value, Settings& to) { to.plaintext = value.boolean(); },
+       [](const Settings& from) { return fmt::format("{}", from.plaintext); }},
   };
   return all;
 }
@@ -153,14 +158,20 @@ void warn_of_slips(const Variables& variables, std::vector<std::string>& warning
   }
 }
 
-std::optional<Value> read_file(const Settings::Flags& flags, const Variables& variables) {
+std::optional<Value> read_file(const Settings::Flags& flags, const Variables& variables,
+                               Settings& settings) {
   std::string path = flags.config_file;
   const auto named = variables.find(variable_for("config"));
   if (path.empty() && named != variables.end()) path = named->second;
   if (path.empty() || Value(path, {}).is_none()) return std::nullopt;
+  settings.config_file = fs::absolute(path);
+  return config::read_toml(path);
+}
+
+void require_known_keys(const Value& file) {
   config::Names names = {"datasets"};
   for (const Rule& rule : rules()) names.push_back(rule.name);
-  return config::read_toml(path).table(names).value();
+  file.table(names);
 }
 
 // What was given for a key, weakest first.
@@ -198,6 +209,27 @@ void require_readable(const Settings& settings, const char* key, const fs::path&
     fail_errno(errno, settings.origins.at(key), fmt::format("cannot open the {}", key));
 }
 
+// What `token add` has left beside a token list, or else beside the file of settings, is the
+// default. So tokens and TLS take no further setting.
+void take_token_folder(Settings& settings) {
+  const fs::path named = !settings.client_tokens_file.empty()  ? settings.client_tokens_file
+                         : !settings.admin_tokens_file.empty() ? settings.admin_tokens_file
+                                                               : settings.config_file;
+  if (named.empty() || !is_in_token_folder(named)) return;
+  const fs::path folder = named.parent_path();
+  const auto take = [&](const char* key, fs::path& file, const char* name) {
+    if (settings.origins.emplace(key, "found in " + folder.string()).second) file = folder / name;
+  };
+  take("client_tokens_file", settings.client_tokens_file, kClientTokensName);
+  if (fs::exists(folder / kAdminTokensName))
+    take("admin_tokens_file", settings.admin_tokens_file, kAdminTokensName);
+  if (settings.plaintext || settings.origins.contains("server_cert_file")) return;
+  take("server_cert_file", settings.server_cert_file, kCertificateName);
+  take("server_key_file", settings.server_key_file, kKeyName);
+}
+
+bool names_tokens(const Rule& rule) { return rule.name.ends_with("_tokens_file"); }
+
 void require_consistent(const Settings& settings) {
   if (settings.roots.empty()) {
     fail(ErrorKind::kInvalidArgument,
@@ -207,6 +239,8 @@ void require_consistent(const Settings& settings) {
     fail(ErrorKind::kInvalidArgument, "TLS needs both server_cert_file and server_key_file");
   if (!settings.client_ca_file.empty() && settings.server_cert_file.empty())
     fail(ErrorKind::kInvalidArgument, "client_ca_file needs server_cert_file and server_key_file");
+  if (settings.plaintext && !settings.server_cert_file.empty())
+    fail(ErrorKind::kInvalidArgument, "plaintext means no TLS; leave out it or server_cert_file");
 }
 
 }  // namespace
@@ -224,8 +258,9 @@ uint64_t Settings::shared_memory() const {
 
 Settings Settings::load(const Flags& flags) {
   const Variables variables = flags.use_environment ? our_variables() : Variables();
-  const std::optional<Value> file = read_file(flags, variables);
   Settings settings;
+  const std::optional<Value> file = read_file(flags, variables, settings);
+  if (file) require_known_keys(*file);
   warn_of_slips(variables, settings.warnings);
   for (const Rule& rule : rules()) {
     const std::vector<Value> layers = layers_of(rule.name, file, variables, flags);
@@ -242,10 +277,26 @@ Settings Settings::load(const Flags& flags) {
   for (const Value& datasets : layers_of("datasets", file, {}, {})) {
     if (!datasets.is_none()) settings.datasets = read_datasets(datasets);
   }
+  take_token_folder(settings);
   require_consistent(settings);
   require_readable(settings, "client_tokens_file", settings.client_tokens_file);
   require_readable(settings, "admin_tokens_file", settings.admin_tokens_file);
   require_readable(settings, "server_key_file", settings.server_key_file);
+  return settings;
+}
+
+Settings Settings::load_token_files(const Flags& flags) {
+  const Variables variables = flags.use_environment ? our_variables() : Variables();
+  Settings settings;
+  const std::optional<Value> file = read_file(flags, variables, settings);
+  for (const Rule& rule : rules()) {
+    if (!names_tokens(rule)) continue;
+    const std::vector<Value> layers = layers_of(rule.name, file, variables, flags);
+    if (!layers.empty()) apply(rule, layers.back(), settings);
+  }
+  take_token_folder(settings);
+  require_readable(settings, "client_tokens_file", settings.client_tokens_file);
+  require_readable(settings, "admin_tokens_file", settings.admin_tokens_file);
   return settings;
 }
 
@@ -263,8 +314,7 @@ std::string Settings::to_toml() const {
 std::vector<std::string> Settings::needing_restart(const Settings& running) const {
   std::vector<std::string> changed;
   for (const Rule& rule : rules()) {
-    if (!rule.name.ends_with("_tokens_file") && rule.show(*this) != rule.show(running))
-      changed.push_back(rule.name);
+    if (!names_tokens(rule) && rule.show(*this) != rule.show(running)) changed.push_back(rule.name);
   }
   return changed;
 }

@@ -40,6 +40,9 @@ struct Settings {
   // Throws for the first thing that is wrong, with its place.
   static Settings load(const Flags& flags);
 
+  // Only `client_tokens_file` and `admin_tokens_file`, whatever is wrong with the other keys.
+  static Settings load_token_files(const Flags& flags);
+
   // A file that gives these settings, with a comment on where each came from.
   std::string to_toml() const;
 
@@ -53,6 +56,7 @@ struct Settings {
   std::string listen = kDefaultAddress;
   std::optional<std::string> http_listen;
   bool insecure = false;
+  bool plaintext = false;
   stream::Engine::Options engine = stream::Engine::Options::defaults();
   std::optional<uint64_t> given_shared_memory;
   double keepalive_seconds = 30;
@@ -60,6 +64,7 @@ struct Settings {
   log::Format log_format = log::Format::kText;
 
   // Empty if unset.
+  std::filesystem::path config_file;
   std::filesystem::path client_tokens_file;
   std::filesystem::path admin_tokens_file;
   std::filesystem::path server_cert_file;

@@ -2,11 +2,8 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "server/access.h"
-
-struct x509_st;
 
 namespace sparsefeed::server {
 
@@ -20,10 +17,5 @@ struct Tls {
   std::string client_authorities;  // empty unless clients need a certificate
   WallTime expiry;
 };
-
-WallTime expiry_of(const x509_st& certificate);
-
-// Of the first certificate in it.
-std::optional<WallTime> expiry_of_pem(std::string_view pem);
 
 }  // namespace sparsefeed::server

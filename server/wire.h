@@ -23,6 +23,8 @@ class Wire {
     virtual void on_sent(size_t count) = 0;
     // At any time, from any thread.
     virtual void on_cancel() = 0;
+    // Likewise, when its credentials are no longer good. It gives up its place at once.
+    virtual void on_refusal(const std::string& reason) = 0;
   };
 
   // What comes after the last frame of an event.

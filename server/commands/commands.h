@@ -20,6 +20,15 @@ struct ServeOptions {
 
 void print_config(const Settings::Flags& flags);
 
+struct TokenOptions {
+  std::string name;
+  std::filesystem::path folder;
+  bool admin = false;
+};
+
+// Prints a client's token file.
+void token_add(const TokenOptions& options);
+
 // How to reach a running server. What is empty comes from the clients' variables.
 struct RemoteOptions {
   std::string address;
@@ -27,6 +36,7 @@ struct RemoteOptions {
   std::string tls_ca_file;
   std::string tls_cert_file;
   std::string tls_key_file;
+  bool plaintext = false;
 };
 
 void print_status(const RemoteOptions& remote);

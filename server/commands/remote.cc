@@ -28,9 +28,9 @@ template <class Response>
 Response ask(const RemoteOptions& remote, const std::string& method,
              const google::protobuf::Message& request) {
   const detail::Channel channel(
-      address_of(remote),
-      detail::with_credentials(
-          {}, {remote.token_file, remote.tls_ca_file, remote.tls_cert_file, remote.tls_key_file}));
+      address_of(remote), detail::with_credentials({.plaintext = remote.plaintext},
+                                                   {remote.token_file, remote.tls_ca_file,
+                                                    remote.tls_cert_file, remote.tls_key_file}));
   std::string bytes;
   Response response;
   if (!detail::Call(channel, method, request.SerializeAsString(), kTimeout).read(bytes) ||

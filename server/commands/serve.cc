@@ -65,16 +65,20 @@ void return_large_blocks_when_freed() {
 #endif
 }
 
-void run_until_stopped(Daemon& daemon, Signals& signals, const Settings::Flags& flags,
-                       std::optional<PrivateFolder>& folder) {
+void run_until_stopped(Daemon& daemon, RpcServer& server, Signals& signals,
+                       const Settings::Flags& flags, std::optional<PrivateFolder>& folder) {
   auto next_tick = Monitor::Clock::now() + kTick;
   int ticks = 0;
   while (!(folder && folder->abandoned())) {
     const int signal = signals.next(folder ? 50ms : kTick);
     if (signal == SIGINT || signal == SIGTERM) return;
-    if (signal == SIGHUP) daemon.reload(flags);
+    if (signal == SIGHUP) {
+      daemon.reload(flags);
+      server.end_refused_calls();
+    }
     if (Monitor::Clock::now() < next_tick) continue;
     next_tick = Monitor::Clock::now() + kTick;
+    server.end_refused_calls();
     daemon.monitor().tick();
     clusters::release_mapped_tiles(std::chrono::steady_clock::now() - kIdleTileTime);
     if (++ticks % kTicksPerLogSummary == 0) log::report_suppressed();
@@ -117,7 +121,7 @@ void serve(const ServeOptions& options) {
   fmt::print("listening on {}\n", server.address());
   std::fflush(stdout);
 
-  run_until_stopped(daemon, signals, flags, folder);
+  run_until_stopped(daemon, server, signals, flags, folder);
   daemon.drain();
   log::info("stopping");
   server.shut_down(kDrainTime);

@@ -15,8 +15,10 @@
 #include <thread>
 
 #include "server/address.h"
+#include "server/certificates.h"
 #include "server/http/routes.h"
 #include "server/log.h"
+#include "server/peer_user.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -99,6 +101,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (const X509* certificate =
             encrypted_ ? SSL_get0_peer_certificate(encrypted_->native_handle()) : nullptr)
       request.credentials.certificate_expiry = expiry_of(*certificate);
+    if (daemon_.current()->access.goes_by_user())
+      request.credentials.user = user_behind(socket_.native_handle());
     return respond(request, daemon_);
   }
 

@@ -34,8 +34,7 @@ std::optional<HttpResponse> refusal_of(const HttpRequest& request, Daemon& daemo
     return HttpResponse{400, "this server uses TLS; ask with https://\n"};
   const auto current = daemon.current();
   const Access& access = current->access;
-  if (access.is_open() && !daemon.settings().insecure &&
-      !is_own_name(request.host, daemon.settings()))
+  if (access.goes_by_user() && !is_own_name(request.host, daemon.settings()))
     return HttpResponse{403, "this server is for its own machine; ask for it as localhost\n"};
   const std::optional<Refusal> refusal = access.check(request.credentials, Role::kClient);
   if (!refusal) return std::nullopt;

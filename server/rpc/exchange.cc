@@ -1,6 +1,7 @@
 #include "server/rpc/exchange.h"
 
 #include <atomic>
+#include <mutex>
 
 #include "server/log.h"
 #include "server/text.h"
@@ -46,13 +47,22 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
     }
   }
 
+  void on_refusal(const std::string& reason) override {
+    {
+      const std::lock_guard lock(mutex_);
+      refusal_ = grpc::Status(grpc::UNAUTHENTICATED, reason);
+      subscription_.reset();
+    }
+    on_cancel();
+  }
+
  private:
   void open(Call call) {
     opened_ = std::move(call.opened);
     is_single_ = call.is_single;
     if (offer_ && !call.spec.reading.hold_window) offer_->describe(opened_);
     if (!call.data.empty()) announce(one_line(call.data), call.spec.reading);
-    subscription_ = visit_.daemon.engine().open(
+    auto subscription = visit_.daemon.engine().open(
         std::move(call.spec), [weak = weak_from_this()](const stream::Event& event) {
           const auto self = weak.lock();
           if (self && self->awaiting_.exchange(false)) {
@@ -60,6 +70,7 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
             std::visit([&](const auto& which) { self->handle(which); }, event);
           }
         });
+    if (const std::lock_guard lock(mutex_); !refusal_) subscription_ = std::move(subscription);
     await_event();
   }
 
@@ -88,7 +99,10 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
 
   void await_event() {
     if (meter_) meter_->await();
-    await([this] { subscription_->request_event(); });
+    await([this] {
+      const std::lock_guard lock(mutex_);
+      if (subscription_) subscription_->request_event();
+    });
   }
 
   void handle(const event::Opened& opened) {
@@ -106,7 +120,7 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
   }
 
   void handle(const event::Batch& batch) {
-    // A stream may outlast its token by days.
+    // The review of open calls may be a second away.
     if (const auto refusal = visit_.refusal(Role::kClient)) return end(*refusal);
     ++batches_;
     write(to_frames(batch), is_single_ ? Then::kFinish : Then::kWait);
@@ -144,7 +158,8 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
     });
   }
 
-  void end(const grpc::Status& status) {
+  void end(grpc::Status status) {
+    if (const std::lock_guard lock(mutex_); refusal_) status = *refusal_;
     if (!visit_.note_failure(status) && logged_)
       log::info("stream {} ended after {} batches", visit_.number, batches_);
     // Finishing the last wire may destroy this object.
@@ -162,7 +177,10 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
   bool logged_ = false;
   uint64_t batches_ = 0;
 
+  std::mutex mutex_;  // guards the two below against `on_refusal`
   std::unique_ptr<stream::Engine::Subscription> subscription_;
+  std::optional<grpc::Status> refusal_;
+
   const std::unique_ptr<SharedMemory::Offer> offer_;
   v1::Opened opened_;
   std::vector<Frame> frames_;

@@ -14,7 +14,8 @@ std::shared_ptr<Wire::Listener> make_exchange(Wire& wire, Visit visit, Method me
                                               std::unique_ptr<SharedMemory::Offer> offer);
 
 // The same, with gRPC for a wire.
-grpc::ServerGenericBidiReactor* start_stream(Visit visit, Method method, size_t request_limit,
+grpc::ServerGenericBidiReactor* start_stream(const Visit& visit, Method method,
+                                             size_t request_limit,
                                              std::unique_ptr<SharedMemory::Offer> offer);
 
 }  // namespace sparsefeed::server

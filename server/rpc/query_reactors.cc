@@ -54,6 +54,7 @@ class QueryReactor final : public grpc::ServerGenericBidiReactor {
   const Query query_;
   const bool repeated_;
   grpc::ByteBuffer buffer_;
+  const OpenCalls::Entry entry_ = visit_.watch();
 };
 
 }  // namespace
@@ -69,7 +70,7 @@ grpc::ServerGenericBidiReactor* start_query(Visit visit, Query query, bool repea
 // Sends the server's health, and then its only change: to NOT_SERVING, when it stops.
 class HealthWatches::Reactor final : public grpc::ServerGenericBidiReactor {
  public:
-  explicit Reactor(Daemon& daemon) : daemon_(daemon) {}
+  explicit Reactor(const Visit& visit) : daemon_(visit.daemon), entry_(new auto(visit.watch())) {}
 
   void start(std::shared_ptr<Reactor> self) {
     self_ = std::move(self);
@@ -97,7 +98,10 @@ class HealthWatches::Reactor final : public grpc::ServerGenericBidiReactor {
     end();
   }
 
-  void OnDone() override { const std::shared_ptr<Reactor> last = std::move(self_); }
+  void OnDone() override {
+    entry_.reset();
+    const std::shared_ptr<Reactor> last = std::move(self_);
+  }
 
   void end() {
     if (!idle_.exchange(false)) return;
@@ -108,6 +112,7 @@ class HealthWatches::Reactor final : public grpc::ServerGenericBidiReactor {
 
  private:
   Daemon& daemon_;
+  std::unique_ptr<OpenCalls::Entry> entry_;
   std::shared_ptr<Reactor> self_;  // until gRPC is done with it
   std::string request_;
   grpc::ByteBuffer buffer_;
@@ -122,7 +127,7 @@ grpc::ServerGenericBidiReactor* HealthWatches::start(const Visit& visit) {
     return refuse_call(
         visit, {grpc::RESOURCE_EXHAUSTED, fmt::format("{} health watches are open already", most)});
   }
-  const auto reactor = std::make_shared<Reactor>(visit.daemon);
+  const auto reactor = std::make_shared<Reactor>(visit);
   reactor->start(reactor);
   watches_.push_back(reactor);
   return reactor.get();

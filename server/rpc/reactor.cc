@@ -53,13 +53,23 @@ const char* name_of(grpc::StatusCode code) {
   return kNames.at(code);
 }
 
+grpc::Status to_status(const Refusal& refusal) {
+  return {refusal.forbidden ? grpc::PERMISSION_DENIED : grpc::UNAUTHENTICATED, refusal.reason};
+}
+
 }  // namespace
 
 std::optional<grpc::Status> Visit::refusal(Role role) const {
   const std::optional<Refusal> refused = daemon.current()->access.check(credentials, role);
   if (!refused) return std::nullopt;
-  return grpc::Status(refused->forbidden ? grpc::PERMISSION_DENIED : grpc::UNAUTHENTICATED,
-                      refused->reason);
+  return to_status(*refused);
+}
+
+OpenCalls::Entry Visit::watch(std::function<void(const grpc::Status&)> end) const {
+  return {daemon.open_calls(), credentials,
+          [call = context, end = std::move(end)](const Refusal& refusal) mutable {
+            end ? std::exchange(end, nullptr)(to_status(refusal)) : call->TryCancel();
+          }};
 }
 
 bool Visit::note_failure(const grpc::Status& status) const {

@@ -23,10 +23,15 @@ struct Visit {
   // Logs and counts the end of a call that went wrong. False if nothing did.
   bool note_failure(const grpc::Status& status) const;
 
+  // Has a gRPC call ended once its credentials are no longer good. `end`, if given, is tried first.
+  // A call that is still there at the next review is not being read, and is cancelled.
+  OpenCalls::Entry watch(std::function<void(const grpc::Status&)> end = nullptr) const;
+
   Daemon& daemon;
   uint64_t number;
   std::string peer;
   Credentials credentials;
+  grpc::CallbackServerContext* context = nullptr;  // null on a client's own socket
 };
 
 grpc::Status status_of(const std::exception_ptr& failure);

@@ -2,14 +2,15 @@
 
 #include <grpc/grpc_security_constants.h>
 #include <grpcpp/grpcpp.h>
+#include <sys/stat.h>
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <map>
 #include <variant>
 
 #include "server/address.h"
+#include "server/certificates.h"
+#include "server/rpc/accepted_sockets.h"
 #include "server/rpc/exchange.h"
 #include "server/rpc/library_logs.h"
 #include "server/rpc/query_reactors.h"
@@ -57,14 +58,19 @@ const Route* find_route(const std::string& path) {
   return found == routes.end() ? nullptr : &found->second;
 }
 
-Credentials credentials_of(const grpc::GenericCallbackServerContext& context) {
-  Credentials credentials;
+Credentials credentials_of(const grpc::GenericCallbackServerContext& context,
+                           std::string_view peer) {
+  // Where the user matters, the mode of a Unix socket has kept the others out.
+  Credentials credentials{.user =
+                              peer.starts_with("unix:") ? PeerUser::kOwn : user_of_tcp_peer(peer)};
   const auto header = context.client_metadata().find("authorization");
   if (header != context.client_metadata().end())
     credentials.take_authorization({header->second.data(), header->second.size()});
-  if (const auto peer = context.auth_context()) {
-    for (const grpc::string_ref& pem : peer->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME))
-      credentials.certificate_expiry = expiry_of_pem({pem.data(), pem.size()});
+  if (const auto tls = context.auth_context()) {
+    for (const grpc::string_ref& pem : tls->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME)) {
+      if (const auto facts = first_certificate_facts({pem.data(), pem.size()}))
+        credentials.certificate_expiry = facts->expiry;
+    }
   }
   return credentials;
 }
@@ -75,12 +81,6 @@ std::optional<grpc::Status> refusal_of(const Visit& visit, const Route* route,
   if (route != nullptr) return std::nullopt;
   return grpc::Status(grpc::UNIMPLEMENTED, fmt::format("sparsefeed {} has no method {}",
                                                        SPARSEFEED_VERSION, quote(path)));
-}
-
-// By gRPC's name for a peer, whose brackets some versions escape.
-bool is_on_this_machine(std::string_view peer) {
-  return std::ranges::any_of(std::array{"unix:", "ipv4:127.", "ipv6:[::1]", "ipv6:%5B::1%5D"},
-                             [&](const char* prefix) { return peer.starts_with(prefix); });
 }
 
 std::chrono::milliseconds keepalive_of(const Daemon& daemon) {
@@ -94,13 +94,14 @@ class Service final : public grpc::CallbackGenericService {
 
   grpc::ServerGenericBidiReactor* CreateReactor(
       grpc::GenericCallbackServerContext* context) override {
-    Visit visit{daemon_, ++calls_, one_line(context->peer()), credentials_of(*context)};
+    const std::string peer = context->peer();
+    Visit visit{daemon_, ++calls_, one_line(peer), credentials_of(*context, peer), context};
     const Route* route = find_route(context->method());
     if (const auto refusal = refusal_of(visit, route, context->method()))
       return refuse_call(visit, *refusal);
     if (const auto* method = std::get_if<Method>(&route->handler)) {
       auto offer = is_on_this_machine(visit.peer) ? sharing_.offer(host_for(visit)) : nullptr;
-      return start_stream(std::move(visit), *method, kLargestRequest, std::move(offer));
+      return start_stream(visit, *method, kLargestRequest, std::move(offer));
     }
     if (const auto* query = std::get_if<Query>(&route->handler))
       return start_query(std::move(visit), *query, false);
@@ -109,13 +110,19 @@ class Service final : public grpc::CallbackGenericService {
     return watches_.start(visit);
   }
 
+  void end_refused_calls() {
+    daemon_.open_calls().review(daemon_.current()->access);
+    sharing_.hang_up_on_refused();
+  }
+
   void end_watches() { watches_.end_all(); }
   SharedMemory& sharing() { return sharing_; }
 
  private:
   // Calls on a client's own socket are checked as those through gRPC are.
   SharedMemory::Host host_for(const Visit& first) {
-    return [this, first](const std::string& path, Wire& wire) -> std::shared_ptr<Wire::Listener> {
+    const auto start = [this, first](const std::string& path,
+                                     Wire& wire) -> std::shared_ptr<Wire::Listener> {
       Visit visit{daemon_, ++calls_, first.peer, first.credentials};
       const Route* route = find_route(path);
       if (route != nullptr && !std::holds_alternative<Method>(route->handler)) route = nullptr;
@@ -126,6 +133,7 @@ class Service final : public grpc::CallbackGenericService {
       }
       return make_exchange(wire, std::move(visit), std::get<Method>(route->handler), nullptr);
     };
+    return {start, [first] { return !first.refusal(Role::kClient); }};
   }
 
   Daemon& daemon_;
@@ -175,7 +183,13 @@ RpcServer::RpcServer(Daemon& daemon) : impl_(std::make_unique<Impl>(daemon)) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  const bool goes_by_user = daemon.current()->access.goes_by_user();
+  if (goes_by_user) identify_accepted_sockets();
+  // gRPC makes a Unix socket by the umask, and no other thread is making files yet.
+  const mode_t mask = ::umask(077);
+  if (!goes_by_user) ::umask(mask);
   impl_->server = builder.BuildAndStart();
+  ::umask(mask);
   if (!impl_->server || port == 0) fail(ErrorKind::kIo, "cannot listen on {}", address.to_string());
   impl_->address = address.with_port(port).to_string();
 }
@@ -183,6 +197,8 @@ RpcServer::RpcServer(Daemon& daemon) : impl_(std::make_unique<Impl>(daemon)) {
 RpcServer::~RpcServer() = default;
 
 const std::string& RpcServer::address() const { return impl_->address; }
+
+void RpcServer::end_refused_calls() { impl_->service.end_refused_calls(); }
 
 void RpcServer::shut_down(std::chrono::milliseconds grace) {
   impl_->service.end_watches();

@@ -18,6 +18,9 @@ class RpcServer {
   // As a client would give it, with the real port in place of 0.
   const std::string& address() const;
 
+  // Ends the calls whose credentials have been revoked or have expired.
+  void end_refused_calls();
+
   // Takes no more calls, and cancels those that have not ended within `grace`.
   void shut_down(std::chrono::milliseconds grace);
 

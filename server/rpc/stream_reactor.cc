@@ -6,10 +6,13 @@ namespace {
 // It owns itself until gRPC is done with it.
 class StreamReactor final : public grpc::ServerGenericBidiReactor, private Wire {
  public:
-  StreamReactor(Visit visit, Method method, size_t request_limit,
+  StreamReactor(const Visit& visit, Method method, size_t request_limit,
                 std::unique_ptr<SharedMemory::Offer> offer)
       : request_limit_(request_limit),
-        exchange_(make_exchange(*this, std::move(visit), method, std::move(offer))) {
+        exchange_(make_exchange(*this, visit, method, std::move(offer))),
+        entry_(visit.watch([this](const grpc::Status& status) {
+          exchange_->on_refusal(status.error_message());
+        })) {
     StartRead(&buffer_);
   }
 
@@ -45,13 +48,15 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor, private Wire 
   const size_t request_limit_;
   const std::shared_ptr<Listener> exchange_;
   grpc::ByteBuffer buffer_;
+  const OpenCalls::Entry entry_;
 };
 
 }  // namespace
 
-grpc::ServerGenericBidiReactor* start_stream(Visit visit, Method method, size_t request_limit,
+grpc::ServerGenericBidiReactor* start_stream(const Visit& visit, Method method,
+                                             size_t request_limit,
                                              std::unique_ptr<SharedMemory::Offer> offer) {
-  return new StreamReactor(std::move(visit), method, request_limit, std::move(offer));
+  return new StreamReactor(visit, method, request_limit, std::move(offer));
 }
 
 }  // namespace sparsefeed::server

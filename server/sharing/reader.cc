@@ -52,7 +52,7 @@ bool Reader::admit(const v1::Note& note) {
     log::warn("{}; gRPC carries its data", error.what());
     return false;
   }
-  host_ = std::exchange(ticket->host, nullptr);
+  host_ = *std::exchange(ticket->host, std::nullopt);
   return true;
 }
 
@@ -66,7 +66,7 @@ bool Reader::follow(v1::Note& note) {
   if (is_busy()) return false;
   if (!note.method().empty()) {
     start_call();
-    call_->listener = host_(note.method(), *this);
+    call_->listener = host_.start(note.method(), *this);
     if (call_->listener)
       call_->listener->on_request([&] { return std::move(*note.mutable_request()); });
   } else if (const std::shared_ptr<Ticket> ticket = owner_.find(note.ticket(), true)) {
@@ -102,6 +102,10 @@ void Reader::hang_up() {
 void Reader::hang_up_if_stalled() {
   const bool waits = call_ && !call_->ticket && (is_writing_ || !call_->waiting.empty());
   if (std::exchange(has_waited_, waits) && waits) hang_up();
+}
+
+void Reader::hang_up_if_refused() {
+  if (!host_.is_admitted()) hang_up();
 }
 
 void Reader::send(std::span<const Frame> frames, Then then) {

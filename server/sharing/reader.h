@@ -19,7 +19,7 @@ class Reader;
 // What a gRPC call has offered its client.
 struct Ticket {
   std::string secret;
-  SharedMemory::Host host;  // until a connection has been let in with it
+  std::optional<SharedMemory::Host> host;  // until a connection has been let in with it
   std::weak_ptr<Reader> taker;
   std::atomic<bool> is_taken_up = false;  // the one member for other threads
 };
@@ -51,6 +51,7 @@ class Reader final : public Wire, public std::enable_shared_from_this<Reader> {
   void listen();
   void hang_up();
   void hang_up_if_stalled();
+  void hang_up_if_refused();
 
   // As Offer::move says. It must not be busy.
   void adopt(std::shared_ptr<const Ticket> ticket, std::shared_ptr<Listener> listener,

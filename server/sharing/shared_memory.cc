@@ -56,6 +56,9 @@ class SharedMemory::Impl final : public Reader::Owner {
   }
 
   // On the thread.
+  void hang_up_on_refused() const {
+    for (const auto& reader : readers(/*with_memory=*/true)) reader->hang_up_if_refused();
+  }
   bool has_room_for_reader() const override;
   bool is_closing() const override { return !acceptor_.is_open(); }
 
@@ -223,6 +226,10 @@ std::unique_ptr<SharedMemory::Offer> SharedMemory::offer(Host host) {
   ticket->host = std::move(host);
   impl_->expect(ticket);
   return std::make_unique<Offer>(*impl_, ticket);
+}
+
+void SharedMemory::hang_up_on_refused() {
+  if (impl_) impl_->post([this] { impl_->hang_up_on_refused(); });
 }
 
 void SharedMemory::shut_down(std::chrono::system_clock::time_point deadline) {

@@ -46,9 +46,12 @@ class SharedMemory {
     std::shared_ptr<Ticket> ticket_;
   };
 
-  // Takes a call that a client makes on its socket. To refuse, it finishes the wire and gives null.
-  using Host =
-      std::function<std::shared_ptr<Wire::Listener>(const std::string& method, Wire& wire)>;
+  // Serves one client, under the credentials of the call that made the offer.
+  struct Host {
+    // Takes a call that it makes on its socket. To refuse, it finishes the wire and gives null.
+    std::function<std::shared_ptr<Wire::Listener>(const std::string& method, Wire& wire)> start;
+    std::function<bool()> is_admitted;
+  };
 
   // Shares at most so many bytes at a time. Where sharing is impossible it warns, and offers none.
   // A call that was made on a socket ends if its client leaves it waiting for one to two times
@@ -58,6 +61,9 @@ class SharedMemory {
 
   // Null if nothing is shared. `host` gets the later calls of a client that connects through it.
   std::unique_ptr<Offer> offer(Host host);
+
+  // Takes the memory from the clients that their hosts no longer admit.
+  void hang_up_on_refused();
 
   // Hangs up on all, once their calls have ended or the time has come.
   void shut_down(std::chrono::system_clock::time_point deadline);

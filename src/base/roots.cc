@@ -75,7 +75,14 @@ class Roots::Search {
 
   std::vector<FileLocation> run(const fs::path& pattern, bool wildcards) {
     // A file may really be called "[old].binpack".
-    if (const fs::path real = real_path(pattern); exists(real)) return {{pattern.string(), real}};
+    if (const fs::path real = real_path(pattern); exists(real)) {
+      if (is_secret(pattern, real)) {
+        fail(ErrorKind::kForbidden,
+             "{}: it holds tokens, a key or the server's settings, which are never served",
+             pattern.string());
+      }
+      return {{pattern.string(), real}};
+    }
     if (!wildcards) return {};
 
     const std::vector<fs::path> parts(pattern.begin(), pattern.end());
@@ -88,6 +95,12 @@ class Roots::Search {
     const std::string text = name.string();
     const IoWatch::Scope watched(text);
     return roots_.confine(normalized(base_ / name), text);
+  }
+
+  bool is_secret(const fs::path& name, const fs::path& real) const {
+    const std::string text = name.string();
+    const IoWatch::Scope watched(text);
+    return roots_.secrets_ && roots_.secrets_->contains(real);
   }
 
   static bool exists(const fs::path& path) {
@@ -105,7 +118,7 @@ class Roots::Search {
     std::error_code error;
     const bool is_folder = fs::is_directory(real, error);
     if (parts.empty()) {
-      if (!is_folder && exists(real)) add(name, real);
+      if (!is_folder && exists(real) && !is_secret(name, real)) add(name, real);
     } else if (is_folder) {
       match_entries(name, real, parts);
     }
@@ -144,7 +157,9 @@ class Roots::Search {
   std::set<std::pair<std::string, size_t>> visited_;
 };
 
-Roots::Roots(const std::vector<fs::path>& folders, Symlinks symlinks) : symlinks_(symlinks) {
+Roots::Roots(const std::vector<fs::path>& folders, Symlinks symlinks,
+             std::shared_ptr<Secrets> secrets)
+    : symlinks_(symlinks), secrets_(std::move(secrets)) {
   for (const fs::path& folder : folders) {
     std::error_code error;
     real_.push_back(fs::canonical(folder, error));
@@ -183,6 +198,7 @@ void Roots::expand(const std::vector<std::string>& patterns,
 std::vector<FileLocation> Roots::search(const std::string& pattern, bool wildcards) const {
   check_pattern(pattern);
   const IoWatch::Scope watched(pattern);
+  if (secrets_) secrets_->refresh();
   std::map<std::string, fs::path> found;
   for (const fs::path& root : real_) {
     for (auto& [name, path] : Search(*this, root).run(normalized(pattern), wildcards))

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,7 @@
 namespace sparsefeed {
 
 // The folders that clients may read, and the only way from a client's path to a real one.
-// Immutable, so thread-safe.
+// Thread-safe.
 class Roots {
  public:
   static constexpr size_t kMaxFiles = 100'000;
@@ -19,9 +20,20 @@ class Roots {
   // Whether a symlink inside a root may lead out of all of them.
   enum class Symlinks { kConfined, kFollowed };
 
+  // Files that are kept from clients: a glob passes over them, and naming one is an error.
+  class Secrets {
+   public:
+    virtual ~Secrets() = default;
+
+    // Called before each search, from any thread.
+    virtual void refresh() = 0;
+    virtual bool contains(const std::filesystem::path& path) const = 0;
+  };
+
   // Throws unless every folder exists.
   explicit Roots(const std::vector<std::filesystem::path>& folders,
-                 Symlinks symlinks = Symlinks::kConfined);
+                 Symlinks symlinks = Symlinks::kConfined,
+                 std::shared_ptr<Secrets> secrets = nullptr);
 
   // One file. A relative path is looked up in each root in turn; an absolute one must be inside
   // one.
@@ -45,6 +57,7 @@ class Roots {
   std::vector<std::filesystem::path> as_given_;  // made absolute
   std::vector<std::filesystem::path> real_;
   Symlinks symlinks_;
+  std::shared_ptr<Secrets> secrets_;  // may be null
 };
 
 }  // namespace sparsefeed

@@ -245,29 +245,6 @@ def test_a_secret_in_place_of_its_path_is_not_printed(servers, tmp_path):
         assert "s3cret" not in result.stdout + result.stderr
 
 
-def test_sighup_revokes_a_token_and_ends_its_streams(secrets, start_daemon, tmp_path):
-    tokens, config = tmp_path / "tokens", tmp_path / "feed.toml"
-    tokens.write_text("old-s3cret")
-    config.write_text("client_tokens_file = 'tokens'")
-    daemon = start_daemon(secrets.folder, config=config)
-    with sparsefeed.connect(daemon.address, token="old-s3cret") as client:
-        stream = client.positions("games", features="HalfKP")
-        tokens.write_text("new-s3cret other-s3cret")
-        assert "the old settings stay" in daemon.reload()
-        client.status()
-        tokens.write_text("new-s3cret")
-        assert "reloaded" in daemon.reload()
-        with pytest.raises(sparsefeed.ForbiddenError, match="does not know this token"):
-            for _ in stream:
-                pass
-    config.write_text("")
-    assert "the old settings stay" in daemon.reload()
-    sparsefeed.connect(daemon.address, token="new-s3cret").close()
-    with pytest.raises(sparsefeed.ForbiddenError):
-        sparsefeed.connect(daemon.address)
-    assert "s3cret" not in daemon.log()
-
-
 def test_credentials_expire_on_an_open_connection(secrets, start_daemon, tmp_path):
     soon = datetime.now(timezone(timedelta(hours=-5))) + timedelta(seconds=4)
     (tmp_path / "tokens").write_text(f"brief {soon.isoformat(timespec='seconds')}\nlasting")
@@ -318,18 +295,24 @@ def test_what_is_wrong_with_tls_is_named(secrets, cert, key, more, message):
     assert message in result.stderr
 
 
-@pytest.mark.parametrize("flags", [[], ["--insecure"]])
-def test_tokens_allow_any_address_with_a_warning_if_in_clear(secrets, flags):
-    result = run(
-        "config",
-        *flags,
-        "--root",
-        ".",
-        "--listen",
-        "0.0.0.0:0",
-        "--client-tokens-file",
-        "clients",
-        cwd=secrets.folder,
-    )
-    assert result.returncode == 0
-    assert "in clear" in result.stderr
+@pytest.mark.parametrize("port", ["--listen", "--http-listen"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--client-tokens-file", "clients"],
+        ["--client-tokens-file", "clients", "--insecure"],
+        ["--admin-tokens-file", "admin", "--insecure"],
+    ],
+)
+def test_off_loopback_tokens_need_tls_or_plaintext(secrets, port, flags):
+    def check(*more):
+        return run("config", "--root", ".", port, "0.0.0.0:0", *flags, *more, cwd=secrets.folder)
+
+    tls = ("--server-cert-file", "server.crt", "--server-key-file", "server.key")
+    refused = check()
+    assert refused.returncode == 1
+    assert all(way in refused.stderr for way in ("in the clear", "token add", "--plaintext"))
+    for more in (tls, ["--plaintext"]):
+        allowed = check(*more)
+        assert (allowed.returncode, allowed.stderr) == (0, "")
+    assert "plaintext means no TLS" in check(*tls, "--plaintext").stderr

@@ -18,6 +18,18 @@ def run(*arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
 
+def add_token(name, folder, *flags):
+    """The client's file, which is put beside the folder."""
+    added = run("token", "add", name, "--dir", folder, *flags)
+    assert added.returncode == 0, added.stderr
+    (file := folder.parent / f"{name}.token").write_text(added.stdout)
+    return file
+
+
+def token_in(file):
+    return file.read_text().split()[0]
+
+
 def wait_until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -37,21 +49,22 @@ def memories_of(daemon):
 
 
 class Daemon:
-    """Serves `root` on loopback. Keyword arguments become flags."""
+    """Serves `root` on loopback. Keyword arguments become flags. `prefix` runs the program."""
 
-    def __init__(self, root, *, listen="127.0.0.1:0", env=None, **flags):
+    def __init__(self, root, *, listen="127.0.0.1:0", env=None, prefix=(), **flags):
         self.address = listen
         self._env = os.environ | (env or {})
-        self._arguments = ["serve", "--root", str(root)]
+        self._arguments = [*prefix, PROGRAM, "serve", "--root", str(root)]
         for name, value in flags.items():
-            self._arguments += ["--" + name.replace("_", "-"), str(value)]
+            flag = "--" + name.replace("_", "-")
+            self._arguments += [flag] if value is True else [flag, str(value)]
         self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115
         self.start()
 
     def start(self):
         """Also after it has ended, on the same address."""
         self.process = subprocess.Popen(
-            [PROGRAM, *self._arguments, "--listen", self.address],
+            [*self._arguments, "--listen", self.address],
             stdout=subprocess.PIPE,
             stderr=self._log,
             env=self._env,
