@@ -1,6 +1,7 @@
 # A server and a trainer. From the top of the repository:
-#   mkdir -m 700 docker/secrets && openssl rand -hex 32 > docker/secrets/token
-#   chmod 644 docker/secrets/token
+#   mkdir -m 700 docker/secrets
+#   sparsefeed token add trainer --dir docker/secrets/server > docker/secrets/trainer.token
+#   chmod -R a+rX docker/secrets/*
 #   SPARSEFEED_DATA=/data docker compose -f docker/compose.yaml up
 name: sparsefeed
 
@@ -17,12 +18,17 @@ services:
       <<: *build
       target: server
     environment:
-      SPARSEFEED_CLIENT_TOKENS_FILE: /run/secrets/token
-    secrets: [token]
+      # The certificate and key beside it turn TLS on.
+      SPARSEFEED_CLIENT_TOKENS_FILE: /run/secrets/sparsefeed/client-tokens
     volumes:
       - type: bind
         source: ${SPARSEFEED_DATA:?the absolute path of the folder with the training files}
         target: /data
+        read_only: true
+      # The folder, because a mounted file would not follow an edit that revokes a token.
+      - type: bind
+        source: ./secrets/server
+        target: /run/secrets/sparsefeed
         read_only: true
     ports:
       - 127.0.0.1:7411:7411
@@ -34,7 +40,7 @@ services:
     security_opt: ["no-new-privileges:true"]
     restart: unless-stopped
 
-  # Yours goes here. It needs the Python client, the two variables and the token, but not the data.
+  # Yours goes here. It needs the Python client, the two variables and its token, but not the data.
   trainer:
     image: sparsefeed-trainer
     pull_policy: build
@@ -52,4 +58,4 @@ services:
 
 secrets:
   token:
-    file: secrets/token
+    file: secrets/trainer.token

@@ -80,7 +80,7 @@ spec:
             - name: config
               mountPath: /etc/sparsefeed
               readOnly: true
-            - name: token
+            - name: secrets
               mountPath: /run/secrets/sparsefeed
               readOnly: true
       volumes:
@@ -91,6 +91,6 @@ spec:
         - name: config
           configMap:
             name: sparsefeed
-        - name: token
+        - name: secrets
           secret:
-            secretName: sparsefeed-token
+            secretName: sparsefeed-server

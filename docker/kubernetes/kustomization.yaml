@@ -1,4 +1,4 @@
-# Needs a volume claim `training-data` and a secret `sparsefeed-token`. See docs/deploy.md.
+# Needs a volume claim `training-data` and a secret `sparsefeed-server`. See docs/deploy.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 

@@ -39,4 +39,4 @@ spec:
       volumes:
         - name: token
           secret:
-            secretName: sparsefeed-token
+            secretName: sparsefeed-trainer # this trainer's token file, and nothing else
