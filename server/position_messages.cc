@@ -36,8 +36,12 @@ void set_fields(const config::FilterValues& values, v1::Filter& filter) {
 formats::Interpretation to_interpretation(const v1::Interpretation& given) {
   formats::Interpretation result{.format = given.format()};
   if (given.has_score_scale()) result.score_scale = given.score_scale();
+  if (given.has_pawn()) result.pawn = given.pawn();
+  if (given.has_score_view())
+    result.score_view = formats::parse_view("score_view", given.score_view());
   if (given.has_result_view())
-    result.result_view = formats::Interpretation::parse_result_view(given.result_view());
+    result.result_view = formats::parse_view("result_view", given.result_view());
+  result.round_results = given.round_results();
   if (given.has_fill_move()) result.fill.move = given.fill_move();
   if (given.has_fill_score()) result.fill.score = given.fill_score();
   if (given.has_fill_ply()) result.fill.ply = given.fill_ply();
@@ -46,12 +50,13 @@ formats::Interpretation to_interpretation(const v1::Interpretation& given) {
 }
 
 v1::Interpretation to_message(const formats::Interpretation& given) {
-  using View = formats::Interpretation::ResultView;
   v1::Interpretation result;
   result.set_format(given.format);
-  if (given.score_scale != 1) result.set_score_scale(given.score_scale);
-  if (given.result_view)
-    result.set_result_view(given.result_view == View::kWhite ? "white" : "side_to_move");
+  if (given.pawn) result.set_pawn(*given.pawn);
+  if (given.score_scale) result.set_score_scale(*given.score_scale);
+  if (given.score_view) result.set_score_view(std::string(to_string(*given.score_view)));
+  if (given.result_view) result.set_result_view(std::string(to_string(*given.result_view)));
+  if (given.round_results) result.set_round_results(true);
   const auto& [move, score, ply, game_result] = given.fill;
   if (move) result.set_fill_move(*move);
   if (score) result.set_fill_score(static_cast<int32_t>(*score));

@@ -59,7 +59,7 @@ Step decode(const std::string& path, const std::string& filter_text, bool calibr
   const auto blocks = std::make_shared<Blocks>(path);
   const auto sieve = [&] {
     const auto skip = parse_filter(filter_text);
-    if (!to_filter(skip)) return filter::Sieve();
+    if (to_filter(skip).skip_no_score == false) return filter::Sieve();
     const filter::Settings settings = to_settings(skip);
     const auto first = filter::Sieve::for_calibration(settings);
     return calibrating ? first : filter::Sieve(settings, blocks->harvest(first).histogram);

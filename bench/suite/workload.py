@@ -39,8 +39,8 @@ class Profile:
     def argument(self) -> str:
         return " ".join(f"{value:g}" for value in astuple(self))
 
-    def filter(self) -> Filter | None:
-        return None if self == FILTERS["none"] else Filter(**asdict(self))
+    def filter(self) -> Filter:
+        return Filter.keep_all() if self == FILTERS["none"] else Filter(**asdict(self))
 
 
 FILTERS = {

@@ -39,6 +39,14 @@ struct Blocks {
 BatchStart lay_out(const client::Batch& batch, Blocks& blocks, size_t more_floats,
                    size_t more_ints);
 
+// With filtering off, the trainer's own loader keeps even the entries that have no score.
+inline constexpr client::Filter kKeepAll{.filtered = false,
+                                         .wld_filtered = false,
+                                         .soft_early_fen_skipping = 0,
+                                         .skip_no_score = false,
+                                         .skip_placeholder_zero = false,
+                                         .balance_piece_counts = false};
+
 namespace nnue_2025 {
 
 inline constexpr auto kConvention = client::Convention::kNnue2025;
@@ -61,10 +69,10 @@ struct SparseBatch {
 };
 
 // The trainer's default of -1 for early_fen_skipping is enough to turn filtering on.
-inline std::optional<client::Filter> to_filter(const SkipConfig& skip) {
+inline client::Filter to_filter(const SkipConfig& skip) {
   if (!skip.filtered && !skip.wld_filtered && skip.random_fen_skipping == 0 &&
       skip.early_fen_skipping == 0) {
-    return std::nullopt;
+    return kKeepAll;
   }
   return client::Filter{.filtered = skip.filtered,
                         .random_fen_skipping = skip.random_fen_skipping,
@@ -109,10 +117,10 @@ struct SparseBatch {
   int* piece_count;
 };
 
-inline std::optional<client::Filter> to_filter(const SkipConfig& skip) {
+inline client::Filter to_filter(const SkipConfig& skip) {
   if (!skip.filtered && !skip.wld_filtered && skip.random_fen_skipping <= 0 &&
       skip.early_fen_skipping < 0 && skip.soft_early_fen_skipping <= 0) {
-    return std::nullopt;
+    return kKeepAll;
   }
   return client::Filter{skip.filtered,
                         skip.random_fen_skipping,

@@ -99,7 +99,7 @@ class Loader {
       return make_key(*seed_, 0, number);
     }
     // A job's processes may share the seed, and must still not get the same data.
-    uint64_t name = make_key(rank_in_job_.value_or(launcher_rank().rank));
+    uint64_t name = make_key(rank_in_job_.value_or(rank_or_zero()));
     for (const char letter : process_name()) name = make_key(name, letter);
     return make_key(*seed_, 1, number, name);
   }

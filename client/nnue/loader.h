@@ -16,7 +16,7 @@ struct StreamRequest {
   std::span<const char* const> files;
   int batch_size;
   bool cyclic;
-  std::optional<client::Filter> filter;
+  client::Filter filter;
   std::optional<Rank> rank;  // the 2025 trainer passes none
 };
 

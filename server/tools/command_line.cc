@@ -10,15 +10,20 @@ void add_interpretation(CLI::App& command, formats::Interpretation& how) {
     command.add_option(flag, value, help)->type_name(type)->group("How the files are read");
   };
   add("--format", how.format, "FORMAT", "Their format, if it cannot be told");
-  add("--score-scale", how.score_scale, "X", "Multiply scores by this");
-  command
-      .add_option_function<std::string>(
-          "--result-view",
-          [&](const std::string& name) {
-            how.result_view = formats::Interpretation::parse_result_view(name);
-          },
-          "Whose result it is, where the format leaves that open")
-      ->check(CLI::IsMember({"white", "side_to_move"}))
+  add("--pawn", how.pawn, "X", "What a pawn is in their scores");
+  add("--score-scale", how.score_scale, "X", "Multiply scores by this, after the filter");
+  const auto add_view = [&](const std::string& label, std::optional<formats::View>& view) {
+    command
+        .add_option_function<std::string>(
+            "--" + label + "-view",
+            [label, &view](const std::string& name) { view = formats::parse_view(label, name); },
+            "Whose " + label + " it is, where the format leaves that open")
+        ->check(CLI::IsMember({"white", "side_to_move"}))
+        ->group("How the files are read");
+  };
+  add_view("score", how.score_view);
+  add_view("result", how.result_view);
+  command.add_flag("--round-results", how.round_results, "Round results such as 0.73")
       ->group("How the files are read");
   add("--fill-move", how.fill.move, "0000", "Stands in for a missing move");
   add("--fill-score", how.fill.score, "N", "Stands in for a missing score");
@@ -120,8 +125,7 @@ void add_dump(CLI::App& app, DumpOptions& options) {
 
 void add_sample(CLI::App& app, SampleOptions& options) {
   CLI::App& command = *app.add_subcommand("sample", "Write seeded sample data to try things on");
-  command
-      .add_option("DIR", options.folder, "Where games-N.binpack and tile-N.h5 go, replacing any")
+  command.add_option("DIR", options.folder, "Where games-N.binpack and tile-N.h5 go")
       ->required()
       ->type_name("");
   command.add_option("--games", options.games, "Self-play games in all")->type_name("N");
@@ -135,6 +139,7 @@ void add_sample(CLI::App& app, SampleOptions& options) {
       ->check(CLI::Range(1'000, 50'000'000).description(""))
       ->type_name("N");
   command.add_option("--seed", options.seed, "The same seed gives the same bytes")->type_name("N");
+  command.add_flag("--force", options.force, "Replace other files of those names");
   command.callback([&] { sample(options); });
 }
 

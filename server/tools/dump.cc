@@ -55,6 +55,7 @@ void warn(const std::string& message) { fmt::print(stderr, "sparsefeed: warning:
 void dump(const DumpOptions& options) {
   formats::FileReader file({options.file.string(), options.file}, options.interpretation);
   if (!file.has_block(0)) warn(file.stored().name() + ": the file is empty");
+  file.check_labels();
   const filter::Sieve everything;
   Lister lister(file.format());
   formats::Tally notes;

@@ -1,9 +1,11 @@
 #include <utility>  // Asio 1.74 needs it and does not include it
 
+#include <algorithm>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <cerrno>
 #include <fstream>
+#include <functional>
 
 #include "base/error.h"
 #include "base/random.h"
@@ -66,33 +68,60 @@ std::string write_tile(const fs::path& path, size_t points, uint64_t seed) {
   return fmt::format("{} points, {} segments", points, segments);
 }
 
-// A stream must never find half a file, so `write` is given a hidden name and says what it wrote.
-template <class Write>
-void publish(const fs::path& path, const Write& write) {
-  const fs::path partial = tools::hidden_beside(path, "partial");
-  const std::string contents = write(partial);
-  fs::rename(partial, path);
-  fmt::print("{}: {}\n", path.string(), contents);
+struct SampleFile {
+  fs::path path;
+  std::function<std::string(const fs::path&)> write;  // returns what it wrote, in words
+};
+
+std::vector<SampleFile> files_of(const SampleOptions& options) {
+  std::vector<SampleFile> all;
+  const uint64_t files = std::min(options.files, options.games);
+  for (uint64_t file = 0; file < files; ++file) {
+    const uint64_t first = options.games * file / files;
+    const uint64_t end = options.games * (file + 1) / files;
+    all.push_back({options.folder / fmt::format("games-{}.binpack", file),
+                   [&options, first, end](const fs::path& path) {
+                     return fmt::format("{} games, {} positions", end - first,
+                                        write_games(path, options.seed, first, end));
+                   }});
+  }
+  for (uint32_t tile = 0; tile < options.tiles; ++tile) {
+    all.push_back(
+        {options.folder / fmt::format("tile-{}.h5", tile), [&options, tile](const fs::path& path) {
+           return write_tile(path, options.tile_points, make_key(options.seed, tile));
+         }});
+  }
+  return all;
+}
+
+bool have_same_bytes(const fs::path& first, const fs::path& second) {
+  if (!fs::is_regular_file(second) || fs::file_size(first) != fs::file_size(second)) return false;
+  std::ifstream one(first, std::ios::binary);
+  std::ifstream other(second, std::ios::binary);
+  using Bytes = std::istreambuf_iterator<char>;
+  return std::equal(Bytes(one), Bytes(), Bytes(other), Bytes());
 }
 
 }  // namespace
 
 void sample(const SampleOptions& options) {
   tools::make_folder(options.folder);
-
-  const uint64_t files = std::min(options.files, options.games);
-  for (uint64_t file = 0; file < files; ++file) {
-    const uint64_t first = options.games * file / files;
-    const uint64_t end = options.games * (file + 1) / files;
-    publish(options.folder / fmt::format("games-{}.binpack", file), [&](const fs::path& path) {
-      return fmt::format("{} games, {} positions", end - first,
-                         write_games(path, options.seed, first, end));
-    });
-  }
-  for (uint32_t tile = 0; tile < options.tiles; ++tile) {
-    publish(options.folder / fmt::format("tile-{}.h5", tile), [&](const fs::path& path) {
-      return write_tile(path, options.tile_points, make_key(options.seed, tile));
-    });
+  std::vector<SampleFile> files = files_of(options);
+  // Names that are taken come first, so that a refusal leaves the folder as it was.
+  std::ranges::stable_partition(files, tools::is_taken, &SampleFile::path);
+  for (const auto& [path, write] : files) {
+    // A stream must never find half a file.
+    const fs::path partial = tools::hidden_beside(path, "partial");
+    const tools::FileRemover remover(partial);
+    const std::string contents = write(partial);
+    if (options.force || !tools::is_taken(path)) {
+      fs::rename(partial, path);
+    } else if (!have_same_bytes(partial, path)) {
+      fail(ErrorKind::kInvalidArgument,
+           "{}: it exists, and is not this sample; name another folder, or replace it with --force",
+           path.string());
+    }
+    fmt::print("{}: {}\n", path.string(), contents);
   }
 }
 

@@ -62,6 +62,7 @@ struct SampleOptions {
   uint32_t files = 2;
   uint32_t tiles = 4;
   uint32_t tile_points = 50'000;
+  bool force = false;
 };
 
 void sample(const SampleOptions& options);

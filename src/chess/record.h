@@ -45,6 +45,9 @@ static_assert(sizeof(Record) == 32);
 
 using Records = BlockVector<Record>;
 
+inline Fields missing_in(const Entry& entry) { return entry.missing; }
+inline Fields missing_in(const Record& record) { return Fields::from_bits(record.missing); }
+
 // It writes in place: to copy a record that was just built stalls on the stores that built it.
 template <class BitKit>
 void pack_with(const Entry& entry, Record& record) {

@@ -54,6 +54,8 @@ filter::Settings to_settings(const FilterValues& values, Convention convention) 
     ++taken;
   });
   if (taken != values.size()) fail(ErrorKind::kInternal, "filter: a setting has an unknown name");
+  settings.wld_judges_fills = values.contains("wld_filtered");
+  settings.placeholder_judges_fills = values.contains("skip_placeholder_zero");
   settings.validate();
   return settings;
 }
@@ -66,6 +68,10 @@ FilterValues to_values(filter::Settings settings) {
     if (std::is_same_v<T, double> ? in_effect.contains(name) : name != kWithoutEffect)
       values[name] = value;
   });
+  // To name them would make them judge fills.
+  if (settings.wld_filtered && !settings.wld_judges_fills) values.erase("wld_filtered");
+  if (settings.skip_placeholder_zero && !settings.placeholder_judges_fills)
+    values.erase("skip_placeholder_zero");
   return values;
 }
 

@@ -16,7 +16,8 @@ using FilterValues = std::map<std::string, std::variant<bool, int, double>>;
 // Throws for what that convention does not take.
 filter::Settings to_settings(const FilterValues& values, chess::Convention convention);
 
-// The settings that have an effect, and the plain ones that are switched off.
+// The settings that have an effect, and the plain ones that are switched off. `to_settings` gives
+// the same rules for them.
 FilterValues to_values(filter::Settings settings);
 
 // For a table such as { random_fen_skipping = 10 }, when the convention is not yet known.

@@ -7,8 +7,8 @@ namespace {
 
 using formats::Interpretation;
 
-constexpr std::array<std::string_view, 5> kSourceKeys = {"files", "format", "score_scale",
-                                                         "result_view", "fill"};
+constexpr std::array<std::string_view, 8> kSourceKeys = {
+    "files", "format", "pawn", "score_scale", "score_view", "result_view", "round_results", "fill"};
 
 Names source_keys_and(Names others) {
   others.insert(others.end(), kSourceKeys.begin(), kSourceKeys.end());
@@ -38,10 +38,16 @@ Interpretation read_interpretation(const Table& table) {
   read("format", [&](const Value& value) { result.format = value.text(); });
   read("score_scale", [&](const Value& value) { result.score_scale = value.number(); });
   read("fill", [&](const Value& value) { result.fill = read_fill(value); });
-  read("result_view", [&](const Value& value) {
-    const std::string& name = value.text();
-    result.result_view = value.blame([&] { return Interpretation::parse_result_view(name); });
-  });
+  read("pawn", [&](const Value& value) { result.pawn = value.number(); });
+  read("round_results", [&](const Value& value) { result.round_results = value.boolean(); });
+  const auto read_view = [&](std::string_view key, std::optional<formats::View>& view) {
+    read(key, [&](const Value& value) {
+      const std::string& name = value.text();
+      view = value.blame([&] { return formats::parse_view(key, name); });
+    });
+  };
+  read_view("score_view", result.score_view);
+  read_view("result_view", result.result_view);
   return result;
 }
 

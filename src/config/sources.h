@@ -19,7 +19,7 @@ struct Sources {
   std::map<std::string, formats::Interpretation> interpretations;
 };
 
-// A table has either one source's keys (files, format, score_scale, result_view, fill), or
+// A table has either one source's keys (`files`, and those of an Interpretation), or
 // `sources`, a list of tables with those and `weight`. Patterns are returned as written.
 Sources read_sources(const Table& table);
 

@@ -104,7 +104,7 @@ void Audit::add(const Audit& other) {
   delivered.add(other.delivered);
 }
 
-Auditor::Auditor(const Sieve& sieve) {
+Auditor::Auditor(const Sieve& sieve) : settings_(sieve.settings()) {
   const Settings& wanted = sieve.settings();
   const auto stage = [&](bool on, std::string_view name, Test test, const Settings& settings) {
     if (on) stages_.push_back({name, test, Sieve(settings)});
@@ -119,6 +119,7 @@ Auditor::Auditor(const Sieve& sieve) {
   so_far.soft_early_fen_skipping = wanted.soft_early_fen_skipping;
   stage(wanted.soft_early_fen_skipping > 0, "soft_early_fen_skipping", Test::kChance, so_far);
   so_far.wld_filtered = wanted.wld_filtered;
+  so_far.wld_judges_fills = wanted.wld_judges_fills;
   stage(wanted.wld_filtered, "wld_filtered", Test::kChance, so_far);
   so_far.random_fen_skipping = wanted.random_fen_skipping;
   stage(wanted.random_fen_skipping > 0, "random_fen_skipping", Test::kChance, so_far);
@@ -129,29 +130,31 @@ Auditor::Auditor(const Sieve& sieve) {
 Audit Auditor::audit_runs(const Harvest& unfiltered) const {
   Audit sum = audit({}, 0);
   std::span<const Record> rest = unfiltered.records;
-  for (const auto& [key, entries] : unfiltered.runs) {
-    sum.add(audit(rest.first(entries), key));
+  for (const auto& [key, entries, labels] : unfiltered.runs) {
+    sum.add(audit(rest.first(entries), key, labels));
     rest = rest.subspan(entries);
   }
   return sum;
 }
 
-Audit Auditor::audit(std::span<const Record> records, uint64_t key) const {
+Audit Auditor::audit(std::span<const Record> records, uint64_t key, const Labels& labels) const {
   Audit result;
-  result.all.add(records);
-  if (stages_.empty()) return {.all = result.all, .delivered = result.all};
   for (const Stage& stage : stages_) result.rules.push_back({stage.name});
 
   Sifter::Progress history;
-  for (const Record& record : records) {
+  for (Record record : records) {
+    const Seen seen = labels.seen(record);
+    if (labels.changes_records()) labels.deliver(record);
+    result.all.add(record);
+    if (stages_.empty()) continue;
     const bool no_score = record.score == Entry::kNoScore;
-    const bool placeholder = history.follow(record);
+    const bool placeholder = history.follow(seen, settings_);
     const Chance drawn = draw(key, history.ordinal++);
     const auto first = std::ranges::find_if(stages_, [&](const Stage& stage) {
       if (stage.test == Test::kNoScore) return no_score;
       if (stage.test == Test::kPlaceholder) return placeholder;
       if (stage.test == Test::kBoard) return !stage.sieve.admits(record);
-      return drawn >= stage.sieve.chance_of(record, chess::count(record.occupied));
+      return drawn >= stage.sieve.chance_of(seen, chess::count(record.occupied));
     });
     if (first == stages_.end()) {
       result.delivered.add(record);
@@ -159,6 +162,7 @@ Audit Auditor::audit(std::span<const Record> records, uint64_t key) const {
       ++result.rules[first - stages_.begin()].removed;
     }
   }
+  if (stages_.empty()) result.delivered = result.all;
   return result;
 }
 

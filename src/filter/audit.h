@@ -73,9 +73,10 @@ class Auditor {
 
   // `records` is one unfiltered run in file order. Just those are delivered that a Sifter with
   // this key keeps.
-  Audit audit(std::span<const chess::Record> records, uint64_t key = 0) const;
+  Audit audit(std::span<const chess::Record> records, uint64_t key = 0,
+              const Labels& labels = {}) const;
 
-  // Of what was read with a sieve that keeps everything, each run under its own key.
+  // Of what was read with Sieve::for_later_sifting, each run under its own key.
   Audit audit_runs(const Harvest& unfiltered) const;
 
  private:
@@ -88,6 +89,7 @@ class Auditor {
     Sieve sieve;
   };
 
+  Settings settings_;
   std::vector<Stage> stages_;
 };
 

@@ -57,6 +57,8 @@ void Settings::validate() const {
   for_each_ply_coordinate(*this, check_curve);
 }
 
+bool Settings::has_rules() const { return describe().size() > (skip_no_score ? 1 : 0); }
+
 std::map<std::string, std::string> Settings::describe() const {
   std::map<std::string, std::string> text;
   const auto add = [&](const std::string& name, auto value) {

@@ -19,7 +19,13 @@ struct Settings {
   // What that generation of the trainer does unless told otherwise.
   static Settings defaults(chess::Convention convention);
 
+  // What stands for no filter: it leaves out only the entries that are marked as having no score.
+  static Settings scored_only() { return {.skip_no_score = true}; }
+
   void validate() const;
+
+  // Whether any rule but skip_no_score is on.
+  bool has_rules() const;
 
   // Every setting that bears on the result, by name, as text that is equal when the values are.
   std::map<std::string, std::string> describe() const;
@@ -38,6 +44,10 @@ struct Settings {
   bool skip_no_score = false;
   bool skip_placeholder_zero = false;
   bool balance_piece_counts = false;
+
+  // These two rules judge a filled score or result only where the user has named them.
+  bool wld_judges_fills = false;
+  bool placeholder_judges_fills = false;
 };
 
 }  // namespace sparsefeed::filter

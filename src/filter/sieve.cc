@@ -40,6 +40,12 @@ Sieve Sieve::for_calibration(Settings settings) {
   return sieve;
 }
 
+Sieve Sieve::for_later_sifting() {
+  Sieve sieve;
+  sieve.sifts_later_ = true;
+  return sieve;
+}
+
 Sieve::Sieve(const Settings& settings, const Histogram& seen)
     : settings_(settings),
       by_ply_(ply_chances(settings)),

@@ -8,6 +8,7 @@
 #include "chess/material.h"
 #include "chess/record.h"
 #include "filter/curves.h"
+#include "filter/labels.h"
 #include "filter/result_model.h"
 
 namespace sparsefeed::filter {
@@ -27,21 +28,26 @@ class Sieve {
   // A sieve that keeps nothing, and sums the histogram that a real one needs.
   static Sieve for_calibration(Settings settings);
 
+  // A sieve that keeps everything and delivers nothing yet, so that it can be sifted later.
+  static Sieve for_later_sifting();
+
   explicit Sieve(const Settings& settings = {}, const Histogram& seen = {});
 
   const Settings& settings() const { return settings_; }
   const Bound& bound() const { return bound_; }
   bool calibrating() const { return calibrating_; }
+  bool sifts_later() const { return sifts_later_; }
+  // All, that is, but for what skip_no_score leaves out.
   bool keeps_all() const { return no_rules_ && !calibrating_; }
 
   // How many entries it would keep of those that gave `seen`, in units of 2^-31.
   uint64_t expected_yield(const Histogram& seen) const;
 
-  // The product of all the random rules, for an Entry or a Record.
-  Chance chance_of(const auto& entry, int pieces) const {
-    Chance chance = by_ply(entry.ply);
-    if (settings_.wld_filtered) {
-      chance = both(chance, results_->chance_of(entry.result, entry.score, entry.ply));
+  // The product of all the random rules.
+  Chance chance_of(Seen seen, int pieces) const {
+    Chance chance = by_ply(seen.ply);
+    if (settings_.wld_filtered && (!seen.filled || settings_.wld_judges_fills)) {
+      chance = both(chance, results_->chance_of(seen.result, seen.score, seen.ply));
     }
     return both(chance, by_piece_count_[pieces]);
   }
@@ -75,8 +81,9 @@ class Sieve {
   ByPieceCount<Chance> by_piece_count_;  // random skipping included
   const ResultModel* results_ = &ResultModel::instance();
   Bound bound_;
-  bool no_rules_ = settings_.describe().empty();
+  bool no_rules_ = !settings_.has_rules();
   bool calibrating_ = false;
+  bool sifts_later_ = false;
 };
 
 }  // namespace sparsefeed::filter

@@ -17,12 +17,14 @@ struct Harvest {
   struct Run {
     uint64_t key = 0;
     uint32_t entries = 0;
+    Labels labels;  // still to be applied to its records
 
     bool operator==(const Run&) const = default;
   };
 
   void append(Harvest later) {
     entries += later.entries;
+    unscored += later.unscored;
     runs.insert(runs.end(), later.runs.begin(), later.runs.end());
     for (size_t i = 0; i < histogram.size(); ++i) histogram[i] += later.histogram[i];
     if (records.empty()) {
@@ -33,6 +35,8 @@ struct Harvest {
   }
 
   uint64_t entries = 0;
+  uint64_t unscored =
+      0;  // marks for "no score" left out where there is no filter; not in `entries`
   std::vector<Run> runs;
   chess::Records records;
   Histogram histogram{};  // in place of records, when calibrating
@@ -72,15 +76,16 @@ class Sifter {
   // How far it has come. A vector kernel takes this over for a stretch, and hands it back.
   struct Progress {
     // Notes the next entry, but for its ordinal. True if its score is a placeholder zero.
-    bool follow(const auto& entry) {
+    bool follow(Seen seen, const Settings& settings) {
       // Plies stop counting at their largest value, but the game goes on.
-      const bool same_game = entry.ply > previous_ply || entry.ply == UINT16_MAX;
+      const bool same_game = seen.ply > previous_ply || seen.ply == UINT16_MAX;
+      previous_ply = seen.ply;
+      if (seen.filled && !settings.placeholder_judges_fills) return false;
       const bool placeholder =
-          entry.score == 0 && entry.result != 0 && same_game && last_real_score_large;
-      if (entry.score != chess::Entry::kNoScore && !placeholder) {
-        last_real_score_large = std::abs(entry.score) > kLargeScore;
+          seen.score == 0 && seen.result != 0 && same_game && last_real_score_large;
+      if (seen.score != chess::Entry::kNoScore && !placeholder) {
+        last_real_score_large = std::abs(seen.score) > kLargeScore;
       }
-      previous_ply = entry.ply;
       return placeholder;
     }
 
@@ -90,11 +95,13 @@ class Sifter {
   };
 
   // `expected` is a guess at the number of records, which saves growing the list.
-  Sifter(const Sieve& sieve, uint64_t key, Allowance& allowance, size_t expected = 0)
+  Sifter(const Sieve& sieve, uint64_t key, Allowance& allowance, size_t expected = 0,
+         const Labels& labels = {})
       : sieve_(&sieve),
         key_(key),
         allowance_(&allowance),
         expected_(expected),
+        labels_(labels),
         keeps_all_(sieve.keeps_all()) {}
 
   const Sieve& sieve() const { return *sieve_; }
@@ -104,22 +111,24 @@ class Sifter {
   // Takes the next Entry, or the next Record, which needs no packer. `pack` is like a
   // chess::Packer.
   void offer(const auto& entry, const auto& pack) {
-    if (keeps_all_) {
-      ++progress_.ordinal;
-      return keep(entry, pack);
-    }
-    const bool no_score = entry.score == chess::Entry::kNoScore;
-    const bool placeholder = progress_.follow(entry);
-    const uint32_t ordinal = progress_.ordinal++;
     const Settings& settings = sieve_->settings();
-    if ((no_score && settings.skip_no_score) || (placeholder && settings.skip_placeholder_zero)) {
+    const bool unscored = entry.score == chess::Entry::kNoScore && settings.skip_no_score;
+    const uint32_t ordinal = progress_.ordinal++;
+    if (keeps_all_) {
+      harvest_.unscored += unscored ? 1 : 0;
+      if (!unscored) keep(entry, pack);
+      return;
+    }
+    const Seen seen = labels_.seen(entry);
+    const bool placeholder = progress_.follow(seen, settings);
+    if (unscored || (placeholder && settings.skip_placeholder_zero)) {
       return;
     }
     if (sieve_->calibrating()) return calibrate(entry);
     const int pieces = chess::count(occupied_in(entry));
     const Chance drawn = draw(key_, ordinal);
     if (drawn < sieve_->chance_at_most(entry.ply, pieces) &&
-        drawn < sieve_->chance_of(entry, pieces)) {
+        drawn < sieve_->chance_of(seen, pieces)) {
       keep_if_admitted(entry, pack);
     }
   }
@@ -136,14 +145,21 @@ class Sifter {
   // The next three are also for a kernel that counts and draws for the entries itself.
 
   void keep(std::span<const chess::Record> records) {
-    while (harvest_.records.capacity() - harvest_.records.size() < records.size()) grow();
-    harvest_.records.insert(harvest_.records.end(), records.begin(), records.end());
+    chess::Records& kept = harvest_.records;
+    while (kept.capacity() - kept.size() < records.size()) grow();
+    const auto added = kept.insert(kept.end(), records.begin(), records.end());
+    if (!sieve_->settings().skip_no_score) return;
+    const auto marks =
+        std::ranges::remove(added, kept.end(), chess::Entry::kNoScore, &chess::Record::score);
+    harvest_.unscored += marks.size();
+    kept.erase(marks.begin(), marks.end());
   }
 
   // For an entry that has passed the rules that need history.
   void calibrate(const auto& entry) {
     const int pieces = chess::count(occupied_in(entry));
-    if (sieve_->admits(entry)) harvest_.histogram[pieces] += sieve_->chance_of(entry, pieces);
+    if (sieve_->admits(entry))
+      harvest_.histogram[pieces] += sieve_->chance_of(labels_.seen(entry), pieces);
   }
 
   // For an entry that has won its draw.
@@ -152,8 +168,11 @@ class Sifter {
   }
 
   Harvest finish() && {
-    harvest_.entries = progress_.ordinal;
-    harvest_.runs = {{key_, progress_.ordinal}};
+    harvest_.entries = progress_.ordinal - harvest_.unscored;
+    harvest_.runs = {{key_, progress_.ordinal, sieve_->sifts_later() ? labels_ : Labels()}};
+    if (!sieve_->sifts_later() && labels_.changes_records()) {
+      for (chess::Record& record : harvest_.records) labels_.deliver(record);
+    }
     return std::move(harvest_);
   }
 
@@ -184,6 +203,7 @@ class Sifter {
   uint64_t key_;
   Allowance* allowance_;
   size_t expected_;
+  Labels labels_;
   bool keeps_all_;
   Progress progress_;
   Harvest harvest_;

@@ -11,7 +11,9 @@ sparsefeed_library(formats
     intake.cc
     interpretation.cc
     kernels.cc
+    label_check.cc
     needs.cc
+    units.cc
     writer.cc
     binpack/chunk_finder.cc
     binpack/kernel_avx2.cc
@@ -36,7 +38,7 @@ sparsefeed_library(formats
     wrapping/decoders.cc
     wrapping/unwrapped_file.cc
   PUBLIC sparsefeed_filter
-  PRIVATE PkgConfig::zstd ZLIB::ZLIB)
+  PRIVATE PkgConfig::xxhash PkgConfig::zstd ZLIB::ZLIB)
 
 sparsefeed_small_structs(sparsefeed_formats)
 sparsefeed_vector_kernels(binpack/kernel_avx2.cc binpack/kernel_avx512.cc)

@@ -1,5 +1,7 @@
 #include "formats/detection.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <array>
 
@@ -35,19 +37,23 @@ Trial try_format(const Format& format, const ByteSource& file, uint64_t bytes) {
   static const filter::Sieve everything;
   filter::Allowance allowance(UINT64_MAX);
   Landmarks landmarks(format.next_landmark);
-  const Block block{.file = &file, .landmarks = &landmarks, .bytes = bytes};
+  static const Interpretation lenient{.round_results = true};
+  const Block block{
+      .file = &file, .interpretation = &lenient, .landmarks = &landmarks, .bytes = bytes};
   const BlockContents contents =
       std::move(format.read({&block, 1}, {.sieve = everything, .allowance = allowance})[0]);
   Trial trial{{&format, format.fields}, contents.harvest.entries, contents.faults};
+  trial.detection.starts_sound = trial.good > 0;
   if (!contents.damage.empty()) trial.first_fault = contents.damage[0].cause;
+  if (trial.good == 0) return trial;
+  chess::Fields always_missing = chess::Fields::all();
+  for (const chess::Record& record : contents.harvest.records)
+    always_missing = always_missing & missing_in(record);
   // Lines are alike as a rule, but few of a PGN's games may have scores.
-  if (trial.good > 0 && &format != &pgn::format()) {
-    chess::Fields always_missing = chess::Fields::all();
-    for (const chess::Record& record : contents.harvest.records) {
-      always_missing = always_missing & chess::Fields::from_bits(record.missing);
-    }
-    trial.detection.fields = ~always_missing;
-  }
+  const bool is_pgn = &format == &pgn::format();
+  if (!is_pgn) trial.detection.fields = ~always_missing;
+  trial.detection.may_have_scores =
+      !always_missing.has(chess::Field::kScore) || (is_pgn && file.size_up_to(bytes + 1) > bytes);
   return trial;
 }
 
@@ -56,6 +62,7 @@ struct Inquiry {
   const ByteSource& file;
   std::string_view start;
   uint64_t trial_bytes;
+  Quoting quoting;
   std::vector<Trial> trials;
 };
 
@@ -96,7 +103,9 @@ Detector::Outcome detect_binpack(const Detector::Next& /*next*/, Inquiry* inquir
   // A file with no entries is empty, and one cut within the magic is reported as damage.
   const std::string_view magic = inquiry->start.substr(0, binpack::kMagic.size());
   if (binpack::kMagic.starts_with(magic))
-    return Detection{&binpack::format(), chess::Fields::all()};
+    return Detection{
+        .format = &binpack::format(), .fields = chess::Fields::all(), .starts_sound = true};
+  if (inquiry->quoting != Quoting::kAnyFile) return Declined{"it does not start with 'BINP'"};
   return Declined{fmt::format("it starts with {}, not 'BINP'", quote(magic))};
 }
 
@@ -109,10 +118,12 @@ std::vector<Detector::Handler> handlers() {
         {std::string(format->name), 1,
          [format](Kind kind) { return kind != (format->is_text ? Kind::kBinary : Kind::kText); },
          [format](const Detector::Next&, Inquiry* inquiry) -> Detector::Outcome {
-           return Declined{
+           const std::string& fault =
                inquiry->trials
                    .emplace_back(try_format(*format, inquiry->file, inquiry->trial_bytes))
-                   .first_fault};
+                   .first_fault;
+           return Declined{inquiry->quoting == Quoting::kAnyFile ? fault
+                                                                 : without_quotation(fault)};
          }});
   }
   handlers.push_back({"best-fit", 0, [](Kind) { return true; }, choose_best_fit});
@@ -157,7 +168,7 @@ std::string_view hint_for(std::string_view start) {
   return {};
 }
 
-Detection detect_by_content(const ByteSource& file) {
+Detection detect_by_content(const ByteSource& file, Quoting quoting) {
   // A glob may name a hundred thousand binpack files, and their magic is enough.
   std::vector<uint8_t> head = head_of(file, binpack::kMagic.size());
   if (!std::ranges::equal(head, binpack::kMagic)) head = head_of(file, kHeadBytes);
@@ -166,9 +177,9 @@ Detection detect_by_content(const ByteSource& file) {
   if (starts_like_hdf5(head_alone))
     fail(ErrorKind::kInvalidArgument, "{}: it is an HDF5 file, not one of positions", file.name());
   try {
-    Inquiry quick{head_alone, start, kTrialBytes.front()};
+    Inquiry quick{head_alone, start, kTrialBytes.front(), quoting};
     if (const auto detection = detector()(kind_of(head), &quick)) return *detection;
-    Inquiry thorough{file, start, kTrialBytes.back()};
+    Inquiry thorough{file, start, kTrialBytes.back(), quoting};
     return *detector()(kind_of(head), &thorough);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInvalidArgument) throw;
@@ -179,28 +190,58 @@ Detection detect_by_content(const ByteSource& file) {
   }
 }
 
+Detection detect_as(const Format& format, const ByteSource& file) {
+  // A trial would decode a whole chunk.
+  if (&format == &binpack::format()) {
+    const bool has_magic =
+        std::ranges::equal(head_of(file, binpack::kMagic.size()), binpack::kMagic);
+    return {.format = &format, .fields = format.fields, .starts_sound = has_magic};
+  }
+  Detection detection = try_format(format, file, kTrialBytes.front()).detection;
+  if (!detection.starts_sound)
+    detection.starts_sound = try_format(format, file, kTrialBytes.back()).good > 0;
+  return detection;
+}
+
+// As few bytes as tell files apart, so that even a small file keeps its parts as it grows. Text may
+// start with titles or tags that many files share.
+uint64_t start_hash(const ByteSource& file, const Format& format) {
+  const std::vector<uint8_t> start = head_of(file, format.is_text ? 4096 : 256);
+  return XXH64(start.data(), start.size(), 0);
+}
+
+void require_open_view(const ByteSource& file, const Format& format, chess::Field field) {
+  if (format.open_views.has(field) || file.size_up_to(1) == 0) return;
+  std::string names;
+  for (const Format* other : all_formats()) {
+    if (other->open_views.has(field))
+      names += fmt::format("{}{}", names.empty() ? "" : " or ", other->name);
+  }
+  fail(ErrorKind::kInvalidArgument,
+       "{0}: {1}_view is for {2}, and this is {3}, which says whose view its {1}s are", file.name(),
+       to_string(field), names, format.name);
+}
+
 }  // namespace
+
+std::string without_quotation(const std::string& cause) {
+  const size_t quotation = cause.find('\'');
+  return quotation == std::string::npos ? cause : cause.substr(0, quotation) + "(not shown)";
+}
 
 bool starts_like_hdf5(const ByteSource& file) {
   constexpr std::array<uint8_t, 8> kSignature = {0x89, 'H', 'D', 'F', '\r', '\n', 0x1a, '\n'};
   return std::ranges::equal(head_of(file, kSignature.size()), kSignature);
 }
 
-Detection detect(const ByteSource& file, const Interpretation& interpretation) {
-  Detection detection;
-  if (interpretation.format.empty()) {
-    detection = detect_by_content(file);
-  } else {
-    const Format& format = format_named(interpretation.format);
-    detection = format.optional_fields.empty()
-                    ? Detection{&format, format.fields}
-                    : try_format(format, file, kTrialBytes.front()).detection;
-  }
-  if (interpretation.result_view && detection.format != &epd::format() && file.size_up_to(1) > 0) {
-    fail(ErrorKind::kInvalidArgument,
-         "{}: result_view is for epd, and this is {}, which says whose view its results are",
-         file.name(), detection.format->name);
-  }
+Detection detect(const ByteSource& file, const Interpretation& interpretation, Quoting quoting) {
+  Detection detection = interpretation.format.empty()
+                            ? detect_by_content(file, quoting)
+                            : detect_as(format_named(interpretation.format), file);
+  const Format& format = *detection.format;
+  if (interpretation.score_view) require_open_view(file, format, chess::Field::kScore);
+  if (interpretation.result_view) require_open_view(file, format, chess::Field::kResult);
+  detection.start_hash = start_hash(file, format);
   return detection;
 }
 

@@ -1,5 +1,6 @@
 #include "formats/file_reader.h"
 
+#include "formats/label_check.h"
 #include "formats/text/text_block.h"
 #include "formats/wrapping/unwrapped_file.h"
 
@@ -27,6 +28,10 @@ std::string FileReader::wrapping() const { return unwrapped_ ? unwrapped_->wrapp
 
 void FileReader::require(const Needs& needs) const {
   formats::require(needs, stored_.name(), detection_, interpretation_);
+}
+
+void FileReader::check_labels() const {
+  formats::check_labels(bytes(), detection_, interpretation_);
 }
 
 std::optional<uint64_t> FileReader::block_count() const {

@@ -28,6 +28,7 @@ class FileReader {
 
   // As it lies on the disk, for its name, size, stamp and id.
   const DiskFile& stored() const { return stored_; }
+  const Detection& detection() const { return detection_; }
   const Format& format() const { return *detection_.format; }
   chess::Fields fields() const { return detection_.fields; }  // fills not included
 
@@ -35,6 +36,9 @@ class FileReader {
   std::string wrapping() const;
 
   void require(const Needs& needs) const;
+
+  // As formats::check_labels. It must come before any release.
+  void check_labels() const;
 
   // None for a wrapped file. Any other can be read in any order.
   std::optional<uint64_t> block_count() const;

@@ -11,6 +11,9 @@
 
 namespace sparsefeed::formats {
 
+inline constexpr double kStockfishPawn = 208;
+inline constexpr double kCentipawns = 100;
+
 // A file format for positions.
 struct Format {
   std::string_view name;
@@ -18,6 +21,9 @@ struct Format {
   chess::Fields fields = chess::Fields::all();  // that it can hold
   chess::Fields optional_fields;                // those of them that an entry may lack
   bool is_text = false;
+  chess::Fields open_views;   // of score and result, those that files give for either side
+  double pawn = kCentipawns;  // in its scores, as a rule
+  bool has_mark = false;      // for "no score"
 
   // Decodes and filters the blocks. Damage is reported in the result; I/O errors are thrown.
   std::vector<BlockContents> (*read)(std::span<const Block>, const ReadOptions&) = nullptr;

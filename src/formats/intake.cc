@@ -1,9 +1,9 @@
 #include "formats/intake.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/random.h"
+#include "formats/units.h"
 
 namespace sparsefeed::formats {
 
@@ -17,17 +17,21 @@ void shorten(BlockContents& contents, size_t most_reports) {
       fmt::format("; {} more faults follow close by", contents.faults - most_reports);
 }
 
-int16_t scale_score(int16_t score, double scale) {
-  constexpr int kLeastMate = chess::Entry::kLeastMate;
-  if (std::abs(score) >= kLeastMate) return score;
-  // NOLINTNEXTLINE(bugprone-incorrect-roundings): docs/order.md defines it so.
-  const int size = std::min(static_cast<int>(std::abs(score) * scale + 0.5), kLeastMate - 1);
-  return static_cast<int16_t>(score < 0 ? -size : size);
+void note_left_out(BlockContents& contents, chess::Field field, uint64_t count) {
+  if (count == 0) return;
+  contents.notes[fmt::format("entries left out, which have no {0} (a fill for {0} keeps them)",
+                             to_string(field))] += count;
 }
 
-Intake::Intake(const Block& block, const ReadOptions& options, size_t most_entries)
+std::optional<int16_t> fill_for_marks(const Interpretation& interpretation) {
+  if (!interpretation.fills_marks || !interpretation.fill.score) return std::nullopt;
+  return static_cast<int16_t>(*interpretation.fill.score);
+}
+
+Intake::Intake(const Format& format, const Block& block, const ReadOptions& options,
+               size_t most_entries)
     : file_(*block.file),
-      scale_(block.interpretation->score_scale),
+      fills_marks_(fill_for_marks(*block.interpretation).has_value()),
       fill_{.score = static_cast<int16_t>(block.interpretation->fill.score.value_or(0)),
             .ply = static_cast<uint16_t>(block.interpretation->fill.ply.value_or(0)),
             .result = static_cast<int8_t>(block.interpretation->fill.result.value_or(0))},
@@ -38,15 +42,14 @@ Intake::Intake(const Block& block, const ReadOptions& options, size_t most_entri
       sifter_(options.sieve, make_key(block.key, 0), options.allowance,
               options.expected_per_block == 0
                   ? most_entries
-                  : std::min(most_entries, options.expected_per_block * 9 / 8)) {}
+                  : std::min(most_entries, options.expected_per_block * 9 / 8),
+              labels_of(format, *block.interpretation)) {}
 
 BlockContents Intake::finish(uint64_t bytes) && {
-  for (const chess::Field field : chess::kEveryField) {
-    if (lacking_[index(field)] == 0) continue;
-    contents_.notes[fmt::format("entries left out, which have no {0} (a fill for {0} keeps them)",
-                                to_string(field))] = lacking_[index(field)];
-  }
   contents_.harvest = std::move(sifter_).finish();
+  lacking_[index(chess::Field::kScore)] += contents_.harvest.unscored;
+  for (const chess::Field field : chess::kEveryField)
+    note_left_out(contents_, field, lacking_[index(field)]);
   contents_.bytes = bytes;
   shorten(contents_, most_reports_);
   return std::move(contents_);

@@ -4,21 +4,25 @@
 #include <span>
 #include <string>
 
-#include "formats/block.h"
+#include "formats/format.h"
 
 namespace sparsefeed::formats {
 
 // Sorts a block's reports, and keeps the first few with a count of the rest.
 void shorten(BlockContents& contents, size_t most_reports);
 
-int16_t scale_score(int16_t score, double scale);
+// Counts entries that were left out for lack of a field.
+void note_left_out(BlockContents& contents, chess::Field field, uint64_t count);
 
-// What a reader hands one block's entries and faults to. It applies the source's scale and fills,
-// and then the filter.
+// What stands in for the mark for "no score", if anything does.
+std::optional<int16_t> fill_for_marks(const Interpretation& interpretation);
+
+// What a reader hands one block's entries and faults to. It puts in the source's fills, and then
+// applies the filter.
 class Intake {
  public:
   // `most_entries` is about as many as the block can hold.
-  Intake(const Block& block, const ReadOptions& options, size_t most_entries);
+  Intake(const Format& format, const Block& block, const ReadOptions& options, size_t most_entries);
 
   void take(chess::Entry& entry, chess::Packer pack) {
     if (adjust(entry)) sifter_.offer(entry, pack);
@@ -26,7 +30,7 @@ class Intake {
 
   // None of them lacks more than `may_lack`.
   void take(std::span<chess::Record> records, chess::Fields may_lack) {
-    if (scale_ != 1 || (may_lack.bits() & watched_) != 0) {
+    if (fills_marks_ || (may_lack.bits() & watched_) != 0) {
       size_t kept = 0;
       for (chess::Record& record : records) {
         if (adjust(record)) records[kept++] = record;
@@ -47,8 +51,6 @@ class Intake {
   BlockContents finish(uint64_t bytes) &&;
 
  private:
-  static unsigned missing_in(const chess::Entry& entry) { return entry.missing.bits(); }
-  static unsigned missing_in(const chess::Record& record) { return record.missing; }
   static void set_flags(chess::Entry& entry, int8_t result, chess::Fields missing) {
     entry.result = result;
     entry.missing = missing;
@@ -59,22 +61,23 @@ class Intake {
 
   // False if it still lacks something that is needed.
   bool adjust(auto& item) {
-    if (scale_ != 1) item.score = scale_score(item.score, scale_);
-    if ((missing_in(item) & watched_) == 0) return true;
-    const auto missing = chess::Fields::from_bits(missing_in(item));
+    chess::Fields missing = missing_in(item);
+    if (fills_marks_ && item.score == chess::Entry::kNoScore) missing.add(chess::Field::kScore);
+    if ((missing.bits() & watched_) == 0) return true;
     if (const chess::Fields lacking = missing & needs_ & ~filled_; !lacking.empty()) {
       ++lacking_[std::countr_zero(lacking.bits())];
       return false;
     }
     if (missing.has(chess::Field::kScore)) item.score = fill_.score;
     if (missing.has(chess::Field::kPly)) item.ply = fill_.ply;
+    // A filled score or result stays marked for the filter.
     set_flags(item, missing.has(chess::Field::kResult) ? fill_.result : item.result,
-              missing & ~filled_);
+              missing & ~(filled_ & chess::Fields{chess::Field::kMove, chess::Field::kPly}));
     return true;
   }
 
   const ByteSource& file_;
-  double scale_;
+  bool fills_marks_;
   chess::Entry fill_;
   chess::Fields filled_;
   chess::Fields needs_;

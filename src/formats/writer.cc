@@ -14,7 +14,7 @@ constexpr std::array kLossNames = {
     "entries lost their move",
     "entries lost their ply, or had it changed",
     "scores of -32768 became -32767",
-    "scores are 32002, which means none, but will pass for real in this format (see skip_no_score)",
+    "scores are 32002, which means none, but will pass for real in other programs",
     "entries with Black to move were mirrored",
     "entries lost their castling rights",
     "entries lost Chess960 castling rights",

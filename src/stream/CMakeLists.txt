@@ -10,6 +10,7 @@ sparsefeed_library(stream
     engine.cc
     file_list.cc
     identity.cc
+    saved_files.cc
     scheduler.cc
     single_batch.cc
     stream.cc

@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "stream/purposes.h"
+#include "stream/saved_files.h"
 
 namespace sparsefeed::stream {
 namespace {
@@ -55,33 +56,6 @@ std::vector<ListedFile> identify(const Roots& roots, const Source& source) {
   return files;
 }
 
-std::vector<ListedFile> keep_saved(const std::vector<ListedFile>& found,
-                                   std::span<const Identity::File> ids, const Source& source,
-                                   std::vector<std::string>& warnings) {
-  std::multimap<uint64_t, const ListedFile*> unused;
-  for (const ListedFile& file : found) unused.emplace(file.id, &file);
-  std::vector<ListedFile> kept;
-  for (const auto& [id, name] : ids) {
-    const auto match = unused.lower_bound(id);
-    if (match == unused.end() || match->first != id) continue;
-    kept.push_back(*match->second);
-    unused.erase(match);
-  }
-  const std::string newcomer = unused.empty() ? "" : unused.begin()->second->location.name;
-  if (kept.size() < ids.size() || ids.empty()) {
-    fail(ErrorKind::kMismatch,
-         "cannot resume: {} of the {} files that {} named are gone or changed{}",
-         ids.size() - kept.size(), ids.size(), name_of(source),
-         unused.empty() ? "" : fmt::format(" ({} is not among them)", newcomer));
-  }
-  if (!unused.empty()) {
-    warnings.push_back(fmt::format(
-        "the resumed stream leaves out {} file(s) that it did not start with, such as {}",
-        unused.size(), newcomer));
-  }
-  return kept;
-}
-
 // This process, and then each file's stamp. Another server's stamps mean nothing here.
 std::vector<uint64_t> witness_of(const FileList& list, std::span<const uint64_t> earlier) {
   static const uint64_t this_server = fresh_seed();
@@ -112,9 +86,10 @@ void warn_of_overlap(const Source& source, const std::vector<ListedFile>& files,
 }
 
 std::string key_of(const FileList& list) {
-  std::string text = std::to_string(list.identity.order_version);
-  for (const auto& [name, value] : list.identity.settings)
-    text += fmt::format("\n{}={}", name, value);
+  std::string text;
+  for (const auto& [name, value] : list.identity.settings) {
+    if (name != "epoch") text += fmt::format("\n{}={}", name, value);
+  }
   for (const auto& files : list.sources) {
     text += "\nsource";
     for (const auto& [location, stamp, id, pattern] : files) {
@@ -177,8 +152,8 @@ Part Part::named(const std::string& name, std::span<const double> split) {
   return {name, boundary(place), boundary(place + 1)};
 }
 
-bool Part::contains(uint64_t file_id, uint64_t piece) const {
-  const uint64_t hash = make_key(kPartKey, file_id, piece) >> 32;
+bool Part::contains(uint64_t file_key, uint64_t piece) const {
+  const uint64_t hash = make_key(kPartKey, file_key, piece) >> 32;
   return begin <= hash && hash < end;
 }
 
@@ -192,11 +167,13 @@ FileList::FileList(const Roots& roots, Request request) : identity(std::move(req
   if (const auto& part = request.part) {
     identity.settings["part"] = fmt::format("{} ({} to {})", part->name, part->begin, part->end);
   }
-  if (request.resume) {
-    identity.require_settings_of(*request.resume);
-    if (request.resume->files.size() != request.sources.size()) {
+  request.resumption.describe(identity);
+  const std::optional<Identity>& resume = request.resumption.saved;
+  if (resume) {
+    identity.require_settings_of(*resume);
+    if (resume->files.size() != request.sources.size()) {
       fail(ErrorKind::kMismatch, "cannot resume: the state lists files for {} sources, not {}",
-           request.resume->files.size(), request.sources.size());
+           resume->files.size(), request.sources.size());
     }
   }
 
@@ -208,17 +185,17 @@ FileList::FileList(const Roots& roots, Request request) : identity(std::move(req
     if (total > Roots::kMaxFiles) {
       fail(ErrorKind::kLimit, "the sources name more than {} files", Roots::kMaxFiles);
     }
-    if (request.resume) {
-      files = keep_saved(files, request.resume->files[sources.size()], source, warnings);
+    if (resume) {
+      files = take_saved_files(files, resume->files[sources.size()], source, warnings);
     } else if (request.sort_by_id) {
       std::ranges::stable_sort(files, {}, &ListedFile::id);
     }
-    std::vector<Identity::File>& saved = identity.files.emplace_back();
-    for (const ListedFile& file : files) saved.push_back({file.id, file.location.name});
+    std::vector<Identity::File>& listed = identity.files.emplace_back();
+    for (const ListedFile& file : files) listed.push_back({file.id, file.location.name});
     sources.push_back(std::move(files));
   }
-  identity.witness = witness_of(
-      *this, request.resume ? std::span(request.resume->witness) : std::span<const uint64_t>());
+  identity.witness =
+      witness_of(*this, resume ? std::span(resume->witness) : std::span<const uint64_t>());
   key = key_of(*this);
 }
 

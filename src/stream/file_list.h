@@ -30,8 +30,9 @@ struct Part {
   // `name` is "train", "val" or "test", and `split` has their three relative sizes.
   static Part named(const std::string& name, std::span<const double> split);
 
-  // Whether it has that piece of that file. For one split, exactly one part does.
-  bool contains(uint64_t file_id, uint64_t piece) const;
+  // Whether this part has that block, tile or cluster of the file with that key. For one split,
+  // exactly one part does.
+  bool contains(uint64_t file_key, uint64_t piece) const;
 
   std::string name;
   // A range of 32-bit hashes.
@@ -58,9 +59,9 @@ struct FileList {
     std::span<const Source> sources;
     const std::optional<Part>& part;
     bool sort_by_id = true;  // else they stay as listed
-    // The version and the settings that are particular to the kind of stream.
+    // The settings that are particular to the kind of stream.
     Identity identity;
-    const std::optional<Identity>& resume;
+    const Resumption& resumption;
   };
 
   // When resuming it takes just the saved files, so a glob may have grown.
@@ -68,7 +69,7 @@ struct FileList {
 
   std::vector<std::vector<ListedFile>> sources;
   Identity identity;
-  std::string key;  // equal only for lists with the same identity and the very same files
+  std::string key;  // equal only for the very same files, and the same settings but for the epoch
   std::vector<std::string> warnings;
 };
 

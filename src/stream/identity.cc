@@ -1,15 +1,52 @@
 #include "stream/identity.h"
 
+#include <charconv>
+
 #include "base/error.h"
 
 namespace sparsefeed::stream {
+namespace {
+
+constexpr const char* kEpoch = "epoch";
+constexpr const char* kDefaults = "defaults";
+constexpr const char* kRelease1 = "release 1";
+
+uint64_t to_epoch(const std::string& text) {
+  uint64_t epoch = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), epoch);
+  if (error != std::errc() || stop != text.data() + text.size() || epoch > Resumption::kLastEpoch) {
+    fail(ErrorKind::kInvalidArgument, "the epoch is {}; it must be from 0 to {}", quote(text),
+         Resumption::kLastEpoch);
+  }
+  return epoch;
+}
+
+}  // namespace
+
+Resumption::Resumption(std::optional<Identity> state) : saved(std::move(state)) {
+  if (!saved) return;
+  auto& settings = saved->settings;
+  const bool starts_epoch = saved->files.empty() && settings.contains(kEpoch);
+  if (saved->order_version > kOrderVersion || (saved->order_version == 0 && !starts_epoch)) {
+    fail(ErrorKind::kMismatch,
+         "cannot resume: the state has order version {}, but this server knows versions 1 to {}",
+         saved->order_version, kOrderVersion);
+  }
+  // Tiles and clusters have the order of version 1 as it is.
+  if (saved->order_version == 1 && settings["kind"] == "positions") settings[kDefaults] = kRelease1;
+
+  if (settings.contains(kEpoch)) epoch = to_epoch(settings[kEpoch]);
+  if (epoch == 0) settings.erase(kEpoch);
+  release_1_defaults = settings.contains(kDefaults) && settings[kDefaults] == kRelease1;
+  if (starts_epoch) saved.reset();
+}
+
+void Resumption::describe(Identity& identity) const {
+  if (epoch > 0) identity.settings[kEpoch] = std::to_string(epoch);
+  if (release_1_defaults) identity.settings[kDefaults] = kRelease1;
+}
 
 void Identity::require_settings_of(const Identity& saved) const {
-  if (saved.order_version != order_version) {
-    fail(ErrorKind::kMismatch,
-         "cannot resume: the state has order version {}, but this server knows version {}",
-         saved.order_version, order_version);
-  }
   const auto value = [](const Identity& identity, const std::string& name) {
     const auto found = identity.settings.find(name);
     return found == identity.settings.end() ? "off" : quote(found->second);

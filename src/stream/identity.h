@@ -2,10 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace sparsefeed::stream {
+
+// Of the orders of positions, tiles and clusters alike.
+inline constexpr uint32_t kOrderVersion = 2;
 
 // All that a stream's order depends on. With a cursor, it is what a trainer saves.
 struct Identity {
@@ -14,14 +18,29 @@ struct Identity {
     std::string name;  // empty in a state that has no names
   };
 
-  uint32_t order_version = 0;
+  // Throws, naming the differences, unless `saved` has these settings.
+  void require_settings_of(const Identity& saved) const;
+
+  uint32_t order_version = kOrderVersion;
   std::map<std::string, std::string> settings;  // in clear, so that a mismatch can be named
   std::vector<std::vector<File>> files;         // per source
   // Not saved: it lets one running server see that a file has changed since an earlier call.
   std::vector<uint64_t> witness;
+};
 
-  // Throws, naming the first difference, unless `saved` has this version and these settings.
-  void require_settings_of(const Identity& saved) const;
+// Where a stream starts from: the settings that a state gives it, and the rest of that state.
+struct Resumption {
+  static constexpr uint64_t kLastEpoch = uint64_t{1} << 30;
+
+  // Migrates a state of an earlier version, and throws for one of a later version.
+  explicit Resumption(std::optional<Identity> state);
+
+  // Adds those settings to a stream's own.
+  void describe(Identity& identity) const;
+
+  uint64_t epoch = 0;
+  bool release_1_defaults = false;
+  std::optional<Identity> saved;  // none for a new stream, and at the start of an epoch
 };
 
 }  // namespace sparsefeed::stream

@@ -82,9 +82,12 @@ Input Input::open(const FileLocation& location, const formats::Interpretation& i
   Input input{location, interpretation, reader.stored().stamp(), file_id(reader.stored())};
   if (!reader.has_block(0)) return input;
   reader.require(needs);
+  reader.check_labels();
+  input.part_key = reader.detection().start_hash;
   input.format = &reader.format();
   input.interpretation.format = input.format->name;
   input.fields = reader.fields();
+  input.may_have_scores = reader.detection().may_have_scores;
   input.wrapping = reader.wrapping();
   input.blocks = reader.block_count();
   return input;

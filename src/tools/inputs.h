@@ -40,8 +40,10 @@ struct Input {
   formats::Interpretation interpretation;  // with the format that was found
   DiskFile::Stamp stamp;
   uint64_t id = 0;
+  uint64_t part_key = 0;                    // with a block's number, it decides the block's part
   const formats::Format* format = nullptr;  // null if the file is empty
   chess::Fields fields;
+  bool may_have_scores = true;
   std::string wrapping;
   std::optional<uint64_t> blocks;  // of a wrapped file, only once they have been counted
 };

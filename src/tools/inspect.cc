@@ -43,7 +43,7 @@ Json inspect_positions(std::span<const FileLocation> locations, const Inspection
   const SourceToSample source{files};
   const filter::Auditor auditor(calibrate(settings, {&source, 1}, fields_in(needs), session));
 
-  const filter::Sieve everything;
+  const filter::Sieve everything = filter::Sieve::for_later_sifting();
   Scan scan(
       files, {},
       {.sieve = &everything,

@@ -19,6 +19,7 @@ constexpr const char* kMark = "run.json";
 constexpr const char* kFormat = "sparsefeed run";
 constexpr const char* kLock = "lock";
 constexpr const char* kDone = "DONE";
+constexpr const char* kResolved = "config.resolved.toml";
 constexpr const char* kCheckpoint = "checkpoint.json";
 
 // Not an object if it is missing or is no JSON.
@@ -78,13 +79,28 @@ void require_backup_of(const std::string& id, const fs::path& copy, const fs::pa
        copy.string(), home.string());
 }
 
+// Version 1 differs only in its defaults, which become a setting.
+Json migrated(Json mark, const fs::path& folder) {
+  if (mark["version"] == 1 && mark["settings"].is_object()) {
+    mark["version"] = RunFolder::kVersion;
+    mark["settings"]["defaults"] = config::toml_string("release 1");
+  }
+  if (mark["version"] != RunFolder::kVersion) {
+    fail(ErrorKind::kMismatch,
+         "{}: cannot continue: it is a run folder of version {}, and this program knows versions 1 "
+         "to {}; upgrade it",
+         folder.string(), mark["version"].dump(), RunFolder::kVersion);
+  }
+  return mark;
+}
+
 void require_same_job(const fs::path& folder, const RunFolder::Job& job) {
   const auto flat = [](Json mark) {
     Json settings = mark["settings"];
-    for (const char* key : {"settings", "id", "folder"}) mark.erase(key);
+    for (const char* key : {"settings", "id", "folder", "program_version"}) mark.erase(key);
     return std::array{std::move(mark), settings.is_object() ? settings : Json::object()};
   };
-  auto then = flat(require_ours(folder));
+  auto then = flat(migrated(require_ours(folder), folder));
   auto now = flat(mark_of(job));
   for (size_t i = 0; i < now.size(); ++i) {
     Json either = now[i];
@@ -173,6 +189,19 @@ bool RunFolder::has_nothing_to_do(const Options& options, const std::string& con
   return true;
 }
 
+bool RunFolder::is_of_release_1(const Options& options, const fs::path& job_file) {
+  if (job_file.filename() == kResolved) {
+    Json mark = read_json(job_file.parent_path() / kMark);
+    if (mark.is_object() && mark["version"] == 1) return true;
+  }
+  const std::optional<Backup> backup = backup_of(options);
+  const std::optional<fs::path> folder = is_taken(options.path) ? options.path
+                                         : backup               ? backup->latest()
+                                                                : std::nullopt;
+  if (options.if_present != IfPresent::kContinue || !folder) return false;
+  return migrated(require_ours(*folder), *folder)["settings"].contains("defaults");
+}
+
 void RunFolder::protect(const Options& options, const fs::path& input) {
   const std::optional<Backup> backup = backup_of(options);
   for (const fs::path& folder : {options.path, backup ? backup->path() : options.path}) {
@@ -187,12 +216,13 @@ void RunFolder::protect(const Options& options, const fs::path& input) {
 RunFolder::RunFolder(Options options, const Job& job, Terminal& terminal)
     : options_(std::move(options)),
       kind_(job.kind),
+      checkpoint_version_(job.checkpoint_version),
       terminal_(terminal),
       backup_(backup_of(options_)) {
   prepare(job);
   if (is_done()) return;
   publish_text(path() / "config.toml", job.config);
-  publish_text(path() / "config.resolved.toml", job.resolved_config);
+  publish_text(path() / kResolved, job.resolved_config);
   make_folder(work());
   load_checkpoint();
 }
@@ -267,15 +297,18 @@ void RunFolder::renew_backup(const Backup::Action& fill) const {
 }
 
 void RunFolder::load_checkpoint() {
-  const fs::path file = work() / kCheckpoint;
-  if (is_taken(file)) {
+  checkpoint_ = {{"started", time_now()}, {"seconds", 0}, {"sittings", 0}, {"state", nullptr}};
+  if (const fs::path file = work() / kCheckpoint; is_taken(file)) {
     Json saved = read_json(file);
-    if (!saved.is_object() || saved["checksum"] != checksum(saved["contents"])) {
+    // Release 1 wrote no version.
+    if (saved.is_object() && saved.value("version", Json(1)) != checkpoint_version_) {
+      terminal_.warn(file.string() + ": it is of another version, so its work is done again");
+      remove_tree(file);
+    } else if (!saved.is_object() || saved["checksum"] != checksum(saved["contents"])) {
       fail(ErrorKind::kDamaged, "{}: it is damaged; start over with --force", file.string());
+    } else {
+      checkpoint_ = saved["contents"];
     }
-    checkpoint_ = saved["contents"];
-  } else {
-    checkpoint_ = {{"started", time_now()}, {"seconds", 0}, {"sittings", 0}, {"state", nullptr}};
   }
   earlier_seconds_ = checkpoint_["seconds"];
   checkpoint_["sittings"] = checkpoint_["sittings"].get<int>() + 1;
@@ -290,8 +323,9 @@ double RunFolder::seconds() const {
 void RunFolder::checkpoint(Json state) {
   checkpoint_["state"] = std::move(state);
   checkpoint_["seconds"] = seconds();
-  publish_text(work() / kCheckpoint,
-               to_text({{"contents", checkpoint_}, {"checksum", checksum(checkpoint_)}}));
+  publish_text(work() / kCheckpoint, to_text({{"version", checkpoint_version_},
+                                              {"contents", checkpoint_},
+                                              {"checksum", checksum(checkpoint_)}}));
   if (!backup_ ||
       Clock::now() - backed_up_ < std::chrono::duration<double>(options_.backup_seconds))
     return;

@@ -18,7 +18,7 @@ namespace sparsefeed::tools {
 // Holds the folder against other processes while it lives. Not thread-safe.
 class RunFolder {
  public:
-  static constexpr int kVersion = 1;
+  static constexpr int kVersion = 2;
 
   enum class IfPresent : uint8_t { kRefuse, kStartOver, kContinue };
 
@@ -43,7 +43,13 @@ class RunFolder {
     std::string resolved_config;
     // All that the result depends on. A job is continued only with the same.
     std::map<std::string, std::string> settings;
+    // Of what `checkpoint` is given. The work behind a checkpoint of another version is done again.
+    int checkpoint_version = 1;
   };
+
+  // Whether the job is to be continued from a run that release 1 began, or its file is the resolved
+  // one of such a run.
+  static bool is_of_release_1(const Options& options, const std::filesystem::path& job_file);
 
   // Whether the job is to be continued, and has ended. This takes no look at its inputs.
   static bool has_nothing_to_do(const Options& options, const std::string& config,
@@ -85,6 +91,7 @@ class RunFolder {
 
   Options options_;
   std::string kind_;
+  int checkpoint_version_;
   std::string id_;
   Terminal& terminal_;
   std::optional<Backup> backup_;

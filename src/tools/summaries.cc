@@ -219,6 +219,12 @@ std::string export_summary(const Json& report) {
     }
     text += tally_summary("  lost: ", part["losses"]);
   }
+  const double usual = formats::format_named(text_of(report["format"])).pawn;
+  if (const double pawn = report.value("pawn", usual); std::abs(pawn - usual) > usual / 100) {
+    text += fmt::format(
+        "a pawn is {0:g} in these scores, and {1:g} in most {2}: read them with pawn={0:g}\n", pawn,
+        usual, text_of(report["format"]));
+  }
   return text;
 }
 

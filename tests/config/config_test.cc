@@ -99,9 +99,8 @@ TEST_F(Config, ASourceSaysHowItsFilesAreRead) {
       "{ files = 'b' }]");
   ASSERT_EQ(read.interpretations.size(), 1);
   EXPECT_EQ(read.interpretations.at("a"),
-            (formats::Interpretation{.score_scale = 2,
-                                     .result_view = formats::Interpretation::ResultView::kWhite,
-                                     .fill = {.ply = 9}}));
+            (formats::Interpretation{
+                .score_scale = 2, .result_view = formats::View::kWhite, .fill = {.ply = 9}}));
   EXPECT_ERROR(sources("files = 'a'\nfill = { result = 5 }"), kInvalidArgument, "c.toml:2: fill");
   EXPECT_ERROR(sources("sources = [{ files = 'a', score_scale = 2 }, { files = 'a' }]"),
                kInvalidArgument, "in another way");

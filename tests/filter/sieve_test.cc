@@ -86,7 +86,7 @@ TEST(Sieve, TheBoundIsNeverBelowTheChance) {
       for (int pieces = 2; pieces <= 32; ++pieces) {
         ASSERT_GE(uint64_t{bound.unit} * bound.by_ply[std::min(ply >> bound.ply_shift, 31)] *
                       bound.by_piece_count[pieces - 1],
-                  sieve.chance_of(chess::Entry{.ply = ply}, pieces));
+                  sieve.chance_of({.ply = ply}, pieces));
       }
     }
   }

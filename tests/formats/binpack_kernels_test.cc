@@ -84,7 +84,7 @@ TEST_P(BinpackKernel, AgreesOnRandomGames) {
   const Bytes bytes = test::to_binpack(entries, 4000);
   for (const Sieve& sieve : sieves()) {
     const filter::Harvest harvest = expect_agreement(bytes, sieve).harvest;
-    EXPECT_EQ(harvest.entries, entries.size());
+    EXPECT_EQ(harvest.entries + harvest.unscored, entries.size());
     EXPECT_NE(harvest.records.empty(), !sieve.calibrating());
   }
 }

@@ -49,7 +49,7 @@ TEST(Epd, FaultsAreNamed) {
 }
 
 TEST(Epd, TheUserSaysWhoseViewTheResultIs) {
-  const Interpretation movers{.result_view = Interpretation::ResultView::kSideToMove};
+  const Interpretation movers{.result_view = View::kSideToMove};
   EXPECT_THAT(tell(epd::format(), line(" [1.0]"), {.interpretation = movers}).entries,
               ElementsAre("- - - 1"));
 }

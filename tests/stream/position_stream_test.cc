@@ -23,10 +23,11 @@ TEST(PositionStream, IsTheSameWithAnyNumberOfWorkers) {
   }
   const Roots roots({folder.path()});
   const auto bytes_with = [&](int workers) {
-    const PositionOrderSettings settings{.sources = {{{"a/*"}, 1}, {{"b/*"}, 3}},
-                                         .part = Part::named("train", std::array{9.0, 1.0, 0.0}),
-                                         .filter = {.filtered = true, .random_fen_skipping = 1},
-                                         .shuffle_window = 1500};
+    const PositionOrderSettings settings{
+        .sources = {{{"a/*"}, 1}, {{"b/*"}, 3}},
+        .part = Part::named("train", std::array{9.0, 1.0, 0.0}),
+        .filter = filter::Settings{.filtered = true, .random_fen_skipping = 1},
+        .shuffle_window = 1500};
     Engine engine({.workers = workers});
     test::Reader reader(engine, position_stream(roots, settings, feature_encoder(layout()),
                                                 {.batching = {.batch_size = 333}}));

@@ -11,7 +11,10 @@ namespace {
 v1::Interpretation to_request(const Interpretation& given) {
   v1::Interpretation message;
   message.set_format(given.format);
+  SPARSEFEED_GIVE(pawn);
   SPARSEFEED_GIVE(score_scale);
+  SPARSEFEED_GIVE(score_view);
+  SPARSEFEED_GIVE(round_results);
   SPARSEFEED_GIVE(result_view);
   SPARSEFEED_GIVE(fill_move);
   SPARSEFEED_GIVE(fill_score);

@@ -35,7 +35,7 @@ class Filter:
 
     @classmethod
     def keep_all(cls) -> "Filter":
-        """With every rule off, to take a dataset without its default filter."""
+        """With every rule off, so that it keeps even the positions whose score is 32002, "none"."""
         return cls(
             filtered=False,
             wld_filtered=False,

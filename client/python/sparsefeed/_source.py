@@ -14,8 +14,12 @@ class Source:
 
     Attributes:
         format: Such as "marlinformat". By default it is detected.
-        score_scale: Scores are multiplied by this: 2.08 turns centipawns into Stockfish's units.
-        result_view: Whose results an EPD file has. By default White's.
+        pawn: What a pawn is in the file's scores, for the filter. By default 208 in binpack, bin
+            and plain, and 100 in the others.
+        score_scale: Delivered scores are multiplied by this: 2.08 turns centipawns into
+            Stockfish's units.
+        score_view, result_view: Whose scores and results a text file has, if not the usual ones.
+        round_results: Take a result such as 0.73 for the nearest of 0, 0.5 and 1.
         fill_move, fill_score, fill_ply, fill_result: What stands in where an entry has none. Score
             and result (1, 0 or -1) are for the side to move.
     """
@@ -23,8 +27,11 @@ class Source:
     files: PathLike
     _: KW_ONLY
     format: str | None = None
+    pawn: float | None = None
     score_scale: float | None = None
+    score_view: Literal["white", "side_to_move"] | None = None
     result_view: Literal["white", "side_to_move"] | None = None
+    round_results: bool | None = None
     fill_move: Literal["0000"] | None = None
     fill_score: int | None = None
     fill_ply: int | None = None

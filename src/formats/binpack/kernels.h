@@ -25,6 +25,7 @@ struct ChunkJob {
 };
 
 // A kernel runs every job to its end. A call brings at least one, and they share a sieve.
+// Its rules must see their scores as they are stored.
 using Kernels = Dispatcher<CpuLevel, std::monostate(std::span<ChunkJob>)>;
 
 Kernels& kernels();

@@ -159,8 +159,9 @@ class LaneDecoder {
       const int lane = std::countr_zero(hopeful);
       const State& state = (*now_)[lane / V::kWidth];
       const filter::Sifter& sifter = jobs_[lane]->sifter;
-      const filter::Chance chance = sifter.sieve().chance_of(
-          entry_in(*now_, *next_, lane), static_cast<int>(number(state.pieces, lane)));
+      const filter::Chance chance =
+          sifter.sieve().chance_of(filter::Labels().seen(entry_in(*now_, *next_, lane)),
+                                   static_cast<int>(number(state.pieces, lane)));
       winners |= uint32_t{filter::draw(sifter.key(), number(state.ordinal, lane)) < chance} << lane;
     }
     return winners;

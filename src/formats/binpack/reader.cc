@@ -4,6 +4,7 @@
 #include "formats/binpack/writer.h"
 #include "formats/catalog.h"
 #include "formats/intake.h"
+#include "formats/units.h"
 
 namespace sparsefeed::formats::binpack {
 namespace {
@@ -23,12 +24,19 @@ std::span<std::vector<uint8_t>> borrow_buffers(size_t count) {
   return std::span(buffers).first(count);
 }
 
-// The kernels judge scores as they are stored, so scaled ones go through the decoder by itself.
-void run_scaled(ChunkJob& job, double scale) {
+// The kernels judge scores as they are stored, so other chunks go through the decoder by itself.
+void run_alone(ChunkJob& job, std::optional<int16_t> fill) {
   for (chess::Entry entry; job.decoder.next(entry);) {
-    entry.score = scale_score(entry.score, scale);
+    if (fill && entry.score == chess::Entry::kNoScore) {
+      entry.score = *fill;
+      entry.missing.add(chess::Field::kScore);
+    }
     job.sifter.offer(entry, chess::kPortablePacker);
   }
+}
+
+bool judges_scores(const filter::Settings& settings) {
+  return settings.wld_filtered || settings.skip_placeholder_zero;
 }
 
 // Collects chunks until there are enough to run a kernel on.
@@ -38,12 +46,15 @@ class JobQueue {
 
   void add(const Block& block, const Chunk& chunk, uint64_t key, BlockContents& contents) {
     const size_t expected = options_.expected_per_block * chunk.payload.size() / kBlockBytes;
-    ChunkJob job{ChunkDecoder(chunk.payload),
-                 filter::Sifter(options_.sieve, key, options_.allowance, expected + expected / 8)};
+    const filter::Labels labels = labels_of(format(), *block.interpretation);
+    ChunkJob job{
+        ChunkDecoder(chunk.payload),
+        filter::Sifter(options_.sieve, key, options_.allowance, expected + expected / 8, labels)};
     contents.bytes += kHeaderBytes + chunk.payload.size();
     const Origin origin{block.file, chunk.offset, &contents};
-    if (const double scale = block.interpretation->score_scale; scale != 1) {
-      run_scaled(job, scale);
+    if (const std::optional<int16_t> fill = fill_for_marks(*block.interpretation);
+        fill || (labels.rule_scale != 1 && judges_scores(options_.sieve.settings()))) {
+      run_alone(job, fill);
       return collect(job, origin);
     }
     jobs_.push_back(std::move(job));
@@ -93,6 +104,7 @@ std::vector<BlockContents> read(std::span<const Block> blocks, const ReadOptions
   queue.flush();
   for (BlockContents& block : contents) {
     block.faults = block.damage.size();
+    note_left_out(block, chess::Field::kScore, block.harvest.unscored);
     shorten(block, options.most_reports);
   }
   return contents;
@@ -103,6 +115,8 @@ std::vector<BlockContents> read(std::span<const Block> blocks, const ReadOptions
 const Format& format() {
   static const Format format{.name = "binpack",
                              .extensions = {".binpack"},
+                             .pawn = kStockfishPawn,
+                             .has_mark = true,
                              .read = read,
                              .make_writer = make_writer<Writer>,
                              .needed_to_write = chess::Fields::all()};

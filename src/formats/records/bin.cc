@@ -180,7 +180,7 @@ const char* decode(const Stored& stored, chess::Entry& entry) {
 struct Reader {
   template <class BitKit>
   static BlockContents read(const Block& block, const ReadOptions& options) {
-    return read_records<Stored>(block, options, chess::Fields::all(),
+    return read_records<Stored>(format(), block, options,
                                 [](const Stored& stored, chess::Record& record) {
                                   chess::Entry entry;
                                   const char* fault = decode(stored, entry);
@@ -236,6 +236,8 @@ class BinWriter final : public Writer {
 const Format& format() {
   static const Format format{.name = "bin",
                              .extensions = {".bin"},
+                             .pawn = kStockfishPawn,
+                             .has_mark = true,
                              .read = read_with_kernels<Reader>,
                              .make_writer = make_writer<BinWriter>,
                              .needed_to_write = chess::Fields::all()};

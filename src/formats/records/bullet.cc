@@ -46,7 +46,7 @@ struct Reader {
   template <class BitKit>
   static BlockContents read(const Block& block, const ReadOptions& options) {
     return read_records<Stored>(
-        block, options, kFields,
+        format(), block, options,
         [](const Stored& stored, chess::Record& record) { return decode<BitKit>(stored, record); });
   }
 };

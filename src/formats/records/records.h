@@ -13,16 +13,16 @@ namespace sparsefeed::formats {
 // `fault` completes "the record has ...", and is null for one that is cut short.
 void report_record(Intake& intake, uint64_t offset, size_t record_bytes, const char* fault);
 
-// `decode(stored, record)` fills a Record with `fields`, or returns the fault.
+// `decode(stored, record)` fills a Record, or returns the fault.
 template <class Stored>
-BlockContents read_records(const Block& block, const ReadOptions& options, chess::Fields fields,
+BlockContents read_records(const Format& format, const Block& block, const ReadOptions& options,
                            const auto& decode) {
   const auto first_from = [&](uint64_t offset) {
     return block.file->size_up_to(divide_up(offset, sizeof(Stored)) * sizeof(Stored));
   };
   const uint64_t begin = first_from(block.begin());
   const uint64_t end = first_from(block.end());
-  Intake intake(block, options, (end - begin) / sizeof(Stored));
+  Intake intake(format, block, options, (end - begin) / sizeof(Stored));
 
   // Small enough to be decoded from the cache that the read leaves it in.
   constexpr size_t kPieceRecords = 1024;
@@ -39,7 +39,7 @@ BlockContents read_records(const Block& block, const ReadOptions& options, chess
         ++next;
       }
     }
-    intake.take({records.data(), next}, ~fields);
+    intake.take({records.data(), next}, ~format.fields);
     offset += count * sizeof(Stored);
   }
   if (offset < end) report_record(intake, offset, sizeof(Stored), nullptr);

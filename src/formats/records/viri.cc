@@ -135,7 +135,8 @@ struct Reader {
     load(*block.file, begin, block.end() + kLongestGame * sizeof(Pair), buffer);
     const std::span<const Pair> pairs = buffer;
 
-    Intake intake(block, options, std::min<size_t>(pairs.size(), block.bytes / sizeof(Pair)));
+    Intake intake(format(), block, options,
+                  std::min<size_t>(pairs.size(), block.bytes / sizeof(Pair)));
     std::vector<chess::Record> records;
     uint64_t bytes = 0;
     for (size_t at = within_moves ? zeros_from(pairs, 0) + 1 : 0; at <= pairs.size();) {

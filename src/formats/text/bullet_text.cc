@@ -1,4 +1,4 @@
-// Lines of "FEN | score | result", with both as White sees them.
+// Lines of "FEN | score | result", with both as White sees them unless the source says otherwise.
 
 #include "chess/fen.h"
 #include "formats/catalog.h"
@@ -23,8 +23,11 @@ chess::Entry parse(std::string_view line, TextBlock& block) {
     return chess::trim(line.substr(bar + 1, next_bar - bar - 1));
   };
   chess::Entry entry = chess::parse_fen(chess::trim(line.substr(0, first_bar)));
-  const bool black = entry.position.side_to_move == chess::Color::kBlack;
-  entry.score = turn_score(to_score(field(first_bar, second_bar), block), black);
+  const auto turned = [&](std::optional<View> view) {
+    return is_turned(view.value_or(View::kWhite), entry.position);
+  };
+  entry.score = turn_score(to_score(field(first_bar, second_bar), block),
+                           turned(block.interpretation().score_view));
   const std::string_view text = field(second_bar, third_bar);
   const std::optional<int> result = to_result(text, block);
   if (!result) fail(ErrorKind::kDamaged, "the result {} is not 1.0, 0.5 or 0.0", quote(text));
@@ -32,7 +35,7 @@ chess::Entry parse(std::string_view line, TextBlock& block) {
   if (third_bar != std::string_view::npos && has_fen(line.substr(third_bar))) {
     fail(ErrorKind::kDamaged, "it has a second position (a lost line end?)");
   }
-  entry.result = turn_result(*result, black);
+  entry.result = turn_result(*result, turned(block.interpretation().result_view));
   entry.missing.add(Field::kMove);
   return entry;
 }
@@ -68,7 +71,8 @@ const Format& format() {
                              .fields = kFields,
                              .optional_fields = {Field::kPly},
                              .is_text = true,
-                             .read = read_text<read, kLineRules>,
+                             .open_views = {Field::kScore, Field::kResult},
+                             .read = read_text<bullet_text::format, read, kLineRules>,
                              .next_landmark = count_lines,
                              .make_writer = make_writer<TextWriter>,
                              .needed_to_write = kFields};

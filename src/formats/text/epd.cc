@@ -83,8 +83,7 @@ class LineParser {
     const std::optional<int> result = to_result(text, block_);
     if (!result) return false;
     const bool turned =
-        block_.interpretation().result_view != Interpretation::ResultView::kSideToMove &&
-        entry_.position.side_to_move == chess::Color::kBlack;
+        is_turned(block_.interpretation().result_view.value_or(View::kWhite), entry_.position);
     if (!entry_.missing.has(Field::kResult) && entry_.result != turn_result(*result, turned)) {
       fail(ErrorKind::kDamaged, "it has two results, which differ");
     }
@@ -154,7 +153,8 @@ class LineParser {
       // It is a result only by habit, and may hold anything.
       set_result(operand);
     } else if (name == "ce") {
-      entry_.score = static_cast<int16_t>(to_score(operand, block_));
+      const View view = block_.interpretation().score_view.value_or(View::kSideToMove);
+      entry_.score = turn_score(to_score(operand, block_), is_turned(view, entry_.position));
       entry_.missing.remove(Field::kScore);
     } else if (name == "bm" ||
                ((name == "sm" || name == "pm") && entry_.missing.has(Field::kMove))) {
@@ -223,7 +223,8 @@ const Format& format() {
                              .extensions = {".epd", ".book", ".txt"},
                              .optional_fields = chess::Fields::all(),
                              .is_text = true,
-                             .read = read_text<read, kLineRules>,
+                             .open_views = {Field::kScore, Field::kResult},
+                             .read = read_text<epd::format, read, kLineRules>,
                              .next_landmark = count_lines,
                              .make_writer = make_writer<EpdWriter>};
   return format;

@@ -4,14 +4,13 @@
 
 #include "chess/position.h"
 #include "chess/words.h"
+#include "formats/text/notes.h"
 
 namespace sparsefeed::formats::pgn {
 namespace {
 
 using chess::Entry;
 using chess::take_prefix;
-
-constexpr const char* kClamped = "scores were clamped to stay apart from mates";
 
 int take_sign(std::string_view& text) {
   if (take_prefix(text, "-")) return -1;
@@ -41,20 +40,20 @@ int take_hundredths(std::string_view& text) {
 
 Evaluation centipawns(int sign, int size) {
   return {sign * std::min(size, Entry::kLeastMate - 1),
-          size >= Entry::kLeastMate ? kClamped : nullptr};
+          size >= Entry::kLeastMate ? kClampedBelowMates : nullptr};
 }
 
 Evaluation mate(int sign, int plies) {
   const int size = Entry::kMate - std::max(plies, 0);
   return {sign * std::max<int>(size, Entry::kLeastMate),
-          size < Entry::kLeastMate ? kClamped : nullptr};
+          size < Entry::kLeastMate ? kClampedBelowMates : nullptr};
 }
 
 }  // namespace
 
-std::optional<Evaluation> engine_evaluation(std::string_view comment) {
+std::optional<Evaluation> engine_evaluation(std::string_view comment, bool turned) {
   chess::skip_blanks(comment);
-  const int sign = take_sign(comment);
+  const int sign = take_sign(comment) * (turned ? -1 : 1);
   const bool is_mate = take_prefix(comment, "M");
   const std::optional<int> whole = take_number(comment);
   // Without the point, "1/2" in someone's remark would pass.
@@ -65,14 +64,14 @@ std::optional<Evaluation> engine_evaluation(std::string_view comment) {
   return evaluation;
 }
 
-std::optional<Evaluation> tagged_evaluation(std::string_view comment, bool black_to_move) {
+std::optional<Evaluation> tagged_evaluation(std::string_view comment, bool turned) {
   constexpr std::string_view kTag = "[%eval";
   const size_t tag = comment.find(kTag);
   if (tag == std::string_view::npos) return std::nullopt;
   comment.remove_prefix(tag + kTag.size());
   chess::skip_blanks(comment);
   const bool is_mate = take_prefix(comment, "#");
-  const int sign = take_sign(comment) * (black_to_move ? -1 : 1);
+  const int sign = take_sign(comment) * (turned ? -1 : 1);
   const std::optional<int> whole = take_number(comment);
   if (!whole) return std::nullopt;
   if (is_mate) return mate(sign, 2 * *whole - (sign > 0 ? 1 : 0));

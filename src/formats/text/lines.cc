@@ -4,6 +4,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "formats/text/notes.h"
+
 namespace sparsefeed::formats {
 namespace {
 
@@ -37,12 +39,13 @@ void read_lines(TextBlock& block, chess::Entry (*parse)(std::string_view line, T
       block.take(entry);
     } catch (const Error& error) {
       if (parsed) throw;
+      if (error.kind() == ErrorKind::kMismatch) block.refuse(start, error.what());
       block.report(start, error.what());
     }
   }
 }
 
-std::optional<int> to_result(std::string_view text, TextBlock& block) {
+std::optional<int> to_result(std::string_view text, const TextBlock& block) {
   if (text.starts_with('[') && text.ends_with(']')) {
     text = chess::trim(text.substr(1, text.size() - 2));
   }
@@ -52,22 +55,32 @@ std::optional<int> to_result(std::string_view text, TextBlock& block) {
   const std::optional<double> share = to_real(text);
   if (!share || *share < 0 || *share > 1) return std::nullopt;
   const int result = *share < 0.25 ? -1 : *share < 0.75 ? 0 : 1;
-  if (2 * *share != result + 1) block.note("results were rounded to the nearest of 0, 0.5 and 1");
+  if (2 * *share != result + 1 && !block.interpretation().round_results) {
+    fail(ErrorKind::kMismatch,
+         "the result {} is not 0, 0.5 or 1; round_results takes the nearest of those", *share);
+  }
   return result;
 }
 
 int to_score(std::string_view text, TextBlock& block) {
-  if (const auto score = chess::to_integer(text); score && std::abs(*score) <= INT16_MAX) {
+  if (const auto score = chess::to_integer(text);
+      score && std::abs(*score) <= INT16_MAX && !block.is_in_pawns()) {
     return *score;
   }
   const std::optional<double> number = to_real(text);
   if (!number) {
     fail(ErrorKind::kDamaged, "the score {} is not a number", quote(text));
   }
+  if (block.is_in_pawns()) {
+    // Mates are too far out to be counted in pawns.
+    const double most = chess::Entry::kLeastMate - 1;
+    if (std::abs(*number) > most / kCentipawns) block.note(kClampedBelowMates);
+    return static_cast<int>(std::lround(std::clamp(*number * kCentipawns, -most, most)));
+  }
   const double clamped = std::clamp<double>(*number, INT16_MIN, INT16_MAX);
   const auto score = static_cast<int>(clamped);
   if (clamped != *number) block.note("scores were clamped to 16 bits");
-  if (score != clamped) block.note("scores were cut to whole centipawns (are they in pawns?)");
+  if (score != clamped) block.note(kCutScores);
   return score;
 }
 

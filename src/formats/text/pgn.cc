@@ -68,7 +68,8 @@ const Format& format() {
                              .extensions = {".pgn"},
                              .optional_fields = {chess::Field::kScore, chess::Field::kResult},
                              .is_text = true,
-                             .read = read_text<read, kRules>,
+                             .open_views = {chess::Field::kScore},
+                             .read = read_text<pgn::format, read, kRules>,
                              .next_landmark = count_lines};
   return format;
 }

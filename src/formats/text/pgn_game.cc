@@ -164,9 +164,17 @@ void GameReader::read_comment() {
     entry.missing.remove(Field::kScore);
     if (evaluation->note != nullptr) block_.note(evaluation->note);
   };
-  if (!entries_.empty()) attach(engine_evaluation(comment), entries_.back());
+  // The mover's score is of the position before the move. A tag with White's is of the one after.
+  const std::optional<View> view = block_.interpretation().score_view;
+  if (!entries_.empty()) {
+    chess::Entry& before = entries_.back();
+    const bool turned = is_turned(view.value_or(View::kSideToMove), before.position);
+    attach(engine_evaluation(comment, turned), before);
+    if (view == View::kSideToMove) attach(tagged_evaluation(comment, false), before);
+  }
+  if (view == View::kSideToMove) return;
   chess::Entry& after = next();
-  attach(tagged_evaluation(comment, after.position.side_to_move == chess::Color::kBlack), after);
+  attach(tagged_evaluation(comment, is_turned(View::kWhite, after.position)), after);
 }
 
 void GameReader::skip_line() { rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size())); }

@@ -176,7 +176,9 @@ const Format& format() {
   static const Format format{.name = "plain",
                              .extensions = {".plain", ".txt"},
                              .is_text = true,
-                             .read = read_text<read, kRules>,
+                             .pawn = kStockfishPawn,
+                             .has_mark = true,
+                             .read = read_text<plain::format, read, kRules>,
                              .next_landmark = count_lines,
                              .make_writer = make_writer<PlainWriter>,
                              .needed_to_write = chess::Fields::all()};

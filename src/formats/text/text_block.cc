@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/landmarks.h"
+#include "formats/units.h"
 
 namespace sparsefeed::formats {
 namespace {
@@ -49,8 +50,10 @@ uint64_t count_lines(const Block& block, uint64_t landmark) {
   return landmark + std::ranges::count(text.substr(0, block.bytes), '\n');
 }
 
-TextBlock::TextBlock(const Block& block, const ReadOptions& options, const Rules& rules)
+TextBlock::TextBlock(const Format& format, const Block& block, const ReadOptions& options,
+                     const Rules& rules)
     : block_(block),
+      is_in_pawns_(formats::is_in_pawns(format, *block.interpretation)),
       base_(block.begin() - std::min<uint64_t>(block.begin(), kLookBehind)),
       begin_(block.begin() - base_),
       end_(block.file->size_up_to(block.end()) - base_),
@@ -58,7 +61,7 @@ TextBlock::TextBlock(const Block& block, const ReadOptions& options, const Rules
       counted_to_(begin_),
       pack_(options.level == CpuLevel::kPortable ? chess::kPortablePacker
                                                  : chess::fastest_packer()),
-      intake_(block, options, (end_ - begin_) / rules.shortest_entry) {
+      intake_(format, block, options, (end_ - begin_) / rules.shortest_entry) {
   if (begin_ > 0) {
     first_line_ = begin_ - 1;
     take_line(first_line_);
@@ -81,6 +84,10 @@ size_t TextBlock::titles_end(bool (*is_data)(std::string_view)) const {
 
 void TextBlock::report(size_t at, std::string_view cause) {
   intake_.report(base_ + at, [&] { return fmt::format("{}: {}", place_of(at), cause); });
+}
+
+void TextBlock::refuse(size_t at, std::string_view cause) {
+  fail(ErrorKind::kMismatch, "{}: {}: {}", block_.file->name(), place_of(at), cause);
 }
 
 std::string TextBlock::place_of(size_t at) {

@@ -43,7 +43,8 @@ class TextBlock {
     bool (*is_data)(std::string_view bare_line);
   };
 
-  TextBlock(const Block& block, const ReadOptions& options, const Rules& rules);
+  TextBlock(const Format& format, const Block& block, const ReadOptions& options,
+            const Rules& rules);
 
   std::string_view text() const { return text_; }
   size_t end() const { return end_; }  // of the block
@@ -63,12 +64,15 @@ class TextBlock {
   }
 
   const Interpretation& interpretation() const { return *block_.interpretation; }
+  bool is_in_pawns() const { return is_in_pawns_; }
 
   void take(chess::Entry& entry) { intake_.take(entry, pack_); }
   void note(const std::string& what) { intake_.note(what); }
 
   // `at` lies in the block or after it.
   void report(size_t at, std::string_view cause);
+  // For what is no damage, and must not be skipped.
+  [[noreturn]] void refuse(size_t at, std::string_view cause);
 
   BlockContents finish() && { return std::move(intake_).finish(end_ - begin_); }
 
@@ -77,6 +81,7 @@ class TextBlock {
   std::string place_of(size_t at);
 
   const Block& block_;
+  bool is_in_pawns_;
   uint64_t base_;  // the offset of the text in the file
   size_t begin_;
   size_t end_;
@@ -91,12 +96,12 @@ class TextBlock {
 };
 
 // For Format::read.
-template <void (*kRead)(TextBlock&), const TextBlock::Rules& kRules>
+template <const Format& (*kFormat)(), void (*kRead)(TextBlock&), const TextBlock::Rules& kRules>
 std::vector<BlockContents> read_text(std::span<const Block> blocks, const ReadOptions& options) {
   std::vector<BlockContents> contents;
   contents.reserve(blocks.size());
   for (const Block& block : blocks) {
-    TextBlock text(block, options, kRules);
+    TextBlock text(kFormat(), block, options, kRules);
     kRead(text);
     contents.push_back(std::move(text).finish());
   }

@@ -128,10 +128,10 @@ void UnwrappedFile::throw_fault() const {
     throw Error(ErrorKind::kDamaged, damage->message());
 }
 
-Detection UnwrappedFile::detect(const Interpretation& interpretation) const {
+Detection UnwrappedFile::detect(const Interpretation& interpretation, Quoting quoting) const {
   if (size_up_to(1) == 0) throw_fault();
   try {
-    return formats::detect(*this, interpretation);
+    return formats::detect(*this, interpretation, quoting);
   } catch (const Error&) {
     throw_fault();
     throw;

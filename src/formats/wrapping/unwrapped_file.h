@@ -30,7 +30,7 @@ class UnwrappedFile final : public ByteSource {
   void throw_fault() const;
 
   // As formats::detect, but where a fault explains why that fails, it throws the fault.
-  Detection detect(const Interpretation& interpretation) const;
+  Detection detect(const Interpretation& interpretation, Quoting quoting = Quoting::kAnyFile) const;
 
   void release_before(uint64_t offset);
 

@@ -10,8 +10,7 @@ namespace sparsefeed::stream {
 void EpochSettings::validate() const { stream::validate(sources, cyclic && shuffle); }
 
 Identity EpochSettings::identity(const std::string& kind) const {
-  return {.order_version = kClusterOrderVersion,
-          .settings = {{"kind", kind},
+  return {.settings = {{"kind", kind},
                        {"seed", std::to_string(seed)},
                        {"cyclic", cyclic ? "true" : "false"},
                        {"shuffle", shuffle ? "true" : "false"}}};

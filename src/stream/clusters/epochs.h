@@ -12,12 +12,15 @@
 
 namespace sparsefeed::stream {
 
-inline constexpr uint32_t kClusterOrderVersion = 1;
-
 // A source is an endless sequence of epochs, each of which goes through its files once.
 struct EpochSettings {
   void validate() const;
   Identity identity(const std::string& kind) const;
+
+  // The epoch that the stream's first window is of.
+  uint64_t first_epoch(const Resumption& resumption) const {
+    return shuffle && !cyclic ? resumption.epoch : 0;
+  }
 
   // Which of a source's `count` files comes at `place` in that epoch.
   uint64_t file_at(size_t source, uint64_t epoch, uint64_t count, uint64_t place) const;

@@ -103,8 +103,9 @@ class MinibatchOrder::Walker {
 };
 
 MinibatchOrder::MinibatchOrder(MinibatchSettings settings,
-                               const std::vector<std::vector<ListedFile>>& sources)
-    : settings_(std::move(settings)), mix_(settings_.epochs.sources) {
+                               const std::vector<std::vector<ListedFile>>& sources,
+                               uint64_t first_epoch)
+    : settings_(std::move(settings)), first_epoch_(first_epoch), mix_(settings_.epochs.sources) {
   for (size_t i = 0; i < sources.size(); ++i) {
     if (sources_.emplace_back(count(sources[i])).clusters > 0) continue;
     const std::string name = name_of(settings_.epochs.sources[i]);
@@ -187,7 +188,7 @@ const MinibatchOrder::CountedFile& MinibatchOrder::file_at(size_t source, uint64
 std::pair<uint64_t, uint64_t> MinibatchOrder::first_item_and_size(uint64_t window) const {
   if (sources_.size() > 1) return {window * outline_.items, outline_.items};
   const CountedSource& source = sources_[0];
-  const uint64_t epoch = window / source.groups;
+  const uint64_t epoch = first_epoch_ + window / source.groups;
   const uint64_t begin = window % source.groups * settings_.shuffle_files;
   const uint64_t end = std::min<uint64_t>(begin + settings_.shuffle_files, source.files.size());
   uint64_t first = epoch * source.clusters;

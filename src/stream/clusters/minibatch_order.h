@@ -42,7 +42,8 @@ struct MinibatchWindow final : Window {
 class MinibatchOrder final : public Order {
  public:
   // Opens every file to count its clusters. Throws if a source has none.
-  MinibatchOrder(MinibatchSettings settings, const std::vector<std::vector<ListedFile>>& sources);
+  MinibatchOrder(MinibatchSettings settings, const std::vector<std::vector<ListedFile>>& sources,
+                 uint64_t first_epoch);
 
   // The largest of the files' means, rounded up.
   uint64_t points_per_cluster() const { return points_per_cluster_; }
@@ -74,6 +75,7 @@ class MinibatchOrder final : public Order {
   std::shared_ptr<const Product> make_window(uint64_t number) const;
 
   MinibatchSettings settings_;
+  uint64_t first_epoch_;
   SourceMix mix_;
   std::vector<CountedSource> sources_;
   uint64_t points_per_cluster_ = 0;

@@ -51,18 +51,18 @@ Identity identity_of(const MinibatchSettings& settings) {
   return identity;
 }
 
-Opening open(const Roots& roots, const MinibatchSettings& settings,
-             const std::optional<Identity>& resume) {
+Opening open(const Roots& roots, const MinibatchSettings& settings, const Resumption& resumption) {
   const EpochSettings& epochs = settings.epochs;
   FileList list(roots,
-                {epochs.sources, epochs.part, epochs.shuffle, identity_of(settings), resume});
+                {epochs.sources, epochs.part, epochs.shuffle, identity_of(settings), resumption});
   const auto sources =
       std::make_shared<const std::vector<std::vector<ListedFile>>>(std::move(list.sources));
-  const auto make_order = [settings, sources] {
-    return std::make_shared<MinibatchOrder>(settings, *sources);
+  const uint64_t epoch = epochs.first_epoch(resumption);
+  const auto make_order = [settings, sources, epoch] {
+    return std::make_shared<MinibatchOrder>(settings, *sources, epoch);
   };
-  return {list.key + " " + key_of(*sources), std::move(list.identity), std::move(list.warnings),
-          [make_order] { return Job{.finish = make_order}; }};
+  return {fmt::format("{} {} {}", list.key, key_of(*sources), epoch), std::move(list.identity),
+          std::move(list.warnings), [make_order] { return Job{.finish = make_order}; }};
 }
 
 }  // namespace
@@ -76,7 +76,8 @@ Spec minibatch_stream(const Roots& roots, MinibatchSettings settings, const Read
   }
   reading.batching.validate();
   return {.open = [&roots, settings = std::move(settings),
-                   resume = std::move(resume)] { return open(roots, settings, resume); },
+                   resumption =
+                       Resumption(std::move(resume))] { return open(roots, settings, resumption); },
           .encoder = std::make_shared<MinibatchEncoder>(),
           .reading = reading};
 }

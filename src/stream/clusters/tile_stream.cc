@@ -39,12 +39,14 @@ std::string key_of(const SampleOptions& options) {
 
 class TileEncoder final : public Encoder {
  public:
-  explicit TileEncoder(const TileBatching& batching) : batching_(batching) {
+  // The epoch is here, and not in the order, so that all epochs share the open or preloaded tiles.
+  TileEncoder(const TileBatching& batching, uint64_t epoch) : batching_(batching), epoch_(epoch) {
     if (batching_.sampling) batching_.sampling->node_ids = batching_.node_ids;
   }
 
   std::string key() const override {
-    return fmt::format("{} {} {}", batching_.collate, batching_.node_ids == clusters::NodeIds::kAdd,
+    return fmt::format("{} {} {} {}", epoch_, batching_.collate,
+                       batching_.node_ids == clusters::NodeIds::kAdd,
                        batching_.sampling ? key_of(*batching_.sampling) : "whole");
   }
 
@@ -61,7 +63,7 @@ class TileEncoder final : public Encoder {
     std::vector<int32_t> counts;
     for (const auto& [slice, window] : slices) {
       for (uint64_t offset = slice.begin; offset < slice.begin + slice.count; ++offset) {
-        const auto item = static_cast<const TileOrder&>(order).item(slice.window, offset);
+        const auto item = static_cast<const TileOrder&>(order).item(epoch_ + slice.window, offset);
         std::ranges::move(read(item), std::back_inserter(elements));
         counts.push_back(static_cast<int32_t>(elements.size() - origins.size()));
         origins.resize(elements.size(), {&item.tile->listed(), item.epoch});
@@ -96,12 +98,13 @@ class TileEncoder final : public Encoder {
   }
 
   TileBatching batching_;
+  uint64_t epoch_;
 };
 
 Opening open(const Roots& roots, const EpochSettings& settings, const TileReading& tiles,
-             const std::optional<Identity>& resume) {
+             const Resumption& resumption) {
   FileList list(roots, {settings.sources, settings.part, settings.shuffle,
-                        settings.identity("tiles"), resume});
+                        settings.identity("tiles"), resumption});
   for (size_t i = 0; settings.part && i < list.sources.size(); ++i) {
     std::erase_if(list.sources[i],
                   [&](const ListedFile& file) { return !settings.part->contains(file.id, 0); });
@@ -128,9 +131,12 @@ Spec tile_stream(const Roots& roots, EpochSettings settings, TileReading tiles,
   if (batching.sampling) batching.sampling->validate();
   reading.batching.validate();
   tiles.picks = batching.sampling.has_value();
+  Resumption resumption(std::move(resume));
+  const uint64_t epoch = settings.first_epoch(resumption);
   return {.open = [&roots, settings = std::move(settings), tiles = std::move(tiles),
-                   resume = std::move(resume)] { return open(roots, settings, tiles, resume); },
-          .encoder = std::make_shared<TileEncoder>(batching),
+                   resumption =
+                       std::move(resumption)] { return open(roots, settings, tiles, resumption); },
+          .encoder = std::make_shared<TileEncoder>(batching, epoch),
           .reading = reading};
 }
 

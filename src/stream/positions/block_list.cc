@@ -9,7 +9,8 @@ constexpr uint64_t kMaxBlocks = uint64_t{1} << 28;
 
 }  // namespace
 
-BlockList::BlockList(std::vector<PositionFile> files, const std::optional<Part>& part)
+BlockList::BlockList(std::vector<PositionFile> files, const std::optional<Part>& part,
+                     PartKey part_key)
     : files_(std::move(files)) {
   uint64_t blocks = 0;
   for (const PositionFile& file : files_) {
@@ -25,8 +26,9 @@ BlockList::BlockList(std::vector<PositionFile> files, const std::optional<Part>&
       file_bytes_ += bytes;
       continue;
     }
+    const uint64_t key = part_key == PartKey::kId ? file.id : file.detection().start_hash;
     for (uint64_t index = 0; index < blocks - start; ++index) {
-      if (!part->contains(file.id, index)) continue;
+      if (!part->contains(key, index)) continue;
       in_part_.push_back(static_cast<uint32_t>(start + index));
       file_bytes_ += std::min(formats::kBlockBytes, bytes - index * formats::kBlockBytes);
     }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "stream/positions/keys.h"
 #include "stream/positions/position_file.h"
 
 namespace sparsefeed::stream {
@@ -16,7 +17,7 @@ class BlockList {
     uint64_t index;  // in the file
   };
 
-  BlockList(std::vector<PositionFile> files, const std::optional<Part>& part);
+  BlockList(std::vector<PositionFile> files, const std::optional<Part>& part, PartKey part_key);
 
   uint64_t size() const { return size_; }
   uint64_t file_bytes() const { return file_bytes_; }  // in its blocks

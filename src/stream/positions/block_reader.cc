@@ -19,7 +19,8 @@ struct Progress {
     std::map<const PositionFile*, std::optional<DiskFile>> open_files;
     std::map<const formats::Format*, Group> groups;
     const size_t first = part * formats::kBlocksPerCall;
-    for (size_t i = first; i < std::min(first + formats::kBlocksPerCall, reading.count); ++i) {
+    const size_t end = std::min(first + formats::kBlocksPerCall, reading.count);
+    for (size_t i = first; i < end; ++i) {
       const auto [block, key] = reading.block_at(i);
       Group& group = groups[block.file->detection().format];
       group.blocks.push_back(block.file->block(block.index, key, open_files[block.file]));
@@ -30,6 +31,12 @@ struct Progress {
           format->read(group.blocks, {*reading.sieve, allowance, reading.expected_per_block,
                                       cpu_level(), reading.look_back, reading.needs});
       for (size_t i = 0; i < results.size(); ++i) contents[group.places[i]] = std::move(results[i]);
+    }
+    for (size_t i = first; i < end; ++i) {
+      if (contents[i].damage.empty() || reading.block_at(i).block.file->detection().starts_sound)
+        continue;
+      for (Damage& damage : contents[i].damage)
+        damage.cause = formats::without_quotation(damage.cause);
     }
     // What was read while a file was being rewritten must not pass for its contents.
     for (const auto& [file, opened] : open_files) {

@@ -10,6 +10,9 @@
 
 namespace sparsefeed::stream {
 
+// What of a file, beside a block's number, decides the block's part. Release 1 took the id.
+enum class PartKey : uint8_t { kStart, kId };
+
 inline constexpr uint64_t kCalibrationBlocks = 64;
 
 // Of a source with that many blocks. Block 0 is among them because something is sure to start

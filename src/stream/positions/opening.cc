@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "formats/catalog.h"
+#include "formats/units.h"
 
 namespace sparsefeed::stream {
 namespace {
@@ -15,15 +16,26 @@ using Settings = std::map<std::string, std::string>;
 constexpr std::string_view kOfFiles = "files.";
 
 Identity identity_of(const PositionOrderSettings& settings) {
-  Identity identity{.order_version = kPositionOrderVersion,
-                    .settings = {{"kind", "positions"},
+  Identity identity{.settings = {{"kind", "positions"},
                                  {"seed", std::to_string(settings.seed)},
                                  {"cyclic", settings.cyclic ? "true" : "false"},
                                  {"shuffle", settings.shuffle ? "true" : "false"},
                                  {"shuffle_window", std::to_string(settings.shuffle_window)}}};
-  for (const auto& [name, value] : settings.filter.describe())
+  for (const auto& [name, value] : settings.rules().describe())
     identity.settings["filter." + name] = value;
   return identity;
+}
+
+// Which rules judge filled labels. Without such fills it is no part of the order.
+void describe_judged_fills(const PositionOrderSettings& settings, Identity& identity) {
+  const bool fills = std::ranges::any_of(settings.interpretations, [](const auto& entry) {
+    return entry.second.fill.score || entry.second.fill.result;
+  });
+  const filter::Settings rules = settings.rules();
+  if (fills && rules.wld_filtered && rules.wld_judges_fills)
+    identity.settings["filter.wld_filtered.fills"] = "judged";
+  if (fills && rules.skip_placeholder_zero && rules.placeholder_judges_fills)
+    identity.settings["filter.skip_placeholder_zero.fills"] = "judged";
 }
 
 // How the files are read, without their names. Where they differ, a setting lists the values, and a
@@ -82,9 +94,10 @@ class Lister {
       const PositionFile& file = files.emplace_back(std::move(one), interpretation, room_);
       room_ -= file.unwrapped_bytes();
       require(needs_, file.location.name, file.detection(), *interpretation);
+      if (file.size() > 0) unit_.add(file.location.name, file.detection(), *interpretation);
     }
     warn_of_empty(files);
-    BlockList blocks(std::move(files), settings_.part);
+    BlockList blocks(std::move(files), settings_.part, settings_.part_key);
     if (blocks.size() == 0) {
       fail(ErrorKind::kMismatch,
            "the part {} of {} is empty: parts are made of whole 1 MiB blocks, so it needs more "
@@ -109,6 +122,7 @@ class Lister {
   const PositionOrderSettings& settings_;
   const formats::Needs& needs_;
   std::vector<std::string>& warnings_;
+  formats::DeliveredUnit unit_;
   uint64_t room_ = settings_.most_unwrapped_bytes;
 };
 
@@ -116,7 +130,7 @@ class Lister {
 
 void validate(const PositionOrderSettings& settings) {
   validate(settings.sources, settings.cyclic && settings.shuffle);
-  settings.filter.validate();
+  settings.rules().validate();
   if (settings.shuffle_window == 0 ||
       settings.shuffle_window > PositionOrderSettings::kMaxShuffleWindow) {
     fail(ErrorKind::kInvalidArgument, "shuffle_window is {}; it must be from 1 to {}",
@@ -135,15 +149,20 @@ void validate(const PositionOrderSettings& settings) {
   }
 }
 
-Opening open(const Roots& roots, const PositionOrderSettings& settings, const formats::Needs& needs,
-             const std::optional<Identity>& resume) {
-  std::optional<Identity> resume_but_files = resume;
-  if (resume) {
-    std::erase_if(resume_but_files->settings,
+Opening open(const Roots& roots, PositionOrderSettings settings, const formats::Needs& needs,
+             const Resumption& resumption) {
+  if (resumption.release_1_defaults) settings.take_release_1_defaults();
+  if (settings.shuffle && !settings.cyclic) settings.epoch = resumption.epoch;
+  Identity identity = identity_of(settings);
+  if (!resumption.release_1_defaults) describe_judged_fills(settings, identity);
+
+  Resumption but_for_files = resumption;
+  if (but_for_files.saved) {
+    std::erase_if(but_for_files.saved->settings,
                   [](const auto& setting) { return setting.first.starts_with(kOfFiles); });
   }
-  FileList list(roots, {settings.sources, settings.part, settings.shuffle, identity_of(settings),
-                        resume_but_files});
+  FileList list(roots, {settings.sources, settings.part, settings.shuffle, std::move(identity),
+                        but_for_files});
   Lister lister(settings, needs, list.warnings);
   auto sources = std::make_shared<std::vector<BlockList>>();
   for (size_t i = 0; i < list.sources.size(); ++i)
@@ -153,7 +172,13 @@ Opening open(const Roots& roots, const PositionOrderSettings& settings, const fo
     list.identity.settings[name] = value;
     list.key += fmt::format(" {}={}", name, value);
   }
-  if (resume) list.identity.require_settings_of(*resume);
+  if (resumption.saved) list.identity.require_settings_of(*resumption.saved);
+  // A stream that refuses a file must not get the windows of one that is permitted to read it.
+  std::string permissions;
+  for (const auto& [pattern, interpretation] : settings.interpretations) {
+    if (interpretation.round_results) permissions += pattern + '\0';
+  }
+  list.key += fmt::format(" {} {}", digest(permissions), settings.epoch);
   return {std::move(list.key), std::move(list.identity), std::move(list.warnings),
           [settings, sources] { return position_order_job(settings, sources); }};
 }

@@ -1,8 +1,6 @@
 // From a request for positions to its files and its identity.
 #pragma once
 
-#include <optional>
-
 #include "stream/positions/position_order.h"
 #include "stream/spec.h"
 
@@ -12,7 +10,7 @@ namespace sparsefeed::stream {
 void validate(const PositionOrderSettings& settings);
 
 // Throws for a file that lacks one of `needs` altogether.
-Opening open(const Roots& roots, const PositionOrderSettings& settings, const formats::Needs& needs,
-             const std::optional<Identity>& resume);
+Opening open(const Roots& roots, PositionOrderSettings settings, const formats::Needs& needs,
+             const Resumption& resumption);
 
 }  // namespace sparsefeed::stream

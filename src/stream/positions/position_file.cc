@@ -1,9 +1,12 @@
 #include "stream/positions/position_file.h"
 
+#include <fmt/ranges.h>
+
 #include <map>
 #include <mutex>
 
 #include "formats/catalog.h"
+#include "formats/label_check.h"
 #include "formats/wrapping/unwrapped_file.h"
 
 namespace sparsefeed::stream {
@@ -45,10 +48,10 @@ class PositionFile::Contents {
     static std::mutex mutex;
     static std::map<std::string, std::weak_ptr<Contents>> known;
     static size_t next_sweep = 0;
-    const std::string key =
-        fmt::format("{} {} {} {} {} {}\n{}", file.id, file.stamp.inode, file.stamp.modified_ns,
-                    interpretation.format, interpretation.result_view.has_value(),
-                    file.location.name, file.location.path.native());
+    const std::string key = fmt::format(
+        "{} {} {} {} {} {} {} {}\n{}", file.id, file.stamp.inode, file.stamp.modified_ns,
+        interpretation.format, interpretation.describe(), interpretation.describe_permissions(),
+        interpretation.checks_labels, file.location.name, file.location.path.native());
     const std::lock_guard lock(mutex);
     if (known.size() >= next_sweep) {
       std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
@@ -67,7 +70,9 @@ class PositionFile::Contents {
     const DiskFile file = listed.open();
     std::unique_ptr<formats::UnwrappedFile> wrapped = formats::UnwrappedFile::open(file);
     const ByteSource& bytes = wrapped ? static_cast<const ByteSource&>(*wrapped) : file;
-    detection = wrapped ? wrapped->detect(interpretation) : formats::detect(file, interpretation);
+    constexpr auto kQuoting = formats::Quoting::kOnlyPositions;
+    detection = wrapped ? wrapped->detect(interpretation, kQuoting)
+                        : formats::detect(file, interpretation, kQuoting);
     size = file.size();
     if (wrapped) {
       // Only UTF-16 shrinks on being unwrapped.
@@ -77,6 +82,7 @@ class PositionFile::Contents {
       wrapped->throw_fault();
       listed.open();
     }
+    check_labels(bytes, detection, interpretation);
     auto found = std::make_unique<formats::Landmarks>(detection.format->next_landmark);
     if (detection.format->next_landmark != nullptr && !detection.format->is_text && size > 0) {
       found->of({.file = &bytes, .index = formats::block_count(size) - 1});

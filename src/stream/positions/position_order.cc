@@ -48,6 +48,7 @@ class PositionOrder final : public Order {
       outline_.windows =
           (blocks * rates_[0].denominator + rates_[0].numerator - 1) / rates_[0].numerator;
       rates_[0] = {blocks, *outline_.windows};
+      first_window_ = settings_.epoch * *outline_.windows;
     }
     double blocks = 0;
     double positions = 0;
@@ -83,6 +84,7 @@ class PositionOrder final : public Order {
   const Outline& outline() const override { return outline_; }
 
   Job window_job(uint64_t window) const override {
+    window += first_window_;
     size_t count = 0;
     for (const BlockRate& rate : rates_) count += rate.before(window + 1) - rate.before(window);
     return read_blocks({.count = count,
@@ -99,6 +101,7 @@ class PositionOrder final : public Order {
 
   // Each source gives its share of the sample, and at least a block.
   std::optional<Job> survey_job(uint64_t window) const override {
+    window += first_window_;
     double all_rates = 0;
     for (const BlockRate& rate : rates_) all_rates += rate.value();
     std::vector<SurveyedBlock> sample;
@@ -165,12 +168,13 @@ class PositionOrder final : public Order {
   Sources sources_;
   filter::Sieve sieve_;
   std::vector<BlockRate> rates_;
+  uint64_t first_window_ = 0;  // of the epoch
   size_t expected_per_block_ = 0;
   Outline outline_;
 };
 
 // Says why a source gives nothing: the filter, damage, or what its entries lack.
-[[noreturn]] void fail_barren(const Source& source, const std::optional<Part>& part,
+[[noreturn]] void fail_barren(const Source& source, const PositionOrderSettings& settings,
                               std::span<const formats::BlockContents> sample) {
   uint64_t entries = 0;
   const Damage* damage = nullptr;
@@ -179,6 +183,12 @@ class PositionOrder final : public Order {
     entries += block.harvest.entries;
     formats::add_to(notes, block.notes);
     if (damage == nullptr && !block.damage.empty()) damage = &block.damage.front();
+  }
+  if (entries > 0 && !settings.rules().has_rules()) {
+    fail(ErrorKind::kMismatch,
+         "{} has no usable positions: the {} that were sampled have no score, or next to none has "
+         "(a fill for score keeps them)",
+         name_of(source), entries);
   }
   if (entries > 0) {
     fail(ErrorKind::kMismatch,
@@ -194,7 +204,7 @@ class PositionOrder final : public Order {
     fail(ErrorKind::kDamaged, "{} has no readable positions: {}", name_of(source),
          damage->message());
   }
-  if (!part) fail(ErrorKind::kMismatch, "{} has no positions", name_of(source));
+  if (!settings.part) fail(ErrorKind::kMismatch, "{} has no positions", name_of(source));
   fail(ErrorKind::kMismatch,
        "the part that was asked for has no positions in {}: it needs more data, or a larger share",
        name_of(source));
@@ -218,7 +228,7 @@ std::shared_ptr<const Product> calibrate(const PositionOrderSettings& settings,
     sample.histogram = sum.histogram;
     samples.push_back(sample);
   }
-  const filter::Sieve sieve(settings.filter, pool_histograms(samples));
+  const filter::Sieve sieve(settings.rules(), pool_histograms(samples));
   for (size_t i = 0; i < samples.size(); ++i) {
     for (const formats::BlockContents& block : sampled[i]) {
       samples[i].fullest_block =
@@ -226,7 +236,7 @@ std::shared_ptr<const Product> calibrate(const PositionOrderSettings& settings,
                    sieve.expected_yield(block.harvest.histogram) / filter::kCertain);
     }
     if (yield_of(samples[i], sieve) < kLeastYield) {
-      fail_barren(settings.sources[i], settings.part, sampled[i]);
+      fail_barren(settings.sources[i], settings, sampled[i]);
     }
   }
   return std::make_shared<PositionOrder>(settings, sources, sieve, samples);
@@ -234,8 +244,18 @@ std::shared_ptr<const Product> calibrate(const PositionOrderSettings& settings,
 
 }  // namespace
 
+void PositionOrderSettings::take_release_1_defaults() {
+  part_key = PartKey::kId;
+  filter = filter.value_or(filter::Settings());
+  filter->wld_judges_fills = filter->placeholder_judges_fills = true;
+  for (const Source& source : sources) {
+    for (const std::string& pattern : source.patterns)
+      interpretations[pattern].take_release_1_defaults();
+  }
+}
+
 formats::Needs needs_of(const PositionOrderSettings& settings) {
-  formats::Needs needs = formats::needs_of(settings.filter);
+  formats::Needs needs = formats::needs_of(settings.filter.value_or(filter::Settings()));
   needs.push_back({{chess::Field::kScore}, "the batch's score"});
   needs.push_back({{chess::Field::kResult}, "the batch's outcome"});
   return needs;
@@ -251,7 +271,7 @@ size_t PositionWindow::bytes() const {
 
 Job position_order_job(const PositionOrderSettings& settings, const Sources& sources) {
   const auto sieve =
-      std::make_shared<filter::Sieve>(filter::Sieve::for_calibration(settings.filter));
+      std::make_shared<filter::Sieve>(filter::Sieve::for_calibration(settings.rules()));
   std::vector<Place> sample = calibration_sample(*sources);
   return read_blocks(
       {.count = sample.size(),

@@ -13,18 +13,23 @@
 
 namespace sparsefeed::stream {
 
-inline constexpr uint32_t kPositionOrderVersion = 1;
-
 // All that the order depends on, beside the files.
 struct PositionOrderSettings {
   static constexpr uint64_t kMaxShuffleWindow = uint64_t{1} << 26;
 
+  filter::Settings rules() const { return filter.value_or(filter::Settings::scored_only()); }
+
+  // Makes explicit what release 1 did, for a run that began with it.
+  void take_release_1_defaults();
+
   std::vector<Source> sources;
   std::map<std::string, formats::Interpretation> interpretations;  // by pattern
   std::optional<Part> part;
-  filter::Settings filter;
+  PartKey part_key = PartKey::kStart;
+  std::optional<filter::Settings> filter;
   uint64_t seed = 0;
   bool cyclic = true;
+  uint64_t epoch = 0;  // of a finite, shuffled stream
   bool shuffle = true;
   uint64_t shuffle_window = uint64_t{1} << 20;
 

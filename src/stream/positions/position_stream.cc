@@ -74,7 +74,8 @@ Spec position_stream(const Roots& roots, PositionOrderSettings settings,
   formats::Needs needs = needs_of(settings);
   std::ranges::move(encoder->needs(), std::back_inserter(needs));
   return {.open = [&roots, settings = std::move(settings), needs = std::move(needs),
-                   resume = std::move(resume)] { return open(roots, settings, needs, resume); },
+                   resumption = Resumption(
+                       std::move(resume))] { return open(roots, settings, needs, resumption); },
           .encoder = std::move(encoder),
           .reading = reading};
 }

@@ -11,7 +11,7 @@ namespace {
 using filter::Audit;
 
 filter::Harvest read_unfiltered(const BlockToRead& block, chess::Fields needs) {
-  const filter::Sieve keep_all;
+  const filter::Sieve keep_all = filter::Sieve::for_later_sifting();
   filter::Harvest harvest;
   const Job job = read_blocks({.count = 1,
                                .block_at = [&](size_t) { return block; },

@@ -9,7 +9,8 @@
 
 namespace sparsefeed::tools {
 
-// What a checkpoint holds. Only the version of the program that wrote one continues from it.
+// What a checkpoint holds. A change to these, or to their meaning, needs a new version.
+constexpr int kCheckpointVersion = 1;
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stop, file, block, place, turn)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tap::Cursor, taken, pass, taken_before_pass, in_block, stop,
                                    offset, done)
@@ -36,6 +37,7 @@ Json report_of(const Plan& plan, const ExportState& state, std::span<const std::
   findings.add(state.findings);
   Json report = {
       {"format", plan.job.target->name}, {"read", json_of(findings)}, {"warnings", plan.warnings}};
+  if (const std::optional<double> pawn = plan.unit.pawn()) report["pawn"] = *pawn;
   for (const std::string& warning : state.warnings) report["warnings"].push_back(warning);
   for (const Plan::Source& source : plan.sources)
     report["sources"].push_back(describe(plan, source));
@@ -118,6 +120,7 @@ void export_job(const fs::path& job_file, Overwriting overwriting, const Session
                        : overwriting.pick_up ? IfPresent::kContinue
                                              : IfPresent::kRefuse;
   if (!RunFolder::has_nothing_to_do(options, text, session.terminal)) {
+    if (RunFolder::is_of_release_1(options, job_file)) job.take_release_1_defaults();
     // The job is checked as far as it can be without running it, before anything is deleted for it.
     job.find_files(job_file.parent_path(), session.terminal);
     for (const ExportJob::Source& source : job.sources) {
@@ -125,7 +128,8 @@ void export_job(const fs::path& job_file, Overwriting overwriting, const Session
     }
     Plan plan(std::move(job), session);
     const ResolvedJob resolved(plan);
-    const RunFolder::Job run{"export", text, options.to_toml() + resolved.toml, resolved.settings};
+    const RunFolder::Job run{"export", text, options.to_toml() + resolved.toml, resolved.settings,
+                             kCheckpointVersion};
     const bool deletes_a_run = RunFolder::check(options, run);
     plan.divide(session);
     if (deletes_a_run) rehearse_parts(plan, session);

@@ -1,8 +1,10 @@
 #include "tools/export/game_split.h"
-#include "stream/purposes.h"
 
 #include <algorithm>
 #include <cmath>
+
+#include "formats/intake.h"
+#include "stream/purposes.h"
 
 namespace sparsefeed::tools {
 namespace {
@@ -13,6 +15,14 @@ uint64_t later_games(std::span<const Record> records) {
   uint64_t count = 0;
   for (size_t i = 1; i < records.size(); ++i) count += starts_game(records[i - 1], records[i]);
   return count;
+}
+
+// They are left out only later, for they too tell where a game starts.
+void count_marks(formats::BlockContents& contents) {
+  const uint64_t marks =
+      std::ranges::count(contents.harvest.records, chess::Entry::kNoScore, &Record::score);
+  contents.harvest.entries -= marks;
+  note_left_out(contents, chess::Field::kScore, marks);
 }
 
 std::array<uint64_t, 3> ends_of_parts(uint64_t games, const config::Split& sizes) {
@@ -41,14 +51,16 @@ bool starts_game(const Record& previous, const Record& record) {
          (have_plies && record.ply + 1 < previous.ply);
 }
 
-GameSplit::GameSplit(std::span<const Input> files, const config::Split& sizes, chess::Fields needs,
-                     bool stop_at_damage, Findings& findings, const Session& session) {
+GameSplit::GameSplit(std::span<const Input> files, const ExportJob& job, chess::Fields needs,
+                     Findings& findings, const Session& session) {
+  const bool counts_marks = job.rules().skip_no_score && !job.rules().has_rules();
   const filter::Sieve everything;
   Scan scan(files, {},
             {.sieve = &everything,
              .needs = needs,
              .digest =
-                 [](const Stop&, formats::BlockContents& contents) {
+                 [counts_marks](const Stop&, formats::BlockContents& contents) {
+                   if (counts_marks) count_marks(contents);
                    return later_games(contents.harvest.records);
                  }},
             session.workers);
@@ -56,7 +68,7 @@ GameSplit::GameSplit(std::span<const Input> files, const config::Split& sizes, c
   uint64_t games = 0;
   Record previous{};  // after an empty board, anything starts a game
   while (const std::optional<ScannedBlock> block = scan.next()) {
-    findings.add(block->contents, stop_at_damage, session.terminal);
+    findings.add(block->contents, job.stop_at_damage, session.terminal);
     findings.add_yield(files[block->stop.file], *block);
     const chess::Records& records = block->contents.harvest.records;
     if (block->stop.block == 0) previous = {};
@@ -68,7 +80,7 @@ GameSplit::GameSplit(std::span<const Input> files, const config::Split& sizes, c
     games += std::any_cast<uint64_t>(block->digest);
     session.terminal.advance(scan.done());
   }
-  ends_ = ends_of_parts(games, sizes);
+  ends_ = ends_of_parts(games, job.split.value());
 }
 
 chess::Records GameSplit::select(size_t part, uint64_t place, const filter::Harvest& block,
@@ -84,14 +96,14 @@ chess::Records GameSplit::select(size_t part, uint64_t place, const filter::Harv
   // The other parts' games are sifted too, so that the draws are those of an export with no split.
   filter::Allowance unlimited(UINT64_MAX);
   size_t next = 0;
-  for (const auto& [key, entries] : block.runs) {
+  for (const auto& [key, entries, labels] : block.runs) {
     filter::Sifter::Progress progress;
     for (const size_t end = next + entries; next < end;) {
       const size_t first = next++;
       if (first > 0 && starts_game(block.records[first - 1], block.records[first]))
         wanted = is_in_part(++game);
       while (next < end && !starts_game(block.records[next - 1], block.records[next])) ++next;
-      filter::Sifter sifter(sieve, key, unlimited, next - first);
+      filter::Sifter sifter(sieve, key, unlimited, next - first, labels);
       sifter.progress() = progress;
       sifter.offer(std::span(block.records).subspan(first, next - first));
       progress = sifter.progress();

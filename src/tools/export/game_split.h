@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/random.h"
-#include "config/sources.h"
+#include "tools/export/job.h"
 #include "tools/findings.h"
 #include "tools/scan.h"
 
@@ -19,8 +19,8 @@ bool starts_game(const chess::Record& previous, const chess::Record& record);
 class GameSplit {
  public:
   // Reads all of the files to count the games, and adds what it meets to `findings`.
-  GameSplit(std::span<const Input> files, const config::Split& sizes, chess::Fields needs,
-            bool stop_at_damage, Findings& findings, const Session& session);
+  GameSplit(std::span<const Input> files, const ExportJob& job, chess::Fields needs,
+            Findings& findings, const Session& session);
 
   uint64_t games() const { return ends_.back(); }
 

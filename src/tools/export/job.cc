@@ -49,7 +49,8 @@ std::string_view to_string(SplitBy split_by) { return kSplitByNames[static_cast<
 
 config::Names ExportJob::keys() {
   return config::with_source_keys({"to", "filter", "convention", "split", "split_by", "part",
-                                   "positions", "seed", "shuffle", "shuffle_memory", "on_damage"});
+                                   "positions", "seed", "shuffle", "shuffle_memory", "on_damage",
+                                   "defaults"});
 }
 
 ExportJob ExportJob::read(const config::Table& table) {
@@ -76,6 +77,10 @@ ExportJob ExportJob::read(const config::Table& table) {
   }
   if (const auto* value = table.find("on_damage"))
     job.stop_at_damage = value->choice({"error", "warn"}) == 0;
+  if (const auto* value = table.find("defaults")) {
+    value->choice({"release 1"});
+    job.take_release_1_defaults();
+  }
   return job;
 }
 
@@ -94,6 +99,24 @@ formats::Needs ExportJob::needs() const {
   formats::Needs all = formats::needs_of(filter.value_or(filter::Settings()));
   all.push_back({target->needed_to_write, fmt::format("writing {}", target->name)});
   return all;
+}
+
+filter::Settings ExportJob::rules() const {
+  if (filter) return *filter;
+  const bool needs_real_score =
+      !target->has_mark && target->needed_to_write.has(chess::Field::kScore);
+  return needs_real_score && !release_1_defaults ? filter::Settings::scored_only()
+                                                 : filter::Settings();
+}
+
+bool ExportJob::omits_marks() const {
+  return !target->needed_to_write.has(chess::Field::kScore) && !release_1_defaults;
+}
+
+void ExportJob::take_release_1_defaults() {
+  release_1_defaults = true;
+  if (filter) filter->wld_judges_fills = filter->placeholder_judges_fills = true;
+  for (Source& source : sources) source.interpretation.take_release_1_defaults();
 }
 
 const formats::Format& writable_format(std::string_view name) {

@@ -34,6 +34,14 @@ struct ExportJob {
   bool is_mix() const { return sources.size() > 1; }
   formats::Needs needs() const;
 
+  // Without a filter, marks for "no score" are left out where the target needs a real score.
+  filter::Settings rules() const;
+  // Whether such marks are written as no score at all, where the target can do without one.
+  bool omits_marks() const;
+
+  // Makes explicit what release 1 did, for a run that began with it.
+  void take_release_1_defaults();
+
   std::vector<Source> sources;
   const formats::Format* target = nullptr;
   std::optional<filter::Settings> filter;
@@ -45,6 +53,7 @@ struct ExportJob {
   bool shuffle = false;
   uint64_t shuffle_memory = uint64_t{128} << 20;
   bool stop_at_damage = true;
+  bool release_1_defaults = false;
 };
 
 // Throws an Error that lists the formats that can be written.

@@ -17,7 +17,7 @@ filter::Sieve sieve_of(Plan& plan, const Plan::Part& part, const Session& sessio
     sources.push_back(
         {source.files, Plan::blocks_of(source, part), plan.job.sources[i++].named.weight});
   }
-  return calibrate(plan.job.filter.value_or(filter::Settings()), sources, plan.needs, session);
+  return calibrate(plan.job.rules(), sources, plan.needs, session);
 }
 
 }  // namespace

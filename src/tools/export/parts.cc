@@ -20,13 +20,19 @@ struct Encoded {
   formats::Tally losses;
 };
 
-Encoded encode(const formats::Format& format, const chess::Records& records) {
+Encoded encode(const ExportJob& job, const chess::Records& records) {
   Encoded encoded;
   encoded.bytes.reserve(records.size() * sizeof(Record));
-  const auto writer = format.make_writer([&](std::span<const uint8_t> bytes) {
+  const auto writer = job.target->make_writer([&](std::span<const uint8_t> bytes) {
     encoded.bytes.insert(encoded.bytes.end(), bytes.begin(), bytes.end());
   });
-  for (const Record& record : records) writer->add(unpack(record));
+  const bool omits_marks = job.omits_marks();
+  for (const Record& record : records) {
+    chess::Entry entry = unpack(record);
+    if (omits_marks && entry.score == chess::Entry::kNoScore)
+      entry.missing.add(chess::Field::kScore);
+    writer->add(entry);
+  }
   writer->finish();
   encoded.positions = records.size() - writer->left_out();
   encoded.losses = writer->losses();
@@ -125,8 +131,7 @@ class PartWriter {
 
   void write(std::function<chess::Records()> fetch) {
     while (pipeline_.full() || (!pipeline_.empty() && pipeline_.ready())) append_oldest();
-    pipeline_.push(
-        [format = plan_.job.target, fetch = std::move(fetch)] { return encode(*format, fetch()); });
+    pipeline_.push([&job = plan_.job, fetch = std::move(fetch)] { return encode(job, fetch()); });
   }
 
   void append_oldest() {
@@ -177,7 +182,7 @@ void rehearse_parts(Plan& plan, const Session& session) {
     chess::Records records;
     Mixer(plan, part, session, state, findings).fill(records, kLeastBatch, kLeastBatch);
     if (!state.finished) continue;
-    const Encoded encoded = encode(*plan.job.target, records);
+    const Encoded encoded = encode(plan.job, records);
     if (encoded.positions == 0) fail_all_lost(*plan.job.target, encoded.losses);
   }
 }

@@ -52,7 +52,7 @@ bool each_part_has_a_block(std::span<Input> files, std::vector<Plan::Part> witho
     if (without.empty()) break;
     walk_blocks(file, terminal, [&](uint64_t block) {
       std::erase_if(without, [&](const Plan::Part& part) {
-        return part.blocks->contains(file.id, block == 0 ? 0 : block - 1);
+        return part.blocks->contains(file.part_key, block == 0 ? 0 : block - 1);
       });
       return !without.empty();
     });
@@ -94,7 +94,10 @@ Plan::Plan(ExportJob export_job, const Session& session)
     if (const size_t empty = locations.size() - source.files.size(); empty > 0)
       warnings.push_back(fmt::format("{} has {}", source.name, count_text(empty, "empty file")));
     std::set<std::filesystem::path> paths;
-    for (const Input& file : source.files) {
+    for (Input& file : source.files) {
+      unit.add(file.location.name, {.format = file.format, .may_have_scores = file.may_have_scores},
+               interpretation);
+      if (job.release_1_defaults) file.part_key = file.id;
       if (paths.insert(std::filesystem::canonical(file.location.path)).second) continue;
       warnings.push_back(file.location.name + ": it is named twice, so it is read twice");
       session.terminal.warn(warnings.back());
@@ -117,7 +120,7 @@ void Plan::divide(const Session& session) {
           source.name));
       session.terminal.warn(warnings.back());
     }
-    source.games.emplace(source.files, *job.split, needs, job.stop_at_damage, findings, session);
+    source.games.emplace(source.files, job, needs, findings, session);
     if (source.games->games() < all.size()) {
       fail(ErrorKind::kMismatch, "{} has {}, too few for {} parts", source.name,
            count_text(source.games->games(), "game"), all.size());
@@ -136,7 +139,7 @@ void Plan::fail_small_share(const Source& source, const Part& part, uint64_t pos
 BlockChoice Plan::blocks_of(const Source& source, const Part& part) {
   if (!part.blocks || source.games) return nullptr;
   return [blocks = *part.blocks](const Input& file, uint64_t block) {
-    return blocks.contains(file.id, block);
+    return blocks.contains(file.part_key, block);
   };
 }
 

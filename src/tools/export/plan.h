@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/units.h"
 #include "tools/export/game_split.h"
 #include "tools/export/job.h"
 #include "tools/findings.h"
@@ -44,6 +45,7 @@ struct Plan {
 
   ExportJob job;
   chess::Fields needs;
+  formats::DeliveredUnit unit;
   std::vector<Source> sources;
   std::vector<Part> parts;  // those to write
   // Of the sources that are split by game, which each part reads again.

@@ -30,8 +30,13 @@ void add_source(const ExportJob::Source& source, std::span<const Input> files, c
   add("weight", source.named.weight);
   const formats::Interpretation& how = source.interpretation;
   if (!how.format.empty()) add("format", toml_string(how.format));
-  for (const auto& [name, value] : how.describe())
-    add(name, name == "result_view" || name == "fill.move" ? toml_string(value) : value);
+  const auto to_toml = [](const std::string& name, const std::string& value) {
+    return name.ends_with("_view") || name == "fill.move" ? toml_string(value) : value;
+  };
+  for (const auto& [name, value] : how.describe()) add(name, to_toml(name, value));
+  // No part of the settings, so that a job that was refused can go on with them.
+  for (const auto& [name, value] : how.describe_permissions())
+    add.job.toml += fmt::format("{} = {}\n", name, to_toml(name, value));
 
   uint64_t ids = 0;
   add.job.toml += "files = [\n";
@@ -53,6 +58,7 @@ ResolvedJob::ResolvedJob(const Plan& plan) {
   const Lines add{*this};
   // No part of the settings, so that a job that damage has stopped can go on without it.
   toml = fmt::format("on_damage = \"{}\"\n", job.stop_at_damage ? "error" : "warn");
+  if (job.release_1_defaults) add("defaults", toml_string("release 1"));
   add("to", toml_string(job.target->name));
   add("seed", job.seed);
   add("shuffle", job.shuffle);

@@ -55,7 +55,7 @@ class Tap {
   size_t number_;
   const Plan::Source& source_;
   Cursor& cursor_;
-  const filter::Sieve everything_;
+  const filter::Sieve everything_ = filter::Sieve::for_later_sifting();
   std::optional<Places> places_;
   chess::Records block_;
   std::optional<Scan> scan_;  // last, for its tasks use the rest

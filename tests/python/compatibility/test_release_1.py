@@ -1,13 +1,15 @@
 """What users stored with release 1 opens whole, and the names that their programs use remain."""
 
 import json
+import shutil
+import signal
 
 import pytest
 
 import sparsefeed
 from support import release_1
-from support.daemon import Daemon
-from support.jobs import report_of, succeed
+from support.daemon import Daemon, run
+from support.jobs import failing, refuse, report_of, succeed
 from support.release_1 import JOBS, PINS, STREAMS, checksums_of, open_stream, results_of
 
 PINNED_STREAMS = json.loads((PINS / "streams.json").read_text())
@@ -56,6 +58,47 @@ def test_an_unfinished_run_ends_with_the_bytes_of_release_1(runs, name):
     succeed("export", runs / f"{name}.toml", "--continue")
     assert results_of(runs / name) == PINNED_RESULTS[name]
     assert report_of(runs / name)["time"]["sittings"] == 2
+
+
+def edit_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_a_run_keeps_its_defaults_through_later_sittings(runs):
+    job = runs / "split.toml"
+    assert run("export", job, "--continue", env=failing(KILL_AT=25)).returncode == -signal.SIGKILL
+    assert json.loads((runs / "split/run.json").read_text())["version"] == 2
+    succeed("export", job, "--continue")
+    assert results_of(runs / "split") == PINNED_RESULTS["split"]
+
+    shutil.copy(runs / "split/config.resolved.toml", runs / "again.toml")
+    succeed("export", runs / "again.toml")
+    assert results_of(runs / "again") == PINNED_RESULTS["split"]
+    succeed("export", job, "--force")
+    assert results_of(runs / "split") != PINNED_RESULTS["split"]
+
+
+def test_the_resolved_job_of_a_finished_run_gives_the_same_bytes(runs):
+    job = runs / "finished/config.resolved.toml"
+    made_in = json.loads(job.with_name("run.json").read_text())["folder"].removesuffix("/finished")
+    job.write_text(job.read_text().replace(made_in, str(runs)))
+    succeed("export", job)
+    assert results_of(job.with_suffix("")) == PINNED_RESULTS["finished"]
+
+
+def test_the_folders_version_decides_and_not_the_programs(runs):
+    edit_json(runs / "split/run.json", version=3)
+    assert "a run folder of version 3" in refuse("export", runs / "split.toml", "--continue")
+    edit_json(runs / "split/run.json", version=1, program_version="0.0.7")
+    succeed("export", runs / "split.toml", "--continue")
+    assert results_of(runs / "split") == PINNED_RESULTS["split"]
+
+
+@pytest.mark.parametrize("name", UNFINISHED)
+def test_the_work_behind_a_checkpoint_of_another_version_is_done_again(runs, name):
+    edit_json(runs / name / "work/checkpoint.json", version=0, contents="something else")
+    assert "done again" in succeed("export", runs / f"{name}.toml", "--continue").stderr
+    assert results_of(runs / name) == PINNED_RESULTS[name]
 
 
 def test_the_protocol_keeps_its_names_numbers_and_types():

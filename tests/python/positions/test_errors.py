@@ -7,7 +7,7 @@ import pytest
 
 import sparsefeed
 from sparsefeed import Filter
-from support.games import CHUNKS, GAME_ENTRIES, GAMES, stems, take, write_small_files
+from support.games import CHUNKS, GAMES, SCORED_ENTRIES, stems, take, write_small_files
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def good(tmp_path):
 def _the_daemon_lives_on(client, good):
     yield
     good.write_bytes(GAMES)
-    assert count(client, good) == GAME_ENTRIES
+    assert count(client, good) == SCORED_ENTRIES
 
 
 def count(client, files, **settings):
@@ -49,13 +49,14 @@ def test_an_empty_file(client, good):
     with pytest.raises(sparsefeed.DamageError, match="empty: the file is empty"):
         count(client, good.parent / "empty")
     with pytest.warns(sparsefeed.DataWarning, match="empty: the file is empty"):
-        assert count(client, good.parent / "*") == GAME_ENTRIES
+        assert count(client, good.parent / "*") == SCORED_ENTRIES
 
 
 def test_a_file_of_another_format(client, good):
     (good.parent / "games.pgn").write_text('[Event "?"]\n')
     with pytest.raises(
-        sparsefeed.InvalidArgumentError, match=r"games\.pgn: cannot tell its format.*'\[Eve'"
+        sparsefeed.InvalidArgumentError,
+        match=r"games\.pgn: cannot tell its format.*not start with 'BINP'",
     ):
         count(client, good.parent / "*")
 
@@ -72,7 +73,7 @@ def test_a_truncated_file_gives_what_is_whole_and_a_warning(client, good):
         f"good.binpack: the chunk at byte {len(GAMES)} needs {len(CHUNKS[0]) - 8} bytes, 32 remain"
     )
     with pytest.warns(sparsefeed.DamageWarning, match=message) as caught:
-        assert count(client, good) == GAME_ENTRIES
+        assert count(client, good) == SCORED_ENTRIES
     assert (caught[0].message.file, caught[0].message.offset) == (str(good), len(GAMES))
     with pytest.raises(sparsefeed.DamageError, match=message):
         count(client, good, on_damage="error")
@@ -140,7 +141,7 @@ def test_a_path_outside_the_roots(client, root, good):
 )
 def test_a_filter_that_keeps_nothing(client, good, keep):
     with pytest.raises(
-        sparsefeed.MismatchError, match=f"the filter keeps nothing.*{GAME_ENTRIES} positions"
+        sparsefeed.MismatchError, match=f"the filter keeps nothing.*{SCORED_ENTRIES} positions"
     ):
         count(client, good, filter=keep, cyclic=True)
 
@@ -231,4 +232,4 @@ def test_every_part_hears_of_a_hole_that_reaches_into_its_blocks(client, good):
 def test_patterns_that_overlap(client, good):
     (good.parent / "other.binpack").write_bytes(GAMES)
     with pytest.warns(sparsefeed.DataWarning, match=r"good\.binpack: several patterns match it"):
-        assert count(client, [good, good.parent / "*"]) == 3 * GAME_ENTRIES
+        assert count(client, [good, good.parent / "*"]) == 3 * SCORED_ENTRIES

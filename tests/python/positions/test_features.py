@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+import sparsefeed
 from support.daemon import REPOSITORY, run
 from support.games import GAMES, pieces_of
 
@@ -61,6 +62,7 @@ def test_sums_over_a_whole_file_match_the_trainers_loader(reference_client, feat
         "chess/small.binpack",
         features=feature_set["name"],
         convention=feature_set["convention"],
+        filter=sparsefeed.Filter.keep_all(),
         cyclic=False,
     ):
         score_sum += int(batch.score.sum(dtype=np.float64))

@@ -151,7 +151,7 @@ class TestStreams:
         for name, text in TEXTS.items():
             (tmp_path / name).write_text(text, encoding="utf-8")
         files = [
-            tmp_path / "a.txt",
+            Source(tmp_path / "a.txt", pawn=100),
             Source(tmp_path / "a.p*", score_scale=2.08),
             Source(tmp_path / "a.epd", format="epd", score_scale=10),
         ]
@@ -162,7 +162,10 @@ class TestStreams:
     def test_weights_are_shares_of_positions_whatever_the_format(self, client, tmp_path):
         (tmp_path / "a.txt.gz").write_bytes(gzip.compress(f"{BOARD} w | 1 | 1.0\n".encode() * 900))
         (tmp_path / "b.pgn").write_text('[Event "?"]\n1. e4 {+0.02/1} 1-0\n' * 700)
-        files = {Source(tmp_path / "b.pgn", score_scale=2): 3, tmp_path / "a.txt.gz": 1}
+        files = {
+            Source(tmp_path / "b.pgn", score_scale=2): 3,
+            Source(tmp_path / "a.txt.gz", pawn=200): 1,
+        }
         batch = next(client.positions(files, features="HalfKAv2_hm", shuffle_window=100_000))
         assert np.mean(batch.score == 4) == pytest.approx(0.75, abs=0.03)
 
@@ -248,7 +251,13 @@ class TestStreams:
             ({"fill_result": 0.5}, "fill_result cannot be 0.5"),
             ({"fill_move": "e2e4"}, "only 0000"),
             ({"result_view": "black"}, "use white or side_to_move"),
-            ({"result_view": "white"}, "result_view is for epd, and this is bullet-text"),
+            ({"score_view": "black"}, "score_view is 'black'"),
+            ({"pawn": 0}, "pawn is 0"),
+            (
+                {"format": "pgn", "result_view": "white"},
+                "result_view is for bullet-text or epd, and this is pgn",
+            ),
+            ({"format": "plain", "score_view": "white"}, "score_view is for .* this is plain"),
         ],
     )
     def test_a_bad_option_is_named(self, client, tmp_path, options, message):

@@ -10,12 +10,13 @@ import numpy as np
 import pytest
 
 import sparsefeed
-from sparsefeed import Filter
+from sparsefeed import Filter, Source
+from sparsefeed._state import start_of_epoch
 from support import order_model
 from support.daemon import REPOSITORY, run, status_of
 from support.games import (
-    GAME_ENTRIES,
     GAMES,
+    SCORED_ENTRIES,
     position_of,
     positions_in,
     stems,
@@ -23,6 +24,7 @@ from support.games import (
     write_small_files,
 )
 
+RELEASE_1_STATE = json.loads((REPOSITORY / "tests/data/state-v1.json").read_text())
 RECIPE = {
     "random_fen_skipping": 1,
     "early_fen_skipping": 4,
@@ -52,42 +54,72 @@ def files(data):
     return data / "small/*.binpack"
 
 
+CASES = {
+    "plain": ({"small/*": 1}, {"seed": 1, "shuffle_window": 1}),
+    "recipe": ({"small/*": 1}, {"seed": 2**64 - 1, "filter": RECIPE, "shuffle_window": 60}),
+    "2025": ({"small/*": 1}, {"filter": {"simple_eval_skipping": 300}, "convention": "nnue-2025"}),
+    "finite": ({"small/*": 1}, {"filter": {}, "cyclic": False, "shuffle_window": 100}),
+    "unshuffled": ({"small/*": 1}, {"filter": RECIPE, "shuffled": False}),
+    "part": ({"small/*": 1}, {"seed": 3, "part": "val", "split": (5, 3, 2)}),
+    "large": ({"large/*": 1}, {"seed": 4, "filter": {"random_fen_skipping": 3}}),
+    "weights": ({"small/*": 0.3, "large/*": 2}, {"seed": 5, "filter": RECIPE}),
+}
+FINITE = {"filter": RECIPE, "cyclic": False, "shuffle_window": 100}
+FILLED = {"fill_score": 0, "score_scale": 0.5}
+NAMED = {"wld_filtered": True, "skip_placeholder_zero": True}
+CASES |= {
+    name: ({"small/*": 1}, settings)
+    for name, settings in {
+        "epoch": FINITE | {"epoch": 3},
+        "unshuffled epoch": FINITE | {"epoch": 3, "shuffled": False},
+        "pawn": {"filter": {}, "options": {"pawn": 361.5}},
+        "scale": {"filter": {}, "options": {"score_scale": 0.3}},
+        "fill": {"filter": {}, "options": FILLED},
+        "judged fill": {"filter": NAMED, "options": FILLED | {"fill_score": 60}},
+    }.items()
+}
+
+
 # Saved states point into these orders. A signature that changes means a new order version.
 @pytest.mark.parametrize(
-    ("patterns", "settings", "signature"),
+    ("name", "release_1", "signature"),
     [
-        ({"small/*": 1}, {"seed": 1, "shuffle_window": 1}, "34b13846ae0a8c68"),
-        (
-            {"small/*": 1},
-            {"seed": 2**64 - 1, "filter": RECIPE, "shuffle_window": 60},
-            "3b7b4fca64a4d4f9",
-        ),
-        (
-            {"small/*": 1},
-            {"filter": {"simple_eval_skipping": 300}, "convention": "nnue-2025"},
-            "fbe4a1de8aac4b52",
-        ),
-        (
-            {"small/*": 1},
-            {"filter": {}, "cyclic": False, "shuffle_window": 100},
-            "136e9d7b13de78f2",
-        ),
-        ({"small/*": 1}, {"filter": RECIPE, "shuffled": False}, "d0683fed73ec5cbd"),
-        ({"small/*": 1}, {"seed": 3, "part": "val", "split": (5, 3, 2)}, "ec78f998a2e8473b"),
-        ({"large/*": 1}, {"seed": 4, "filter": {"random_fen_skipping": 3}}, "305548cf7f880e09"),
-        ({"small/*": 0.3, "large/*": 2}, {"seed": 5, "filter": RECIPE}, "4895ba5381bd3924"),
+        ("plain", True, "34b13846ae0a8c68"),
+        ("recipe", True, "3b7b4fca64a4d4f9"),
+        ("2025", True, "fbe4a1de8aac4b52"),
+        ("finite", True, "136e9d7b13de78f2"),
+        ("unshuffled", True, "d0683fed73ec5cbd"),
+        ("part", True, "ec78f998a2e8473b"),
+        ("large", True, "305548cf7f880e09"),
+        ("weights", True, "4895ba5381bd3924"),
+        ("scale", True, "11d40c2f40be38e1"),
+        ("plain", False, "cdc54049a292a5d3"),
+        ("recipe", False, "3b7b4fca64a4d4f9"),
+        ("finite", False, "136e9d7b13de78f2"),
+        ("part", False, "fea4feac4ed845b8"),
+        ("weights", False, "4895ba5381bd3924"),
+        ("epoch", False, "1c7c6ee9881b92b2"),
+        ("unshuffled epoch", False, "847febb14416b8cb"),
+        ("pawn", False, "79bebf9d28b7e49b"),
+        ("scale", False, "0aa81c30def1ba93"),
+        ("fill", False, "57039f4ead9c59bf"),
+        ("judged fill", False, "ff96dab40ba222e0"),
     ],
-    ids=["plain", "recipe", "2025", "finite", "unshuffled", "part", "large", "weights"],
 )
-def test_the_server_follows_the_document(client, data, patterns, settings, signature):
+def test_the_server_follows_the_document(client, data, name, release_1, signature):
+    patterns, settings = CASES[name]
     sources = [(sorted(data.glob(pattern)), weight) for pattern, weight in patterns.items()]
-    expected = list(islice(order_model.positions(sources, **settings), 12_000))
+    model = order_model.positions(sources, release_1=release_1, **settings)
+    expected = list(islice(model, 12_000))
 
-    options = dict(settings, shuffle=settings.get("shuffled", True))
-    options.pop("shuffled", None)
+    options = dict(settings)
+    options["shuffle"] = options.pop("shuffled", True)
     if "filter" in options:
         options["filter"] = Filter(**options["filter"])
-    weights = {data / pattern: weight for pattern, weight in patterns.items()}
+    earlier = RELEASE_1_STATE if release_1 else None
+    options["resume"] = start_of_epoch(options.pop("epoch", 0), earlier)
+    given = options.pop("options", {})
+    weights = {Source(data / pattern, **given): weight for pattern, weight in patterns.items()}
     stream = client.positions(weights, features="Chess768", batch_size=1000, **options)
     assert positions_in(islice(stream, 12)) == expected
     assert hashlib.sha256(repr(expected).encode()).hexdigest()[:16] == signature
@@ -95,7 +127,11 @@ def test_the_server_follows_the_document(client, data, patterns, settings, signa
 
 def listing(path):
     lines = (line.split("\t") for line in run("dump", path).stdout.splitlines())
-    return [position_of(fen, int(score), int(result)) for fen, _, score, _, result in lines]
+    return [
+        position_of(fen, int(score), int(result))
+        for fen, _, score, _, result in lines
+        if score != "32002"
+    ]
 
 
 def test_a_finite_stream_delivers_each_position_once(client, data):
@@ -200,6 +236,23 @@ def test_every_rank_of_a_finite_stream_gets_as_many_batches(client, tmp_path):
     assert sizes(drop_last=True) == [[3]] * 4
 
 
+@pytest.mark.parametrize("even", [None, "spread", "pad"])
+@pytest.mark.parametrize("drop_last", [False, True])
+def test_the_ranks_share_the_end_as_the_document_says(client, tmp_path, even, drop_last):
+    paths = [tmp_path / f"{score:02}" for score in range(37)]
+    for score, path in enumerate(paths):
+        path.write_bytes(stems([score]))
+    once = {"cyclic": False, "shuffle_window": 1}
+    windows = [[score for _, score, _ in w] for w in order_model.windows([(paths, 1)], **once)]
+    assert len(windows) > 1
+    for batch_size, world_size in [(4, 3), (2, 5), (3, 7), (9, 2)]:
+        options = {"batch_size": batch_size, "even": even, "drop_last": drop_last}
+        for rank in range(world_size):
+            stream = client.fens(paths, rank=rank, world_size=world_size, **options, **once)
+            expected = order_model.batches(windows, rank, world_size, **options)
+            assert [batch.score.tolist() for batch in stream] == list(expected)
+
+
 def test_a_batch_may_span_many_passes_of_a_tiny_file(client, tmp_path):
     (tmp_path / "a").write_bytes(stems(range(5)))
     batch = next(client.positions(tmp_path / "a", features="HalfKA", batch_size=10_000))
@@ -242,8 +295,8 @@ def test_parts_are_disjoint_cover_the_data_and_ignore_the_seed(client, files):
 
     train, val, test = (everything(part=part) for part in ("train", "val", "test"))
     assert train + val + test == everything()
-    assert train.total() + val.total() + test.total() == GAME_ENTRIES
-    assert 0.3 < train.total() / GAME_ENTRIES < 0.7
+    assert train.total() + val.total() + test.total() == SCORED_ENTRIES
+    assert 0.3 < train.total() / SCORED_ENTRIES < 0.7
     assert everything(part="val", seed=99) == val
 
 
@@ -265,6 +318,11 @@ class TestSavedState:
                 take(client.positions(pattern, batch_size=100, resume=saved[0], **RANDOM), 20)
                 == saved[1]
             )
+
+    def test_a_deleted_file_is_named(self, client, pattern, saved):
+        (pattern.parent / "07.binpack").unlink()
+        with pytest.raises(sparsefeed.MismatchError, match=r"1 of the 30 files.*07\.binpack"):
+            client.positions(pattern, resume=saved[0], **RANDOM)
 
     def test_a_changed_file_is_refused(self, client, pattern, saved):
         (pattern.parent / "07.binpack").write_bytes(GAMES)
@@ -291,8 +349,9 @@ class TestSavedState:
     @pytest.mark.parametrize(
         ("change", "message"),
         [
-            ({"version": 2}, "the state has version 2"),
-            ({"order_version": 2}, "order version 2"),
+            ({"version": 3}, "the state has version 3"),
+            ({"order_version": 3}, "order version 3"),
+            ({"settings": {"epoch": "-1"}}, "the epoch is '-1'"),
             ({"offset": 10**9}, "no item 1000000000"),
             ({"window": 2**63}, "no item"),
             ({"files": []}, "files for 0 sources"),
@@ -304,13 +363,64 @@ class TestSavedState:
             next(client.positions(pattern, resume=saved[0] | change, **RANDOM))
 
     def test_a_state_of_version_1_still_resumes(self, client, data):
-        state = json.loads((REPOSITORY / "tests/data/state-v1.json").read_text())
         stream = client.positions(
             data / "large/games.binpack",
             features="HalfKP",
             filter=Filter(),
             seed=3,
             batch_size=6,
-            resume=state,
+            resume=RELEASE_1_STATE,
         )
         assert next(stream).score.tolist() == [-329, -6, 3, 50, 22, 1085]
+
+
+class TestFilesWithOneId:
+    """They have the same size, start and end, and other scores in the middle."""
+
+    @staticmethod
+    def write(path, score):
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(stems([0] * 2000 + [score] * 100 + [0] * 2000))
+
+    @staticmethod
+    def scores(client, pattern, **options):
+        stream = client.positions(pattern, features="HalfKP", cyclic=False, seed=1, **options)
+        return stream.state_dict(), np.concatenate([batch.score for batch in stream]).tolist()
+
+    @pytest.mark.parametrize("folder", ["old", "moved"])
+    def test_a_resume_takes_its_own(self, client, tmp_path, folder):
+        self.write(tmp_path / "old/m", 1)
+        state, expected = self.scores(client, tmp_path / "old/*")
+        (tmp_path / "old").rename(tmp_path / folder)
+        self.write(tmp_path / folder / "a", 2)
+        self.write(tmp_path / folder / "z", 3)
+        with pytest.warns(sparsefeed.DataWarning, match="leaves out 2 file"):
+            assert self.scores(client, tmp_path / folder / "*", resume=state)[1] == expected
+
+    def test_they_keep_their_places_when_listed_in_another_order(self, client, tmp_path):
+        self.write(tmp_path / "a", 1)
+        self.write(tmp_path / "b", 2)
+        state, expected = self.scores(client, [tmp_path / "b", tmp_path / "a"])
+        assert len(set(state["files"][0])) == 1
+        assert self.scores(client, tmp_path / "*", resume=state)[1] == expected
+
+    @pytest.mark.parametrize("change", [{}, {"version": 1}], ids=["renamed", "no names"])
+    def test_a_resume_that_cannot_tell_is_refused(self, client, tmp_path, change):
+        self.write(tmp_path / "m", 1)
+        state, _ = self.scores(client, tmp_path / "*")
+        (tmp_path / "m").rename(tmp_path / ("m" if change else "n"))
+        self.write(tmp_path / "a", 2)
+        with pytest.raises(sparsefeed.MismatchError, match=r"/a and .*/[mn] have the same size"):
+            self.scores(client, tmp_path / "*", resume=state | change)
+
+
+def test_the_names_of_very_many_files_fit_a_message(client, tmp_path):
+    folder = tmp_path / ("é" * 120) / ("x" * 250) / ("y" * 250)
+    folder.mkdir(parents=True)
+    for number in range(7000):
+        (folder / f"{number}").write_bytes(stems([number]))
+    stream = client.positions(folder / "*", features="HalfKP", batch_size=10)
+    state, expected = stream.state_dict(), take(stream, 2)
+    assert {name.rpartition("/")[2] for name in state["names"][0]} == set(map(str, range(7000)))
+    resumed = client.positions(folder / "*", features="HalfKP", batch_size=10, resume=state)
+    assert take(resumed, 2) == expected

@@ -9,6 +9,7 @@ from support.daemon import REPOSITORY
 
 GAMES = (REPOSITORY / "tests/data/random-games.binpack").read_bytes()
 GAME_ENTRIES = 7506
+SCORED_ENTRIES = 7049  # those that a stream without a filter gives
 
 
 def split_chunks(data):

@@ -4,7 +4,7 @@ import itertools
 import math
 import tempfile
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 
 import xxhash
 
@@ -191,13 +191,28 @@ def decode(chunk):
     ]
 
 
-def weigh(chunk, rules):
+def scaled(score, scale):
+    if abs(score) >= 31000 or scale == 1:
+        return score
+    return int(math.copysign(min(int(abs(score) * scale + 0.5), 30999), score))
+
+
+def weigh(chunk, rules, named, release_1, pawn=208, score_scale=1, fill_score=None):
     """(weight, piece count, what makes the position) of each entry."""
     weighed, last_real, previous_ply = [], 0, 0
-    for fen, move, score, ply, result in decode(chunk):
-        placeholder = score == 0 and result != 0 and ply > previous_ply and abs(last_real) > 100
-        if score != 32002 and not placeholder:
-            last_real = score
+    for fen, move, stored, ply, result in decode(chunk):
+        rule_scale = score_scale if release_1 else 208 / pawn
+        filled = stored == 32002 and fill_score is not None and not release_1
+        if filled:
+            seen, score = scaled(fill_score, rule_scale / score_scale), fill_score
+        else:
+            seen, score = scaled(stored, rule_scale), scaled(stored, score_scale)
+        judging = named if filled else rules
+        placeholder = False
+        if "skip_placeholder_zero" in judging:
+            placeholder = seen == 0 and result != 0 and ply > previous_ply and abs(last_real) > 100
+            if seen != 32002 and not placeholder:
+                last_real = seen
         previous_ply = ply
         pieces, loud, balance = board_facts(fen, move)
         dropped = (
@@ -207,7 +222,7 @@ def weigh(chunk, rules):
             or balance < rules["simple_eval_skipping"]
             or ply <= rules["early_fen_skipping"]
         )
-        by_result = result_chance(result, score, ply) if rules["wld_filtered"] else ONE
+        by_result = result_chance(result, seen, ply) if judging.get("wld_filtered") else ONE
         weighed.append(
             (
                 0 if dropped else both(ply_chance(rules, ply), by_result),
@@ -218,8 +233,12 @@ def weigh(chunk, rules):
     return weighed
 
 
+def start_hash(data, is_text=False):
+    return xxhash.xxh64_intdigest(data[: 4096 if is_text else 256])
+
+
 class Source:
-    def __init__(self, paths, share, rules, shuffled, part):
+    def __init__(self, paths, share, weigh_chunk, shuffled, part, release_1):
         files = [path.read_bytes() for path in paths]
         files = [
             (xxhash.xxh64_intdigest(data[:65536] + data[-65536:], len(data)), data)
@@ -231,14 +250,15 @@ class Source:
         for file_id, data in files:
             chunks = split_chunks(data)
             starts = list(itertools.accumulate(map(len, chunks), initial=0))
+            part_key = file_id if release_1 else start_hash(data)
             for j in range(-(-len(data) // BLOCK)):
-                if part[0] <= key(1, file_id, j) >> 32 < part[1]:
+                if part[0] <= key(1, part_key, j) >> 32 < part[1]:
                     self.blocks.append(
                         [c for c, start in zip(chunks, starts, strict=False) if start // BLOCK == j]
                     )
                     self.length += len(data[j * BLOCK : (j + 1) * BLOCK])
         self.count = len(self.blocks)
-        self.weighed = {chunk: weigh(chunk, rules) for block in self.blocks for chunk in block}
+        self.weighed = {chunk: weigh_chunk(chunk) for block in self.blocks for chunk in block}
 
         places = [
             0,
@@ -263,13 +283,24 @@ def windows(
     shuffle_window=2**20,
     part=None,
     split=(1, 0, 0),
+    epoch=0,
+    release_1=False,
+    options=None,
 ):
-    """`sources` is a list of (paths, weight), and `filter` a dict of the given settings."""
-    rules = OFF if filter is None else DEFAULTS[convention] | filter
+    """`sources` is a list of (paths, weight), `filter` a dict of the given settings, and `options`
+    one of what every Source is given."""
+    no_filter = OFF | {"skip_no_score": not release_1}
+    rules = no_filter if filter is None else DEFAULTS[convention] | filter
+    weigh_chunk = partial(
+        weigh, rules=rules, named=filter or {}, release_1=release_1, **options or {}
+    )
     p = ["train", "val", "test"].index(part or "train")
     hashes = [int(add_up(split[:n]) / add_up(split) * 2**32) for n in (p, p + 1)]
     total = add_up(weight for _, weight in sources)
-    sources = [Source(paths, weight / total, rules, shuffled, hashes) for paths, weight in sources]
+    sources = [
+        Source(paths, weight / total, weigh_chunk, shuffled, hashes, release_1)
+        for paths, weight in sources
+    ]
 
     seen = [
         sum(int(s.histogram[c] * (s.share * 2**48 / sum(s.histogram))) for s in sources)
@@ -288,8 +319,10 @@ def windows(
     rates = [Fraction(max(1, int(n * each * 2**20 + 0.5)), 2**20) for each in q]
     numbers = itertools.count()
     if not cyclic:
-        numbers = range(math.ceil(sources[0].count / rates[0]))
-        rates = [Fraction(sources[0].count, len(numbers))]
+        count = math.ceil(sources[0].count / rates[0])
+        first = epoch * count if shuffled else 0
+        numbers = range(first, first + count)
+        rates = [Fraction(sources[0].count, count)]
 
     for w in numbers:
         window = []
@@ -310,3 +343,28 @@ def windows(
 
 def positions(sources, **settings):
     return (position_of(*entry) for window in windows(sources, **settings) for entry in window)
+
+
+def batches(finite_windows, rank, world_size, batch_size, even=None, drop_last=False):
+    """One rank's, as lists of items."""
+    items = [item for window in finite_windows for item in window]
+    starts = list(itertools.accumulate(map(len, finite_windows), initial=0))
+    whole, at = batch_size * world_size, 0
+    while n := len(items) - at:
+        m = min(n, whole)
+        if (
+            even == "spread"
+            and not drop_last
+            and max(whole + 1, 2 * world_size) <= n < whole + world_size
+        ):
+            m = n - world_size
+        q, k = divmod(m, world_size)
+        if drop_last and (q + (k > 0) < batch_size if even == "pad" else m < whole):
+            return
+        if even == "pad":
+            share = items[at + rank * q + min(rank, k) : at + (rank + 1) * q + min(rank + 1, k)]
+            rest = items[max(start for start in starts if start <= at) :]
+            yield [*share, rest[(rank - k) % len(rest)]] if 0 < k <= rank else share
+        else:
+            yield items[at + rank * m // world_size : at + (rank + 1) * m // world_size]
+        at += m

@@ -171,7 +171,7 @@ def test_a_source_of_a_mix_costs_about_one_block(tmp_path):
 
 def test_the_resolved_job_runs_where_patterns_overlap(games, tmp_path):
     shutil.copy(games, tmp_path / "a.binpack")
-    sources = [{"files": "*.binpack"}, {"files": "a.binpack", "score_scale": 0.5}]
+    sources = [{"files": "*.binpack", "score_scale": 1}, {"files": "a.binpack", "score_scale": 0.5}]
     folder = export(tmp_path, sources=sources)
     succeed("export", shutil.copy(folder / "config.resolved.toml", tmp_path / "again.toml"))
     assert outputs_of(tmp_path / "again") == outputs_of(folder)
@@ -207,7 +207,7 @@ def test_the_resolved_job_gives_the_same_bytes_on_any_cpu(games, tmp_path):
     (tmp_path / "a.binpack").write_bytes(GAMES * 200)
     sources = [
         {"files": "*.binpack", "weight": 2.5, "score_scale": 0.5},
-        {"files": games, "format": "binpack", "fill": {"move": "0000", "ply": 3}},
+        {"files": games, "format": "binpack", "pawn": 150, "fill": {"move": "0000", "ply": 3}},
     ]
     keep = {"filtered": False, "pc_y1": 0.25, "ply_y2": 1e-7}
     folder = export(tmp_path, sources=sources, filter=keep, part="val", split=[1, 1, 0], seed=9)

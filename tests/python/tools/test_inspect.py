@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from support.daemon import PROGRAM, run
-from support.games import CHUNKS, GAME_ENTRIES, GAMES, pieces_of
+from support.games import CHUNKS, GAME_ENTRIES, GAMES, SCORED_ENTRIES, pieces_of
 from support.jobs import inspect, refuse, succeed
 from support.tiles import write_cluster, write_tile
 
@@ -41,7 +41,7 @@ class TestInspect:
     def test_the_histograms_are_those_of_the_listing(self, games, tmp_path, name):
         succeed("export", games, "--output", tmp_path / name)
         found = inspect(tmp_path / name)["chess"]
-        assert found["positions"] == GAME_ENTRIES
+        assert found["positions"] == (GAME_ENTRIES if name == "a.binpack" else SCORED_ENTRIES)
         assert ("ply" in found["files"][0]["fields"]) == (name == "a.binpack")
         check_histograms(found["histograms"], succeed("dump", tmp_path / name).stdout)
 

@@ -82,22 +82,28 @@ class Filter(_message.Message):
     def __init__(self, filtered: bool = ..., random_fen_skipping: _Optional[int] = ..., wld_filtered: bool = ..., early_fen_skipping: _Optional[int] = ..., soft_early_fen_skipping: _Optional[int] = ..., simple_eval_skipping: _Optional[int] = ..., param_index: _Optional[int] = ..., pc_y0: _Optional[float] = ..., pc_y1: _Optional[float] = ..., pc_y2: _Optional[float] = ..., pc_y3: _Optional[float] = ..., pc_y4: _Optional[float] = ..., ply_x1: _Optional[float] = ..., ply_y1: _Optional[float] = ..., ply_x2: _Optional[float] = ..., ply_y2: _Optional[float] = ..., ply_x3: _Optional[float] = ..., ply_y3: _Optional[float] = ..., ply_x4: _Optional[float] = ..., ply_y4: _Optional[float] = ..., skip_no_score: bool = ..., skip_placeholder_zero: bool = ..., balance_piece_counts: bool = ...) -> None: ...
 
 class Interpretation(_message.Message):
-    __slots__ = ["fill_move", "fill_ply", "fill_result", "fill_score", "format", "result_view", "score_scale"]
+    __slots__ = ["fill_move", "fill_ply", "fill_result", "fill_score", "format", "pawn", "result_view", "round_results", "score_scale", "score_view"]
     FILL_MOVE_FIELD_NUMBER: _ClassVar[int]
     FILL_PLY_FIELD_NUMBER: _ClassVar[int]
     FILL_RESULT_FIELD_NUMBER: _ClassVar[int]
     FILL_SCORE_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
+    PAWN_FIELD_NUMBER: _ClassVar[int]
     RESULT_VIEW_FIELD_NUMBER: _ClassVar[int]
+    ROUND_RESULTS_FIELD_NUMBER: _ClassVar[int]
     SCORE_SCALE_FIELD_NUMBER: _ClassVar[int]
+    SCORE_VIEW_FIELD_NUMBER: _ClassVar[int]
     fill_move: str
     fill_ply: int
     fill_result: int
     fill_score: int
     format: str
+    pawn: float
     result_view: str
+    round_results: bool
     score_scale: float
-    def __init__(self, format: _Optional[str] = ..., score_scale: _Optional[float] = ..., result_view: _Optional[str] = ..., fill_move: _Optional[str] = ..., fill_score: _Optional[int] = ..., fill_ply: _Optional[int] = ..., fill_result: _Optional[int] = ...) -> None: ...
+    score_view: str
+    def __init__(self, format: _Optional[str] = ..., pawn: _Optional[float] = ..., score_scale: _Optional[float] = ..., score_view: _Optional[str] = ..., result_view: _Optional[str] = ..., round_results: bool = ..., fill_move: _Optional[str] = ..., fill_score: _Optional[int] = ..., fill_ply: _Optional[int] = ..., fill_result: _Optional[int] = ...) -> None: ...
 
 class PositionStreamRequest(_message.Message):
     __slots__ = ["convention", "features", "filter", "finite", "interpretations", "part", "reading", "seed", "shuffle_window", "sources", "unshuffled"]

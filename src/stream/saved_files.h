@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "stream/file_list.h"
+
+namespace sparsefeed::stream {
+
+// The files that a state lists for a source, in its order, from among those that were found. Throws
+// if one is missing, or if its name cannot tell it from another with its id.
+std::vector<ListedFile> take_saved_files(std::span<const ListedFile> found,
+                                         std::span<const Identity::File> saved,
+                                         const Source& source, std::vector<std::string>& warnings);
+
+}  // namespace sparsefeed::stream
