@@ -39,14 +39,14 @@ void DeliveredUnit::add(const std::string& file_name, const Detection& detection
                                  interpretation.score_scale.value_or(1)};
   if (!least_ || file.pawn < least_->pawn) least_ = file;
   if (!most_ || file.pawn > most_->pawn) most_ = file;
-  if (!unstated_ && !interpretation.pawn && !interpretation.score_scale) unstated_ = file;
+  if (!unstated_ && !interpretation.pawn && !interpretation.score_scale) unstated_ = file_name;
   if (!unstated_ || pawn() || !interpretation.checks_labels) return;
-  const File& other = are_alike(unstated_->pawn, least_->pawn) ? *most_ : *least_;
   fail(ErrorKind::kMismatch,
-       "the scores would mix two units: a pawn is {0:g} in {1} and {2:g} in {3}. Give {3} a "
-       "score_scale that makes it {0:g}, or {1} one of {4:.4g}. To mix them as they are, give each "
-       "source a pawn or a score_scale",
-       unstated_->pawn, unstated_->name, other.pawn, other.name, other.pawn / unstated_->pawn);
+       "the scores would mix two units: a pawn is {:g} in {} and {:g} in {}. With score_scale, "
+       "multiply the first by {:.4g} or the second by {:.4g}. To mix them as they are, give each "
+       "source a pawn or a score_scale; that of {} has neither",
+       most_->pawn, most_->name, least_->pawn, least_->name, least_->pawn / most_->pawn,
+       most_->pawn / least_->pawn, *unstated_);
 }
 
 std::optional<double> DeliveredUnit::pawn() const {

@@ -31,7 +31,7 @@ class DeliveredUnit {
 
   std::optional<File> least_;
   std::optional<File> most_;
-  std::optional<File> unstated_;
+  std::optional<std::string> unstated_;  // the first file with neither option
 };
 
 }  // namespace sparsefeed::formats

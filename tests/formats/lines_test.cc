@@ -66,12 +66,12 @@ TEST(Epd, WhatIsNeededIsFilledOrElseLeftOutWithANote) {
 }
 
 TEST(BulletText, TakesBothToolsSpellings) {
-  const test::Told told =
-      tell(bullet_text::format(), line(" 0 2 | 148 | 1.0") + line("|+3|[0.5]|x") +
-                                      line(" | -32768 | 0") + line(" | 7.9 | 0.6"));
+  const test::Told told = tell(
+      bullet_text::format(),
+      line(" 0 2 | 148 | 1.0") + line("|+3|[0.5]|x") + line(" | -32768 | 0") + line(" | 7.9 | 0.6"),
+      {.interpretation = {.round_results = true}});
   EXPECT_THAT(told.entries, ElementsAre("- -148 3 -1", "- -3 - 0", "- 32767 - 1", "- -7 - 0"));
-  EXPECT_THAT(told.notes, ElementsAre(Pair(HasSubstr("results were rounded"), 1),
-                                      Pair(HasSubstr("cut to whole centipawns"), 1)));
+  EXPECT_THAT(told.notes, ElementsAre(Pair(HasSubstr("cut to whole numbers"), 1)));
 }
 
 TEST(BulletText, ABadLineIsReportedWithItsNumberWhereverTheBlocksAreCut) {

@@ -63,7 +63,8 @@ Bytes sample_file(const formats::Format& format, uint64_t seed, size_t games) {
 std::string broken_promise(const formats::Format& format, const Bytes& bytes) {
   const MemoryFile file(bytes);
   Random random(make_key(bytes.size(), bytes.empty() ? 0 : bytes.back()));
-  const formats::BlockContents whole = read_as(format, file);
+  const formats::Interpretation rounding{.round_results = true};
+  const formats::BlockContents whole = read_as(format, file, {.interpretation = rounding});
   const Entries entries = unpacked(whole.harvest.records);
   for (const chess::Entry& entry : entries) {
     const chess::Position& position = entry.position;
@@ -77,8 +78,9 @@ std::string broken_promise(const formats::Format& format, const Bytes& bytes) {
   const uint64_t block_bytes = &format == &formats::binpack::format()
                                    ? formats::kBlockBytes
                                    : 1 + bytes.size() / 6 + random.below(1 + bytes.size() / 2);
-  const formats::BlockContents cut =
-      read_as(format, file, {.block_bytes = block_bytes, .level = CpuLevel::kPortable});
+  const formats::BlockContents cut = read_as(
+      format, file,
+      {.block_bytes = block_bytes, .interpretation = rounding, .level = CpuLevel::kPortable});
   if (cut.harvest.records != whole.harvest.records || cut.damage != whole.damage ||
       cut.notes != whole.notes) {
     return fmt::format("blocks of {} bytes, read portably, give something else", block_bytes);

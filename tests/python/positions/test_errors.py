@@ -7,7 +7,15 @@ import pytest
 
 import sparsefeed
 from sparsefeed import Filter
-from support.games import CHUNKS, GAMES, SCORED_ENTRIES, stems, take, write_small_files
+from support.games import (
+    CHUNKS,
+    GAME_ENTRIES,
+    GAMES,
+    SCORED_ENTRIES,
+    stems,
+    take,
+    write_small_files,
+)
 
 
 @pytest.fixture
@@ -141,7 +149,7 @@ def test_a_path_outside_the_roots(client, root, good):
 )
 def test_a_filter_that_keeps_nothing(client, good, keep):
     with pytest.raises(
-        sparsefeed.MismatchError, match=f"the filter keeps nothing.*{SCORED_ENTRIES} positions"
+        sparsefeed.MismatchError, match=f"the filter keeps nothing.*{GAME_ENTRIES} positions"
     ):
         count(client, good, filter=keep, cyclic=True)
 
