@@ -26,6 +26,6 @@ struct AddedToken {
 };
 
 // Makes whatever the folder lacks. Each file appears whole, and processes take turns.
-AddedToken add_token(const std::filesystem::path& folder, const std::string& name, Role role);
+AddedToken add_token(const std::filesystem::path& path, const std::string& name, Role role);
 
 }  // namespace sparsefeed::server
