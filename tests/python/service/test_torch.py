@@ -42,8 +42,8 @@ class TestDataset:
         assert cyclic.dataset.state_dict() == state
         assert first + scores(cyclic, 2) == scores(loader(), 4)
 
-    def test_a_finite_stream_starts_over(self, loader):
-        finite = loader(cyclic=False)
+    def test_an_unshuffled_finite_stream_starts_over(self, loader):
+        finite = loader(cyclic=False, shuffle=False)
         whole = scores(finite)
         assert len(whole) == BATCHES_IN_A_PASS
         assert scores(finite, 2) + scores(finite) == whole[:2] + whole
@@ -61,7 +61,9 @@ class TestDataset:
         first, second = (loader(StatefulDataLoader, cyclic=False) for _ in range(2))
         whole = scores(first)
         second.load_state_dict(first.state_dict())
-        assert scores(second) == whole
+        following = scores(second)
+        assert len(following) == BATCHES_IN_A_PASS
+        assert following == scores(first) != whole
 
 
 WORKERS = """

@@ -1,0 +1,149 @@
+import shutil
+
+import lightning
+import pytest
+from torch.utils.data import DataLoader
+from torchdata.stateful_dataloader import StatefulDataLoader
+
+import sparsefeed
+from support import lightning_run
+from support.lightning_run import Model, trainer
+from support.runs import assert_each_epoch_is_whole_and_new, dataset_of, launch, noted
+
+pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
+
+LOADERS = {
+    "itself": lambda dataset: dataset,
+    "stateful": lambda dataset: StatefulDataLoader(dataset, batch_size=None),
+    "plain": lambda dataset: DataLoader(dataset, batch_size=None),
+}
+
+# The dataset's options and the trainer's. An epoch has three batches, or two where it is limited.
+RUNS = {
+    "finite": ({}, {"max_epochs": 3}),
+    "finite, by steps": ({}, {"max_steps": 9}),
+    "finite, limited": ({}, {"max_epochs": 3, "limit_train_batches": 2}),
+    "finite, limited, by steps": ({}, {"max_steps": 6, "limit_train_batches": 2}),
+    "cyclic": ({"cyclic": True}, {"max_steps": 5, "val_check_interval": 2}),
+    "cyclic, limited": ({"cyclic": True}, {"max_epochs": 3, "limit_train_batches": 2}),
+    "cyclic, limited, by steps": ({"cyclic": True}, {"max_steps": 6, "limit_train_batches": 2}),
+}
+
+
+@pytest.fixture
+def fit(client, numbers, tmp_path):
+    """Gives the batches of a run, which leaves its checkpoints in `tmp_path` unless it resumes."""
+
+    def fitted(run, loader="itself", *, checkpoint=None, validate=False, model=Model):
+        data, options = RUNS[run]
+        dataset = dataset_of(client, numbers, batch_size=9, **data)
+        validation = dataset_of(client, numbers, batch_size=20, shuffle=False)
+        module = model()
+        module.dataset = dataset
+        trainer(None if checkpoint else tmp_path, **options).fit(
+            module,
+            LOADERS[loader](dataset),
+            validation if validate else None,
+            ckpt_path=checkpoint and tmp_path / f"{checkpoint}.ckpt",
+        )
+        return module.batches
+
+    return fitted
+
+
+def checkpoints_before(steps, folder):
+    found = {path.stem: int(path.stem.partition("-")[2]) for path in sorted(folder.glob("*.ckpt"))}
+    assert found
+    return [(name, step) for name, step in found.items() if step < steps]
+
+
+@pytest.mark.parametrize("run", RUNS)
+@pytest.mark.parametrize(
+    ("loader", "validate"), [("itself", False), ("itself", True), ("stateful", False)]
+)
+def test_every_checkpoint_resumes_exactly(fit, tmp_path, run, loader, validate):
+    unbroken = fit(run, loader, validate=validate)
+    if "limited" not in run or "cyclic" in run:
+        assert_each_epoch_is_whole_and_new([unbroken], 1 if "cyclic" in run else 3)
+    for name, step in checkpoints_before(min(len(unbroken), 7), tmp_path):
+        assert fit(run, loader, checkpoint=name, validate=validate) == unbroken[step:], name
+
+
+def test_a_model_may_set_the_epoch_itself(fit, tmp_path):
+    class Setting(Model):
+        def on_train_epoch_start(self):
+            self.dataset.set_epoch(self.current_epoch)
+
+    unbroken = fit("finite", model=Setting)
+    assert_each_epoch_is_whole_and_new([unbroken], 3)
+    for name, step in checkpoints_before(7, tmp_path):
+        assert fit("finite", checkpoint=name, model=Setting) == unbroken[step:], name
+
+
+def test_a_dataset_that_is_made_for_each_epoch_draws_anew(client, numbers, fit):
+    class Reloading(Model):
+        def train_dataloader(self):
+            return dataset_of(client, numbers, batch_size=9)
+
+    model = Reloading()
+    trainer(max_epochs=3, reload_dataloaders_every_n_epochs=1).fit(model)
+    assert model.batches == fit("finite")
+
+
+def test_a_plain_data_loader_resumes_between_finite_epochs_and_is_refused_elsewhere(fit, tmp_path):
+    unbroken = fit("finite", "plain")
+    assert fit("finite", "plain", checkpoint="epoch-3") == unbroken[3:]
+    with pytest.raises(sparsefeed.Error, match="the StreamDataset itself"):
+        fit("finite", "plain", checkpoint="step-4")
+    with pytest.warns(sparsefeed.DataWarning, match="starts a new epoch"):
+        assert fit("finite", checkpoint="step-4")[:3] == unbroken[6:]
+
+    shutil.rmtree(tmp_path)
+    fit("cyclic, limited", "plain")
+    with pytest.raises(sparsefeed.Error, match="the StreamDataset itself"):
+        fit("cyclic, limited", "plain", checkpoint="epoch-2")
+
+
+@pytest.mark.parametrize("checkpoint", ["step-4", "epoch-3"])
+def test_a_run_may_drop_its_stateful_data_loader(fit, checkpoint):
+    unbroken = fit("finite", "stateful")
+    assert fit("finite", checkpoint=checkpoint) == unbroken[int(checkpoint[-1]) :]
+
+
+def test_a_data_module_may_keep_the_state_itself(client, numbers, tmp_path):
+    class Data(lightning.LightningDataModule):
+        def __init__(self):
+            super().__init__()
+            dataset = dataset_of(client, numbers, batch_size=9)
+            self.state_dict, self.load_state_dict = dataset.state_dict, dataset.load_state_dict
+            self._dataset = dataset
+
+        def train_dataloader(self):
+            return LOADERS["plain"](self._dataset)
+
+    unbroken = Model()
+    trainer(tmp_path, max_epochs=2).fit(unbroken, Data())
+    for name, step in checkpoints_before(6, tmp_path):
+        resumed = Model()
+        trainer(max_epochs=2).fit(resumed, Data(), ckpt_path=tmp_path / f"{name}.ckpt")
+        assert resumed.batches == unbroken.batches[step:], name
+
+
+@pytest.mark.parametrize(
+    ("strategy", "runs"),
+    [
+        ("ddp", "finite: finite:step-6 finite:epoch-4 cyclic: cyclic:step-6 cyclic:epoch-4"),
+        ("ddp_spawn", "finite: finite:step-6"),
+    ],
+    ids=["ddp", "ddp_spawn"],
+)
+def test_two_processes_get_each_position_once_and_resume_exactly(numbers, tmp_path, strategy, runs):
+    launch(lightning_run.__file__, strategy, numbers, tmp_path, *runs.split())
+    for run in runs.split():
+        kind, checkpoint = run.split(":")
+        unbroken = noted(tmp_path, f"{kind}:")
+        assert_each_epoch_is_whole_and_new(unbroken, 3)
+        done = int(checkpoint.partition("-")[2] or 0)
+        assert noted(tmp_path, run) == [batches[done:] for batches in unbroken]
+    first, second = noted(tmp_path, "server")
+    assert first == second
