@@ -86,7 +86,9 @@ class _Prefetcher:
                     self._changed.notify_all()
                     self._changed.wait_for(lambda: len(self._ready) < self._depth)
         except Exception as error:  # noqa: BLE001 - the reader's thread raises it
-            ending = error
+            # Its frames would hold the session, and so a private server, until the next collection.
+            ending = error.with_traceback(None)
+            ending.__context__ = None
         self._session.close()
         with self._changed:
             self._ending = self._ending or ending

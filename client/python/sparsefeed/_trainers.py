@@ -42,6 +42,11 @@ def is_trial_iteration() -> bool:
     return _is_running(_LIGHTNING, "_check_dataloader_iterable")
 
 
+def hides_errors_of_iter() -> bool:
+    """Lightning's clean-up then raises another in its place, but not after an error of next()."""
+    return _calling_object(_LIGHTNING, "_DataFetcher") is not None
+
+
 def is_automatic_epoch() -> bool:
     """accelerate sets the number of loops that it has finished itself, which restarts at 0."""
     return _is_running(_ACCELERATE, "__iter__")
@@ -127,6 +132,25 @@ class LightningFit(Reader):
     @property
     def epoch_is_over(self) -> bool:
         return bool(self._loop.epoch_loop.batch_progress.is_last_batch)
+
+    @property
+    def reenters_epoch(self) -> bool:
+        """With max_steps it resumes inside an epoch that has ended, and counts toward its limit."""
+        loop = self._loop
+        is_limited = isinstance(loop.trainer.limit_train_batches, int)
+        has_ended = loop.epoch_progress.current.processed == self.epochs_begun
+        return bool(self.resumes and loop.restarting and is_limited and has_ended)
+
+    @property
+    def reloads(self) -> bool:
+        return bool(self._loop.trainer.reload_dataloaders_every_n_epochs)
+
+    def exchange_dataset(self, dataset: object) -> Any:
+        """Notes the dataset, and gives the one that had its place among the loaders, or None."""
+        noted = vars(self._loop).setdefault("_sparsefeed_datasets", {})
+        number = self._loop._combined_loader.flattened.index(self._loader)
+        earlier, noted[number] = noted.get(number), dataset
+        return earlier
 
     @property
     def saves_state(self) -> bool:

@@ -2,17 +2,15 @@
 
 import operator
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from torch.utils.data import IterableDataset, get_worker_info
 
-from sparsefeed import _launcher, _requests, _trainers
+from sparsefeed import _requests, _state, _trainers
 from sparsefeed._devices import Device
-from sparsefeed._errors import DataWarning, Error, InvalidArgumentError
-from sparsefeed._frames import Cursor
+from sparsefeed._errors import DataWarning, Error, InvalidArgumentError, MismatchError
+from sparsefeed._iteration import Iteration
 from sparsefeed._place import Place
 from sparsefeed._stream import Stream
 
@@ -44,7 +42,7 @@ class StreamDataset(IterableDataset[Any]):
         self._kwargs = kwargs
         self._device = device
         self._start = Place.of_stream(resume)  # of the iteration under way, or else of the next
-        self._iteration: _Iteration | None = None
+        self._iteration: Iteration | None = None
         self._restored = resume is not None  # a saved place has been given, at some time
         self._keeps_place = self._restored  # the next iteration goes on in this epoch
         self._chosen_epoch: int | None = None  # for the next iteration
@@ -68,22 +66,12 @@ class StreamDataset(IterableDataset[Any]):
             )
         if _trainers.is_trial_iteration():
             return iter(())
-        reader = _trainers.reader_of(self)
-        is_inexact = False
-        if isinstance(reader, _trainers.LightningFit):
-            is_inexact = self._follow(reader)
-        start = self._next_start()
-        stream = self._stream_at(start)
         try:
-            _refuse_second_sharding(reader, stream)
-            if isinstance(reader, _trainers.LightningFit) and is_inexact:
-                _report_missing_state(reader, stream)
-        except Error:
-            stream.close()
-            raise
-        self._start, self._keeps_place, self._chosen_epoch = start, False, None
-        self._iteration = _Iteration(stream, reader)
-        return map(self._convert, self._iteration)
+            return self._begin(_trainers.reader_of(self))
+        except Error as error:
+            if not _trainers.hides_errors_of_iter():
+                raise
+            return _raising(error)
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that reached the trainer. It is the same on every rank."""
@@ -111,6 +99,28 @@ class StreamDataset(IterableDataset[Any]):
         """A process that is spawned with it opens its own stream."""
         return vars(self) | {"_start": self._place(), "_iteration": None}
 
+    def _begin(self, reader: _trainers.Reader) -> Iterator[Any]:
+        fit = reader if isinstance(reader, _trainers.LightningFit) else None
+        lacks_state = fit is not None and self._follow(fit)
+        start = self._next_start()
+        if self._iteration is not None and self._iteration.can_go_on_from(start):
+            stream = self._iteration.stream
+        else:
+            self._move_to(self._place())
+            stream = self._open(start)
+        try:
+            _refuse_second_sharding(reader, stream)
+            if fit is not None and lacks_state:
+                _report_missing_state(fit, stream)
+        except Error:
+            stream.close()
+            raise
+        self._start, self._keeps_place, self._chosen_epoch = start, False, None
+        self._iteration = Iteration(stream, reader)
+        if fit is not None and fit.reenters_epoch and not (stream.cyclic or start.begun):
+            return iter(())
+        return map(self._convert, self._iteration)
+
     def _place(self) -> Place:
         return self._iteration.place(self._start) if self._iteration else self._start
 
@@ -137,10 +147,7 @@ class StreamDataset(IterableDataset[Any]):
             return place.named(epoch)
         return place.start_of(epoch)
 
-    def _stream_at(self, place: Place) -> Stream[Any]:
-        if self._iteration is not None and self._iteration.can_go_on_from(place):
-            return self._iteration.stream
-        self._move_to(self._place())
+    def _open(self, place: Place) -> Stream[Any]:
         token = _requests.for_dataset.set(not place.from_release_1)
         try:
             return self._open_stream(*self._args, resume=place.stream, **self._kwargs)
@@ -151,17 +158,37 @@ class StreamDataset(IterableDataset[Any]):
         """Takes the place that Lightning's progress calls for. True if it has no saved place."""
         if self._iteration is not None and fit.is_same_as(self._iteration.reader):
             return False
-        if fit.resumes and (state := fit.state_left_unloaded()) is not None:
+        state = fit.state_left_unloaded() if fit.resumes else None
+        earlier = fit.exchange_dataset(self)
+        if earlier not in (None, self):
+            earlier.close()
+        is_new = self._place() == Place()
+        if is_new and fit.reloads and (state is not None or earlier is not None):
+            self._take_over(earlier.state_dict() if state is None else state)
+            return False
+        if state is not None:
             self.load_state_dict(state)
         if fit.resumes and self._restored:
             place = self._place().named(max(fit.epochs_begun - 1, 0))
             self._move_to(place.next_epoch() if fit.epoch_is_over else place)
             self._keeps_place = True
             return False
-        # A dataset may be made anew for each epoch.
-        if self._chosen_epoch is None and (fit.resumes or self._place() == Place()):
+        if self._chosen_epoch is None and (fit.resumes or is_new):
             self._chosen_epoch, self._taken_when_chosen = fit.epochs_begun, 0
         return fit.resumes
+
+    def _take_over(self, state: Mapping[str, Any]) -> None:
+        """Goes on from the dataset of the epoch before, whose files and settings may differ."""
+        place = Place.of_dataset(state).next_epoch()
+        if place.cyclic:
+            anew = Place(_state.start_of_epoch(0, place.stream))
+            try:
+                with self._open(place) as old, self._open(anew) as new:
+                    is_same = old.state_dict()["files"] == new.state_dict()["files"]
+            except MismatchError:
+                is_same = False
+            place = place if is_same else anew
+        self._start, self._restored, self._keeps_place = place, True, True
 
     def _convert(self, batch: Any) -> Any:
         if self._device is None:
@@ -171,41 +198,9 @@ class StreamDataset(IterableDataset[Any]):
         return batch.tensors(self._device)
 
 
-class _Iteration:
-    """One loop over a stream, which knows how far the trainer behind its reader has come."""
-
-    def __init__(self, stream: Stream[Any], reader: _trainers.Reader) -> None:
-        self.stream = stream
-        self.reader = reader
-        self.taken = 0
-        self._ended = False
-        self._cursors: deque[Cursor] = deque()  # before each of the last batches
-        self._process_group = _launcher.process_group()
-
-    def __iter__(self) -> "_Iteration":
-        return self
-
-    def __next__(self) -> Any:
-        cursor = self.stream._cursor
-        try:
-            batch = next(self.stream)
-        except StopIteration:
-            self._ended = True
-            raise
-        self.taken += 1
-        self._cursors.append(cursor)
-        if len(self._cursors) > self.reader.ahead:
-            self._cursors.popleft()
-        return batch
-
-    def place(self, start: Place) -> Place:
-        if unused := self.reader.unused(self.taken, ended=self._ended):
-            return replace(start, stream=self.stream._state_at(self._cursors[-unused]))
-        return replace(start, stream=self.stream.state_dict(), ended=start.ended or self._ended)
-
-    def can_go_on_from(self, place: Place) -> bool:
-        is_same_rank = self._process_group == _launcher.process_group()
-        return is_same_rank and not self._ended and self.stream.state_dict() == place.stream
+def _raising(error: Error) -> Iterator[Any]:
+    yield from ()
+    raise error
 
 
 def _refuse_second_sharding(reader: _trainers.Reader, stream: Stream[Any]) -> None:
@@ -228,8 +223,9 @@ def _report_missing_state(fit: _trainers.LightningFit, stream: Stream[Any]) -> N
             "Lightning does not save the place of a plain DataLoader, so this run would repeat its "
             "data. Give fit() the StreamDataset itself, without a DataLoader"
         )
+    start = "starts over; give it a new seed" if stream.cyclic else "starts a new epoch"
     warnings.warn(
-        "this checkpoint has no place for its StreamDataset, which starts a new epoch",
+        f"this checkpoint has no place for its StreamDataset, which {start}",
         DataWarning,
-        stacklevel=3,
+        stacklevel=4,
     )

@@ -14,7 +14,7 @@ import pytest
 
 import sparsefeed
 from support.daemon import PROGRAM, status_of, wait_until
-from support.games import GAME_ENTRIES, GAMES
+from support.games import GAMES, SCORED_ENTRIES
 
 RANK = """
 import sys, sparsefeed
@@ -37,7 +37,8 @@ def test_a_private_server_is_closed_to_others_follows_symlinks_and_ends(tmp_path
         folder = folder_of(client.address)
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
         assert (
-            sum(map(len, client.positions("link", features="HalfKP", cyclic=False))) == GAME_ENTRIES
+            sum(map(len, client.positions("link", features="HalfKP", cyclic=False)))
+            == SCORED_ENTRIES
         )
     wait_until(lambda: not folder.exists())
     with pytest.raises(sparsefeed.Error, match="the client is closed"):
@@ -60,14 +61,17 @@ def test_the_ranks_of_a_job_share_a_server_that_ends_with_the_last(files):
     ranks = [start(rank) for rank in range(3)]
     try:
         (address,) = {rank.stdout.readline().strip() for rank in ranks}
+        shares = []
         for rank in ranks:
             print(file=rank.stdin, flush=True)
-            assert int(rank.stdout.readline()) == 40 * GAME_ENTRIES // 3
+            shares.append(int(rank.stdout.readline()))
             rank.kill()
             rank.wait()
     finally:
         for rank in ranks:
             rank.kill()
+    assert sum(shares) == 40 * SCORED_ENTRIES
+    assert max(shares) - min(shares) <= 1
     wait_until(lambda: not folder_of(address).exists())
 
 

@@ -15,7 +15,7 @@ from sparsefeed.torch import StreamDataset
 from support.daemon import REPOSITORY, run, wait_until
 
 SETTINGS = {"features": "HalfKP", "batch_size": 50_000}
-BATCHES_IN_A_PASS = 7
+BATCHES_IN_A_PASS = 6
 
 
 def scores(batches, count=None):

@@ -27,6 +27,10 @@ CASES = {
 }
 
 
+def saved():
+    return json.loads((Path(__file__).parents[1] / "trainers/release_1.json").read_text())
+
+
 def dataset_of(client, files, case):
     return StreamDataset(client.positions, files, **SETTINGS | CASES[case])
 

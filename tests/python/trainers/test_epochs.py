@@ -2,7 +2,6 @@
 
 import json
 from itertools import islice
-from pathlib import Path
 
 import pytest
 
@@ -13,7 +12,7 @@ from support.games import write_small_files
 from support.runs import assert_each_epoch_is_whole_and_new, dataset_of, scores
 from support.tiles import take_items, write_tile
 
-RELEASE_1 = json.loads(Path(__file__).with_name("release_1.json").read_text())
+RELEASE_1 = pins.saved()
 
 
 def take(loader, count=None):
@@ -42,18 +41,21 @@ def test_a_shuffled_dataset_draws_anew_and_an_unshuffled_one_repeats(
     assert_each_epoch_is_whole_and_new([[batch for epoch in epochs for batch in epoch]], 4)
     stream = client.positions(numbers, features="HalfKP", batch_size=4, cyclic=False)
     assert epochs[0] == take(batch.tensors() for batch in stream)
-    unshuffled = dataset(
-        shuffle=False,
-        filter=sparsefeed.Filter(random_fen_skipping=1, filtered=False, wld_filtered=False),
-    )
+    unshuffled = dataset(shuffle=False)
     assert take(unshuffled) == take(unshuffled) == take(unshuffled)
     assert unshuffled.state_dict()["epoch"] == 2
 
 
-def test_each_epoch_has_its_own_sample_of_a_filtered_file(client, tmp_path):
-    options = {"features": "HalfKP", "cyclic": False, "filter": sparsefeed.Filter()}
+@pytest.mark.parametrize(("shuffle", "different"), [(True, 3), (False, 1)])
+def test_each_epoch_has_its_own_sample_if_it_is_shuffled(client, tmp_path, shuffle, different):
+    options = {
+        "features": "HalfKP",
+        "cyclic": False,
+        "filter": sparsefeed.Filter(),
+        "shuffle": shuffle,
+    }
     loader = StreamDataset(client.positions, write_small_files(tmp_path, 2), device=None, **options)
-    assert len({pins.positions(loader) for _ in range(3)}) == 3
+    assert len({pins.positions(loader) for _ in range(3)}) == different
 
 
 @pytest.mark.parametrize(("shuffle", "different"), [(True, 4), (False, 1)])

@@ -2,11 +2,14 @@ import shutil
 
 import lightning
 import pytest
+import torch
 from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
 import sparsefeed
 from support import lightning_run
+from support import release_1_datasets as pins
+from support.games import write_small_files
 from support.lightning_run import Model, trainer
 from support.runs import assert_each_epoch_is_whole_and_new, dataset_of, launch, noted
 
@@ -80,14 +83,35 @@ def test_a_model_may_set_the_epoch_itself(fit, tmp_path):
         assert fit("finite", checkpoint=name, model=Setting) == unbroken[step:], name
 
 
-def test_a_dataset_that_is_made_for_each_epoch_draws_anew(client, numbers, fit):
+@pytest.mark.parametrize("run", ["finite", "cyclic, limited"])
+@pytest.mark.parametrize("reseeds", [False, True])
+def test_a_dataset_that_is_made_for_each_epoch_repeats_nothing(
+    client, numbers, fit, tmp_path, run, reseeds
+):
+    data, options = RUNS[run]
+
     class Reloading(Model):
         def train_dataloader(self):
-            return dataset_of(client, numbers, batch_size=9)
+            seed = self.trainer.fit_loop.epoch_progress.current.processed if reseeds else 0
+            return dataset_of(client, numbers, batch_size=9, seed=seed, **data)
 
-    model = Reloading()
-    trainer(max_epochs=3, reload_dataloaders_every_n_epochs=1).fit(model)
-    assert model.batches == fit("finite")
+    def reloaded(folder, path=None):
+        model = Reloading()
+        trainer(folder, reload_dataloaders_every_n_epochs=1, **options).fit(model, ckpt_path=path)
+        return model.batches
+
+    folder = tmp_path / "reloaded"
+    unbroken = reloaded(folder)
+    assert len({tuple(batch) for batch in unbroken}) == len(unbroken)
+    assert (unbroken == fit(run)) != reseeds
+    for name, step in checkpoints_before(len(unbroken), folder):
+        if name.startswith("epoch") or not reseeds:
+            assert reloaded(None, folder / f"{name}.ckpt") == unbroken[step:], name
+
+
+def test_an_error_in_opening_reaches_the_user(client, tmp_path):
+    with pytest.raises(sparsefeed.NotFoundError, match="gone"):
+        trainer(max_epochs=1).fit(Model(), dataset_of(client, tmp_path / "gone"))
 
 
 def test_a_plain_data_loader_resumes_between_finite_epochs_and_is_refused_elsewhere(fit, tmp_path):
@@ -102,6 +126,8 @@ def test_a_plain_data_loader_resumes_between_finite_epochs_and_is_refused_elsewh
     fit("cyclic, limited", "plain")
     with pytest.raises(sparsefeed.Error, match="the StreamDataset itself"):
         fit("cyclic, limited", "plain", checkpoint="epoch-2")
+    with pytest.warns(sparsefeed.DataWarning, match="give it a new seed"):
+        fit("cyclic, limited", checkpoint="epoch-2")
 
 
 @pytest.mark.parametrize("checkpoint", ["step-4", "epoch-3"])
@@ -129,21 +155,45 @@ def test_a_data_module_may_keep_the_state_itself(client, numbers, tmp_path):
         assert resumed.batches == unbroken.batches[step:], name
 
 
-@pytest.mark.parametrize(
-    ("strategy", "runs"),
-    [
-        ("ddp", "finite: finite:step-6 finite:epoch-4 cyclic: cyclic:step-6 cyclic:epoch-4"),
-        ("ddp_spawn", "finite: finite:step-6"),
-    ],
-    ids=["ddp", "ddp_spawn"],
-)
-def test_two_processes_get_each_position_once_and_resume_exactly(numbers, tmp_path, strategy, runs):
-    launch(lightning_run.__file__, strategy, numbers, tmp_path, *runs.split())
-    for run in runs.split():
-        kind, checkpoint = run.split(":")
-        unbroken = noted(tmp_path, f"{kind}:")
+@pytest.mark.parametrize(("kind", "state"), [("step", "loader"), ("epoch", "loader at the end")])
+def test_a_run_of_release_1_goes_on_in_its_own_part(client, tmp_path, kind, state):
+    class Keeping(Model):
+        def training_step(self, batch):
+            self.batches.append(batch)
+
+    def batches(folder, path=None):
+        model = Keeping()
+        loader = pins.stateful(pins.dataset_of(client, files, "finite"))
+        trainer(folder, max_epochs=2).fit(model, loader, ckpt_path=path)
+        return model.batches
+
+    files, saved = write_small_files(tmp_path / "games", 12), pins.saved()["finite"]
+    batches(tmp_path)
+    path = min(tmp_path.glob(f"{kind}-*"), key=lambda one: int(one.stem.partition("-")[2]))
+    contents = torch.load(path)
+    contents["loops"]["fit_loop"]["state_dict"]["combined_loader"] = [saved[state]]
+    torch.save(contents, path)
+
+    resumed = batches(None, path)
+    rest = saved["rest"] if state == "loader" else []
+    assert pins.digests(resumed[: len(rest)]) == rest
+    assert pins.positions(resumed[len(rest) :]) == saved["positions"]
+
+
+def test_two_processes_get_each_position_once_and_resume_exactly(numbers, tmp_path):
+    def run(strategy, *runs):
+        for path in tmp_path.glob("*.json"):
+            path.unlink()
+        launch(lightning_run.__file__, strategy, numbers, tmp_path, *runs)
+        first, second = noted(tmp_path, "server")
+        assert first == second
+        return {name: noted(tmp_path, name) for name in runs}
+
+    ends = ("", "step-6", "epoch-4")
+    runs = run("ddp", *(f"{kind}:{end}" for kind in ("finite", "cyclic") for end in ends))
+    for kind in ("finite", "cyclic"):
+        unbroken = runs[f"{kind}:"]
         assert_each_epoch_is_whole_and_new(unbroken, 3)
-        done = int(checkpoint.partition("-")[2] or 0)
-        assert noted(tmp_path, run) == [batches[done:] for batches in unbroken]
-    first, second = noted(tmp_path, "server")
-    assert first == second
+        assert runs[f"{kind}:step-6"] == [batches[6:] for batches in unbroken]
+        assert runs[f"{kind}:epoch-4"] == [batches[4:] for batches in unbroken]
+    assert run("ddp_spawn", "finite:step-6").items() <= runs.items()
