@@ -44,6 +44,12 @@ class Place:
     def begun(self) -> bool:
         return self.stream is not None and bool(self.stream["window"] or self.stream["offset"])
 
+    @property
+    def has_old_defaults(self) -> bool:
+        """Whether its run was begun by release 1, which made parts differently."""
+        state = self.stream
+        return state is not None and (state["version"] == 1 or "defaults" in state["settings"])
+
     def named(self, epoch: int) -> "Place":
         """Gives its epoch that number, if it has none."""
         return replace(self, epoch=epoch) if self.epoch is None else self

@@ -13,6 +13,7 @@ from typing import Any
 
 _LIGHTNING = ("lightning.pytorch.", "pytorch_lightning.")
 _ACCELERATE = "accelerate.data_loader"
+_NOTED = "_sparsefeed_datasets"  # on Lightning's training loop
 
 
 def _frames(modules: str | tuple[str, ...]) -> Iterator[FrameType]:
@@ -147,7 +148,7 @@ class LightningFit(Reader):
 
     def exchange_dataset(self, dataset: object) -> Any:
         """Notes the dataset, and gives the one that had its place among the loaders, or None."""
-        noted = vars(self._loop).setdefault("_sparsefeed_datasets", {})
+        noted = vars(self._loop).setdefault(_NOTED, {})
         number = self._loop._combined_loader.flattened.index(self._loader)
         earlier, noted[number] = noted.get(number), dataset
         return earlier
@@ -168,6 +169,16 @@ class LightningFit(Reader):
 
 def _is_stateful(loader: Any) -> bool:
     return hasattr(loader, "state_dict") and hasattr(loader, "load_state_dict")
+
+
+def training_states() -> list[Any]:
+    """While Lightning makes a validation iterator, the states of its training loaders."""
+    validation = _calling_object(_LIGHTNING, "_EvaluationLoop")
+    if validation is None:
+        return []
+    loop = validation.trainer.fit_loop
+    states = [dataset.state_dict() for dataset in vars(loop).get(_NOTED, {}).values()]
+    return states or list(getattr(loop, "_combined_loader_states_to_load", []))
 
 
 def reader_of(dataset: object) -> Reader:

@@ -3,6 +3,8 @@
 import operator
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from torch.utils.data import IterableDataset, get_worker_info
@@ -47,6 +49,7 @@ class StreamDataset(IterableDataset[Any]):
         self._keeps_place = self._restored  # the next iteration goes on in this epoch
         self._chosen_epoch: int | None = None  # for the next iteration
         self._taken_when_chosen = 0
+        self._failure: Error | None = None  # of an iter(), for the next next() to raise
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the epoch of the next iteration. A place just loaded in that epoch is kept."""
@@ -66,12 +69,15 @@ class StreamDataset(IterableDataset[Any]):
             )
         if _trainers.is_trial_iteration():
             return iter(())
+        if self._failure is not None:
+            return self._raise_failure()
         try:
             return self._begin(_trainers.reader_of(self))
         except Error as error:
             if not _trainers.hides_errors_of_iter():
                 raise
-            return _raising(error)
+            self._failure = error
+            return self._raise_failure()
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that reached the trainer. It is the same on every rank."""
@@ -102,7 +108,7 @@ class StreamDataset(IterableDataset[Any]):
     def _begin(self, reader: _trainers.Reader) -> Iterator[Any]:
         fit = reader if isinstance(reader, _trainers.LightningFit) else None
         lacks_state = fit is not None and self._follow(fit)
-        start = self._next_start()
+        start = _with_parts_of_training(self._next_start())
         if self._iteration is not None and self._iteration.can_go_on_from(start):
             stream = self._iteration.stream
         else:
@@ -120,6 +126,12 @@ class StreamDataset(IterableDataset[Any]):
         if fit is not None and fit.reenters_epoch and not (stream.cyclic or start.begun):
             return iter(())
         return map(self._convert, self._iteration)
+
+    def _raise_failure(self) -> Iterator[Any]:
+        failure, self._failure = self._failure, None
+        if failure is not None:
+            raise failure
+        yield from ()
 
     def _place(self) -> Place:
         return self._iteration.place(self._start) if self._iteration else self._start
@@ -198,9 +210,17 @@ class StreamDataset(IterableDataset[Any]):
         return batch.tensors(self._device)
 
 
-def _raising(error: Error) -> Iterator[Any]:
-    yield from ()
-    raise error
+def _with_parts_of_training(start: Place) -> Place:
+    """Lightning saves no validation loader, whose part must not move into that of training."""
+    if start.begun or start.has_old_defaults:
+        return start
+    for state in _trainers.training_states():
+        with suppress(InvalidArgumentError):  # the state of some other loader
+            if (training := Place.of_dataset(state)).has_old_defaults:
+                return replace(
+                    start, stream=_state.start_of_epoch(start.epoch or 0, training.stream)
+                )
+    return start
 
 
 def _refuse_second_sharding(reader: _trainers.Reader, stream: Stream[Any]) -> None:

@@ -21,6 +21,7 @@ SETTINGS = {"features": "HalfKP", "batch_size": 500, "seed": 3, "cyclic": False,
 TRAIN = {"part": "train", "split": (2, 1, 1)}
 CASES = {
     "finite": TRAIN,
+    "validation": TRAIN | {"part": "val"},
     "filtered": {"filter": sparsefeed.Filter(), "batch_size": 100},
     "cyclic": TRAIN | {"cyclic": True},
     "empty last batch": {"batch_size": 375, "rank": 0, "world_size": 10},

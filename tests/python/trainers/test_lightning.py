@@ -9,7 +9,7 @@ from torchdata.stateful_dataloader import StatefulDataLoader
 import sparsefeed
 from support import lightning_run
 from support import release_1_datasets as pins
-from support.games import write_small_files
+from support.games import rows_of, write_small_files
 from support.lightning_run import Model, trainer
 from support.runs import assert_each_epoch_is_whole_and_new, dataset_of, launch, noted
 
@@ -161,13 +161,18 @@ def test_a_run_of_release_1_goes_on_in_its_own_part(client, tmp_path, kind, stat
         def training_step(self, batch):
             self.batches.append(batch)
 
+        def validation_step(self, batch):
+            validated.append(batch)
+
     def batches(folder, path=None):
         model = Keeping()
         loader = pins.stateful(pins.dataset_of(client, files, "finite"))
-        trainer(folder, max_epochs=2).fit(model, loader, ckpt_path=path)
+        validation = pins.dataset_of(client, files, "validation") if path else None
+        trainer(folder, max_epochs=2).fit(model, loader, validation, ckpt_path=path)
         return model.batches
 
     files, saved = write_small_files(tmp_path / "games", 12), pins.saved()["finite"]
+    validated = []
     batches(tmp_path)
     path = min(tmp_path.glob(f"{kind}-*"), key=lambda one: int(one.stem.partition("-")[2]))
     contents = torch.load(path)
@@ -178,6 +183,13 @@ def test_a_run_of_release_1_goes_on_in_its_own_part(client, tmp_path, kind, stat
     rest = saved["rest"] if state == "loader" else []
     assert pins.digests(resumed[: len(rest)]) == rest
     assert pins.positions(resumed[len(rest) :]) == saved["positions"]
+    held_out = pins.dataset_of(client, files, "validation")
+    held_out.load_state_dict(pins.saved()["validation"]["loader"])
+    list(held_out)
+    rows = [
+        {bytes(row) for batch in one for row in rows_of(batch)} for one in (validated, held_out)
+    ]
+    assert rows[0] == rows[1]
 
 
 def test_two_processes_get_each_position_once_and_resume_exactly(numbers, tmp_path):
