@@ -15,6 +15,7 @@ configure_file(http/page_files.h.in generated/server/http/page_files.h @ONLY)
 add_executable(sparsefeed
   commands/config.cc
   commands/join.cc
+  commands/nnue_features.cc
   commands/nnue_install.cc
   commands/probe.cc
   commands/remote.cc
@@ -68,6 +69,6 @@ target_link_libraries(sparsefeed PRIVATE
   sparsefeed_client_calls sparsefeed_cluster_stream sparsefeed_config sparsefeed_position_stream
   sparsefeed_proto sparsefeed_standard_proto sparsefeed_warnings
   Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto OpenSSL::SSL PkgConfig::grpc
-  PkgConfig::prometheus spdlog::spdlog)
+  PkgConfig::prometheus PkgConfig::xxhash spdlog::spdlog)
 add_subdirectory(tools)
 install(TARGETS sparsefeed)

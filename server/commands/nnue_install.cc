@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "server/commands/commands.h"
+#include "server/commands/nnue_features.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -92,6 +93,15 @@ bool is_our_link(const fs::path& path) {
          fs::read_symlink(path).parent_path().filename().string().starts_with("nnue-20");
 }
 
+// The trainer's, whether or not they have been set aside.
+std::vector<fs::path> own_libraries(const fs::path& checkout) {
+  std::vector<fs::path> found = find_libraries(checkout, ".so");
+  std::erase_if(found, is_our_link);
+  std::ranges::move(find_libraries(checkout, ".so" + std::string(kSetAside)),
+                    std::back_inserter(found));
+  return found;
+}
+
 // It is lib when built, and lib/sparsefeed when installed.
 fs::path folder_of_generations() {
   const fs::path lib = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
@@ -134,6 +144,10 @@ void nnue_install(const NnueInstallOptions& options) {
   const std::string generation = generation_of(checkout);
   const fs::path library = folder_of_generations() / generation / kLibrary;
   require_loadable(library);
+  require_same_features(
+      checkout,
+      generation == "nnue-2026" ? chess::Convention::kNnue2026 : chess::Convention::kNnue2025,
+      library, own_libraries(checkout));
 
   // The trainer takes the newest or the first that it finds, and falls back in silence. With no
   // other left, it can only pick ours.

@@ -65,7 +65,11 @@ def test_batches_match_the_python_clients_beside_torch_and_grpcio(
 
     b = next(
         client.positions(
-            tmp_path / "games.binpack", features=features, convention=f"nnue-{year}", cyclic=False
+            tmp_path / "games.binpack",
+            features=features,
+            convention=f"nnue-{year}",
+            cyclic=False,
+            filter=sparsefeed.Filter.keep_all(),
         )
     )
     expected = {

@@ -1,20 +1,45 @@
 import json
+import os
+import shutil
 import subprocess
+import time
+
+import pytest
 
 import sparsefeed
 from support.daemon import PROGRAM, REPOSITORY, run
 from support.games import GAMES
+from support.jobs import refuse, succeed
 from support.trainer import fields, library_path
+
+SIZES = {
+    2025: {
+        "HalfKP": "NUM_SQ = 64\nNUM_PLANES = NUM_SQ * 10 + 1",
+        "HalfKAv2_hm": "NUM_INPUTS = 22528",
+    },
+    2026: {
+        "Full_Threats": "    NUM_INPUTS = 59_808",
+        "HalfKAv2_hm": "    NUM_SQ = 64\n    NUM_INPUTS: int = 768 * NUM_SQ // 2  # 24,576",
+    },
+}
+
+
+def declare(folder, year, name, sizes):
+    modules = folder / ("model/modules/features" if year == 2026 else "features")
+    modules.mkdir(parents=True, exist_ok=True)
+    (modules / f"{name.lower()}.py").write_text(f'NAME = "{name}"\n{sizes}\n')
 
 
 def make_checkout(folder, year, more=()):
-    """The trainer's structures and its own built library."""
+    """The trainer's structures, its feature sets' sizes and its own built library."""
     names = [name for members in fields(year) for name, _ in members] + ["fen", "fens", *more]
     names += ["rank", "world_size"] if year == 2026 else []
     (folder / "data_loader").mkdir()
     entries = [f'("{name}", ctypes.c_int),' for name in names]
     (folder / "data_loader/_native.py").write_text("\n".join(entries[:9]) + " ".join(entries[9:20]))
     (folder / "data_loader/config.py").write_text("\n".join(entries[20:]))
+    for name, sizes in SIZES[year].items():
+        declare(folder, year, name, sizes)
     own = folder / ("build/Release" if year == 2026 else ".") / "libtraining_data_loader.so"
     own.parent.mkdir(parents=True, exist_ok=True)
     own.write_text("the trainer's own")
@@ -41,6 +66,39 @@ def test_a_trainer_of_neither_generation_is_left_alone(tmp_path, year):
     assert result.returncode == 1
     assert f"from nnue-{year} in: new_setting\n" in result.stderr
     assert list(tmp_path.rglob("*training_data_loader*")) == [own]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "message"),
+    [
+        ("NUM_INPUTS = 60720", "Full_Threats has 60720 inputs and ours has 59808"),
+        ("NUM_SQ = 64\nNUM_INPUTS = 79856 + 704 * NUM_SQ // 2", "has 102384 inputs"),
+        ("NUM_INPUTS = count_threats()", "has an unknown number of inputs"),
+    ],
+)
+def test_a_trainer_whose_features_have_other_sizes_is_left_alone(tmp_path, year, sizes, message):
+    own = make_checkout(tmp_path, year)
+    declare(tmp_path, year, "Full_Threats", sizes)
+    assert message in refuse("nnue-install", tmp_path)
+    assert list(tmp_path.rglob("*training_data_loader*")) == [own]
+
+
+def test_the_indices_are_compared_with_those_of_the_trainers_own_loader(tmp_path, year):
+    own = make_checkout(tmp_path, year)
+    source = tmp_path / "training_data_loader.cpp"
+    source.write_text("// a later version")
+    assert "build the trainer's own loader" in refuse("nnue-install", tmp_path)
+
+    # The other generation numbers this set in another way.
+    shutil.copy(library_path(2025 + 2026 - year), own)
+    assert "gives other indices for HalfKAv2_hm" in refuse("nnue-install", tmp_path)
+    assert not own.is_symlink()
+
+    shutil.copy(library_path(year), own)
+    for _ in range(2):
+        assert "installed" in succeed("nnue-install", tmp_path).stdout
+    os.utime(source, (time.time() + 60,) * 2)
+    assert "build the trainer's own loader" in refuse("nnue-install", tmp_path)
 
 
 def test_the_installed_cpp_client_is_found_and_shares_states_with_python(client, daemon, tmp_path):
