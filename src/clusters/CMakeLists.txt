@@ -8,6 +8,6 @@ sparsefeed_library(clusters
           internal/extract.cc internal/group.cc internal/instances.cc internal/join.cc
           internal/library.cc internal/nag_layout.cc internal/nag_source.cc internal/nodes.cc
           internal/numbers.cc internal/open_file.cc internal/pick.cc internal/preload.cc
-          internal/resolve.cc internal/selection.cc internal/source.cc
+          internal/resolve.cc internal/selection.cc internal/source.cc internal/tuples.cc
   PUBLIC sparsefeed_base
   PRIVATE PkgConfig::hdf5)

@@ -7,12 +7,19 @@
 namespace sparsefeed::clusters {
 namespace {
 
+// A slash divides a name on the wire, so one within a key goes as U+2215, which no key can hold.
+std::string on_the_wire(const std::string& key) {
+  std::string name;
+  for (const char letter : key) name += letter == '/' ? "\u2215" : std::string(1, letter);
+  return name;
+}
+
 void append(Arrays& out, const std::string& prefix, Arrays arrays) {
   for (auto& [name, array] : arrays) out.push_back({prefix + name, std::move(array)});
 }
 
 void append(Arrays& out, const std::string& prefix, const std::map<std::string, Array>& arrays) {
-  for (const auto& [name, array] : arrays) out.push_back({prefix + name, array});
+  for (const auto& [name, array] : arrays) out.push_back({prefix + on_the_wire(name), array});
 }
 
 }  // namespace
@@ -52,7 +59,7 @@ Arrays flatten(const Nag& nag) {
     arrays.push_back({prefix + "_num_nodes", int64_array(node_count)});
     append(arrays, prefix, level.tensors);
     for (const auto& [key, csr] : level.containers)
-      append(arrays, prefix + key + "/", flatten(csr));
+      append(arrays, prefix + on_the_wire(key) + "/", flatten(csr));
     append(arrays, prefix + "_slice_dict/", level.slices);
     append(arrays, prefix + "_inc_dict/", level.increments);
   }

@@ -20,6 +20,7 @@ inline constexpr uint64_t kMaxRepeatedBytes = uint64_t{256} << 20;
 
 inline constexpr size_t kMaxLevels = 32;
 inline constexpr size_t kMaxGroupEntries = 1024;
+inline constexpr size_t kMaxCorners = 8;  // of a face, or of any other tuple of nodes
 inline constexpr size_t kMaxKeyBytes = 255;
 inline constexpr size_t kMaxHistogramWidth = 65'536;
 inline constexpr size_t kMaxCrops = 256;

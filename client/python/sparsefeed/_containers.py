@@ -53,8 +53,8 @@ class Container:
             arrays["sizes"] = self.sizes
         return {name: widened(array) for name, array in arrays.items()} if widen else arrays
 
-    def tensors(self, device: Device = "cpu", *, widen: bool = False) -> dict[str, "torch.Tensor"]:
-        """The same as torch tensors. On the CPU they share the arrays' memory."""
+    def tensors(self, device: Device = "cpu", *, widen: bool = True) -> dict[str, "torch.Tensor"]:
+        """The same as torch tensors, by default with integers that torch can index with."""
         require_torch()
         return {name: to_tensor(array, device, widen) for name, array in self.arrays().items()}
 
@@ -128,7 +128,7 @@ class Histogram(Container):
         matrix[self._group_of_each_item(), self.columns] = values
         return matrix
 
-    def dense_tensor(self, device: Device = "cpu", *, widen: bool = False) -> "torch.Tensor":
+    def dense_tensor(self, device: Device = "cpu", *, widen: bool = True) -> "torch.Tensor":
         """The same, copied sparse and filled in on the device."""
         require_torch()
         import torch

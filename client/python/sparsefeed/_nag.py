@@ -27,9 +27,10 @@ class Data(Mapping[str, Any]):
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         tensors, groups = _split(arrays)
         self.num_nodes = int(tensors.pop("_num_nodes")[0])
-        self.slices = groups.pop("_slice_dict", {})
-        self.increments = groups.pop("_inc_dict", {})
-        self._entries = tensors | {key: from_arrays(parts) for key, parts in groups.items()}
+        self.slices = _by_key(groups.pop("_slice_dict", {}))
+        self.increments = _by_key(groups.pop("_inc_dict", {}))
+        containers = {name: from_arrays(parts) for name, parts in groups.items()}
+        self._entries = _by_key({**tensors, **containers})
 
     def __getitem__(self, key: str) -> Any:
         return self._entries[key]
@@ -60,7 +61,7 @@ class Data(Mapping[str, Any]):
         return {key: convert(value, widen and key not in _COLOURS) for key, value in self.items()}
 
     def tensors(
-        self, device: Device = "cpu", *, widen: bool = False, dense: bool = False
+        self, device: Device = "cpu", *, widen: bool = True, dense: bool = False
     ) -> dict[str, Any]:
         """As `NAG.tensors` gives it."""
         require_torch()
@@ -121,9 +122,12 @@ class NAG:
         return {level: self[level].arrays(widen=widen, dense=dense) for level in self.levels}
 
     def tensors(
-        self, device: Device = "cpu", *, widen: bool = False, dense: bool = False
+        self, device: Device = "cpu", *, widen: bool = True, dense: bool = False
     ) -> dict[int, dict[str, Any]]:
-        """The same as torch tensors: copied as stored, and converted on the device."""
+        """The same as torch tensors: copied as stored, and converted on the device.
+
+        They are widened by default, for torch takes a uint8 index for a mask.
+        """
         return {
             level: self[level].tensors(device, widen=widen, dense=dense) for level in self.levels
         }
@@ -144,6 +148,11 @@ def nag_list(arrays: Arrays) -> list[NAG]:
         NAG(elements[str(i)], origins.of_element(i), padded="_repeated" in arrays)
         for i in range(len(origins))
     ]
+
+
+def _by_key(entries: Mapping[str, Any]) -> dict[str, Any]:
+    """The slash in a subgroup's key crosses the wire as another character."""
+    return {name.replace("\u2215", "/"): value for name, value in entries.items()}
 
 
 def _split(arrays: Mapping[str, NDArray[Any]]) -> tuple[Arrays, dict[str, Arrays]]:

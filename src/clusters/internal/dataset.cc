@@ -21,7 +21,7 @@ void check_filters(hid_t creation, const std::string& place) {
         filter != H5Z_FILTER_FLETCHER32) {
       fail(ErrorKind::kMismatch,
            "{} needs filter {}, and only gzip, shuffle and fletcher32 are read; "
-           "rewrite it with h5repack -f NONE",
+           "rewrite the file with h5py, as the manual shows under \"Other filters\"",
            place, filter);
     }
   }

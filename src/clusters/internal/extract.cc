@@ -6,6 +6,7 @@
 #include "clusters/internal/instances.h"
 #include "clusters/internal/join.h"
 #include "clusters/internal/keys.h"
+#include "clusters/internal/tuples.h"
 
 namespace sparsefeed::clusters {
 namespace {
@@ -116,6 +117,10 @@ void extract_level(const NagSource& source, size_t position, std::span<const Par
   RowTaker taker(level, parts);
   for (const auto& [key, tensor] : level.tensors) {
     const Role role = level.role_of(key, tensor);
+    if (role == Role::kTuples) {
+      for (const Part& part : parts) extract_tuples(level, key, part.rows, *part.out);
+    }
+    if (level.unwanted.contains(key)) continue;
     if (role == Role::kPerNode) taker.take(key, tensor);
     if (role == Role::kWhole) {
       const Array whole = tensor.read();

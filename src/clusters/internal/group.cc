@@ -44,6 +44,18 @@ std::string Group::place() const { return file_->place(path_); }
 bool Group::has(const std::string& name) const { return std::ranges::binary_search(names_, name); }
 void Group::claim(uint64_t bytes) const { file_->claim(bytes, place()); }
 
+bool Group::is_group(const std::string& name) const {
+  const LibraryLock lock(file_name());
+  return H5Iget_type(*open_entry(name)) == H5I_GROUP;
+}
+
+bool Group::is_text(const std::string& name) const {
+  const LibraryLock lock(file_name());
+  const Handle entry = open_entry(name);
+  return H5Iget_type(*entry) == H5I_DATASET &&
+         H5Tget_class(*Handle(H5Dget_type(*entry))) == H5T_STRING;
+}
+
 Group Group::group(const std::string& name) const {
   return {file_, open_entry(name), path_of(name)};
 }

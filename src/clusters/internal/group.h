@@ -26,6 +26,9 @@ class Group {
   const std::vector<std::string>& names() const { return names_; }
   bool has(const std::string& name) const;
 
+  bool is_group(const std::string& name) const;
+  bool is_text(const std::string& name) const;
+
   // These throw if the entry is missing or is something else.
   Group group(const std::string& name) const;
   Source dataset(const std::string& name) const;

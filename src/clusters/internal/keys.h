@@ -11,6 +11,7 @@ inline constexpr const char* kPosOffset = "pos_offset";
 inline constexpr const char* kSub = "sub";
 inline constexpr const char* kSuperIndex = "super_index";
 inline constexpr const char* kEdgeIndex = "edge_index";
+inline constexpr const char* kFace = "face";
 inline constexpr const char* kNeighborIndex = "neighbor_index";
 inline constexpr const char* kBatch = "batch";
 inline constexpr const char* kPtr = "ptr";

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "clusters/internal/csr_layout.h"
 #include "clusters/internal/keys.h"
+#include "clusters/internal/tuples.h"
 #include "clusters/limits.h"
 
 namespace sparsefeed::clusters {
@@ -12,20 +13,76 @@ namespace {
 
 using Keys = LoadOptions::Keys;
 
+bool is_named(const Keys& keys, const std::string& key) {
+  return keys && std::ranges::find(*keys, key) != keys->end();
+}
+
+bool lies_in(const std::string& key, const std::string& subgroup) {
+  return key.size() > subgroup.size() && key.starts_with(subgroup) && key[subgroup.size()] == '/';
+}
+
+// A subgroup's name stands for all that it holds.
 bool is_wanted(const Keys& keys, const std::string& key) {
-  return !keys || std::ranges::find(*keys, key) != keys->end();
+  return !keys || std::ranges::any_of(*keys, [&](const std::string& name) {
+    return name == key || lies_in(key, name);
+  });
+}
+
+bool leads_to_wanted(const Keys& keys, const std::string& subgroup) {
+  return keys && std::ranges::any_of(
+                     *keys, [&](const std::string& name) { return lies_in(name, subgroup); });
 }
 
 // Keys end up in array names, on the wire and in logs.
 void check_key(const Group& group, const std::string& key) {
-  const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~' && letter != '/'; };
+  const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~'; };
   if (key.size() > kMaxKeyBytes || !std::ranges::all_of(key, is_plain)) {
     fail(ErrorKind::kLimit, "{}: the key {} is not printable ASCII of at most {} bytes",
          group.place(), quote(key), kMaxKeyBytes);
   }
 }
 
+// Its datasets and containers are keys such as "labels/semantic". `entries` counts them for the
+// whole level, which also ends a loop of links.
+void open_subgroup(const Group& group, const std::string& path, const Keys& keys,
+                   LevelSource& level, size_t& entries) {
+  if (group.has("pointers")) {
+    if (is_wanted(keys, path)) level.containers.emplace(path, open_csr(group, std::nullopt));
+    return;
+  }
+  for (const std::string& name : group.names()) {
+    const std::string key = path + "/" + name;
+    if (name.starts_with('_') || !(is_wanted(keys, key) || leads_to_wanted(keys, key))) continue;
+    if (++entries > kMaxGroupEntries)
+      fail(ErrorKind::kLimit, "{} has more than {} entries in subgroups", level.place,
+           kMaxGroupEntries);
+    check_key(group, key);
+    if (group.is_group(name)) {
+      open_subgroup(group.group(name), key, keys, level, entries);
+    } else if (is_wanted(keys, key) && (!group.is_text(name) || is_named(keys, key))) {
+      if (auto tensor = group.dataset_unless_group(name)) level.tensors.emplace(key, *tensor);
+    }
+  }
+}
+
+// A key such as face_normal cannot follow a selection without its face.
+void open_unwanted_tuples(const Group& group, LevelSource& level) {
+  std::set<std::string> owners;
+  for (const auto& [key, tensor] : level.tensors) {
+    for (const std::string& owner : possible_tuples_of(key)) {
+      if (group.has(owner) && !level.tensors.contains(owner)) owners.insert(owner);
+    }
+  }
+  for (const std::string& owner : owners) {
+    if (auto tensor = group.dataset_unless_group(owner)) {
+      level.tensors.emplace(owner, *tensor);
+      level.unwanted.insert(owner);
+    }
+  }
+}
+
 void open_tensors(const Group& group, const Keys& keys, LevelSource& level) {
+  size_t nested_entries = 0;
   for (const std::string& key : group.names()) {
     if (key.starts_with('_')) continue;
     const bool wanted = is_wanted(keys, key);
@@ -33,11 +90,16 @@ void open_tensors(const Group& group, const Keys& keys, LevelSource& level) {
       const Source& tensor =
           (key == kPos ? level.pos : level.super_index).emplace(group.dataset(key));
       if (wanted) level.tensors.emplace(key, tensor);
-    } else if (wanted) {
+    } else if (wanted || leads_to_wanted(keys, key)) {
       check_key(group, key);
-      if (auto tensor = group.dataset_unless_group(key)) level.tensors.emplace(key, *tensor);
+      if (auto tensor = wanted ? group.dataset_unless_group(key) : std::nullopt) {
+        level.tensors.emplace(key, *tensor);
+      } else if (group.is_group(key)) {
+        open_subgroup(group.group(key), key, keys, level, nested_entries);
+      }
     }
   }
+  open_unwanted_tuples(group, level);
   const auto is_edge_entry = [](const auto& entry) { return is_edge_key(entry.first); };
   if (group.has(kEdgeIndex) && std::ranges::any_of(level.tensors, is_edge_entry)) {
     const auto loaded = level.tensors.find(kEdgeIndex);

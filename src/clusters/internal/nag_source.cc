@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "clusters/internal/keys.h"
+#include "clusters/internal/tuples.h"
 #include "clusters/limits.h"
 
 namespace sparsefeed::clusters {
@@ -64,6 +65,7 @@ Level read_level(const NagSource& nag, size_t position) {
   const LevelSource& source = nag.levels[position];
   Level level{.node_count = source.node_count};
   for (const auto& [key, tensor] : source.tensors) {
+    if (source.unwanted.contains(key)) continue;
     const bool is_moved = source.stored_at && source.role_of(key, tensor) == Role::kPerNode;
     const Array& array = level.tensors[key] =
         is_moved ? tensor.take(*source.stored_at) : tensor.read();
@@ -104,8 +106,10 @@ bool LevelSource::is_link(const std::string& container_key) const {
 Role LevelSource::role_of(const std::string& key, const Source& tensor) const {
   if (key == kSuperIndex || key == kEdgeIndex || key == kSubId) return Role::kStructure;
   if (key == kNeighborIndex || key == "neighbor_distance" || key == kPtr) return Role::kStale;
+  if (holds_tuples(*this, key, tensor)) return Role::kTuples;
   if (key == kPosOffset || tensor.shape().empty()) return Role::kWhole;
   if (is_edge_key(key) && edges && tensor.rows() == edge_count()) return Role::kPerEdge;
+  if (!tuples_of(*this, key, tensor).empty()) return Role::kPerTuple;
   return tensor.rows() == node_count ? Role::kPerNode : Role::kWhole;
 }
 

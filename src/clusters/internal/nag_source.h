@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ namespace sparsefeed::clusters {
 enum class Role {
   kPerNode,
   kPerEdge,
+  kTuples,  // of nodes, such as faces
+  kPerTuple,
   kStructure,  // super_index, edge_index and sub_id, which it renumbers or rebuilds
   kWhole,      // copied
   kStale,      // dropped, since it would be wrong
@@ -36,6 +39,7 @@ struct LevelSource {
   std::optional<Source> super_index;
   std::optional<CsrSource> sub;
   std::optional<Source> edges;
+  std::set<std::string> unwanted;  // in `tensors` only for the keys that follow their tuples
   // Set by preload(): where each node is in the per-node tensors and the containers, links apart.
   std::optional<Nodes> stored_at;
   // Where each node's edges start, and the last one's end. Null until they have been looked at, and

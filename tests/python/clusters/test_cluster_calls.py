@@ -132,7 +132,7 @@ def test_stored_types_arrive_and_converting_is_a_choice(client, tiles):
     wide = nag.arrays(widen=True, dense=True)
     assert (wide[0]["y"].shape, wide[0]["y"].dtype) == ((500, 5), np.int64)
     assert (wide[1]["sub"]["points"].dtype, wide[0]["rgb"].dtype) == (np.int64, np.uint8)
-    for options in ({}, {"widen": True}, {"dense": True}, {"widen": True, "dense": True}):
+    for options in ({"widen": w, "dense": d} for w in (False, True) for d in (False, True)):
         arrays, tensors = flat(nag.arrays(**options)), flat(nag.tensors("cpu", **options))
         assert arrays.keys() == tensors.keys()
         for name, array in arrays.items():
