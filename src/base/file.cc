@@ -20,6 +20,23 @@ namespace {
 constexpr int kReadAttempts = 4;
 constexpr std::chrono::milliseconds kFirstRetryDelay{50};
 
+// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+constexpr int kOpenFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+
+// As open(2) for an absolute path, but with no symlink anywhere on the way.
+int open_without_links(const std::filesystem::path& path) {
+  int descriptor = AT_FDCWD;
+  for (auto part = path.begin(); part != path.end() && descriptor != -1; ++part) {
+    const int flags = std::next(part) == path.end() ? kOpenFlags : O_PATH | O_DIRECTORY | O_CLOEXEC;
+    const int folder =
+        std::exchange(descriptor, ::openat(descriptor, part->c_str(), flags | O_NOFOLLOW));
+    const int error = errno;
+    if (folder != AT_FDCWD) ::close(folder);
+    errno = error;
+  }
+  return descriptor;
+}
+
 }  // namespace
 
 void fail_changed(const std::string& name) {
@@ -36,8 +53,9 @@ void BorrowedFile::read(uint64_t offset, std::span<uint8_t> out) const {
 
 DiskFile::DiskFile(const FileLocation& location) : name_(location.name) {
   const IoWatch::Scope watched(name_);
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  descriptor_ = ::open(location.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  descriptor_ = location.is_confined ? open_without_links(location.path)
+                                     : ::open(location.path.c_str(), kOpenFlags);
+  if (descriptor_ < 0 && errno == ELOOP && location.is_confined) fail_changed(name_);
   if (descriptor_ < 0) fail_errno(errno, name_, "cannot open");
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {

@@ -12,6 +12,8 @@ namespace sparsefeed {
 struct FileLocation {
   std::string name;
   std::filesystem::path path;
+  // The path was checked and has no symlinks, so one that it has gained since must not be followed.
+  bool is_confined = false;
 };
 
 // Bytes that can be read at an offset, and whose end may not be known until it is reached.

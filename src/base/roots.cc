@@ -201,11 +201,15 @@ std::vector<FileLocation> Roots::search(const std::string& pattern, bool wildcar
   if (secrets_) secrets_->refresh();
   std::map<std::string, fs::path> found;
   for (const fs::path& root : real_) {
-    for (auto& [name, path] : Search(*this, root).run(normalized(pattern), wildcards))
-      found.emplace(name, path);
+    for (const FileLocation& file : Search(*this, root).run(normalized(pattern), wildcards))
+      found.emplace(file.name, file.path);
     if (!found.empty() && !(wildcards && has_wildcard(pattern))) break;
   }
-  if (!found.empty()) return to_list(found);
+  if (!found.empty()) {
+    std::vector<FileLocation> files = to_list(found);
+    for (FileLocation& file : files) file.is_confined = symlinks_ == Symlinks::kConfined;
+    return files;
+  }
   std::string folders;
   for (const fs::path& root : as_given_) folders += (folders.empty() ? "" : ", ") + root.string();
   fail(ErrorKind::kNotFound, "{}: {} in the server's roots ({})", pattern,

@@ -86,6 +86,19 @@ TEST_F(RootsTest, SymlinksLeadOutOnlyWhenAllowed) {
   EXPECT_ERROR(trusting.find("../data-private/secret.x"), kForbidden, "outside");
 }
 
+TEST_F(RootsTest, ALinkThatIsSwappedInAfterTheCheckIsNotFollowed) {
+  const FileLocation file = roots().find("a.x");
+  const FileLocation in_folder = roots().find("sub/d.x");
+  EXPECT_EQ(DiskFile(in_folder).name(), "sub/d.x");
+  folder.write("data-private/d.x");
+  fs::remove(top / "data/a.x");
+  fs::create_symlink(top / "data-private/secret.x", top / "data/a.x");
+  fs::remove_all(top / "data/sub");
+  fs::create_directory_symlink(top / "data-private", top / "data/sub");
+  EXPECT_ERROR(DiskFile{file}, kMismatch, "a.x: the file changed");
+  EXPECT_ERROR(DiskFile{in_folder}, kNotFound, "sub/d.x: cannot open");
+}
+
 TEST_F(RootsTest, ALinkOutGivesOneAnswerWhateverIsBehindIt) {
   fs::create_directory_symlink(top, top / "data/out");
   fs::create_symlink("../data-private/gone", top / "data/broken");
