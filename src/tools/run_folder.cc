@@ -15,6 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int kReportVersion = 1;
 constexpr const char* kMark = "run.json";
 constexpr const char* kFormat = "sparsefeed run";
 constexpr const char* kLock = "lock";
@@ -79,11 +80,11 @@ void require_backup_of(const std::string& id, const fs::path& copy, const fs::pa
        copy.string(), home.string());
 }
 
-// Version 1 differs only in its defaults, which become a setting.
+// Version 1 differs only in an export's defaults, which become a setting.
 Json migrated(Json mark, const fs::path& folder) {
   if (mark["version"] == 1 && mark["settings"].is_object()) {
     mark["version"] = RunFolder::kVersion;
-    mark["settings"]["defaults"] = config::toml_string("release 1");
+    if (mark["kind"] == "export") mark["settings"]["defaults"] = config::toml_string("release 1");
   }
   if (mark["version"] != RunFolder::kVersion) {
     fail(ErrorKind::kMismatch,
@@ -338,7 +339,7 @@ void RunFolder::checkpoint(Json state) {
 }
 
 void RunFolder::finish(Json results) {
-  results.update({{"version", kVersion},
+  results.update({{"version", kReportVersion},
                   {"kind", kind_},
                   {"program", {{"name", "sparsefeed"}, {"version", SPARSEFEED_VERSION}}},
                   {"machine", machine()},

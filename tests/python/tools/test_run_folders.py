@@ -148,7 +148,7 @@ def test_a_finished_folder_says_what_was_done(games, tmp_path):
     folder = export(tmp_path, files=games, to="bulletformat")
     assert (folder / "config.toml").read_text() == (tmp_path / "job.toml").read_text()
     report = report_of(folder)
-    assert (report["version"], report["kind"]) == (2, "export")
+    assert (report["version"], report["kind"]) == (1, "export")
     assert report["program"]["version"] == succeed("--version").stdout.strip()
     assert report["machine"]["host"] == os.uname().nodename
     assert report["time"]["started"] <= report["time"]["finished"]
