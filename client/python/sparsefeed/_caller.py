@@ -13,6 +13,7 @@ from sparsefeed._frames import RawBatch
 from sparsefeed._private_server import PrivateServer
 from sparsefeed._servers import Servers
 from sparsefeed._session import Session
+from sparsefeed._state import PartKeeper
 from sparsefeed._stream import Stream, single_batch
 from sparsefeed.v1 import stream_pb2
 
@@ -25,6 +26,7 @@ class Caller:
     ) -> None:
         self._patience = patience
         self._streams: weakref.WeakSet[Stream[Any]] = weakref.WeakSet()
+        self._parts = PartKeeper()
         self._use(servers, private)
 
     def close(self) -> None:
@@ -74,7 +76,9 @@ class Caller:
     ) -> Stream[T]:
         if prefetch < 1:
             raise InvalidArgumentError(f"prefetch is {prefetch}; it must be at least 1")
+        self._parts.prepare(request)
         session = Session(self._require_open(), method, request, self._patience)
         stream = Stream(session, decode, prefetch=prefetch, join=join)
+        self._parts.note(request, stream._opened.identity)
         self._streams.add(stream)
         return stream

@@ -5,7 +5,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from sparsefeed import _state
-from sparsefeed._errors import InvalidArgumentError
+from sparsefeed._errors import InvalidArgumentError, MismatchError
+
+_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,13 @@ class Place:
     @staticmethod
     def of_dataset(state: Mapping[str, Any]) -> "Place":
         # A checkpoint may be from a run that had a StatefulDataLoader around its dataset.
-        state = state.get("dataset_state") or state
+        state = dict(state.get("dataset_state") or state)
+        # Release 1 wrote no version.
+        if "stream" in state and (version := state.pop("version", 1)) not in range(1, _VERSION + 1):
+            raise MismatchError(
+                f"cannot resume: the dataset's state has version {version}, and this client knows "
+                f"versions up to {_VERSION}; upgrade it"
+            )
         if "stream" not in state or not state.keys() <= {field.name for field in fields(Place)}:
             raise InvalidArgumentError(
                 f"this is not what a StreamDataset's state_dict() returned: it has {list(state)}"
@@ -33,7 +41,7 @@ class Place:
         return replace(Place.of_stream(state["stream"]), **state)
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {"version": _VERSION, **vars(self)}
 
     @property
     def cyclic(self) -> bool:

@@ -18,10 +18,16 @@ UNFINISHED = [name for name, (_, is_killed_at) in JOBS.items() if is_killed_at]
 
 
 @pytest.fixture(scope="module")
-def stored_client(tmp_path_factory):
+def stored_daemon(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release-1")
     release_1.unpack(folder)
-    with Daemon(folder) as daemon, sparsefeed.connect(daemon.address) as client:
+    with Daemon(folder) as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def stored_client(stored_daemon):
+    with sparsefeed.connect(stored_daemon.address) as client:
         yield client
 
 
@@ -46,6 +52,21 @@ def test_a_state_resumes_with_the_batches_that_release_1_gave(stored_client, nam
 def test_a_state_of_release_1_is_refused_for_other_settings(stored_client):
     with pytest.raises(sparsefeed.MismatchError, match="'cyclic' was 'true' and is now 'false'"):
         open_stream(stored_client, "part", resume=PINNED_STREAMS["part"]["state"], cyclic=False)
+
+
+def test_a_resumed_run_keeps_its_parts_in_the_streams_that_it_opens_anew(stored_client):
+    def positions(part):
+        stream = stored_client.fens("small/*", part=part, cyclic=False, **release_1.HALVES)
+        return {row for batch in stream for row in zip(batch.fens, batch.moves, strict=True)}
+
+    todays = positions("train")
+    resumed = open_stream(stored_client, "part", resume=PINNED_STREAMS["part"]["state"])
+    options = {"part": "val", "cyclic": True, "seed": 7, "batch_size": 5000, **release_1.HALVES}
+    batch = next(stored_client.fens("small/*", resume=resumed.state_dict(), **options))
+    its_own = set(zip(batch.fens, batch.moves, strict=True))
+    # A few openings are in several games.
+    assert len(its_own & todays) > 1000
+    assert len(its_own & positions("train")) < 50
 
 
 def test_a_finished_run_is_left_as_it_is(runs):

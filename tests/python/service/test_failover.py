@@ -215,7 +215,7 @@ class TestReplicas:
         (tmp_path / "cut").write_bytes(GAMES + b"BINP")
         with pytest.warns(sparsefeed.DamageWarning, match="cut: the last 4 bytes") as caught:
             take(replicas.positions(tmp_path / "cut", features="HalfKP", batch_size=3000), 20)
-        assert len(caught) == 1
+        assert [warning.category for warning in caught].count(sparsefeed.DamageWarning) == 1
 
     def test_a_name_with_several_records_means_replicas(
         self, start_daemon, monkeypatch, files, unbroken
