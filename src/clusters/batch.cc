@@ -83,9 +83,12 @@ JoinRule rule_for(const std::string& key, std::span<const Array> parts,
                   const std::vector<int64_t>& ptr) {
   const auto mentions = [&](const char* word) { return key.find(word) != std::string::npos; };
   const std::vector<int64_t> nodes_before(ptr.begin(), ptr.end() - 1);
-  if (mentions(kSuperIndex) || mentions(kBatch)) return past_largest(parts, key);
-  if (key == kNeighborIndex) return {.shifts = nodes_before, .keeps_negatives = true};
-  if (mentions("index") || key == "face") return {.shifts = nodes_before, .along_last_axis = true};
+  const bool is_in_subgroup = mentions("/");
+  if (!is_in_subgroup && (mentions(kSuperIndex) || mentions(kBatch)))
+    return past_largest(parts, key);
+  if (last_part(key) == kNeighborIndex) return {.shifts = nodes_before, .keeps_negatives = true};
+  if (names_tuples_plainly(key) || (!is_in_subgroup && mentions("index")))
+    return {.shifts = nodes_before, .along_last_axis = true};
   return {};
 }
 

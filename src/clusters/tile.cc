@@ -30,8 +30,8 @@ std::string key_of(const LoadOptions::Keys& keys) {
 }  // namespace
 
 std::string LoadOptions::key() const {
-  return fmt::format("{} {} ({}) ({})", low ? std::to_string(*low) : "first", high, key_of(keys),
-                     keys_low ? key_of(keys_low) : "same");
+  return fmt::format("{} {} {} ({}) ({})", subgroups, low ? std::to_string(*low) : "first", high,
+                     key_of(keys), keys_low ? key_of(keys_low) : "same");
 }
 
 Tile Tile::open(const FileLocation& file, const LoadOptions& options) {

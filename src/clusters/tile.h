@@ -24,7 +24,8 @@ struct LoadOptions {
   int high = -1;           // included; negative: the top
   // Unset keeps every key. Names that a level lacks are skipped.
   Keys keys;
-  Keys keys_low;  // for level `low`; unset: as `keys`
+  Keys keys_low;          // for level `low`; unset: as `keys`
+  bool subgroups = true;  // else only those that the keys name
 };
 
 struct SelectStep {

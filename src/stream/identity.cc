@@ -32,8 +32,8 @@ Resumption::Resumption(std::optional<Identity> state) : saved(std::move(state)) 
          "cannot resume: the state has order version {}, but this server knows versions 1 to {}",
          saved->order_version, kOrderVersion);
   }
-  // Tiles and clusters have the order of version 1 as it is.
-  if (saved->order_version == 1 && settings["kind"] == "positions") settings[kDefaults] = kRelease1;
+  // No default of a stream of clusters has changed.
+  if (saved->order_version == 1 && settings["kind"] != "clusters") settings[kDefaults] = kRelease1;
 
   if (settings.contains(kEpoch)) epoch = to_epoch(settings[kEpoch]);
   if (epoch == 0) settings.erase(kEpoch);

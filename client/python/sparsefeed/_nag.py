@@ -12,8 +12,10 @@ from sparsefeed._devices import Device, require_torch
 from sparsefeed._frames import Arrays
 from sparsefeed._origins import Origins, origins_of
 
-# Models tell bytes from floats by the type of these.
-_COLOURS = ("rgb", "mean_rgb")
+
+def _is_colour(key: str) -> bool:
+    """Models tell bytes from floats by the type of these."""
+    return key.rpartition("/")[2] in ("rgb", "mean_rgb")
 
 
 class Data(Mapping[str, Any]):
@@ -58,7 +60,7 @@ class Data(Mapping[str, Any]):
                 return value.arrays(widen=wide)
             return widened(value) if wide else value
 
-        return {key: convert(value, widen and key not in _COLOURS) for key, value in self.items()}
+        return {key: convert(value, widen and not _is_colour(key)) for key, value in self.items()}
 
     def tensors(
         self, device: Device = "cpu", *, widen: bool = True, dense: bool = False
@@ -73,7 +75,7 @@ class Data(Mapping[str, Any]):
                 return value.tensors(device, widen=wide)
             return to_tensor(value, device, wide)
 
-        return {key: convert(value, widen and key not in _COLOURS) for key, value in self.items()}
+        return {key: convert(value, widen and not _is_colour(key)) for key, value in self.items()}
 
     def __repr__(self) -> str:
         return f"<Data: {self.num_nodes} nodes, with {', '.join(self) or 'no keys'}>"

@@ -49,11 +49,12 @@ bool Group::is_group(const std::string& name) const {
   return H5Iget_type(*open_entry(name)) == H5I_GROUP;
 }
 
-bool Group::is_text(const std::string& name) const {
+bool Group::holds_numbers(const std::string& name) const {
   const LibraryLock lock(file_name());
   const Handle entry = open_entry(name);
-  return H5Iget_type(*entry) == H5I_DATASET &&
-         H5Tget_class(*Handle(H5Dget_type(*entry))) == H5T_STRING;
+  if (H5Iget_type(*entry) != H5I_DATASET) return false;
+  const H5T_class_t type = H5Tget_class(*Handle(H5Dget_type(*entry)));
+  return type == H5T_INTEGER || type == H5T_FLOAT;
 }
 
 Group Group::group(const std::string& name) const {

@@ -27,7 +27,7 @@ class Group {
   bool has(const std::string& name) const;
 
   bool is_group(const std::string& name) const;
-  bool is_text(const std::string& name) const;
+  bool holds_numbers(const std::string& name) const;
 
   // These throw if the entry is missing or is something else.
   Group group(const std::string& name) const;

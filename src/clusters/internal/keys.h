@@ -22,6 +22,16 @@ inline constexpr const char* kSubId = "sub_id";
 // The groups of a level that hold its containers.
 inline constexpr std::array kContainerFolders = {"_cluster_", "_csr_", "_instance_data_", "_obj_"};
 
+// Of a key such as "mesh/face", the last part; of any other, all.
+constexpr std::string_view last_part(std::string_view key) {
+  return key.substr(key.rfind('/') + 1);
+}
+
+// In a subgroup, whose names are the user's own, only these stand for tuples of nodes.
+constexpr bool names_tuples_plainly(std::string_view key) {
+  return last_part(key) == kFace || key.ends_with("edge_index");
+}
+
 constexpr bool is_edge_key(std::string_view key) { return key.starts_with("edge_"); }
 
 }  // namespace sparsefeed::clusters

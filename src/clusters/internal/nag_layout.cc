@@ -42,6 +42,24 @@ void check_key(const Group& group, const std::string& key) {
   }
 }
 
+// A key such as face_normal cannot follow a selection without its face.
+void open_unwanted_tuples(const Group& group, const std::string& prefix, LevelSource& level) {
+  std::set<std::string> owners;
+  for (const auto& [key, tensor] : level.tensors) {
+    for (const std::string& owner : possible_tuples_of(key)) {
+      if (owner.starts_with(prefix) && group.has(owner.substr(prefix.size())) &&
+          !level.tensors.contains(owner))
+        owners.insert(owner);
+    }
+  }
+  for (const std::string& owner : owners) {
+    if (auto tensor = group.dataset_unless_group(owner.substr(prefix.size()))) {
+      level.tensors.emplace(owner, *tensor);
+      level.unwanted.insert(owner);
+    }
+  }
+}
+
 // Its datasets and containers are keys such as "labels/semantic". `entries` counts them for the
 // whole level, which also ends a loop of links.
 void open_subgroup(const Group& group, const std::string& path, const Keys& keys,
@@ -51,7 +69,7 @@ void open_subgroup(const Group& group, const std::string& path, const Keys& keys
     return;
   }
   for (const std::string& name : group.names()) {
-    const std::string key = path + "/" + name;
+    const std::string key = fmt::format("{}/{}", path, name);
     if (name.starts_with('_') || !(is_wanted(keys, key) || leads_to_wanted(keys, key))) continue;
     if (++entries > kMaxGroupEntries)
       fail(ErrorKind::kLimit, "{} has more than {} entries in subgroups", level.place,
@@ -59,29 +77,14 @@ void open_subgroup(const Group& group, const std::string& path, const Keys& keys
     check_key(group, key);
     if (group.is_group(name)) {
       open_subgroup(group.group(name), key, keys, level, entries);
-    } else if (is_wanted(keys, key) && (!group.is_text(name) || is_named(keys, key))) {
+    } else if (is_wanted(keys, key) && (is_named(keys, key) || group.holds_numbers(name))) {
       if (auto tensor = group.dataset_unless_group(name)) level.tensors.emplace(key, *tensor);
     }
   }
+  if (keys) open_unwanted_tuples(group, path + "/", level);
 }
 
-// A key such as face_normal cannot follow a selection without its face.
-void open_unwanted_tuples(const Group& group, LevelSource& level) {
-  std::set<std::string> owners;
-  for (const auto& [key, tensor] : level.tensors) {
-    for (const std::string& owner : possible_tuples_of(key)) {
-      if (group.has(owner) && !level.tensors.contains(owner)) owners.insert(owner);
-    }
-  }
-  for (const std::string& owner : owners) {
-    if (auto tensor = group.dataset_unless_group(owner)) {
-      level.tensors.emplace(owner, *tensor);
-      level.unwanted.insert(owner);
-    }
-  }
-}
-
-void open_tensors(const Group& group, const Keys& keys, LevelSource& level) {
+void open_tensors(const Group& group, const Keys& keys, bool subgroups, LevelSource& level) {
   size_t nested_entries = 0;
   for (const std::string& key : group.names()) {
     if (key.starts_with('_')) continue;
@@ -94,12 +97,12 @@ void open_tensors(const Group& group, const Keys& keys, LevelSource& level) {
       check_key(group, key);
       if (auto tensor = wanted ? group.dataset_unless_group(key) : std::nullopt) {
         level.tensors.emplace(key, *tensor);
-      } else if (group.is_group(key)) {
+      } else if ((keys || subgroups) && group.is_group(key)) {
         open_subgroup(group.group(key), key, keys, level, nested_entries);
       }
     }
   }
-  open_unwanted_tuples(group, level);
+  open_unwanted_tuples(group, "", level);
   const auto is_edge_entry = [](const auto& entry) { return is_edge_key(entry.first); };
   if (group.has(kEdgeIndex) && std::ranges::any_of(level.tensors, is_edge_entry)) {
     const auto loaded = level.tensors.find(kEdgeIndex);
@@ -150,9 +153,9 @@ size_t count_nodes(const LevelSource& level) {
        level.place);
 }
 
-LevelSource open_level(const Group& group, const Keys& keys) {
+LevelSource open_level(const Group& group, const Keys& keys, bool subgroups) {
   LevelSource level{.place = group.place()};
-  open_tensors(group, keys, level);
+  open_tensors(group, keys, subgroups, level);
   open_containers(group, keys, level);
   level.slices = open_records(group, "_slice_dict", level);
   level.increments = open_records(group, "_inc_dict", level);
@@ -199,7 +202,7 @@ NagSource open_nag(const Group& root, const LoadOptions& options) {
   NagSource source{.name = root.file_name(), .first_level = low};
   for (int level = low; level <= high; ++level) {
     const Keys& keys = level == low && options.keys_low ? options.keys_low : options.keys;
-    source.levels.push_back(open_level(stored.open(root, level), keys));
+    source.levels.push_back(open_level(stored.open(root, level), keys, options.subgroups));
   }
   source.check_shapes();
   return source;

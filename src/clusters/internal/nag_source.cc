@@ -105,7 +105,8 @@ bool LevelSource::is_link(const std::string& container_key) const {
 
 Role LevelSource::role_of(const std::string& key, const Source& tensor) const {
   if (key == kSuperIndex || key == kEdgeIndex || key == kSubId) return Role::kStructure;
-  if (key == kNeighborIndex || key == "neighbor_distance" || key == kPtr) return Role::kStale;
+  if (last_part(key) == kNeighborIndex || last_part(key) == "neighbor_distance" || key == kPtr)
+    return Role::kStale;
   if (holds_tuples(*this, key, tensor)) return Role::kTuples;
   if (key == kPosOffset || tensor.shape().empty()) return Role::kWhole;
   if (is_edge_key(key) && edges && tensor.rows() == edge_count()) return Role::kPerEdge;

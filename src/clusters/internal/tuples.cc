@@ -17,16 +17,16 @@ bool has_shape_of_tuples(const Source& tensor) {
 }  // namespace
 
 bool holds_tuples(const LevelSource& level, const std::string& key, const Source& tensor) {
-  if (key == kFace) return tensor.shape().size() == 2;
-  // Of a pair and a level with two nodes, only the name can tell.
-  const bool is_per_node = tensor.rows() == level.node_count && !key.ends_with("edge_index");
-  return key.find("index") != std::string::npos && key != kEdgeIndex && key != kNeighborIndex &&
-         has_shape_of_tuples(tensor) && !is_per_node;
+  if (last_part(key) == kFace) return tensor.shape().size() == 2;
+  if (key == kEdgeIndex || key == kNeighborIndex || !has_shape_of_tuples(tensor)) return false;
+  return names_tuples_plainly(key) || (key.find("index") != std::string::npos &&
+                                       last_part(key) == key && tensor.rows() != level.node_count);
 }
 
 std::vector<std::string> possible_tuples_of(const std::string& key) {
   std::vector<std::string> owners;
-  if (key.starts_with("face_")) owners.emplace_back(kFace);
+  if (const std::string_view name = last_part(key); name.starts_with("face_"))
+    owners.push_back(key.substr(0, key.size() - name.size()) + kFace);
   for (size_t end = key.find('_'); end != std::string::npos; end = key.find('_', end + 1)) {
     std::string owner = key.substr(0, end) + "_index";
     if (owner != key && owner != kEdgeIndex && owner != kSuperIndex && owner != kNeighborIndex)
@@ -56,7 +56,13 @@ void extract_tuples(const LevelSource& level, const std::string& key, const Node
          source.place(), type_and_shape(source.dtype(), source.shape()));
   }
   const Array stored = source.read();
-  check_range(stored, level.node_count, source.place());
+  if (const auto [least, most] = extremes_of(stored);
+      least < 0 || most >= static_cast<int64_t>(level.node_count)) {
+    fail(ErrorKind::kMismatch,
+         "{} holds {}, and by its name should hold numbers of the level's {} nodes, which a "
+         "selection changes; leave it out of the keys, or rename it",
+         source.place(), least < 0 ? least : most, level.node_count);
+  }
   const Nodes numbers = Nodes::filled(level.node_count, -1);
   for (size_t i = 0; i < nodes.size(); ++i) numbers[nodes[i]] = static_cast<Node>(i);
   const Nodes corners = gather(numbers, Nodes(stored));

@@ -132,6 +132,7 @@ Spec tile_stream(const Roots& roots, EpochSettings settings, TileReading tiles,
   reading.batching.validate();
   tiles.picks = batching.sampling.has_value();
   Resumption resumption(std::move(resume));
+  tiles.load.subgroups = !resumption.release_1_defaults;
   const uint64_t epoch = settings.first_epoch(resumption);
   return {.open = [&roots, settings = std::move(settings), tiles = std::move(tiles),
                    resumption =

@@ -27,7 +27,10 @@ def tile(tmp_path):
         points["voxel_index"] = np.arange(POINTS)[:, None].repeat(3, axis=1)
         points["labels/semantic"] = np.arange(POINTS, dtype=np.uint8)
         points["labels/fine/part"] = 2 * np.arange(POINTS)
-        points["labels/title"] = "a room"
+        points["labels/title"], points["labels/valid"] = "a room", np.ones(POINTS, bool)
+        points["mesh/face"], points["mesh/face_tags"] = FACES, FACES.T
+        points["mesh/class_index"] = np.arange(POINTS) % 13
+        points["mesh/rgb"] = points["rgb"][()]
     return path
 
 
@@ -45,6 +48,7 @@ def test_faces_and_other_tuples_follow_a_selection(client, tile):
         points = nag[0]
         for key, follower, stored in [
             ("face", "face_tags", FACES),
+            ("mesh/face", "mesh/face_tags", FACES),
             ("obj_edge_index", "obj_edge_tags", FACES[:2]),
         ]:
             expected = stored[:, np.isin(stored, points["tag"]).all(axis=0)]
@@ -56,20 +60,23 @@ def test_faces_and_other_tuples_follow_a_selection(client, tile):
 
 def test_faces_of_selections_are_right_in_a_batch(client, tile):
     items = [{"path": tile, "select": [(1, chosen)]} for chosen in ([0, 1, 2, 3], [7, 6, 2, 4])]
-    points = client.load_nag(items, keys=["tag", "face", "face_tags"])[0]
+    points = client.load_nag(items, keys=["tag", "face", "face_tags", "mesh"])[0]
+    assert np.array_equal(points["mesh/face"], points["face"])
+    assert np.array_equal(points["mesh/class_index"], points["tag"] % 13)
     assert np.array_equal(points["tag"][points["face"]].T, points["face_tags"])
 
 
-def test_a_key_follows_faces_that_are_not_loaded(client, tile):
-    assert set(client.load_nag(tile, keys=["face_tags"])[0]) == {"face_tags"}
-    alone = selections(client, tile, keys=["face_tags"])
+@pytest.mark.parametrize("key", ["face_tags", "mesh/face_tags"])
+def test_a_key_follows_faces_that_are_not_loaded(client, tile, key):
+    assert set(client.load_nag(tile, keys=[key])[0]) == {key}
+    alone = selections(client, tile, keys=[key])
     for nag, whole in zip(alone, selections(client, tile), strict=True):
-        assert set(nag[0]) == {"face_tags"}
-        assert np.array_equal(nag[0]["face_tags"], whole[0]["face_tags"])
+        assert set(nag[0]) == {key}
+        assert np.array_equal(nag[0][key], whole[0][key])
 
 
 @pytest.mark.parametrize(
-    ("faces", "message"), [(FACES.T, "transpose it"), (FACES + 1, "holds 120, outside the range")]
+    ("faces", "message"), [(FACES.T, "transpose it"), (FACES + 1, "holds 120, and by its name")]
 )
 def test_faces_that_cannot_follow_are_refused(client, tile, faces, message):
     with h5py.File(tile, "a") as file:
@@ -107,6 +114,14 @@ def test_text_in_a_subgroup_is_refused_when_it_is_asked_for(client, tile):
         client.load_nag(tile, keys=["labels/title"])
 
 
+def test_a_run_that_release_1_began_gets_no_subgroup_unasked(client, tile):
+    state = client.tiles(tile).state_dict() | {"version": 1, "order_version": 1}
+    (nag,) = next(client.tiles(tile, resume=state))
+    assert [key for key in nag[0] if "/" in key] == []
+    (nag,) = next(client.tiles(tile, resume=state, keys=["labels/semantic"]))
+    assert list(nag[0]) == ["labels/semantic"]
+
+
 def test_subgroups_that_link_back_are_refused(client, tile):
     with h5py.File(tile, "a") as file:
         file["level_0/labels/again"] = file["level_0/labels"]
@@ -124,7 +139,7 @@ def test_tensors_index_and_do_not_mask(client, tile):
         parents = segments["pos"][points["super_index"]]
         assert np.array_equal(parents, nag[1]["pos"][nag[0]["super_index"]])
         assert points["pos"][segments["sub"]["points"]].shape == (POINTS, 3)
-        assert points["rgb"].numpy().dtype == np.uint8
+        assert points["rgb"].numpy().dtype == points["mesh/rgb"].numpy().dtype == np.uint8
     assert nag[1]["sub"].tensors()["points"].numpy().dtype == np.int64
     assert nag.tensors(widen=False)[0]["super_index"].numpy().dtype == np.uint8
 
