@@ -177,12 +177,21 @@ Comparison compare(const fs::path& ours, const fs::path& theirs, const std::stri
   return Comparison::kFailed;
 }
 
+// The file that defines the features, or where that has been renamed, the latest of the loader's.
 std::optional<fs::path> loader_source(const fs::path& checkout) {
-  for (const char* folder : {"data_loader/cpp", "data_loader", ""}) {
-    if (fs::path source = checkout / folder / "training_data_loader.cpp"; fs::exists(source))
-      return source;
-  }
-  return std::nullopt;
+  std::vector<fs::path> sources;
+  std::error_code absent;
+  const auto collect = [&](const auto& entries) {
+    for (const fs::path& path : entries) {
+      if (path.extension() == ".cpp" || path.extension() == ".cc") sources.push_back(path);
+    }
+  };
+  collect(fs::directory_iterator(checkout, absent));
+  collect(fs::recursive_directory_iterator(checkout / "data_loader", absent));
+  if (sources.empty()) return std::nullopt;
+  return std::ranges::max(sources, {}, [](const fs::path& path) {
+    return std::pair(path.filename() == "training_data_loader.cpp", fs::last_write_time(path));
+  });
 }
 
 }  // namespace

@@ -83,9 +83,10 @@ def test_a_trainer_whose_features_have_other_sizes_is_left_alone(tmp_path, year,
     assert list(tmp_path.rglob("*training_data_loader*")) == [own]
 
 
-def test_the_indices_are_compared_with_those_of_the_trainers_own_loader(tmp_path, year):
+@pytest.mark.parametrize("name", ["training_data_loader.cpp", "data_loader/renamed.cpp"])
+def test_the_indices_are_compared_with_those_of_the_trainers_own_loader(tmp_path, year, name):
     own = make_checkout(tmp_path, year)
-    source = tmp_path / "training_data_loader.cpp"
+    source = tmp_path / name
     source.write_text("// a later version")
     assert "build the trainer's own loader" in refuse("nnue-install", tmp_path)
 
