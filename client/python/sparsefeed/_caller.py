@@ -10,10 +10,10 @@ from google.protobuf.message import Message
 from sparsefeed._dealer import Join
 from sparsefeed._errors import Error, InvalidArgumentError
 from sparsefeed._frames import RawBatch
+from sparsefeed._parts import PartKeeper
 from sparsefeed._private_server import PrivateServer
 from sparsefeed._servers import Servers
 from sparsefeed._session import Session
-from sparsefeed._state import PartKeeper
 from sparsefeed._stream import Stream, single_batch
 from sparsefeed.v1 import stream_pb2
 
@@ -79,6 +79,6 @@ class Caller:
         self._parts.prepare(request)
         session = Session(self._require_open(), method, request, self._patience)
         stream = Stream(session, decode, prefetch=prefetch, join=join)
-        self._parts.note(request, stream._opened.identity)
+        self._parts.note(request, stream)
         self._streams.add(stream)
         return stream

@@ -9,7 +9,6 @@ from sparsefeed._frames import Cursor
 from sparsefeed.v1 import stream_pb2
 
 _VERSION = 2
-_RELEASE_1 = "release 1"
 
 
 def save(identity: stream_pb2.Identity, cursor: Cursor) -> dict[str, Any]:
@@ -42,30 +41,6 @@ def restore(state: Mapping[str, Any], reading: stream_pb2.Reading) -> None:
     with _as_state():
         reading.start.window = state["window"]
         reading.start.offset = state["offset"]
-
-
-class PartKeeper:
-    """Keeps a run that release 1 began from validating on what it trains on.
-
-    That release had other parts, and a validation stream is as a rule opened anew, without a state.
-    So once a part of some files has been resumed with its defaults, their new streams get them too.
-    """
-
-    def __init__(self) -> None:
-        self._patterns: set[str] = set()
-
-    def prepare(self, request: Any) -> None:
-        resume = request.reading.resume
-        if request.HasField("part") and not resume.sources and self._patterns & _patterns(request):
-            resume.settings.update({"epoch": "0", **resume.settings, "defaults": _RELEASE_1})
-
-    def note(self, request: Any, identity: stream_pb2.Identity) -> None:
-        if "part" in identity.settings and identity.settings.get("defaults") == _RELEASE_1:
-            self._patterns |= _patterns(request)
-
-
-def _patterns(request: Any) -> set[str]:
-    return {pattern for source in request.sources for pattern in source.patterns}
 
 
 def _identity(state: Mapping[str, Any]) -> stream_pb2.Identity:

@@ -59,6 +59,10 @@ class _Prefetcher:
             self._changed.notify_all()
             return self._ready.popleft()
 
+    def has_more(self) -> bool:
+        with self._changed:
+            return bool(self._ready) or self._ending is None
+
     def close(self) -> None:
         if forked():
             return

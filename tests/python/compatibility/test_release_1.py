@@ -69,6 +69,14 @@ def test_a_resumed_run_keeps_its_parts_in_the_streams_that_it_opens_anew(stored_
     assert len(its_own & positions("train")) < 50
 
 
+def test_it_is_refused_beside_another_part_that_is_todays(stored_client):
+    todays = stored_client.fens("small/*", part="train", **release_1.HALVES)
+    with pytest.raises(sparsefeed.MismatchError, match="resume this stream first"):
+        open_stream(stored_client, "part", resume=PINNED_STREAMS["part"]["state"])
+    todays.close()
+    assert next(open_stream(stored_client, "part", resume=PINNED_STREAMS["part"]["state"]))
+
+
 def test_a_finished_run_is_left_as_it_is(runs):
     assert "nothing to do" in succeed("export", runs / "finished.toml", "--continue").stdout
     assert results_of(runs / "finished") == PINNED_RESULTS["finished"]
