@@ -43,7 +43,7 @@ Trial try_format(const Format& format, const ByteSource& file, uint64_t bytes) {
   const BlockContents contents =
       std::move(format.read({&block, 1}, {.sieve = everything, .allowance = allowance})[0]);
   Trial trial{{&format, format.fields}, contents.harvest.entries, contents.faults};
-  trial.detection.starts_sound = trial.good > 0;
+  trial.detection.starts_sound = trial.good > 0 && trial.good >= trial.faults;
   if (!contents.damage.empty()) trial.first_fault = contents.damage[0].cause;
   if (trial.good == 0) return trial;
   chess::Fields always_missing = chess::Fields::all();
@@ -199,7 +199,7 @@ Detection detect_as(const Format& format, const ByteSource& file) {
   }
   Detection detection = try_format(format, file, kTrialBytes.front()).detection;
   if (!detection.starts_sound)
-    detection.starts_sound = try_format(format, file, kTrialBytes.back()).good > 0;
+    detection.starts_sound = try_format(format, file, kTrialBytes.back()).detection.starts_sound;
   return detection;
 }
 

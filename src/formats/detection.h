@@ -9,7 +9,7 @@ struct Detection {
   chess::Fields fields;     // the format's, less any that the first lines of a text file all lack
   uint64_t start_hash = 0;  // of the first bytes, which appending and compressing leave as they are
   bool may_have_scores = true;
-  bool starts_sound = false;  // it starts like positions of that format
+  bool starts_sound = false;  // at least half of its start is positions of that format
 };
 
 // A server may have other files in its roots, whose text is none of its clients' business.

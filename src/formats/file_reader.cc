@@ -31,7 +31,8 @@ void FileReader::require(const Needs& needs) const {
 }
 
 void FileReader::check_labels() const {
-  formats::check_labels(bytes(), detection_, interpretation_);
+  formats::check_labels(bytes(), unwrapped_ ? std::nullopt : std::optional(stored_.size()),
+                        detection_, interpretation_);
 }
 
 std::optional<uint64_t> FileReader::block_count() const {

@@ -15,8 +15,12 @@ namespace {
 using chess::Entry;
 using chess::Field;
 
-// The second is read only if the first leaves a doubt.
-constexpr std::array<uint64_t, 2> kSampleBytes = {16 << 10, 256 << 10};
+// Each stretch is read only while those before it leave a doubt. The spots are spread over the
+// rest.
+constexpr uint64_t kFirstBytes = 16 << 10;
+constexpr uint64_t kStartBytes = 256 << 10;
+constexpr uint64_t kSpotBytes = 32 << 10;
+constexpr uint64_t kSpots = 16;
 
 enum class Verdict : uint8_t { kUnclear, kFits, kContradicts };
 
@@ -71,34 +75,37 @@ Verdict judge_by_material(std::span<const Entry> entries, Field field, double pa
     if (lead == 0 || std::abs(material) < chess::kPieceValues[0]) continue;
     by_mover[index(entry.position.side_to_move)].add((lead > 0) == (material > 0));
   }
-  const auto verdict = [&](chess::Color mover) { return by_mover[index(mover)].verdict(0.6, 2.8); };
-  return verdict(chess::Color::kWhite) == Verdict::kFits ? verdict(chess::Color::kBlack)
-                                                         : Verdict::kUnclear;
+  const auto& [white, black] = by_mover;
+  constexpr int kFewVotes = 8;
+  if (white.fitting + white.contrary < kFewVotes) return black.verdict(0.7, 6);
+  return white.verdict(0.6, 2.8) == Verdict::kFits ? black.verdict(0.6, 2.8) : Verdict::kUnclear;
 }
 
 struct Sample {
-  std::vector<Entry> entries;
-  uint64_t cut_scores = 0;
-};
+  // It reads a copy of the stretch, for a reader would look far ahead of its block.
+  void add(const ByteSource& file, const Format& format, uint64_t offset, uint64_t bytes,
+           Interpretation interpretation) {
+    std::vector<uint8_t> stretch(file.size_up_to(offset + bytes) - offset);
+    file.read(offset, stretch);
+    const BorrowedFile copy(file.name(), stretch);
+    interpretation.fill = {};
+    interpretation.score_scale.reset();
+    // Only at the start would a refusal have the right line's number.
+    interpretation.round_results = interpretation.round_results || offset > 0;
+    Landmarks landmarks(format.next_landmark);
+    const Block block{.file = &copy, .interpretation = &interpretation, .landmarks = &landmarks};
+    static const filter::Sieve everything;
+    filter::Allowance allowance(UINT64_MAX);
+    const BlockContents contents = std::move(format.read({&block, 1}, {everything, allowance})[0]);
+    add_to(notes, contents.notes);
+    for (const chess::Record& record : contents.harvest.records) entries.push_back(unpack(record));
+  }
 
-// It reads a copy of the start, for a reader would look far ahead of its block.
-Sample read_sample(const ByteSource& file, const Format& format, uint64_t bytes,
-                   Interpretation interpretation) {
-  std::vector<uint8_t> start(file.size_up_to(bytes));
-  file.read(0, start);
-  const BorrowedFile copy(file.name(), start);
-  interpretation.fill = {};
-  interpretation.score_scale.reset();
-  Landmarks landmarks(format.next_landmark);
-  const Block block{.file = &copy, .interpretation = &interpretation, .landmarks = &landmarks};
-  static const filter::Sieve everything;
-  filter::Allowance allowance(UINT64_MAX);
-  BlockContents contents = std::move(format.read({&block, 1}, {everything, allowance})[0]);
-  Sample sample{.cut_scores = contents.notes[kCutScores]};
-  for (const chess::Record& record : contents.harvest.records)
-    sample.entries.push_back(unpack(record));
-  return sample;
-}
+  uint64_t count(const char* note) const { return notes.contains(note) ? notes.at(note) : 0; }
+
+  std::vector<Entry> entries;
+  Tally notes;
+};
 
 // Most have a fraction, and few would be as much as a fifth of a pawn.
 bool seems_in_pawns(const Sample& sample) {
@@ -108,7 +115,7 @@ bool seems_in_pawns(const Sample& sample) {
     scores += entry.missing.has(Field::kScore) ? 0 : 1;
     large += std::abs(entry.score) >= 20 ? 1 : 0;
   }
-  return 2 * sample.cut_scores > scores && 4 * large < scores;
+  return 2 * sample.count(kCutScores) > scores && 4 * large < scores;
 }
 
 [[noreturn]] void fail_view(const ByteSource& file, const Format& format, Field field) {
@@ -124,9 +131,27 @@ bool seems_in_pawns(const Sample& sample) {
        file.name(), format.name, to_string(field), advice);
 }
 
+void check_spelling(const ByteSource& file, const Sample& sample,
+                    const Interpretation& interpretation) {
+  if (!interpretation.pawn && seems_in_pawns(sample)) {
+    fail(ErrorKind::kMismatch,
+         "{}: its scores are small fractions, which would be cut to whole centipawns; if they "
+         "are in pawns give the source a pawn of 1, and else one of 100",
+         file.name());
+  }
+  // Skipping those lines as damage would leave each draw as a win or a loss.
+  if (const uint64_t others = sample.count(kOtherResults);
+      others > 1 && 50 * others > sample.entries.size()) {
+    fail(ErrorKind::kMismatch,
+         "{}: many of its results are -1 or 2, so its 0 or 1 may be a draw; write them as 1.0, 0.5 "
+         "and 0.0",
+         file.name());
+  }
+}
+
 }  // namespace
 
-void check_labels(const ByteSource& file, const Detection& detection,
+void check_labels(const ByteSource& file, std::optional<uint64_t> size, const Detection& detection,
                   const Interpretation& interpretation) {
   const Format& format = *detection.format;
   if (!interpretation.checks_labels || format.open_views.empty()) return;
@@ -135,14 +160,9 @@ void check_labels(const ByteSource& file, const Detection& detection,
   if (interpretation.result_view) in_doubt.remove(Field::kResult);
   const double pawn = kStockfishPawn / labels_of(format, interpretation).rule_scale;
 
-  for (const uint64_t bytes : kSampleBytes) {
-    const Sample sample = read_sample(file, format, bytes, interpretation);
-    if (!interpretation.pawn && seems_in_pawns(sample)) {
-      fail(ErrorKind::kMismatch,
-           "{}: its scores are small fractions, which would be cut to whole centipawns; if they "
-           "are in pawns give the source a pawn of 1, and else one of 100",
-           file.name());
-    }
+  // Returns whether nothing is left in doubt.
+  const auto judge = [&](const Sample& sample) {
+    check_spelling(file, sample, interpretation);
     for (const Field field : {Field::kScore, Field::kResult}) {
       if (!in_doubt.has(field)) continue;
       Verdict verdict =
@@ -151,8 +171,22 @@ void check_labels(const ByteSource& file, const Detection& detection,
       if (verdict == Verdict::kContradicts) fail_view(file, format, field);
       if (verdict == Verdict::kFits) in_doubt.remove(field);
     }
-    if (in_doubt.empty() || file.size_up_to(bytes + 1) <= bytes) return;
+    return in_doubt.empty();
+  };
+
+  Sample sample;
+  for (const uint64_t bytes : {kFirstBytes, kStartBytes}) {
+    sample = {};
+    sample.add(file, format, 0, bytes, interpretation);
+    if (judge(sample) || file.size_up_to(bytes + 1) <= bytes) return;
   }
+  // Of a file whose end is not known yet, as much is unwrapped as a reader holds anyway.
+  constexpr uint64_t kMostUnwrapped = 16 * kBlockBytes;
+  const uint64_t end = size ? *size : file.size_up_to(kMostUnwrapped);
+  const uint64_t stride = std::max(kSpotBytes, (end - kStartBytes) / kSpots);
+  for (uint64_t offset = kStartBytes; offset < end; offset += stride)
+    sample.add(file, format, offset, kSpotBytes, interpretation);
+  judge(sample);
 }
 
 }  // namespace sparsefeed::formats

@@ -9,6 +9,9 @@
 namespace sparsefeed::stream {
 namespace {
 
+// An id is made of all of a file up to this size.
+constexpr uint64_t kWhollyIdentifiedBytes = 128 << 10;
+
 using Clue = std::string_view (*)(std::string_view name);
 
 // Files may move, so ever less of a name has to agree. A state may have only the ends of names.
@@ -62,6 +65,15 @@ std::vector<ListedFile> take_saved_files(std::span<const ListedFile> found,
          "cannot resume: {} and {} have the same size, start and end, and the state does not say "
          "which it began with; narrow the pattern to the files of that time",
          group.found.front()->location.name, group.found.back()->location.name);
+  }
+  for (const auto& [key, group] : groups) {
+    if (group.found.empty()) continue;
+    const ListedFile& file = *group.found.front();
+    const std::string& name = saved[group.saved.front()].name;
+    if (name.empty() || file.stamp.size <= kWhollyIdentifiedBytes) continue;
+    warnings.push_back(fmt::format("{} is taken for {}, which is gone, by its size, start and end",
+                                   file.location.name, quote(name)));
+    break;
   }
   const size_t newcomers = std::ranges::count(is_taken, false);
   const std::string newcomer =

@@ -45,7 +45,7 @@ void read_lines(TextBlock& block, chess::Entry (*parse)(std::string_view line, T
   }
 }
 
-std::optional<int> to_result(std::string_view text, const TextBlock& block) {
+std::optional<int> to_result(std::string_view text, TextBlock& block) {
   if (text.starts_with('[') && text.ends_with(']')) {
     text = chess::trim(text.substr(1, text.size() - 2));
   }
@@ -53,6 +53,7 @@ std::optional<int> to_result(std::string_view text, const TextBlock& block) {
   if (text == "0.0" || text == "0-1") return -1;
   if (text == "0.5" || text == "1/2-1/2" || text == "1/2") return 0;
   const std::optional<double> share = to_real(text);
+  if (share == -1 || share == 2) block.note(kOtherResults);
   if (!share || *share < 0 || *share > 1) return std::nullopt;
   const int result = *share < 0.25 ? -1 : *share < 0.75 ? 0 : 1;
   if (2 * *share != result + 1 && !block.interpretation().round_results) {

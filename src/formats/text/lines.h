@@ -18,7 +18,7 @@ void read_lines(TextBlock& block, chess::Entry (*parse)(std::string_view line, T
 
 // 1-0 and the like, or an expected score from 0 to 1, as -1, 0 or 1. It may be in brackets.
 // Throws for one between those, unless the source has `round_results`.
-std::optional<int> to_result(std::string_view text, const TextBlock& block);
+std::optional<int> to_result(std::string_view text, TextBlock& block);
 
 // Throws if it is no number.
 int to_score(std::string_view text, TextBlock& block);

@@ -82,7 +82,7 @@ class PositionFile::Contents {
       wrapped->throw_fault();
       listed.open();
     }
-    check_labels(bytes, detection, interpretation);
+    check_labels(bytes, size, detection, interpretation);
     auto found = std::make_unique<formats::Landmarks>(detection.format->next_landmark);
     if (detection.format->next_landmark != nullptr && !detection.format->is_text && size > 0) {
       found->of({.file = &bytes, .index = formats::block_count(size) - 1});

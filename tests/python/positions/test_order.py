@@ -397,6 +397,13 @@ class TestFilesWithOneId:
         with pytest.warns(sparsefeed.DataWarning, match="leaves out 2 file"):
             assert self.scores(client, tmp_path / folder / "*", resume=state)[1] == expected
 
+    def test_one_that_stands_in_under_another_name_is_named(self, client, tmp_path):
+        self.write(tmp_path / "m", 1)
+        state, expected = self.scores(client, tmp_path / "*")
+        (tmp_path / "m").rename(tmp_path / "n")
+        with pytest.warns(sparsefeed.DataWarning, match=r"/n is taken for '.*/m', which is gone"):
+            assert self.scores(client, tmp_path / "*", resume=state)[1] == expected
+
     def test_they_keep_their_places_when_listed_in_another_order(self, client, tmp_path):
         self.write(tmp_path / "a", 1)
         self.write(tmp_path / "b", 2)

@@ -1,5 +1,6 @@
 """No false label by default: marks, units, fills, fractions and whose view a file has."""
 
+import gzip
 import random
 from collections import Counter
 
@@ -224,6 +225,13 @@ def test_a_result_between_the_three_is_refused_unless_rounded(client, tmp_path, 
     assert "no faults" in succeed("validate", path, "--round-results").stdout
 
 
+@pytest.mark.parametrize("results", [(-1, 0, 1), (0, 1, 2)])
+def test_results_that_are_counted_in_another_way_are_refused(client, tmp_path, results):
+    (tmp_path / "a").write_text("".join(f"{BOARD} w - - 0 1 | 5 | {r}\n" for r in results * 9))
+    with pytest.raises(sparsefeed.MismatchError, match="many of its results are -1 or 2"):
+        rows(client, tmp_path / "a")
+
+
 class TestViews:
     # White is a knight up, and both sides move to and fro.
     FEN = "4k3/8/8/8/8/8/P7/1N2K3 {} - - 0 1"
@@ -290,6 +298,16 @@ class TestViews:
         usual = "white" if view == "side_to_move" else "side_to_move"
         assert len(rows(client, Source(path, **{option: usual}))) == len(expected)
 
+    @pytest.mark.parametrize("pack", [bytes, gzip.compress])
+    @pytest.mark.parametrize("sides", ["wb", "b"])
+    def test_it_is_seen_far_into_a_sorted_file(self, client, tmp_path, pack, sides):
+        draws = f"{BOARD} w - - 0 1 [0.5]\n" * 20_000
+        won = (f"{self.FEN.format(side)} [{float(side == 'w')}]\n" * 9000 for side in sides)
+        (tmp_path / "a").write_bytes(pack((draws + "".join(won)).encode()))
+        assert "give result_view side_to_move" in refuse("dump", tmp_path / "a")
+        with pytest.raises(sparsefeed.MismatchError, match="give result_view side_to_move"):
+            rows(client, Source(tmp_path / "a", fill_score=0))
+
     def test_a_game_won_against_the_odds_is_no_contradiction(self, tmp_path):
         lines = (f"{self.FEN.format(side)} [0.0]\n" for side in "wb" * 200)
         (tmp_path / "a.epd").write_text("".join(lines))
@@ -314,3 +332,10 @@ def test_a_file_of_something_else_is_not_quoted_to_a_client(start_daemon, tmp_pa
         rows(client, Source(tmp_path / "a", format=format))
     assert "hush" not in str(refusal.value) + daemon.log()
     assert "hush" in refuse("dump", tmp_path / "a")
+
+
+def test_one_position_does_not_make_a_file_fit_to_quote(client, tmp_path):
+    (tmp_path / "a").write_text(f"{BOARD} w - - 0 1 | 5 | 1.0\n" + "hush=1\n" * 400)
+    with pytest.warns(sparsefeed.DamageWarning, match=r"line \d+: .not shown") as caught:
+        assert len(rows(client, tmp_path / "a")) == 1
+    assert not any("hush" in str(warning.message) for warning in caught)
