@@ -10,7 +10,10 @@ from support.games import GAMES, take, write_small_files
 CONFIG = """
 [datasets.mix]
 description = "Two to one"
-sources = [{ files = "a/*", weight = 2 }, { files = "b/0*", score_scale = 0.5, fill = { ply = 0 } }]
+sources = [
+  { files = "a/*", weight = 2, pawn = 150 },
+  { files = "b/0*", score_scale = 0.5, fill = { ply = 0 } },
+]
 split = [2, 1, 1]
 filter = { random_fen_skipping = 2, ply_y1 = 0.5, filtered = false }
 
@@ -22,7 +25,10 @@ part = "val"
 [datasets.tiles]
 files = "sample/*.h5"
 """
-MIX = {("a/*",): 2, (sparsefeed.Source("b/0*", score_scale=0.5, fill_ply=0),): 1}
+MIX = {
+    (sparsefeed.Source("a/*", pawn=150),): 2,
+    (sparsefeed.Source("b/0*", score_scale=0.5, fill_ply=0),): 1,
+}
 FILTER = Filter(random_fen_skipping=2, ply_y1=0.5, filtered=False)
 
 
@@ -61,7 +67,7 @@ def test_a_name_gives_the_stream_that_it_stands_for(first):
 
 def test_a_request_overrides_the_defaults(first):
     assert first("mix", filter=Filter()) == first(MIX, filter=Filter())
-    assert first("mix", filter=Filter.keep_all()) == first(MIX)
+    assert first("mix", filter=Filter.keep_all()) == first(MIX, filter=Filter.keep_all())
     train = {"part": "train", "split": (1, 1, 0)}
     assert first("held-out", **train) == first("a/*", **train)
     assert first("held-out", split=(1, 9, 0)) == first("a/*", part="val", split=(1, 9, 0))

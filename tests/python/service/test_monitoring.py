@@ -16,7 +16,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 import sparsefeed
 from support.daemon import run, status_of, wait_until
-from support.games import CHUNKS, GAMES, take
+from support.games import CHUNKS, GAMES, SCORED_ENTRIES, take
 from support.web import get, metrics_of
 
 
@@ -120,7 +120,7 @@ def test_metrics_count_what_happened_and_pass_promtool(watched, tmp_path):
         with pytest.raises(sparsefeed.NotFoundError):
             client.fens("gone")
         metrics = metrics_of(watched)
-        assert metrics["delivered_items_total"] == 2 * 7506
+        assert metrics["delivered_items_total"] == 2 * SCORED_ENTRIES
         for outcome in ("hits", "misses"):
             assert metrics[f'cache_{outcome}_total{{kind="window"}}'] == 1
             assert metrics[f'cache_{outcome}_total{{kind="batch"}}'] == 3

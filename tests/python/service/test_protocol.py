@@ -24,7 +24,8 @@ def request_for(files):
 
 
 def test_a_large_batch_arrives_in_small_frames(call, client, files):
-    opened, header, *rest = call(request_for(files).SerializeToString())
+    frames = call(request_for(files).SerializeToString())
+    opened, header, *rest = (frame for frame in frames if not frame.HasField("warning"))
     data = b"".join(frame.data for frame in rest)
     assert len(data) == header.batch.size > 8 << 20
     assert max(len(frame.data) for frame in rest) == 1 << 20

@@ -88,9 +88,11 @@ def test_waiting_calls_and_kept_memory_end_too(serve, files, tmp_path):
         ]
         for call in calls:
             next(call)
-        list(old.fens(files.with_name("0.binpack"), cyclic=False))
+        # A short stream may end before its client has taken up the shared memory.
+        short = files.with_name("0.binpack")
+        wait_until(lambda: list(old.fens(short, cyclic=False)) and memories_of(daemon) == 1)
         untouched = idle_stream(kept, files)
-        assert memories_of(daemon) == 2
+        wait_until(lambda: memories_of(daemon) == 2)
         (tmp_path / "tokens").write_text("kept-s3cret")
         daemon.reload()
         for call in calls:

@@ -11,7 +11,7 @@ import subprocess
 import pytest
 
 from support.daemon import PROGRAM, run, wait_until
-from support.games import CHUNKS, GAME_ENTRIES, GAMES
+from support.games import CHUNKS, GAME_ENTRIES, GAMES, SCORED_ENTRIES
 from support.jobs import export, failing, outputs_of, refuse, report_of, succeed, write_job
 
 FINISHED = {"run.json", "lock", "config.toml", "config.resolved.toml", "report.json", "DONE"}
@@ -153,8 +153,8 @@ def test_a_finished_folder_says_what_was_done(games, tmp_path):
     assert report["machine"]["host"] == os.uname().nodename
     assert report["time"]["started"] <= report["time"]["finished"]
     (part,) = report["parts"]
-    assert (part["positions"], part["bytes"]) == (GAME_ENTRIES, 32 * GAME_ENTRIES)
-    assert part["losses"]["entries lost their move"] == GAME_ENTRIES
+    assert (part["positions"], part["bytes"]) == (SCORED_ENTRIES, 32 * SCORED_ENTRIES)
+    assert part["losses"]["entries lost their move"] == SCORED_ENTRIES
 
 
 @pytest.mark.parametrize("files", ["games.binpack", "*.binpack", "../here/g*"])
