@@ -9,6 +9,7 @@
 #include <fstream>
 #include <optional>
 #include <sstream>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -26,6 +27,9 @@ constexpr std::array<std::pair<const char*, const char*>, 4> kVariables = {
      {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
      {"PMI_RANK", "PMI_SIZE"},
      {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
+
+constexpr std::array<std::string_view, 10> kShells = {"sh",   "ash", "bash", "dash", "ksh",
+                                                      "mksh", "zsh", "csh",  "tcsh", "fish"};
 
 // What one launcher's variables say.
 struct Claim {
@@ -125,15 +129,18 @@ std::optional<bool> has_terminal(const std::string& process) {
   return terminal != "0";
 }
 
-// Whether it is a shell that was given commands, which the other tasks then run as well.
-bool runs_script(const std::string& process) {
+// Any other program, also a shell that was given commands, may run in the other tasks too.
+bool is_interactive_shell(const std::string& process) {
   std::ifstream words("/proc/" + process + "/cmdline");
   std::string word;
-  if (!std::getline(words, word, '\0') || !word.ends_with("sh")) return false;
+  if (process.empty() || !std::getline(words, word, '\0')) return false;
+  word.erase(0, word.rfind('/') + 1);
+  if (word.starts_with('-')) word.erase(0, 1);  // as a login shell's name does
+  if (std::ranges::find(kShells, word) == kShells.end()) return false;
   while (std::getline(words, word, '\0')) {
-    if (!word.starts_with('-')) return true;
+    if (!word.starts_with('-')) return false;
   }
-  return false;
+  return true;
 }
 
 // What is typed in a shell from `srun --pty` inherits task 0 of N, but has no fellow tasks.
@@ -146,7 +153,7 @@ bool is_terminal_step(const Claim& step) {
   const std::optional<bool> on_terminal = has_terminal("self") == true ? true : has_terminal(task);
   // A real srun, typed in such a shell, passes SLURM_PTY_PORT on.
   if (on_terminal == false) return false;
-  if (!on_terminal || runs_script(task))
+  if (!is_interactive_shell(task))
     refuse(step.text() + " may be a shell's from `srun --pty`, as SLURM_PTY_PORT is set");
   return true;
 }

@@ -26,6 +26,8 @@ _SLURM = _Launcher("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")
 # Each may have been started by those after it.
 _LAUNCHERS = (_TORCH, _OPEN_MPI, _PMI, _SLURM)
 
+_SHELLS = ("sh", "ash", "bash", "dash", "ksh", "mksh", "zsh", "csh", "tcsh", "fish")
+
 _JOB_VARIABLES = (
     "TORCHELASTIC_RUN_ID",
     "MASTER_ADDR",
@@ -139,7 +141,7 @@ def _without_terminal_step(claims: list[_Claim]) -> list[_Claim]:
     on_terminal = _has_terminal("self") or _has_terminal(task)
     if on_terminal is False:  # a real srun, typed in such a shell, passes SLURM_PTY_PORT on
         return claims
-    if on_terminal is None or _runs_script(task):
+    if not _is_interactive_shell(task):
         _refuse(f"{step} may be a shell's from `srun --pty`, as SLURM_PTY_PORT is set")
     # Slurm's PMI and some container runtimes copy the step's numbers.
     others = [
@@ -162,13 +164,15 @@ def _has_terminal(process: str) -> bool | None:
         return None
 
 
-def _runs_script(process: str) -> bool:
-    """Whether it is a shell that was given commands, which the other tasks then run as well."""
+def _is_interactive_shell(process: str) -> bool:
+    """Any other program, also a shell that was given commands, may run in the other tasks too."""
     try:
-        program, *arguments = Path(f"/proc/{process}/cmdline").read_bytes().split(b"\0")[:-1]
+        words = Path(f"/proc/{process}/cmdline").read_text(errors="replace")
+        program, *arguments = words.split("\0")[:-1]
     except (OSError, ValueError):
         return False
-    return program.endswith(b"sh") and not all(word.startswith(b"-") for word in arguments)
+    name = Path(program).name.removeprefix("-")  # as a login shell's has
+    return name in _SHELLS and all(word.startswith("-") for word in arguments)
 
 
 def _variable(name: str) -> str:

@@ -188,6 +188,14 @@ def in_a_script(line):
     return ["bash", "-c", f"export SLURM_TASK_PID=$$; {line}; exit $?"], None
 
 
+def under_timeout(line):
+    return as_the_task(f"timeout --foreground 100 {line}")
+
+
+def in_a_task_that_is_not_visible(line):
+    return typed(f"SLURM_TASK_PID=99999999 {line}")
+
+
 @pytest.mark.parametrize("script", [PYTHON, DROP_IN], ids=["python", "drop-in"])
 class TestSrunPty:
     STEP = slurm(0, 4) + "SLURM_PTY_PORT=40000 "
@@ -211,7 +219,8 @@ class TestSrunPty:
         assert len(positions_of(result)) == POSITIONS // 4
         assert "share of the data, as SLURM_PROCID=0 and SLURM_STEP_NUM_TASKS=4" in result.stderr
 
-    def test_a_script_on_the_terminal_may_be_either_and_is_refused(self, run, script):
-        result = run(script, self.STEP, shell=in_a_script, terminal=True)
+    @pytest.mark.parametrize("shell", [in_a_script, under_timeout, in_a_task_that_is_not_visible])
+    def test_any_other_task_on_the_terminal_may_be_either_and_is_refused(self, run, script, shell):
+        result = run(script, self.STEP, shell=shell, terminal=True)
         assert result.returncode == 1
         assert "SLURM_PTY_PORT" in result.stderr
