@@ -1,4 +1,6 @@
+import weakref
 from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -6,6 +8,10 @@ from sparsefeed import _launcher, _trainers
 from sparsefeed._frames import Cursor
 from sparsefeed._place import Place
 from sparsefeed._stream import Stream
+
+
+class _Batches(map):  # type: ignore[type-arg]
+    """A map that allows weak references."""
 
 
 class Iteration:
@@ -16,8 +22,14 @@ class Iteration:
         self.reader = reader
         self.taken = 0
         self._ended = False
-        self._cursors: deque[Cursor] = deque()  # before each of the last batches
+        self._recent: deque[tuple[int, Cursor]] = deque()  # a batch's step, and where it starts
+        self._batches: weakref.ref[_Batches] | None = None
         self._process_group = _launcher.process_group()
+
+    def batches(self, convert: Callable[[Any], Any]) -> Iterator[Any]:
+        batches = _Batches(convert, self)
+        self._batches = weakref.ref(batches)
+        return batches
 
     def __iter__(self) -> "Iteration":
         return self
@@ -30,16 +42,27 @@ class Iteration:
             self._ended = True
             raise
         self.taken += 1
-        self._cursors.append(cursor)
-        if len(self._cursors) > self.reader.ahead:
-            self._cursors.popleft()
+        self._recent.append((self.reader.step_being_fetched(), cursor))
+        self._recent = self._unused()
         return batch
 
     def place(self, start: Place) -> Place:
-        if unused := self.reader.unused(self.taken, ended=self._ended):
-            return replace(start, stream=self.stream._state_at(self._cursors[-unused]))
+        start = replace(start, in_step=self.reader.is_in_step)
+        if unused := self._unused():
+            return replace(start, stream=self.stream._state_at(unused[0][1]))
         return replace(start, stream=self.stream.state_dict(), ended=start.ended or self._ended)
+
+    @property
+    def is_peek(self) -> bool:
+        """Whether it was left so early that the other ranks may not have had such a loop."""
+        if self.stream.cyclic or self._ended:
+            return False
+        return self.taken - len(self._unused()) <= self.reader.peek_length
 
     def can_go_on_from(self, place: Place) -> bool:
         is_same_rank = self._process_group == _launcher.process_group()
         return is_same_rank and not self._ended and self.stream.state_dict() == place.stream
+
+    def _unused(self) -> deque[tuple[int, Cursor]]:
+        done = self.reader.steps_done(dropped=self._batches is None or self._batches() is None)
+        return deque(batch for batch in self._recent if batch[0] >= done)

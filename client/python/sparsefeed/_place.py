@@ -16,6 +16,7 @@ class Place:
     epoch: int | None = 0  # None where release 1, which did not count them, saved the place
     ended: bool = False  # the trainer has seen this epoch's end
     from_release_1: bool = False  # release 1 began this epoch, so it ends as it would have there
+    in_step: bool = False  # Lightning had the next batch, and had not finished its step
 
     @staticmethod
     def of_stream(state: Mapping[str, Any] | None) -> "Place":

@@ -18,6 +18,8 @@ from sparsefeed._stream import Stream
 
 __all__ = ["StreamDataset"]
 
+_FORWARD_STATE = "A wrapper must pass state_dict and load_state_dict on to the StreamDataset"
+
 
 class StreamDataset(IterableDataset[Any]):
     """A loader that gives each batch's `tensors(device)`, or with `device=None` the batch itself.
@@ -49,6 +51,8 @@ class StreamDataset(IterableDataset[Any]):
         self._keeps_place = self._restored  # the next iteration goes on in this epoch
         self._chosen_epoch: int | None = None  # for the next iteration
         self._taken_when_chosen = 0
+        self._site = 0  # of the call that began the last iteration
+        self._peek_sites: set[int] = set()  # of the peeks since an iteration last counted
         self._failure: Error | None = None  # of an iter(), for the next next() to raise
 
     def set_epoch(self, epoch: int) -> None:
@@ -107,7 +111,21 @@ class StreamDataset(IterableDataset[Any]):
 
     def _begin(self, reader: _trainers.Reader) -> Iterator[Any]:
         fit = reader if isinstance(reader, _trainers.LightningFit) else None
-        lacks_state = fit is not None and self._follow(fit)
+        last = self._iteration.reader if self._iteration else None
+        if fit is not None and fit.awaits_checkpoint:
+            fit.set_up_again()
+            return self._aside()
+        is_in_fit = isinstance(last, _trainers.LightningFit) and last.is_under_way
+        if is_in_fit and fit is None and not _trainers.is_validation():
+            return self._aside()
+        if _trainers.is_fast_forward() and not self._restored and self._chosen_epoch is None:
+            raise Error(
+                "StatefulDataLoader has no place for this StreamDataset, so this run would repeat "
+                f"its data. {_FORWARD_STATE}"
+            )
+        goes_on = fit is not None and last is not None and fit.is_same_as(last)
+        self._undo_peek(fit)
+        lacks_state = fit is not None and not goes_on and self._follow(fit)
         start = _with_parts_of_training(self._next_start())
         if self._iteration is not None and self._iteration.can_go_on_from(start):
             stream = self._iteration.stream
@@ -123,9 +141,36 @@ class StreamDataset(IterableDataset[Any]):
             raise
         self._start, self._keeps_place, self._chosen_epoch = start, False, None
         self._iteration = Iteration(stream, reader)
-        if fit is not None and fit.reenters_epoch and not (stream.cyclic or start.begun):
+        # A wrapper that cycles asks again at once, and must then get batches.
+        reenters = fit is not None and fit.reenters_epoch and not (goes_on and fit.is_late)
+        if reenters and not (stream.cyclic or start.begun):
             return iter(())
-        return map(self._convert, self._iteration)
+        return self._iteration.batches(self._convert)
+
+    def _aside(self) -> Iterator[Any]:
+        """Batches from a stream of their own, which leave the dataset's place as it is."""
+        start = self._start
+        return map(self._convert, self._open(start.next_epoch() if start.ended else start))
+
+    def _undo_peek(self, fit: _trainers.LightningFit | None) -> None:
+        """A look at the first batch is no epoch, as one rank may take it alone.
+
+        Ranks cannot ask each other without the risk of a hang. What tells it from epochs of one
+        batch is that those come from the same line again.
+        """
+        last, last_site, self._site = self._iteration, self._site, _trainers.call_site()
+        if last is None or not last.is_peek:
+            self._peek_sites.clear()
+            return
+        if last.taken:
+            self._peek_sites.add(last_site)
+            if self._site in self._peek_sites:
+                self._peek_sites.clear()
+                return
+        elif fit is None and _trainers.is_deferred_load():
+            return  # StatefulDataLoader starts anew after a state from a loop's end
+        self._move_to(self._start)
+        self._keeps_place = True
 
     def _raise_failure(self) -> Iterator[Any]:
         failure, self._failure = self._failure, None
@@ -168,21 +213,18 @@ class StreamDataset(IterableDataset[Any]):
 
     def _follow(self, fit: _trainers.LightningFit) -> bool:
         """Takes the place that Lightning's progress calls for. True if it has no saved place."""
-        if self._iteration is not None and fit.is_same_as(self._iteration.reader):
-            return False
-        state = fit.state_left_unloaded() if fit.resumes else None
+        is_new = self._place() == Place()
+        loaded = fit.resumes and fit.load_state_left_unloaded() and self._restored
         earlier = fit.exchange_dataset(self)
         if earlier not in (None, self):
             earlier.close()
-        is_new = self._place() == Place()
-        if is_new and fit.reloads and (state is not None or earlier is not None):
-            self._take_over(earlier.state_dict() if state is None else state)
+        is_within_epoch = fit.is_late and not fit.epoch_is_over
+        if is_new and fit.reloads and not is_within_epoch and (loaded or earlier is not None):
+            self._take_over((self if loaded else earlier).state_dict())
             return False
-        if state is not None:
-            self.load_state_dict(state)
         if fit.resumes and self._restored:
             place = self._place().named(max(fit.epochs_begun - 1, 0))
-            self._move_to(place.next_epoch() if fit.epoch_is_over else place)
+            self._move_to(place.next_epoch() if fit.epoch_is_over and not place.in_step else place)
             self._keeps_place = True
             return False
         if self._chosen_epoch is None and (fit.resumes or is_new):
@@ -240,8 +282,9 @@ def _report_missing_state(fit: _trainers.LightningFit, stream: Stream[Any]) -> N
         return  # the epoch's number is all that it takes
     if not fit.saves_state:
         raise Error(
-            "Lightning does not save the place of a plain DataLoader, so this run would repeat its "
-            "data. Give fit() the StreamDataset itself, without a DataLoader"
+            "Lightning does not save the place of a plain DataLoader, or of a wrapper without a "
+            "state, so this run would repeat its data. Give fit() the StreamDataset itself, or a "
+            f"wrapper without a DataLoader. {_FORWARD_STATE}"
         )
     start = "starts over; give it a new seed" if stream.cyclic else "starts a new epoch"
     warnings.warn(

@@ -11,6 +11,7 @@ from support import release_1_datasets as pins
 from support.games import write_small_files
 from support.runs import assert_each_epoch_is_whole_and_new, dataset_of, scores
 from support.tiles import take_items, write_tile
+from trainers.wrappers import Wrapper
 
 RELEASE_1 = pins.saved()
 
@@ -71,6 +72,45 @@ def test_an_epoch_counts_once_a_batch_has_been_taken(dataset, epochs):
     loader = dataset()
     iter(loader)
     assert take(loader, 2) + take(loader) == epochs[0][:2] + epochs[1]
+
+
+def first_of_a_loop(loader):
+    for tensors in loader:
+        return tensors
+    return None
+
+
+@pytest.mark.parametrize("peek", [lambda loader: next(iter(loader)), first_of_a_loop, iter])
+@pytest.mark.parametrize("wrap", [lambda dataset: dataset, pins.stateful, Wrapper])
+def test_one_rank_may_look_at_the_first_batch(dataset, peek, wrap):
+    loaders = [wrap(dataset(rank=rank, world_size=2)) for rank in range(2)]
+    ranks = [[], []]
+    for _ in range(3):
+        peek(loaders[0])
+        for batches, loader in zip(ranks, loaders, strict=True):
+            batches.extend(take(loader))
+    assert_each_epoch_is_whole_and_new(ranks, 3)
+
+
+@pytest.mark.parametrize("length", [1, 2])
+@pytest.mark.parametrize("peeks", [False, True])
+def test_loops_that_are_left_early_draw_anew(dataset, epochs, length, peeks):
+    loader = dataset()
+    for epoch in epochs:
+        if peeks:
+            next(iter(loader))
+        assert take(loader, length) == epoch[:length]
+
+
+def test_a_look_at_the_first_batch_keeps_a_loaded_place_and_a_chosen_epoch(dataset, epochs):
+    loader, resumed = dataset(), dataset()
+    take(loader, 3)
+    resumed.load_state_dict(loader.state_dict())
+    next(iter(resumed))
+    assert take(resumed) == epochs[0][3:]
+    resumed.set_epoch(3)
+    next(iter(resumed))
+    assert take(resumed) == epochs[3]
 
 
 def test_set_epoch_chooses_the_next_iteration_and_is_in_the_state(dataset, epochs):

@@ -3,6 +3,7 @@ import shutil
 import lightning
 import pytest
 import torch
+from lightning.pytorch.callbacks import OnExceptionCheckpoint
 from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
@@ -12,6 +13,7 @@ from support import release_1_datasets as pins
 from support.games import rows_of, write_small_files
 from support.lightning_run import Model, trainer
 from support.runs import assert_each_epoch_is_whole_and_new, dataset_of, launch, noted
+from trainers.wrappers import Bare, Wrapper, in_pairs
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
@@ -19,6 +21,11 @@ LOADERS = {
     "itself": lambda dataset: dataset,
     "stateful": lambda dataset: StatefulDataLoader(dataset, batch_size=None),
     "plain": lambda dataset: DataLoader(dataset, batch_size=None),
+    "wrapper": Wrapper,
+    "pairs": lambda dataset: Wrapper(dataset, in_pairs),
+    "stateful wrapper": lambda dataset: LOADERS["stateful"](Wrapper(dataset)),
+    "plain wrapper": lambda dataset: LOADERS["plain"](Wrapper(dataset)),
+    "bare": Bare,
 }
 
 # The dataset's options and the trainer's. An epoch has three batches, or two where it is limited.
@@ -37,13 +44,15 @@ RUNS = {
 def fit(client, numbers, tmp_path):
     """Gives the batches of a run, which leaves its checkpoints in `tmp_path` unless it resumes."""
 
-    def fitted(run, loader="itself", *, checkpoint=None, validate=False, model=Model):
+    def fitted(
+        run, loader="itself", *, checkpoint=None, validate=False, model=Model, checkpoints=True
+    ):
         data, options = RUNS[run]
         dataset = dataset_of(client, numbers, batch_size=9, **data)
         validation = dataset_of(client, numbers, batch_size=20, shuffle=False)
         module = model()
         module.dataset = dataset
-        trainer(None if checkpoint else tmp_path, **options).fit(
+        trainer(tmp_path if checkpoints and not checkpoint else None, **options).fit(
             module,
             LOADERS[loader](dataset),
             validation if validate else None,
@@ -62,7 +71,14 @@ def checkpoints_before(steps, folder):
 
 @pytest.mark.parametrize("run", RUNS)
 @pytest.mark.parametrize(
-    ("loader", "validate"), [("itself", False), ("itself", True), ("stateful", False)]
+    ("loader", "validate"),
+    [
+        ("itself", False),
+        ("itself", True),
+        ("stateful", False),
+        ("wrapper", False),
+        ("wrapper", True),
+    ],
 )
 def test_every_checkpoint_resumes_exactly(fit, tmp_path, run, loader, validate):
     unbroken = fit(run, loader, validate=validate)
@@ -70,6 +86,133 @@ def test_every_checkpoint_resumes_exactly(fit, tmp_path, run, loader, validate):
         assert_each_epoch_is_whole_and_new([unbroken], 1 if "cyclic" in run else 3)
     for name, step in checkpoints_before(min(len(unbroken), 7), tmp_path):
         assert fit(run, loader, checkpoint=name, validate=validate) == unbroken[step:], name
+
+
+class Scheduled(Model):
+    def configure_optimizers(self):
+        assert self.trainer.estimated_stepping_batches
+        return super().configure_optimizers()
+
+
+class ScheduledInSetup(Model):
+    def setup(self, stage):
+        assert self.trainer.estimated_stepping_batches
+
+
+class Peeking(Model):
+    def on_train_epoch_start(self):
+        next(iter(self.dataset))
+
+
+@pytest.mark.parametrize("run", ["finite", "finite, limited, by steps", "cyclic, limited"])
+@pytest.mark.parametrize(
+    ("loader", "model"),
+    [
+        ("itself", Scheduled),
+        ("itself", ScheduledInSetup),
+        ("stateful", Scheduled),
+        ("wrapper", Scheduled),
+        ("stateful wrapper", Model),
+        ("itself", Peeking),
+    ],
+)
+def test_an_early_iterator_changes_nothing(fit, tmp_path, run, loader, model):
+    unbroken = fit(run, loader, model=model)
+    assert unbroken == fit(run, checkpoints=False)
+    for name, step in checkpoints_before(5, tmp_path):
+        assert fit(run, loader, checkpoint=name, model=model) == unbroken[step:], name
+
+
+@pytest.mark.parametrize("run", ["finite", "cyclic"])
+def test_a_wrapper_may_join_batches(fit, tmp_path, run):
+    unbroken = fit(run, "pairs")
+    for name, step in checkpoints_before(4, tmp_path):
+        assert fit(run, "pairs", checkpoint=name) == unbroken[step:], name
+
+
+@pytest.mark.parametrize("limit", [None, 2])
+def test_a_wrapper_may_mix_datasets(client, numbers, tmp_path, limit):
+    class Mix(Bare):
+        def __iter__(self):
+            for pair in zip(*self.inner, strict=True):
+                yield from in_pairs(pair)
+
+        def state_dict(self):
+            return dict(enumerate(one.state_dict() for one in self.inner))
+
+        def load_state_dict(self, state):
+            for number, one in enumerate(self.inner):
+                one.load_state_dict(state[number])
+
+    def batches(folder, path=None):
+        model = Model()
+        mix = Mix([dataset_of(client, numbers, batch_size=9, seed=seed) for seed in (1, 2)])
+        trainer(folder, max_epochs=3, limit_train_batches=limit).fit(model, mix, ckpt_path=path)
+        return model.batches
+
+    unbroken = batches(tmp_path)
+    for name, step in checkpoints_before(5, tmp_path):
+        assert batches(None, tmp_path / f"{name}.ckpt") == unbroken[step:], name
+
+
+@pytest.mark.parametrize(
+    ("loader", "model"), [("plain", Scheduled), ("plain wrapper", Model), ("bare", Scheduled)]
+)
+def test_whatever_saves_no_place_is_refused(fit, tmp_path, loader, model):
+    for run, name in (("cyclic, limited", "epoch-2"), ("finite", "step-4")):
+        shutil.rmtree(tmp_path)
+        unbroken = fit(run, loader, model=model)
+        with pytest.raises(sparsefeed.Error, match="the StreamDataset itself"):
+            fit(run, loader, checkpoint=name, model=model)
+    assert fit("finite", loader, checkpoint="epoch-3", model=model) == unbroken[3:]
+
+
+@pytest.mark.parametrize(
+    ("run", "loader", "validate"),
+    [
+        ("finite", "itself", False),
+        ("finite", "itself", True),
+        ("finite", "stateful", False),
+        ("finite, limited", "itself", True),
+        ("finite, limited, by steps", "wrapper", False),
+        ("cyclic", "itself", False),
+    ],
+)
+def test_a_step_that_was_under_way_gets_its_batch_again(fit, tmp_path, run, loader, validate):
+    class Saving(Model):
+        def on_train_batch_start(self, batch, number):
+            self.trainer.save_checkpoint(tmp_path / f"during-{self.global_step}.ckpt")
+
+    unbroken = fit(run, loader, validate=validate, model=Saving, checkpoints=False)
+    for name, step in checkpoints_before(4, tmp_path):
+        assert fit(run, loader, checkpoint=name, validate=validate) == unbroken[step:], name
+
+
+@pytest.mark.parametrize("run", ["finite", "finite, limited"])
+def test_a_last_batch_that_did_not_reach_the_device_comes_again(fit, tmp_path, run):
+    class Saving(Model):
+        def on_before_batch_transfer(self, batch, number):
+            self.trainer.save_checkpoint(tmp_path / f"during-{self.global_step}.ckpt")
+            return batch
+
+    unbroken = fit(run, model=Saving, checkpoints=False)
+    for name, step in checkpoints_before(4, tmp_path):
+        assert fit(run, checkpoint=name) == unbroken[step:], name
+
+
+def test_a_run_that_fails_in_the_same_step_twice_loses_nothing(client, numbers, fit, tmp_path):
+    class Failing(Model):
+        def training_step(self, tensors):
+            if self.global_step == 4:
+                raise MemoryError
+            return super().training_step(tensors)
+
+    for path in (None, tmp_path / "on_exception.ckpt"):
+        run = trainer(max_epochs=3)
+        run.callbacks.append(OnExceptionCheckpoint(tmp_path))
+        with pytest.raises(MemoryError):
+            run.fit(Failing(), dataset_of(client, numbers, batch_size=9), ckpt_path=path)
+    assert fit("finite", checkpoint="on_exception") == fit("finite", checkpoints=False)[4:]
 
 
 def test_a_model_may_set_the_epoch_itself(fit, tmp_path):
