@@ -13,6 +13,10 @@ from sparsefeed._frames import Event, FrameReader
 from sparsefeed._shared_memory import SharedMemories, SharedMemory
 from sparsefeed.v1 import stream_pb2
 
+# gRPC's fork handlers break the parent's streams, even if the child never uses gRPC. It reads this
+# when its first channel is made.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+
 _SERVICE = "/sparsefeed.v1.Feed/"
 _ENDING_TAG = b"\x3a"  # how a Frame with `ending` starts
 _MOVED = stream_pb2.Frame(moved=True).SerializeToString()
