@@ -13,6 +13,8 @@
 
 namespace sparsefeed::config {
 
+inline constexpr size_t kLargestFile = size_t{16} << 20;
+
 using Names = std::vector<std::string_view>;
 
 class Table;
@@ -105,10 +107,10 @@ class Table {
 };
 
 // The top table of a TOML file.
-Value read_toml(const std::filesystem::path& file);
+Value read_toml(const std::filesystem::path& file, size_t most_bytes = kLargestFile);
 
-// The whole of a file of settings, certificates or tokens, which may have up to 16 MiB.
-std::string read_text(const std::filesystem::path& file);
+// The whole of a file of settings, certificates or tokens.
+std::string read_text(const std::filesystem::path& file, size_t most_bytes = kLargestFile);
 
 std::string toml_string(std::string_view text);
 std::string toml_key(std::string_view key);

@@ -185,7 +185,7 @@ bool RunFolder::has_nothing_to_do(const Options& options, const std::string& con
   require_ours(options.path);
   remove_tree(options.path / "work");
   const fs::path given = options.path / "config.toml";
-  if (is_taken(given) && config::read_text(given) != config)
+  if (is_taken(given) && config::read_text(given, kLargestJob) != config)
     terminal.warn("the job has changed since it was done; --force starts it over");
   return true;
 }

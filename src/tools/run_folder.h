@@ -19,6 +19,8 @@ namespace sparsefeed::tools {
 class RunFolder {
  public:
   static constexpr int kVersion = 2;
+  // A resolved job has a line for each of its files.
+  static constexpr size_t kLargestJob = size_t{256} << 20;
 
   enum class IfPresent : uint8_t { kRefuse, kStartOver, kContinue };
 

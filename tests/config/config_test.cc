@@ -28,6 +28,21 @@ TEST_F(Config, AnUnknownKeyComesWithItsLineAndTheNearestName) {
                kInvalidArgument, "c.toml:3: wrokers: unknown key; did you mean workers?");
 }
 
+TEST_F(Config, AKeyOfVeryManyPartsIsRefusedAndDotsElsewhereAreNot) {
+  for (const std::string part : {"a.", "'a,='.", R"("a\"#".)"}) {
+    std::string key;
+    for (int i = 0; i < 100'000; ++i) key += part;
+    for (const std::string& line : {key + "b = 1", "[" + key + "b]", "x = {" + key + "b = 1}"})
+      EXPECT_ERROR(toml("\n" + line), kInvalidArgument, "c.toml:2: a key has more than 8 dotted");
+  }
+  const std::string dots(20, '.');
+  const std::string list = fmt::format(
+      "['{0}', \"\\\"{0}\", '''{0}\n'{0}'''', \"\"\"{0}\"\"\", 1.1, 2.2, 3.3, 4.4, 5.5, 6.6, 7.7, "
+      "8.8] # '{0}",
+      dots);
+  EXPECT_EQ(value(list).list().size(), 12);
+}
+
 TEST_F(Config, AWrongTypeComesWithItsLine) {
   EXPECT_ERROR(value("'2'").integer(0, 9), kInvalidArgument,
                "c.toml:2: x: must be an integer, not \"2\"");

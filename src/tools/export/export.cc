@@ -111,9 +111,9 @@ void check_output(const ExportJob& job, const fs::path& output, bool force) {
 
 void export_job(const fs::path& job_file, Overwriting overwriting, const Session& session) {
   using IfPresent = RunFolder::IfPresent;
-  const std::string text = config::read_text(job_file);
-  const config::Table table =
-      config::read_toml(job_file).table(RunFolder::Options::with_keys(ExportJob::keys()));
+  const std::string text = config::read_text(job_file, RunFolder::kLargestJob);
+  const config::Table table = config::read_toml(job_file, RunFolder::kLargestJob)
+                                  .table(RunFolder::Options::with_keys(ExportJob::keys()));
   ExportJob job = ExportJob::read(table);
   RunFolder::Options options = RunFolder::Options::read(job_file, table);
   options.if_present = overwriting.force     ? IfPresent::kStartOver

@@ -11,7 +11,7 @@ import pytest
 
 from sparsefeed import Filter
 from support.daemon import PROGRAM, REPOSITORY
-from support.games import GAME_ENTRIES, GAMES, take
+from support.games import CHUNKS, GAME_ENTRIES, GAMES, take
 from support.jobs import (
     export,
     keys_of,
@@ -175,6 +175,17 @@ def test_the_resolved_job_runs_where_patterns_overlap(games, tmp_path):
     folder = export(tmp_path, sources=sources)
     succeed("export", shutil.copy(folder / "config.resolved.toml", tmp_path / "again.toml"))
     assert outputs_of(tmp_path / "again") == outputs_of(folder)
+
+
+def test_a_resolved_job_with_very_many_long_paths_runs(tmp_path):
+    folder = tmp_path.joinpath(*["x" * 250] * 14)
+    folder.mkdir(parents=True)
+    for number in range(5000):
+        (folder / f"{number}.binpack").write_bytes(CHUNKS[number % len(CHUNKS)])
+    first = export(tmp_path, files=str(folder), to="binpack")
+    assert (first / "config.resolved.toml").stat().st_size > 16 << 20
+    succeed("export", shutil.copy(first / "config.resolved.toml", tmp_path / "again.toml"))
+    assert outputs_of(tmp_path / "again") == outputs_of(first)
 
 
 def test_positions_limits_a_single_source(numbered, tmp_path):
