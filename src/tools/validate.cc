@@ -2,12 +2,51 @@
 
 #include <climits>
 #include <set>
+#include <utility>
 
 #include "clusters/faults.h"
 #include "tools/scan.h"
 
 namespace sparsefeed::tools {
 namespace {
+
+// Gives one line for a run of records that all have one fault, as a tail of zeros does.
+class FaultLines {
+ public:
+  void add(const Damage& damage, const formats::Format& format) {
+    constexpr uint64_t kLongestRecord = 40;
+    const std::string fault = damage.cause.substr(damage.cause.find(" has ") + 1);
+    if (first_ && !format.is_text && damage.file == first_->file && fault == fault_ &&
+        damage.offset - last_offset_ <= kLongestRecord) {
+      ++more_;
+    } else {
+      end_run();
+      first_ = damage;
+      fault_ = fault;
+    }
+    last_offset_ = damage.offset;
+  }
+
+  void end_run() {
+    if (!first_) return;
+    text_ += std::exchange(first_, std::nullopt)->message();
+    if (more_ > 0) {
+      text_ += fmt::format(", as do the {} after it, up to the one at byte {}",
+                           count_text(std::exchange(more_, 0)), last_offset_);
+    }
+    text_ += '\n';
+  }
+
+  // The lines of the runs that have ended.
+  std::string take() { return std::exchange(text_, ""); }
+
+ private:
+  std::optional<Damage> first_;
+  std::string fault_;
+  uint64_t last_offset_ = 0;
+  uint64_t more_ = 0;
+  std::string text_;
+};
 
 class Validation {
  public:
@@ -71,9 +110,13 @@ class Validation {
         continue;
       }
       if (!block) break;
-      std::vector<std::string> faults;
-      for (const Damage& damage : block->contents.damage) faults.push_back(damage.message());
-      report(inputs[scan.file()].location.name, faults);
+      for (const Damage& damage : block->contents.damage) {
+        lines_.add(damage, *inputs[scan.file()].format);
+        ++faults_;
+        faulty_.insert(inputs[scan.file()].location.name);
+      }
+      if (block->contents.damage.empty()) lines_.end_run();
+      if (const std::string text = lines_.take(); !text.empty()) session_.terminal.print(text);
       entries[scan.file()] += block->contents.harvest.entries;
       formats::add_to(notes_, block->contents.notes);
       session_.terminal.advance(scan.done());
@@ -87,7 +130,8 @@ class Validation {
   }
 
   uint64_t finish() {
-    std::string text;
+    lines_.end_run();
+    std::string text = lines_.take();
     for (const auto& [name, count] : notes_)
       text += fmt::format("note: {} {}\n", count_text(count), name);
     text += count_text(files_, "file");
@@ -102,7 +146,8 @@ class Validation {
  private:
   void report(const std::string& file, const std::vector<std::string>& faults) {
     if (faults.empty()) return;
-    std::string text;
+    lines_.end_run();
+    std::string text = lines_.take();
     for (const std::string& fault : faults) text += fault + "\n";
     session_.terminal.print(text);
     faults_ += faults.size();
@@ -115,6 +160,7 @@ class Validation {
   uint64_t faults_ = 0;
   std::set<std::string> faulty_;
   formats::Tally notes_;
+  FaultLines lines_;
 };
 
 }  // namespace

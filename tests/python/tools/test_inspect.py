@@ -118,6 +118,21 @@ class TestValidate:
         result = succeed("validate", *(reference_data / kind for kind in kinds))
         assert result.stdout.endswith(": no faults\n")
 
+    @pytest.mark.parametrize(
+        ("to", "size"), [("bulletformat", 32), ("marlinformat", 32), ("bin", 40)]
+    )
+    def test_a_tail_of_zeros_is_one_line(self, games, tmp_path, to, size):
+        succeed("export", games, "--output", tmp_path / "a", "--to", to)
+        sound = (tmp_path / "a").read_bytes()
+        (tmp_path / "a").write_bytes(sound + bytes(size) + sound + bytes(100_000 * size))
+        single, tail, summary = run("validate", tmp_path / "a").stdout.splitlines()
+        start = 2 * len(sound) + size
+        assert f"at byte {len(sound)} has" in single
+        assert "after it" not in single
+        assert f"at byte {start} has" in tail
+        assert tail.endswith(f"the 99,999 after it, up to the one at byte {start + 99_999 * size}")
+        assert summary.endswith("100,001 faults in 1 file")
+
     def test_every_fault_of_every_file_is_listed(self, games, tmp_path):
         bad = range(100, 40_000, 97)
         lines = ("8/8 w | 1 | 1.0\n" if n in bad else LINE for n in range(1, 40_001))
