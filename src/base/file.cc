@@ -20,14 +20,11 @@ namespace {
 constexpr int kReadAttempts = 4;
 constexpr std::chrono::milliseconds kFirstRetryDelay{50};
 
-// Without O_NONBLOCK, opening a named pipe would wait for a writer.
-constexpr int kOpenFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-
 // As open(2) for an absolute path, but with no symlink anywhere on the way.
-int open_without_links(const std::filesystem::path& path) {
+int open_without_links(const std::filesystem::path& path, int file_flags) {
   int descriptor = AT_FDCWD;
   for (auto part = path.begin(); part != path.end() && descriptor != -1; ++part) {
-    const int flags = std::next(part) == path.end() ? kOpenFlags : O_PATH | O_DIRECTORY | O_CLOEXEC;
+    const int flags = std::next(part) == path.end() ? file_flags : O_PATH | O_DIRECTORY | O_CLOEXEC;
     const int folder =
         std::exchange(descriptor, ::openat(descriptor, part->c_str(), flags | O_NOFOLLOW));
     const int error = errno;
@@ -35,6 +32,29 @@ int open_without_links(const std::filesystem::path& path) {
     errno = error;
   }
   return descriptor;
+}
+
+void wait_after(int failures) {
+  std::this_thread::sleep_for(kFirstRetryDelay * (1 << (failures - 1)));
+}
+
+// As open(2), but it outlasts what a network filesystem reports in passing.
+int open_to_read(const FileLocation& location) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  int flags = O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+  for (int failures = 0;;) {
+    const int descriptor = location.is_confined ? open_without_links(location.path, flags)
+                                                : ::open(location.path.c_str(), flags);
+    if (descriptor >= 0) return descriptor;
+    if (errno == EINTR) continue;
+    if (errno == EWOULDBLOCK && (flags & O_NONBLOCK) != 0) {
+      flags &= ~O_NONBLOCK;  // it is a regular file under another's lease, which is worth the wait
+    } else if ((errno == ESTALE || errno == EIO) && ++failures < kReadAttempts) {
+      wait_after(failures);
+    } else {
+      return -1;
+    }
+  }
 }
 
 }  // namespace
@@ -53,8 +73,7 @@ void BorrowedFile::read(uint64_t offset, std::span<uint8_t> out) const {
 
 DiskFile::DiskFile(const FileLocation& location) : name_(location.name) {
   const IoWatch::Scope watched(name_);
-  descriptor_ = location.is_confined ? open_without_links(location.path)
-                                     : ::open(location.path.c_str(), kOpenFlags);
+  descriptor_ = open_to_read(location);
   if (descriptor_ < 0 && errno == ELOOP && location.is_confined) fail_changed(name_);
   if (descriptor_ < 0) fail_errno(errno, name_, "cannot open");
   struct stat status{};
@@ -69,8 +88,13 @@ DiskFile::DiskFile(const FileLocation& location) : name_(location.name) {
             .modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
-DiskFile::DiskFile(const FileLocation& location, const Stamp& expected) : DiskFile(location) {
-  if (stamp_ != expected) fail_changed(name_);
+DiskFile::DiskFile(const FileLocation& location, const Stamp& expected, std::optional<uint64_t> id)
+    : DiskFile(location) {
+  if (stamp_ == expected) return;
+  if (stamp_.size != expected.size || stamp_.modified_ns != expected.modified_ns || !id ||
+      file_id(*this) != id) {
+    fail_changed(name_);
+  }
 }
 
 DiskFile::~DiskFile() { ::close(descriptor_); }
@@ -88,7 +112,7 @@ void DiskFile::read(uint64_t offset, std::span<uint8_t> out) const {
       if (++failures == kReadAttempts) {
         fail_errno(error, name_, fmt::format("cannot read at byte {}", offset));
       }
-      std::this_thread::sleep_for(kFirstRetryDelay * (1 << (failures - 1)));
+      wait_after(failures);
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -67,7 +68,9 @@ class DiskFile final : public File {
 
   explicit DiskFile(const FileLocation& location);
   // Opens it again, and throws if it is no longer the file that had `expected`.
-  DiskFile(const FileLocation& location, const Stamp& expected);
+  // On FUSE an inode's number may change at any time, so given the file's `id`, that decides.
+  DiskFile(const FileLocation& location, const Stamp& expected,
+           std::optional<uint64_t> id = std::nullopt);
   DiskFile(const DiskFile&) = delete;
   DiskFile& operator=(const DiskFile&) = delete;
   ~DiskFile() override;

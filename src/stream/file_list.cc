@@ -56,14 +56,14 @@ std::vector<ListedFile> identify(const Roots& roots, const Source& source) {
   return files;
 }
 
-// This process, and then each file's stamp. Another server's stamps mean nothing here.
+// This process, and then each file's time of change. Another server's times mean nothing here.
 std::vector<uint64_t> witness_of(const FileList& list, std::span<const uint64_t> earlier) {
   static const uint64_t this_server = fresh_seed();
   std::vector<uint64_t> witness = {this_server};
   for (const auto& files : list.sources) {
     for (const auto& [location, stamp, id, pattern] : files) {
       const size_t place = witness.size();
-      witness.push_back(make_key(stamp.inode, stamp.modified_ns));
+      witness.push_back(make_key(stamp.modified_ns));
       if (place < earlier.size() && earlier[0] == this_server && earlier[place] != witness[place]) {
         fail_changed(location.name);
       }

@@ -51,7 +51,7 @@ struct ListedFile {
 
   // Throws if it has changed since it was listed. Nothing stays open between reads, for a stream
   // may have more files than the process has descriptors.
-  DiskFile open() const { return {location, stamp}; }
+  DiskFile open() const { return {location, stamp, id}; }
 };
 
 struct FileList {

@@ -136,7 +136,10 @@ const std::shared_ptr<formats::FileReader>& Scan::reader_of(size_t file) {
   std::shared_ptr<formats::FileReader>& reader = readers_[file];
   const Input& input = files_[file];
   if (!reader) reader = std::make_shared<formats::FileReader>(input.location, input.interpretation);
-  if (reader->stored().stamp() != input.stamp) fail_changed(input.location.name);
+  // It throws, unless only the inode's number has changed.
+  if (reader->stored().stamp() != input.stamp) {
+    const DiskFile unchanged(input.location, input.stamp, input.id);
+  }
   return reader;
 }
 
@@ -170,7 +173,7 @@ void Scan::read_from_one_file(std::span<Visit* const> visits, size_t expected) c
                                          .most_reports = reading_.most_reports});
   // What was read while a file was being rewritten must not pass for its contents.
   const Input& file = files_[visits[0]->block.stop.file];
-  const DiskFile unchanged(file.location, file.stamp);
+  const DiskFile unchanged(file.location, file.stamp, file.id);
 
   for (size_t i = 0; i < all.size(); ++i) {
     auto& [stop, contents, digest] = visits[i]->block;

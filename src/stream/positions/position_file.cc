@@ -119,7 +119,7 @@ uint64_t PositionFile::unwrapped_bytes() const { return contents_->unwrapped ? s
 formats::Block PositionFile::block(uint64_t index, uint64_t key,
                                    std::optional<DiskFile>& opened) const {
   const ByteSource* bytes = contents_->unwrapped.get();
-  if (bytes == nullptr) bytes = opened ? &*opened : &opened.emplace(location, stamp);
+  if (bytes == nullptr) bytes = opened ? &*opened : &opened.emplace(location, stamp, id);
   const bool too_far = detection().format->is_text && index >= kNumberedBlocks;
   return {bytes, index, key, interpretation_.get(), too_far ? nullptr : contents_->landmarks.get()};
 }
