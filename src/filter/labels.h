@@ -17,11 +17,12 @@ inline int16_t scale_score(int16_t score, double scale) {
   return static_cast<int16_t>(score < 0 ? -size : size);
 }
 
-// An entry's labels as the rules see them: with 208 to a pawn, whatever the file has.
+// An entry's labels as the rules see them: with 208 to a pawn, whatever the file has. Narrower
+// fields would be copied in pairs, which stalls on the stores that built them.
 struct Seen {
-  int16_t score = 0;
-  uint16_t ply = 0;
-  int8_t result = 0;
+  int score = 0;
+  int ply = 0;
+  int result = 0;
   bool filled = false;  // the score or the result is a stand-in
 };
 

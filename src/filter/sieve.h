@@ -44,7 +44,7 @@ class Sieve {
   uint64_t expected_yield(const Histogram& seen) const;
 
   // The product of all the random rules.
-  Chance chance_of(Seen seen, int pieces) const {
+  Chance chance_of(const Seen& seen, int pieces) const {
     Chance chance = by_ply(seen.ply);
     if (settings_.wld_filtered && (!seen.filled || settings_.wld_judges_fills)) {
       chance = both(chance, results_->chance_of(seen.result, seen.score, seen.ply));

@@ -76,10 +76,10 @@ class Sifter {
   // How far it has come. A vector kernel takes this over for a stretch, and hands it back.
   struct Progress {
     // Notes the next entry, but for its ordinal. True if its score is a placeholder zero.
-    bool follow(Seen seen, const Settings& settings) {
+    bool follow(const Seen& seen, const Settings& settings) {
       // Plies stop counting at their largest value, but the game goes on.
       const bool same_game = seen.ply > previous_ply || seen.ply == UINT16_MAX;
-      previous_ply = seen.ply;
+      previous_ply = static_cast<uint16_t>(seen.ply);
       if (seen.filled && !settings.placeholder_judges_fills) return false;
       const bool placeholder =
           seen.score == 0 && seen.result != 0 && same_game && last_real_score_large;
