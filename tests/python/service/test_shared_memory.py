@@ -416,7 +416,8 @@ class TestCallsOnTheSocket:
     )
     def test_a_bad_one_is_refused_and_the_socket_serves_on(self, daemon, raw_call, method, code):
         call = raw_call(daemon)
-        call.take_up()
+        # Started, the first call could move to the socket at any moment, and take its turn.
+        call.take_up(start=False)
         call.call_on_socket(method, b"\xff")
         assert not call.read_shared_piece()
         assert call.ending.code == grpc.StatusCode[code].value[0]
