@@ -428,7 +428,7 @@ class TestCallsOnTheSocket:
     def test_a_client_that_breaks_the_rules_is_hung_up_on(self, start_daemon, raw_call, fault):
         daemon = start_daemon()
         call = raw_call(daemon)
-        call.connect() if fault == "no ticket" else call.take_up()
+        call.connect() if fault == "no ticket" else call.take_up(start=False)
         if fault == "too large":
             call.socket.sendall(struct.pack("<I", (1 << 20) + 1))
         elif fault == "no note":
