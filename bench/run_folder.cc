@@ -2,22 +2,22 @@
 // of JSON on standard input with another. The first describes the run; each later one has the
 // `results` so far, and says whether the run is `done`.
 
-#include "tools/run_folder.h"
+#include "offline/run_folder.h"
 
 #include <iostream>
 
 #include "base/cpu.h"
 
 int main() try {
-  using sparsefeed::tools::Json;
-  using sparsefeed::tools::RunFolder;
+  using sparsefeed::offline::Json;
+  using sparsefeed::offline::RunFolder;
   std::string line;
   std::getline(std::cin, line);
   const Json run = Json::parse(line);
   const auto if_present = run.at("force").get<bool>()      ? RunFolder::IfPresent::kStartOver
                           : run.at("continue").get<bool>() ? RunFolder::IfPresent::kContinue
                                                            : RunFolder::IfPresent::kRefuse;
-  sparsefeed::tools::Terminal terminal;
+  sparsefeed::offline::Terminal terminal;
   RunFolder folder({.path = run.at("path").get<std::string>(), .if_present = if_present},
                    {"bench", run.at("config"), run.at("resolved_config"), run.at("settings")},
                    terminal);

@@ -66,7 +66,7 @@ target_include_directories(sparsefeed PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(sparsefeed SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(sparsefeed PRIVATE SPARSEFEED_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sparsefeed PRIVATE
-  sparsefeed_client_calls sparsefeed_cluster_stream sparsefeed_config sparsefeed_position_stream
+  sparsefeed_client_calls sparsefeed_cluster_stream sparsefeed_config sparsefeed_positions
   sparsefeed_proto sparsefeed_standard_proto sparsefeed_warnings
   Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto OpenSSL::SSL PkgConfig::grpc
   PkgConfig::prometheus PkgConfig::xxhash spdlog::spdlog)

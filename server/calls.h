@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "base/roots.h"
 #include "server/datasets.h"
 #include "sparsefeed/v1/stream.pb.h"
+#include "storage/roots.h"
 #include "stream/spec.h"
 
 namespace sparsefeed::server {

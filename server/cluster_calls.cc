@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "clusters/streams/loads.h"
+#include "clusters/streams/minibatch_stream.h"
+#include "clusters/streams/tile_stream.h"
 #include "server/calls.h"
 #include "server/requests.h"
 #include "sparsefeed/v1/clusters.pb.h"
-#include "stream/clusters/loads.h"
-#include "stream/clusters/minibatch_stream.h"
-#include "stream/clusters/tile_stream.h"
 
 namespace sparsefeed::server {
 namespace {

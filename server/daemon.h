@@ -4,13 +4,13 @@
 #include <memory>
 #include <mutex>
 
-#include "base/roots.h"
 #include "server/access.h"
 #include "server/monitor/monitor.h"
 #include "server/open_calls.h"
 #include "server/secret_files.h"
 #include "server/settings.h"
 #include "server/tls.h"
+#include "storage/roots.h"
 #include "stream/engine.h"
 
 namespace sparsefeed::server {

@@ -1,8 +1,8 @@
+#include "positions/position_stream.h"
 #include "server/calls.h"
 #include "server/position_messages.h"
 #include "server/requests.h"
 #include "sparsefeed/v1/positions.pb.h"
-#include "stream/positions/position_stream.h"
 
 namespace sparsefeed::server {
 namespace {

@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "base/roots.h"
+#include "storage/roots.h"
 
 namespace sparsefeed::server {
 

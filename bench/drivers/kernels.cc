@@ -19,19 +19,20 @@ class Blocks {
  public:
   explicit Blocks(const std::string& path) : file_({path, path}) {}
 
-  std::vector<formats::BlockContents> read(const filter::Sieve& sieve, size_t expected = 0) {
+  std::vector<formats::BlockContents> read(const filter::FilterTables& tables,
+                                           size_t expected = 0) {
     std::vector<formats::Block> blocks(formats::kBlocksPerCall);
     for (formats::Block& block : blocks) {
       block = {&file_, next_ % formats::block_count(file_.size()), next_};
       ++next_;
     }
     filter::Allowance allowance(UINT64_MAX);
-    return formats::binpack::format().read(blocks, {sieve, allowance, expected, cpu_level()});
+    return formats::binpack::format().read(blocks, {tables, allowance, expected, cpu_level()});
   }
 
-  filter::Harvest harvest(const filter::Sieve& sieve) {
-    filter::Harvest all;
-    for (auto& block : read(sieve)) all.append(std::move(block.harvest));
+  filter::FilterResult filtered(const filter::FilterTables& tables) {
+    filter::FilterResult all;
+    for (auto& block : read(tables)) all.append(std::move(block.filtered));
     return all;
   }
 
@@ -57,31 +58,31 @@ filter::Settings to_settings(const nnue::nnue_2026::SkipConfig& skip) {
 // A step is one call of the decoder, with reading from the page cache and finding the chunks.
 Step decode(const std::string& path, const std::string& filter_text, bool calibrating) {
   const auto blocks = std::make_shared<Blocks>(path);
-  const auto sieve = [&] {
+  const auto tables = [&] {
     const auto skip = parse_filter(filter_text);
-    if (to_filter(skip).skip_no_score == false) return filter::Sieve();
+    if (to_filter(skip).skip_no_score == false) return filter::FilterTables();
     const filter::Settings settings = to_settings(skip);
-    const auto first = filter::Sieve::for_calibration(settings);
-    return calibrating ? first : filter::Sieve(settings, blocks->harvest(first).histogram);
+    const auto first = filter::FilterTables::for_calibration(settings);
+    return calibrating ? first : filter::FilterTables(settings, blocks->filtered(first).histogram);
   }();
-  const size_t expected = blocks->harvest(sieve).records.size() / formats::kBlocksPerCall;
+  const size_t expected = blocks->filtered(tables).records.size() / formats::kBlocksPerCall;
   return [=](Tally& tally) {
-    for (const auto& block : blocks->read(sieve, expected)) {
-      tally.positions += block.harvest.entries;
-      tally.kept += block.harvest.records.size();
+    for (const auto& block : blocks->read(tables, expected)) {
+      tally.positions += block.filtered.entries;
+      tally.kept += block.filtered.records.size();
     }
   };
 }
 
 // A step is one batch, of positions that lie as scattered as those of a shuffled window.
 Step build_features(const std::string& path, const std::string& names) {
-  const auto harvest = std::make_shared<filter::Harvest>(
-      Blocks(path).harvest(filter::Sieve({.random_fen_skipping = 6})));
-  return [harvest, layout = features::BatchLayout{features::FeatureSet(names, kConvention)},
+  const auto filtered = std::make_shared<filter::FilterResult>(
+      Blocks(path).filtered(filter::FilterTables({.random_fen_skipping = 6})));
+  return [filtered, layout = features::BatchLayout{features::FeatureSet(names, kConvention)},
           batch = std::vector<const chess::Record*>(kBatchSize),
           random = Random(0)](Tally& tally) mutable {
     std::ranges::generate(
-        batch, [&] { return &harvest->records.at(random.below(harvest->records.size())); });
+        batch, [&] { return &filtered->records.at(random.below(filtered->records.size())); });
     features::build_batch(layout, batch, cpu_level());
     tally.positions += batch.size();
   };
@@ -90,14 +91,14 @@ Step build_features(const std::string& path, const std::string& names) {
 // A step is the whole file, unfiltered.
 Step read_file(const std::string& path, const std::string& format) {
   return [=](Tally& tally) {
-    const filter::Sieve everything;
+    const filter::FilterTables everything;
     const formats::FileReader file({path, path}, {.format = format});
     for (formats::FileReader::Request next; file.has_block(next.index); ++next.index) {
       filter::Allowance allowance(UINT64_MAX);
       const auto blocks = file.read({&next, 1}, {everything, allowance});
       if (!blocks[0].damage.empty())
         throw Error(ErrorKind::kDamaged, blocks[0].damage[0].message());
-      tally.positions += blocks[0].harvest.records.size();
+      tally.positions += blocks[0].filtered.records.size();
     }
   };
 }

@@ -3,4 +3,4 @@ target_sources(sparsefeed PRIVATE
   data_commands.cc
   dump.cc
   sample.cc)
-target_link_libraries(sparsefeed PRIVATE sparsefeed_tools)
+target_link_libraries(sparsefeed PRIVATE sparsefeed_offline)

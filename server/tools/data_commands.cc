@@ -8,10 +8,10 @@
 
 #include "base/resources.h"
 #include "config/filter.h"
+#include "offline/export/export.h"
+#include "offline/inspect.h"
+#include "offline/validate.h"
 #include "server/tools/tools.h"
-#include "tools/export/export.h"
-#include "tools/inspect.h"
-#include "tools/validate.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -36,9 +36,9 @@ struct Process {
     }
   }
 
-  tools::Workers workers;
-  tools::Terminal terminal;
-  tools::Session session{workers, terminal};
+  offline::Workers workers;
+  offline::Terminal terminal;
+  offline::Session session{workers, terminal};
 };
 
 std::optional<filter::Settings> filter_of(const SelectionOptions& options) {
@@ -65,35 +65,35 @@ std::optional<filter::Settings> filter_of(const SelectionOptions& options) {
 
 void inspect(const InspectOptions& options) {
   Process process(options);
-  tools::inspect({.patterns = options.files,
-                  .interpretation = options.interpretation,
-                  .filter = filter_of(options),
-                  .seed = static_cast<uint64_t>(options.seed),
-                  .stop_at_damage = options.on_damage == "error",
-                  .as_json = options.json},
-                 process.session);
+  offline::inspect({.patterns = options.files,
+                    .interpretation = options.interpretation,
+                    .filter = filter_of(options),
+                    .seed = static_cast<uint64_t>(options.seed),
+                    .stop_at_damage = options.on_damage == "error",
+                    .as_json = options.json},
+                   process.session);
 }
 
 bool validate(const ReadingOptions& options) {
   Process process(options);
-  return tools::validate(options.files, options.interpretation, process.session) == 0;
+  return offline::validate(options.files, options.interpretation, process.session) == 0;
 }
 
 void export_positions(const ExportOptions& options) {
   Process process(options);
   if (options.output.empty()) {
-    tools::export_job(options.files[0], {options.force, options.pick_up}, process.session);
+    offline::export_job(options.files[0], {options.force, options.pick_up}, process.session);
     return;
   }
-  tools::export_file({.sources = {{{options.files}, options.interpretation}},
-                      .target = options.to.empty() ? &tools::format_for(options.output)
-                                                   : &tools::writable_format(options.to),
-                      .filter = filter_of(options),
-                      .positions = options.positions,
-                      .seed = static_cast<uint64_t>(options.seed),
-                      .shuffle = options.shuffle,
-                      .stop_at_damage = options.on_damage == "error"},
-                     options.output, options.force, process.session);
+  offline::export_file({.sources = {{{options.files}, options.interpretation}},
+                        .target = options.to.empty() ? &offline::format_for(options.output)
+                                                     : &offline::writable_format(options.to),
+                        .filter = filter_of(options),
+                        .positions = options.positions,
+                        .seed = static_cast<uint64_t>(options.seed),
+                        .shuffle = options.shuffle,
+                        .stop_at_damage = options.on_damage == "error"},
+                       options.output, options.force, process.session);
 }
 
 }  // namespace sparsefeed::server

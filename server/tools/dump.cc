@@ -56,7 +56,7 @@ void dump(const DumpOptions& options) {
   formats::FileReader file({options.file.string(), options.file}, options.interpretation);
   if (!file.has_block(0)) warn(file.stored().name() + ": the file is empty");
   file.check_labels();
-  const filter::Sieve everything;
+  const filter::FilterTables everything;
   Lister lister(file.format());
   formats::Tally notes;
   // Printing is far slower than decoding, so several blocks at once would buy nothing but memory.
@@ -65,7 +65,7 @@ void dump(const DumpOptions& options) {
     filter::Allowance allowance(UINT64_MAX);
     const formats::BlockContents contents =
         std::move(file.read({&next, 1}, {everything, allowance})[0]);
-    lister.print(contents.harvest.records);
+    lister.print(contents.filtered.records);
     formats::add_to(notes, contents.notes);
     for (const Damage& damage : contents.damage) {
       if (options.on_damage == "error") throw Error(ErrorKind::kDamaged, damage.message());

@@ -14,8 +14,8 @@
 #include "clusters/synthetic.h"
 #include "clusters/writer.h"
 #include "formats/binpack/writer.h"
+#include "offline/paths.h"
 #include "server/tools/tools.h"
-#include "tools/paths.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -105,16 +105,16 @@ bool have_same_bytes(const fs::path& first, const fs::path& second) {
 }  // namespace
 
 void sample(const SampleOptions& options) {
-  tools::make_folder(options.folder);
+  offline::make_folder(options.folder);
   std::vector<SampleFile> files = files_of(options);
   // Names that are taken come first, so that a refusal leaves the folder as it was.
-  std::ranges::stable_partition(files, tools::is_taken, &SampleFile::path);
+  std::ranges::stable_partition(files, offline::is_taken, &SampleFile::path);
   for (const auto& [path, write] : files) {
     // A stream must never find half a file.
-    const fs::path partial = tools::hidden_beside(path, "partial");
-    const tools::FileRemover remover(partial);
+    const fs::path partial = offline::hidden_beside(path, "partial");
+    const offline::FileRemover remover(partial);
     const std::string contents = write(partial);
-    if (options.force || !tools::is_taken(path)) {
+    if (options.force || !offline::is_taken(path)) {
       fs::rename(partial, path);
     } else if (!have_same_bytes(partial, path)) {
       fail(ErrorKind::kInvalidArgument,

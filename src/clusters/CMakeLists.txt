@@ -9,5 +9,17 @@ sparsefeed_library(clusters
           internal/library.cc internal/nag_layout.cc internal/nag_source.cc internal/nodes.cc
           internal/numbers.cc internal/open_file.cc internal/pick.cc internal/preload.cc
           internal/resolve.cc internal/selection.cc internal/source.cc internal/tuples.cc
-  PUBLIC sparsefeed_base
+  PUBLIC sparsefeed_storage
   PRIVATE PkgConfig::hdf5)
+
+sparsefeed_library(cluster_stream
+  SOURCES
+    streams/epochs.cc
+    streams/files.cc
+    streams/loads.cc
+    streams/minibatch_order.cc
+    streams/minibatch_stream.cc
+    streams/tile_file.cc
+    streams/tile_order.cc
+    streams/tile_stream.cc
+  PUBLIC sparsefeed_clusters sparsefeed_stream)

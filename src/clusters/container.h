@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "base/file.h"
 #include "clusters/csr.h"
 #include "clusters/index.h"
+#include "storage/file.h"
 
 namespace sparsefeed::clusters {
 

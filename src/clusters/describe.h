@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/array.h"
-#include "base/file.h"
+#include "storage/file.h"
 
 namespace sparsefeed::clusters {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
+#include "storage/file.h"
 
 namespace sparsefeed::clusters {
 

@@ -6,8 +6,8 @@
 #include <map>
 #include <mutex>
 
-#include "base/mapped_file.h"
 #include "clusters/internal/nag_source.h"
+#include "storage/mapped_file.h"
 
 namespace sparsefeed::clusters {
 namespace {

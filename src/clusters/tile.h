@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "clusters/index.h"
 #include "clusters/nag.h"
+#include "storage/file.h"
 
 namespace sparsefeed::clusters {
 

@@ -1,3 +1,3 @@
 sparsefeed_library(filter
-  SOURCES audit.cc curves.cc result_model.cc settings.cc sieve.cc
+  SOURCES audit.cc curves.cc result_model.cc settings.cc filter_tables.cc
   PUBLIC sparsefeed_chess)

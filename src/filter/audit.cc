@@ -104,10 +104,10 @@ void Audit::add(const Audit& other) {
   delivered.add(other.delivered);
 }
 
-Auditor::Auditor(const Sieve& sieve) : settings_(sieve.settings()) {
-  const Settings& wanted = sieve.settings();
+Auditor::Auditor(const FilterTables& tables) : settings_(tables.settings()) {
+  const Settings& wanted = tables.settings();
   const auto stage = [&](bool on, std::string_view name, Test test, const Settings& settings) {
-    if (on) stages_.push_back({name, test, Sieve(settings)});
+    if (on) stages_.push_back({name, test, FilterTables(settings)});
   };
   stage(wanted.skip_no_score, "skip_no_score", Test::kNoScore, {});
   stage(wanted.skip_placeholder_zero, "skip_placeholder_zero", Test::kPlaceholder, {});
@@ -124,10 +124,10 @@ Auditor::Auditor(const Sieve& sieve) : settings_(sieve.settings()) {
   so_far.random_fen_skipping = wanted.random_fen_skipping;
   stage(wanted.random_fen_skipping > 0, "random_fen_skipping", Test::kChance, so_far);
   if (wanted.balance_piece_counts)
-    stages_.push_back({"balance_piece_counts", Test::kChance, sieve});
+    stages_.push_back({"balance_piece_counts", Test::kChance, tables});
 }
 
-Audit Auditor::audit_runs(const Harvest& unfiltered) const {
+Audit Auditor::audit_runs(const FilterResult& unfiltered) const {
   Audit sum = audit({}, 0);
   std::span<const Record> rest = unfiltered.records;
   for (const auto& [key, entries, labels] : unfiltered.runs) {
@@ -141,7 +141,7 @@ Audit Auditor::audit(std::span<const Record> records, uint64_t key, const Labels
   Audit result;
   for (const Stage& stage : stages_) result.rules.push_back({stage.name});
 
-  Sifter::Progress history;
+  EntryFilter::Progress history;
   for (Record record : records) {
     const Seen seen = labels.seen(record);
     if (labels.changes_records()) labels.deliver(record);
@@ -153,8 +153,8 @@ Audit Auditor::audit(std::span<const Record> records, uint64_t key, const Labels
     const auto first = std::ranges::find_if(stages_, [&](const Stage& stage) {
       if (stage.test == Test::kNoScore) return no_score;
       if (stage.test == Test::kPlaceholder) return placeholder;
-      if (stage.test == Test::kBoard) return !stage.sieve.admits(record);
-      return drawn >= stage.sieve.chance_of(seen, chess::count(record.occupied));
+      if (stage.test == Test::kBoard) return !stage.tables.admits(record);
+      return drawn >= stage.tables.chance_of(seen, chess::count(record.occupied));
     });
     if (first == stages_.end()) {
       result.delivered.add(record);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "chess/record.h"
-#include "filter/sifter.h"
+#include "filter/entry_filter.h"
 
 namespace sparsefeed::filter {
 
@@ -63,30 +63,30 @@ struct Audit {
   Census delivered;
 };
 
-// Charges each entry that a sieve drops to the first rule that drops it, in this order:
+// Charges each entry that the filter drops to the first rule that drops it, in this order:
 // skip_no_score, skip_placeholder_zero, early_fen_skipping, filtered, simple_eval_skipping,
 // soft_early_fen_skipping, wld_filtered, random_fen_skipping, balance_piece_counts.
 // Immutable, so thread-safe.
 class Auditor {
  public:
-  explicit Auditor(const Sieve& sieve);
+  explicit Auditor(const FilterTables& tables);
 
-  // `records` is one unfiltered run in file order. Just those are delivered that a Sifter with
-  // this key keeps.
+  // `records` is one unfiltered run in file order. Just those are delivered that an EntryFilter
+  // with this key keeps.
   Audit audit(std::span<const chess::Record> records, uint64_t key = 0,
               const Labels& labels = {}) const;
 
-  // Of what was read with Sieve::for_later_sifting, each run under its own key.
-  Audit audit_runs(const Harvest& unfiltered) const;
+  // Of what was read with FilterTables::for_later_filtering, each run under its own key.
+  Audit audit_runs(const FilterResult& unfiltered) const;
 
  private:
   enum class Test : uint8_t { kNoScore, kPlaceholder, kBoard, kChance };
 
-  // The random rules share one draw, so a stage's sieve has those before it too.
+  // The random rules share one draw, so a stage's tables have those before it too.
   struct Stage {
     std::string_view name;
     Test test;
-    Sieve sieve;
+    FilterTables tables;
   };
 
   Settings settings_;

@@ -1,14 +1,10 @@
-find_package(PkgConfig REQUIRED)
-find_package(ZLIB REQUIRED)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
-
 sparsefeed_library(formats
   SOURCES
     block.cc
     detection.cc
     file_reader.cc
     format.cc
-    intake.cc
+    entry_sink.cc
     interpretation.cc
     kernels.cc
     label_check.cc
@@ -35,10 +31,8 @@ sparsefeed_library(formats
     text/pgn_game.cc
     text/plain.cc
     text/text_block.cc
-    wrapping/decoders.cc
-    wrapping/unwrapped_file.cc
-  PUBLIC sparsefeed_filter
-  PRIVATE PkgConfig::xxhash PkgConfig::zstd ZLIB::ZLIB)
+  PUBLIC sparsefeed_filter sparsefeed_storage
+  PRIVATE PkgConfig::xxhash)
 
 sparsefeed_small_structs(sparsefeed_formats)
 sparsefeed_vector_kernels(binpack/kernel_avx2.cc binpack/kernel_avx512.cc)

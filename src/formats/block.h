@@ -8,9 +8,9 @@
 
 #include "base/cpu.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "filter/sifter.h"
+#include "filter/entry_filter.h"
 #include "formats/interpretation.h"
+#include "storage/file.h"
 
 namespace sparsefeed::formats {
 
@@ -25,7 +25,7 @@ constexpr uint64_t block_count(uint64_t file_size) {
   return (file_size + kBlockBytes - 1) / kBlockBytes;
 }
 
-class Landmarks;
+class BlockIndex;
 
 extern const Interpretation kAsStored;
 
@@ -38,7 +38,7 @@ struct Block {
   uint64_t key = 0;  // of its random draws
   const Interpretation* interpretation = &kAsStored;
   // viriformat needs them. Without them, damaged text is placed by byte and not by line.
-  Landmarks* landmarks = nullptr;
+  BlockIndex* block_index = nullptr;
   uint64_t bytes = kBlockBytes;
 };
 
@@ -48,7 +48,7 @@ using Tally = std::map<std::string, uint64_t>;
 void add_to(Tally& sum, const Tally& more);
 
 struct BlockContents {
-  filter::Harvest harvest;
+  filter::FilterResult filtered;
   std::vector<Damage> damage;
   uint64_t faults = 0;  // those in `damage`, and those past ReadOptions::most_reports
   Tally notes;          // what was left out or changed, though not damaged
@@ -56,7 +56,7 @@ struct BlockContents {
 };
 
 struct ReadOptions {
-  const filter::Sieve& sieve;
+  const filter::FilterTables& tables;
   filter::Allowance& allowance;
   size_t expected_per_block = 0;  // a guess at the records that a block yields
   CpuLevel level = cpu_level();

@@ -34,20 +34,20 @@ struct Trial {
 };
 
 Trial try_format(const Format& format, const ByteSource& file, uint64_t bytes) {
-  static const filter::Sieve everything;
+  static const filter::FilterTables everything;
   filter::Allowance allowance(UINT64_MAX);
-  Landmarks landmarks(format.next_landmark);
+  BlockIndex block_index(format.next_index_entry);
   static const Interpretation lenient{.round_results = true};
   const Block block{
-      .file = &file, .interpretation = &lenient, .landmarks = &landmarks, .bytes = bytes};
+      .file = &file, .interpretation = &lenient, .block_index = &block_index, .bytes = bytes};
   const BlockContents contents =
-      std::move(format.read({&block, 1}, {.sieve = everything, .allowance = allowance})[0]);
-  Trial trial{{&format, format.fields}, contents.harvest.entries, contents.faults};
+      std::move(format.read({&block, 1}, {.tables = everything, .allowance = allowance})[0]);
+  Trial trial{{&format, format.fields}, contents.filtered.entries, contents.faults};
   trial.detection.starts_sound = trial.good > 0 && trial.good >= trial.faults;
   if (!contents.damage.empty()) trial.first_fault = contents.damage[0].cause;
   if (trial.good == 0) return trial;
   chess::Fields always_missing = chess::Fields::all();
-  for (const chess::Record& record : contents.harvest.records)
+  for (const chess::Record& record : contents.filtered.records)
     always_missing = always_missing & missing_in(record);
   // Lines are alike as a rule, but few of a PGN's games may have scores.
   const bool is_pgn = &format == &pgn::format();

@@ -2,7 +2,7 @@
 
 #include "formats/label_check.h"
 #include "formats/text/text_block.h"
-#include "formats/wrapping/unwrapped_file.h"
+#include "storage/unwrapped_file.h"
 
 namespace sparsefeed::formats {
 
@@ -12,7 +12,7 @@ FileReader::FileReader(const FileLocation& location, Interpretation interpretati
       unwrapped_(UnwrappedFile::open(stored_)),
       detection_(unwrapped_ ? unwrapped_->detect(interpretation_)
                             : detect(stored_, interpretation_)),
-      landmarks_(detection_.format->next_landmark) {}
+      block_index_(detection_.format->next_index_entry) {}
 
 FileReader::~FileReader() = default;
 
@@ -21,7 +21,7 @@ const ByteSource& FileReader::bytes() const {
 }
 
 Block FileReader::block_at(const Request& request) const {
-  return {&bytes(), request.index, request.key, &interpretation_, &landmarks_};
+  return {&bytes(), request.index, request.key, &interpretation_, &block_index_};
 }
 
 std::string FileReader::wrapping() const { return unwrapped_ ? unwrapped_->wrapping() : ""; }
@@ -48,7 +48,7 @@ void FileReader::release_before(uint64_t index) {
   while (released_ < index && has_block(released_)) {
     const Block next = block_at({++released_});
     // This is the last chance to walk through those bytes.
-    if (format().next_landmark != nullptr) landmarks_.of(next);
+    if (format().next_index_entry != nullptr) block_index_.of(next);
     unwrapped_->release_before(next.begin() - kLookBehind);
   }
 }

@@ -65,7 +65,7 @@ class FileReader {
   DiskFile stored_;
   std::unique_ptr<UnwrappedFile> unwrapped_;  // null if there is no wrapping
   Detection detection_;
-  mutable Landmarks landmarks_;
+  mutable BlockIndex block_index_;
   std::atomic<uint64_t> released_ = 0;
 };
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "formats/block.h"
-#include "formats/landmarks.h"
+#include "formats/block_index.h"
 #include "formats/writer.h"
 
 namespace sparsefeed::formats {
@@ -28,7 +28,7 @@ struct Format {
   // Decodes and filters the blocks. Damage is reported in the result; I/O errors are thrown.
   std::vector<BlockContents> (*read)(std::span<const Block>, const ReadOptions&) = nullptr;
 
-  Landmarks::Step next_landmark = nullptr;  // null if it has no use for landmarks
+  BlockIndex::Step next_index_entry = nullptr;  // null if it has no use for block_index
 
   std::unique_ptr<Writer> (*make_writer)(Writer::Sink) = nullptr;  // null if it is only read
   chess::Fields needed_to_write;

@@ -92,13 +92,14 @@ struct Sample {
     interpretation.score_scale.reset();
     // Only at the start would a refusal have the right line's number.
     interpretation.round_results = interpretation.round_results || offset > 0;
-    Landmarks landmarks(format.next_landmark);
-    const Block block{.file = &copy, .interpretation = &interpretation, .landmarks = &landmarks};
-    static const filter::Sieve everything;
+    BlockIndex block_index(format.next_index_entry);
+    const Block block{
+        .file = &copy, .interpretation = &interpretation, .block_index = &block_index};
+    static const filter::FilterTables everything;
     filter::Allowance allowance(UINT64_MAX);
     const BlockContents contents = std::move(format.read({&block, 1}, {everything, allowance})[0]);
     add_to(notes, contents.notes);
-    for (const chess::Record& record : contents.harvest.records) entries.push_back(unpack(record));
+    for (const chess::Record& record : contents.filtered.records) entries.push_back(unpack(record));
   }
 
   uint64_t count(const char* note) const { return notes.contains(note) ? notes.at(note) : 0; }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/roots.h"
+#include "storage/roots.h"
 #include "stream/identity.h"
 
 namespace sparsefeed::stream {

@@ -3,7 +3,6 @@
 #include <fstream>
 #include <thread>
 
-#include "base/mapped_file.h"
 #include "base/random.h"
 #include "clusters/batch.h"
 #include "clusters/fixtures.h"
@@ -11,6 +10,7 @@
 #include "clusters/sampling.h"
 #include "clusters/synthetic.h"
 #include "clusters/writer.h"
+#include "storage/mapped_file.h"
 
 namespace sparsefeed::clusters {
 namespace {

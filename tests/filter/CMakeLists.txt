@@ -1,1 +1,1 @@
-sparsefeed_test(filter SOURCES audit_test.cc sieve_test.cc)
+sparsefeed_test(filter SOURCES audit_test.cc filter_tables_test.cc)

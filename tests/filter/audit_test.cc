@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "filter/sifter.h"
+#include "filter/entry_filter.h"
 #include "support/games.h"
 
 namespace sparsefeed::filter {
@@ -19,28 +19,29 @@ const std::vector<Record>& records() {
   return all;
 }
 
-Harvest sift(const Sieve& sieve, uint64_t key) {
+FilterResult apply(const FilterTables& tables, uint64_t key) {
   Allowance allowance(UINT64_MAX);
-  Sifter sifter(sieve, key, allowance);
-  for (const Record& record : records()) sifter.offer(unpack(record), chess::kPortablePacker);
-  return std::move(sifter).finish();
+  EntryFilter entry_filter(tables, key, allowance);
+  for (const Record& record : records()) entry_filter.offer(unpack(record), chess::kPortablePacker);
+  return std::move(entry_filter).finish();
 }
 
 // Switches the rules on one by one, in the stated order.
-TEST(Auditor, EachRuleRemovesWhatSwitchingItOnCostsASifter) {
+TEST(Auditor, EachRuleRemovesWhatSwitchingItOnCostsTheFilter) {
   constexpr uint64_t kKey = 0x123456789abcdef;
   Settings settings;
   std::vector<Audit::Rule> expected;
   uint64_t left = records().size();
   const auto check = [&](std::string_view name, auto& setting, auto value) {
     setting = value;
-    const Sieve sieve(settings, sift(Sieve::for_calibration(settings), 0).histogram);
+    const FilterTables tables(settings,
+                              apply(FilterTables::for_calibration(settings), 0).histogram);
     Census kept;
-    kept.add(sift(sieve, kKey).records);
+    kept.add(apply(tables, kKey).records);
     EXPECT_LT(kept.entries(), left) << name;
     expected.push_back({name, left - kept.entries()});
     left = kept.entries();
-    const Audit audit = Auditor(sieve).audit(records(), kKey);
+    const Audit audit = Auditor(tables).audit(records(), kKey);
     EXPECT_TRUE(audit.rules == expected) << name;
     EXPECT_TRUE(audit.delivered == kept) << name;
     EXPECT_EQ(audit.all.entries(), records().size());

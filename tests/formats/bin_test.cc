@@ -27,7 +27,7 @@ Bytes records(size_t count) {
 
 TEST(Bin, ARecordIsAWholeEntry) {
   const chess::Entry entry =
-      unpack(test::read_all(test::MemoryFile(record())).harvest.records.at(0));
+      unpack(test::read_all(test::MemoryFile(record())).filtered.records.at(0));
   EXPECT_EQ(testing::PrintToString(entry),
             "r3k2r/6P1/8/8/Pp6/8/8/R3K2R b KQkq a3 0 20 | b4a3 | score -148 | ply 39 | result -1");
   EXPECT_EQ(entry.move.kind(), chess::Move::Kind::kEnPassant);
@@ -38,7 +38,7 @@ TEST(Bin, DamageDropsOneRecordWhereverTheBlocksAreCut) {
   bytes[26'214 * 40 + 38] = 5;
   bytes.pop_back();
   const BlockContents contents = test::read_all(test::MemoryFile(bytes, "f"));
-  EXPECT_EQ(contents.harvest.records.size(), 29'998);
+  EXPECT_EQ(contents.filtered.records.size(), 29'998);
   ASSERT_EQ(contents.damage.size(), 2);
   EXPECT_EQ(contents.damage[0].message(), "f: the record at byte 1048560 has an invalid result");
   EXPECT_THAT(contents.damage[1].message(), testing::HasSubstr("fewer than 40 bytes"));
@@ -50,8 +50,8 @@ TEST(Bin, WhateverSurvivesRandomDamageIsAPosition) {
   for (size_t i = 40; i < bytes.size(); i += 1 + random.below(40))
     bytes[i] = static_cast<uint8_t>(random.next());
   const BlockContents contents = test::read_as(bin::format(), test::MemoryFile(bytes));
-  EXPECT_GT(contents.harvest.records.size(), 100);
-  for (const chess::Entry& entry : test::unpacked(contents.harvest.records))
+  EXPECT_GT(contents.filtered.records.size(), 100);
+  for (const chess::Entry& entry : test::unpacked(contents.filtered.records))
     ASSERT_EQ(entry.position.flaw(), nullptr);
 }
 

@@ -50,7 +50,7 @@ class BinpackDamage : public ::testing::Test {
   // Returns the reports, after checking that this many good chunks came through.
   std::vector<std::string> read(const Bytes& bytes, size_t good_chunks) {
     const BlockContents contents = test::read_all(test::MemoryFile(bytes, "f"));
-    EXPECT_EQ(contents.harvest.records.size(), good_chunks * entries.size());
+    EXPECT_EQ(contents.filtered.records.size(), good_chunks * entries.size());
     std::vector<std::string> reports;
     reports.reserve(contents.damage.size());
     for (const Damage& damage : contents.damage) reports.push_back(damage.message());
@@ -117,7 +117,7 @@ TEST_F(BinpackDamage, TheMagicInsideAPayloadIsNoChunk) {
     payload.insert(payload.end(), next.begin(), next.end());
   }
   const BlockContents contents = test::read_all(test::MemoryFile(chunk_of(payload) + good));
-  EXPECT_EQ(contents.harvest.entries, payload.size() / kStemBytes + entries.size());
+  EXPECT_EQ(contents.filtered.entries, payload.size() / kStemBytes + entries.size());
   EXPECT_TRUE(contents.damage.empty());
 }
 

@@ -11,12 +11,12 @@
 namespace sparsefeed::formats::binpack {
 namespace {
 
+using filter::FilterTables;
 using filter::Settings;
-using filter::Sieve;
 using test::Bytes;
 
 // Every rule alone, the trainers' defaults, a recipe, and calibration for each of those.
-std::vector<Sieve> sieves() {
+std::vector<FilterTables> all_tables() {
   Settings recipe = Settings::defaults(chess::Convention::kNnue2026);
   recipe.random_fen_skipping = 3;
   recipe.early_fen_skipping = 16;
@@ -24,7 +24,7 @@ std::vector<Sieve> sieves() {
   filter::Histogram seen{};
   for (size_t pieces = 3; pieces < 32; ++pieces) seen[pieces] = pieces * pieces;
 
-  std::vector<Sieve> all;
+  std::vector<FilterTables> all;
   for (const Settings& settings :
        {Settings{}, Settings{.filtered = true}, Settings{.random_fen_skipping = 2},
         Settings{.wld_filtered = true}, Settings{.soft_early_fen_skipping = 32},
@@ -33,7 +33,7 @@ std::vector<Sieve> sieves() {
         recipe}) {
     all.emplace_back(settings, seen);
   }
-  all.push_back(Sieve::for_calibration(recipe));
+  all.push_back(FilterTables::for_calibration(recipe));
   return all;
 }
 
@@ -68,12 +68,12 @@ class BinpackKernel : public ::testing::TestWithParam<CpuLevel> {
               native ? to_string(GetParam()) : "emulated");
   }
 
-  BlockContents expect_agreement(const Bytes& bytes, const Sieve& sieve) {
+  BlockContents expect_agreement(const Bytes& bytes, const FilterTables& tables) {
     const test::MemoryFile file(bytes);
-    BlockContents expected = test::read_all(file, sieve, CpuLevel::kPortable);
-    const BlockContents actual = test::read_all(file, sieve, GetParam());
-    EXPECT_TRUE(actual.harvest == expected.harvest)
-        << actual.harvest.records.size() << " records for " << expected.harvest.records.size();
+    BlockContents expected = test::read_all(file, tables, CpuLevel::kPortable);
+    const BlockContents actual = test::read_all(file, tables, GetParam());
+    EXPECT_TRUE(actual.filtered == expected.filtered)
+        << actual.filtered.records.size() << " records for " << expected.filtered.records.size();
     EXPECT_EQ(actual.damage, expected.damage);
     return expected;
   }
@@ -82,17 +82,17 @@ class BinpackKernel : public ::testing::TestWithParam<CpuLevel> {
 TEST_P(BinpackKernel, AgreesOnRandomGames) {
   const test::Entries entries = test::random_games(7, 1200);
   const Bytes bytes = test::to_binpack(entries, 4000);
-  for (const Sieve& sieve : sieves()) {
-    const filter::Harvest harvest = expect_agreement(bytes, sieve).harvest;
-    EXPECT_EQ(harvest.entries + harvest.unscored, entries.size());
-    EXPECT_NE(harvest.records.empty(), !sieve.calibrating());
+  for (const FilterTables& tables : all_tables()) {
+    const filter::FilterResult filtered = expect_agreement(bytes, tables).filtered;
+    EXPECT_EQ(filtered.entries + filtered.unscored, entries.size());
+    EXPECT_NE(filtered.records.empty(), !tables.calibrating());
   }
 }
 
 TEST_P(BinpackKernel, AgreesWithAnyNumberOfChunks) {
   const Bytes chunk = test::to_binpack(test::random_games(8, 6));
   for (size_t chunks = 1; chunks <= 35; ++chunks)
-    expect_agreement(repeated(chunk, chunks), Sieve());
+    expect_agreement(repeated(chunk, chunks), FilterTables());
 }
 
 TEST_P(BinpackKernel, AgreesOnAChainThatOutrunsThePlyCounter) {
@@ -110,13 +110,13 @@ TEST_P(BinpackKernel, AgreesOnAChainThatOutrunsThePlyCounter) {
   Bytes bytes = test::to_binpack(entries);
   bytes[kHeaderBytes + 28] |= 0x3f;  // the stem's ply
   const BlockContents contents =
-      expect_agreement(repeated(bytes, 4), Sieve({.skip_placeholder_zero = true}));
-  EXPECT_EQ(contents.harvest.records.back().ply, UINT16_MAX);
+      expect_agreement(repeated(bytes, 4), FilterTables({.skip_placeholder_zero = true}));
+  EXPECT_EQ(contents.filtered.records.back().ply, UINT16_MAX);
 }
 
 TEST_P(BinpackKernel, AgreesOnDamagedInput) {
   const Bytes clean = test::to_binpack(test::random_games(9, 60), 300);
-  const std::vector<Sieve> all = sieves();
+  const std::vector<FilterTables> all = all_tables();
   std::set<std::string> causes;
   for (uint64_t seed = 0; seed < 400 && !HasFailure(); ++seed) {
     Random random(make_key(seed));
@@ -140,14 +140,14 @@ TEST_P(BinpackKernel, AgreesOnDamagedInput) {
 
 TEST_P(BinpackKernel, AgreesOnTheOriginalToolsFiles) {
   SKIP_WITHOUT_REFERENCE_DATA();
-  const std::vector<Sieve> all = sieves();
+  const std::vector<FilterTables> all = all_tables();
   for (const auto& file : std::filesystem::directory_iterator(*test::reference_data() / "chess")) {
     if (file.path().extension() != ".binpack") continue;
     SCOPED_TRACE(file.path());
     const Bytes bytes =
         repeated(test::read_bytes(file.path()), file.file_size() < 100'000 ? 17 : 4);
-    for (const Sieve& sieve : {all.front(), all[all.size() - 2], all.back()}) {
-      EXPECT_TRUE(expect_agreement(bytes, sieve).damage.empty());
+    for (const FilterTables& tables : {all.front(), all[all.size() - 2], all.back()}) {
+      EXPECT_TRUE(expect_agreement(bytes, tables).damage.empty());
     }
   }
 }

@@ -14,7 +14,7 @@ using test::Entries;
 Entries read(const Bytes& bytes) {
   const BlockContents contents = test::read_all(test::MemoryFile(bytes));
   EXPECT_TRUE(contents.damage.empty());
-  return test::unpacked(contents.harvest.records);
+  return test::unpacked(contents.filtered.records);
 }
 
 TEST(BinpackWriter, RandomGamesSurviveTheRoundTrip) {

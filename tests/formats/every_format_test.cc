@@ -27,29 +27,29 @@ TEST_P(EveryFormat, IsToldByItsContentWhateverItsName) {
 
 TEST_P(EveryFormat, GivesTheSameEntriesHoweverItIsCut) {
   const BlockContents whole = test::read_as(format, file);
-  ASSERT_GT(whole.harvest.entries, 400);
+  ASSERT_GT(whole.filtered.entries, 400);
   for (const uint64_t block_bytes : {31, 256, 1000, 4097}) {
     const BlockContents cut = test::read_as(format, file, {.block_bytes = block_bytes});
-    EXPECT_TRUE(cut.harvest.records == whole.harvest.records) << block_bytes;
+    EXPECT_TRUE(cut.filtered.records == whole.filtered.records) << block_bytes;
     EXPECT_TRUE(cut.damage.empty()) << block_bytes;
   }
 }
 
 TEST_P(EveryFormat, IsFilteredAlikeAtEveryCpuLevel) {
-  const filter::Sieve sieve({.random_fen_skipping = 2, .simple_eval_skipping = 300});
+  const filter::FilterTables tables({.random_fen_skipping = 2, .simple_eval_skipping = 300});
   const auto kept = [&](CpuLevel level) {
-    return test::read_as(format, file, {.sieve = sieve, .level = level}).harvest;
+    return test::read_as(format, file, {.tables = tables, .level = level}).filtered;
   };
-  const filter::Harvest portable = kept(CpuLevel::kPortable);
+  const filter::FilterResult portable = kept(CpuLevel::kPortable);
   EXPECT_THAT(portable.records.size(),
               testing::AllOf(testing::Gt(20), testing::Lt(portable.entries / 2)));
   for (const CpuLevel level : supported_cpu_levels()) EXPECT_TRUE(kept(level) == portable);
 }
 
 TEST_P(EveryFormat, ScalesScoresButNotMatesOrTheMarkForNone) {
-  const auto stored = test::read_as(format, file).harvest.records;
+  const auto stored = test::read_as(format, file).filtered.records;
   const auto scaled =
-      test::read_as(format, file, {.interpretation = {.score_scale = 2.5}}).harvest.records;
+      test::read_as(format, file, {.interpretation = {.score_scale = 2.5}}).filtered.records;
   ASSERT_EQ(scaled.size(), stored.size());
   for (size_t i = 0; i < stored.size(); ++i) {
     const int score = stored[i].score;
@@ -97,11 +97,11 @@ TEST(ReferenceFiles, GiveTheSameEntriesHoweverTheyAreCut) {
     const DiskFile file({name, found.path()});
     const Format& format = *detect(file).format;
     const BlockContents whole = test::read_as(format, file);
-    EXPECT_GT(whole.harvest.entries, 0) << name;
+    EXPECT_GT(whole.filtered.entries, 0) << name;
     for (const uint64_t pieces : {7, 61}) {
       const BlockContents cut =
           test::read_as(format, file, {.block_bytes = file.size() / pieces + 1});
-      EXPECT_TRUE(cut.harvest.records == whole.harvest.records) << name;
+      EXPECT_TRUE(cut.filtered.records == whole.filtered.records) << name;
       EXPECT_TRUE(cut.damage.empty()) << name;
     }
     ++files;

@@ -32,7 +32,7 @@ TEST(Pgn, RandomGamesAreReadAsTheyWerePlayed) {
   for (chess::Entry& entry : entries) entry.score %= 31'000;
   const std::string text = test::to_pgn(entries);
   EXPECT_EQ(
-      test::unpacked(test::read_all(test::MemoryFile({text.begin(), text.end()})).harvest.records),
+      test::unpacked(test::read_all(test::MemoryFile({text.begin(), text.end()})).filtered.records),
       entries);
 }
 

@@ -35,7 +35,7 @@ std::string fault_in(const Format& format, size_t place, uint8_t value) {
   for (int copy = 0; copy < 3; ++copy) bytes.insert(bytes.end(), good.begin(), good.end());
   bytes.at(good.size() + place) = value;
   const BlockContents contents = test::read_as(format, test::MemoryFile(bytes));
-  EXPECT_EQ(contents.harvest.entries, &format == &viri::format() ? 6 : 8);
+  EXPECT_EQ(contents.filtered.entries, &format == &viri::format() ? 6 : 8);
   return contents.damage.at(0).cause;
 }
 
@@ -59,7 +59,7 @@ TEST(Viriformat, AGameOfTooManyMovesIsSkippedWhole) {
   bytes.resize(bytes.size() + 4);
   bytes.insert(bytes.end(), good.begin(), good.end());
   const BlockContents contents = test::read_as(viri::format(), test::MemoryFile(bytes));
-  EXPECT_EQ(contents.harvest.entries, 3);
+  EXPECT_EQ(contents.filtered.entries, 3);
   ASSERT_EQ(contents.damage.size(), 1);
   EXPECT_THAT(contents.damage[0].cause, HasSubstr("more than 65,536 moves"));
 }

@@ -18,7 +18,7 @@ using testing::UnorderedElementsAre;
 Entries read(const Format& format, const test::Bytes& bytes) {
   const BlockContents contents = test::read_as(format, test::MemoryFile(bytes));
   EXPECT_TRUE(contents.damage.empty());
-  return test::unpacked(contents.harvest.records);
+  return test::unpacked(contents.filtered.records);
 }
 
 Entry entry(const char* fen, const char* move, int16_t score = 0) {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "formats/wrapping/unwrapped_file.h"
+#include "storage/unwrapped_file.h"
 #include "support/format_checks.h"
 
 namespace sparsefeed::test {

@@ -1,6 +1,6 @@
 // The Python tests cover what these streams deliver. These run the same code under the sanitizers.
 
-#include "stream/positions/position_stream.h"
+#include "positions/position_stream.h"
 
 #include <gtest/gtest.h>
 

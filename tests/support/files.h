@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.h"
+#include "storage/file.h"
 
 namespace sparsefeed::test {
 

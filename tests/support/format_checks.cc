@@ -13,9 +13,9 @@ std::string broken_by_writer(const formats::Format& target, Entries entries) {
   const Written written = write_as(target, entries);
   const formats::BlockContents again = read_as(target, MemoryFile(written.bytes));
   if (!again.damage.empty()) return "its writer made damage: " + again.damage[0].cause;
-  if (again.harvest.entries + written.left_out != entries.size()) return "its writer lost entries";
+  if (again.filtered.entries + written.left_out != entries.size()) return "its writer lost entries";
   if (!written.losses.empty()) return "";
-  Entries returned = unpacked(again.harvest.records);
+  Entries returned = unpacked(again.filtered.records);
   for (Entries* list : {&entries, &returned}) {
     for (chess::Entry& entry : *list) {
       entry.position.drop_idle_en_passant();
@@ -65,7 +65,7 @@ std::string broken_promise(const formats::Format& format, const Bytes& bytes) {
   Random random(make_key(bytes.size(), bytes.empty() ? 0 : bytes.back()));
   const formats::Interpretation rounding{.round_results = true};
   const formats::BlockContents whole = read_as(format, file, {.interpretation = rounding});
-  const Entries entries = unpacked(whole.harvest.records);
+  const Entries entries = unpacked(whole.filtered.records);
   for (const chess::Entry& entry : entries) {
     const chess::Position& position = entry.position;
     if (const char* flaw = position.flaw()) return fmt::format("an entry has {}", flaw);
@@ -81,7 +81,7 @@ std::string broken_promise(const formats::Format& format, const Bytes& bytes) {
   const formats::BlockContents cut = read_as(
       format, file,
       {.block_bytes = block_bytes, .interpretation = rounding, .level = CpuLevel::kPortable});
-  if (cut.harvest.records != whole.harvest.records || cut.damage != whole.damage ||
+  if (cut.filtered.records != whole.filtered.records || cut.damage != whole.damage ||
       cut.notes != whole.notes) {
     return fmt::format("blocks of {} bytes, read portably, give something else", block_bytes);
   }

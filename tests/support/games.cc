@@ -85,28 +85,29 @@ Bytes to_binpack(std::span<const chess::Entry> entries, size_t chunk_bytes) {
 
 formats::BlockContents read_as(const formats::Format& format, const File& file,
                                const Reading& reading) {
-  formats::Landmarks landmarks(format.next_landmark);
+  formats::BlockIndex block_index(format.next_index_entry);
   std::vector<formats::Block> blocks;
   for (uint64_t i = 0; i * reading.block_bytes < file.size(); ++i)
-    blocks.push_back({&file, i, i, &reading.interpretation, &landmarks, reading.block_bytes});
+    blocks.push_back({&file, i, i, &reading.interpretation, &block_index, reading.block_bytes});
   filter::Allowance allowance(UINT64_MAX);
   formats::BlockContents all;
   for (formats::BlockContents& block :
-       format.read(blocks, {.sieve = reading.sieve,
+       format.read(blocks, {.tables = reading.tables,
                             .allowance = allowance,
                             .level = reading.level,
                             .needs = reading.needs,
                             .most_reports = reading.most_reports})) {
-    all.harvest.append(std::move(block.harvest));
+    all.filtered.append(std::move(block.filtered));
     all.damage.insert(all.damage.end(), block.damage.begin(), block.damage.end());
     formats::add_to(all.notes, block.notes);
   }
   return all;
 }
 
-formats::BlockContents read_all(const File& file, const filter::Sieve& sieve, CpuLevel level) {
+formats::BlockContents read_all(const File& file, const filter::FilterTables& tables,
+                                CpuLevel level) {
   return read_as(*formats::detect(file).format, file,
-                 {.sieve = sieve, .level = level, .most_reports = 8});
+                 {.tables = tables, .level = level, .most_reports = 8});
 }
 
 Written write_as(const formats::Format& format, std::span<const chess::Entry> entries) {

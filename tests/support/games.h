@@ -36,7 +36,7 @@ Written write_as(const formats::Format& format, std::span<const chess::Entry> en
 struct Reading {
   uint64_t block_bytes = formats::kBlockBytes;
   formats::Interpretation interpretation;
-  filter::Sieve sieve = filter::Sieve();
+  filter::FilterTables tables = filter::FilterTables();
   CpuLevel level = cpu_level();
   chess::Fields needs;
   size_t most_reports = SIZE_MAX;
@@ -47,7 +47,8 @@ formats::BlockContents read_as(const formats::Format& format, const File& file,
                                const Reading& reading = {});
 
 // The same in the format that is detected.
-formats::BlockContents read_all(const File& file, const filter::Sieve& sieve = filter::Sieve(),
+formats::BlockContents read_all(const File& file,
+                                const filter::FilterTables& tables = filter::FilterTables(),
                                 CpuLevel level = cpu_level());
 
 Entries unpacked(std::span<const chess::Record> records);

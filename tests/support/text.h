@@ -21,7 +21,7 @@ inline Told tell(const formats::Format& format, std::string_view text,
   const formats::BlockContents contents =
       read_as(format, MemoryFile({text.begin(), text.end()}), reading);
   Told told{.notes = contents.notes};
-  for (const chess::Entry& entry : unpacked(contents.harvest.records)) {
+  for (const chess::Entry& entry : unpacked(contents.filtered.records)) {
     const auto number = [&](chess::Field field, int value) {
       return entry.missing.has(field) ? "-" : std::to_string(value);
     };

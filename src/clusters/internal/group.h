@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "clusters/internal/source.h"
+#include "storage/file.h"
 
 namespace sparsefeed::clusters {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "base/file.h"
 #include "clusters/internal/library.h"
+#include "storage/file.h"
 
 namespace sparsefeed::clusters {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/mapped_file.h"
 #include "clusters/internal/dataset.h"
 #include "clusters/internal/numbers.h"
 #include "clusters/internal/pick.h"
+#include "storage/mapped_file.h"
 
 namespace sparsefeed::clusters {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/cpu.h"
 #include "base/dispatcher.h"
-#include "filter/sifter.h"
+#include "filter/entry_filter.h"
 #include "formats/binpack/chunk_decoder.h"
 
 namespace sparsefeed::formats::binpack {
@@ -13,18 +13,18 @@ namespace sparsefeed::formats::binpack {
 // One chunk on its way through a filter.
 struct ChunkJob {
   ChunkDecoder decoder;
-  filter::Sifter sifter;
+  filter::EntryFilter entry_filter;
 
   // Takes one entry through. False once the chunk has ended or shown a fault.
   bool step(const auto& pack, bool use_pdep = false) {
     chess::Entry entry;
     if (!decoder.next(entry, use_pdep)) return false;
-    sifter.offer(entry, pack);
+    entry_filter.offer(entry, pack);
     return true;
   }
 };
 
-// A kernel runs every job to its end. A call brings at least one, and they share a sieve.
+// A kernel runs every job to its end. A call brings at least one, and they share their tables.
 // Its rules must see their scores as they are stored.
 using Kernels = Dispatcher<CpuLevel, std::monostate(std::span<ChunkJob>)>;
 

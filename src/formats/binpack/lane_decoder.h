@@ -12,12 +12,12 @@ namespace sparsefeed::formats::binpack {
 // chain has ended. That is under 2 % of entries, and the rare rules and every error message exist
 // once.
 //
-// Only the few entries that pass the LaneSieve leave the lanes, to be judged exactly.
+// Only the few entries that pass the LaneFilter leave the lanes, to be judged exactly.
 template <class V>
 class LaneDecoder {
  public:
   explicit LaneDecoder(std::span<ChunkJob> jobs)
-      : sieve_(jobs.front().sifter.sieve()), waiting_(jobs) {}
+      : tables_(jobs.front().entry_filter.tables()), waiting_(jobs) {}
 
   void run() {
     for (int lane = 0; lane < kLanes; ++lane) refill(lane, *now_);
@@ -53,7 +53,7 @@ class LaneDecoder {
     read_ahead();
     for (int v = 0; v < vectors; ++v) {
       entries[v].read_piece(now[v]);
-      hopeful |= sieve_.lucky(now[v], chains_[v]).bits() << v * V::kWidth;
+      hopeful |= tables_.lucky(now[v], chains_[v]).bits() << v * V::kWidth;
       last |= (now[v].ordinal == chains_[v].last_ordinal).bits() << v * V::kWidth;
     }
     for (int v = 0; v < vectors; ++v) entries[v].list_targets(now[v]);
@@ -62,7 +62,7 @@ class LaneDecoder {
       entries[v].read_score(now[v], chains_[v], next[v]);
       entries[v].apply_move(now[v], next[v]);
       hopeful &=
-          ~(sieve_.follow(now[v], chains_[v], entries[v].quiet, next[v]).bits() << v * V::kWidth);
+          ~(tables_.follow(now[v], chains_[v], entries[v].quiet, next[v]).bits() << v * V::kWidth);
       moves_[v] = {entries[v].from, entries[v].to};
       usual |= entries[v].usual.bits() << v * V::kWidth;
       castling |= narrow(entries[v].castles).bits() << v * V::kWidth;
@@ -158,11 +158,12 @@ class LaneDecoder {
     for (; hopeful != 0; hopeful &= hopeful - 1) {
       const int lane = std::countr_zero(hopeful);
       const State& state = (*now_)[lane / V::kWidth];
-      const filter::Sifter& sifter = jobs_[lane]->sifter;
+      const filter::EntryFilter& entry_filter = jobs_[lane]->entry_filter;
       const filter::Chance chance =
-          sifter.sieve().chance_of(filter::Labels().seen(entry_in(*now_, *next_, lane)),
-                                   static_cast<int>(number(state.pieces, lane)));
-      winners |= uint32_t{filter::draw(sifter.key(), number(state.ordinal, lane)) < chance} << lane;
+          entry_filter.tables().chance_of(filter::Labels().seen(entry_in(*now_, *next_, lane)),
+                                          static_cast<int>(number(state.pieces, lane)));
+      winners |= uint32_t{filter::draw(entry_filter.key(), number(state.ordinal, lane)) < chance}
+                 << lane;
     }
     return winners;
   }
@@ -170,14 +171,14 @@ class LaneDecoder {
   [[gnu::noinline, gnu::flatten]] void judge(uint32_t hopeful) {
     for (uint32_t rest = winners_among(hopeful); rest != 0; rest &= rest - 1) {
       const int lane = std::countr_zero(rest);
-      jobs_[lane]->sifter.keep_if_admitted(entry_in(*now_, *next_, lane), packer());
+      jobs_[lane]->entry_filter.keep_if_admitted(entry_in(*now_, *next_, lane), packer());
     }
   }
 
   [[gnu::noinline, gnu::flatten]] void calibrate(uint32_t hopeful) {
     for (; hopeful != 0; hopeful &= hopeful - 1) {
       const int lane = std::countr_zero(hopeful);
-      jobs_[lane]->sifter.calibrate(entry_in(*now_, *next_, lane));
+      jobs_[lane]->entry_filter.calibrate(entry_in(*now_, *next_, lane));
     }
   }
 
@@ -193,7 +194,7 @@ class LaneDecoder {
 
   void unstage(int lane, size_t end) {
     if (!staging_) return;
-    jobs_[lane]->sifter.keep(std::span(staged_[lane]).first(end).subspan(first_slots_[lane]));
+    jobs_[lane]->entry_filter.keep(std::span(staged_[lane]).first(end).subspan(first_slots_[lane]));
   }
 
   [[gnu::noinline]] void unstage_all() {
@@ -207,14 +208,14 @@ class LaneDecoder {
     ChunkJob& job = *jobs_[lane];
     ChunkDecoder::Chain& chain = job.decoder.chain();
     const uint32_t ordinal = number(state.ordinal, lane);
-    const uint32_t steps = ordinal - job.sifter.progress().ordinal;
+    const uint32_t steps = ordinal - job.entry_filter.progress().ordinal;
     chain = {.position = position_in(state, lane),
              .score = static_cast<int16_t>(number(state.score, lane)),
              .result = result_after(chain, steps),
              .ply = chain.ply + steps,
              .remaining = chain.remaining - steps,
              .bit = wide(state.bit, lane) - first_bit(job)};
-    job.sifter.progress() = {
+    job.entry_filter.progress() = {
         .ordinal = ordinal,
         .previous_ply = saturated(chain.ply - 1),
         .last_real_score_large = number(state.last_real_score_large, lane) != 0};
@@ -240,7 +241,7 @@ class LaneDecoder {
     ChunkJob& job = *jobs_[lane];
     const ChunkDecoder::Chain& chain = job.decoder.chain();
     const chess::Position& position = chain.position;
-    const uint32_t ordinal = job.sifter.progress().ordinal;
+    const uint32_t ordinal = job.entry_filter.progress().ordinal;
     set_wide(state.us, position.us());
     set_wide(state.them, position.them());
     set_wide(state.pawns, position.pawns);
@@ -255,13 +256,13 @@ class LaneDecoder {
     set(state.rule50, position.rule50);
     set(state.ordinal, ordinal);
     set(state.score, static_cast<uint16_t>(chain.score));
-    set(state.last_real_score_large, job.sifter.progress().last_real_score_large);
+    set(state.last_real_score_large, job.entry_filter.progress().last_real_score_large);
     set_wide(constants.stride_mask, ~uint64_t{0});
     set(constants.last_ordinal, ordinal + entries_in_reach(job) - 1);
     set(constants.ply_less_ordinal, chain.ply - ordinal);
     set(constants.whites_result, result_after(chain, index(position.side_to_move)));
-    set(constants.key_low, job.sifter.key());
-    set(constants.key_high, job.sifter.key() >> 32);
+    set(constants.key_low, job.entry_filter.key());
+    set(constants.key_high, job.entry_filter.key() >> 32);
   }
 
   // Takes at least one entry, and goes on until the next one may be ordinary. False if the job
@@ -313,7 +314,7 @@ class LaneDecoder {
   std::array<States, 2> states_{};
   std::array<LaneChain<V>, kVectors> chains_{};
   std::array<Moves, kVectors> moves_{};
-  const LaneSieve<V> sieve_;
+  const LaneFilter<V> tables_;
   States* now_ = &states_[0];
   States* next_ = &states_[1];
 
@@ -321,10 +322,10 @@ class LaneDecoder {
   std::array<ChunkJob*, kLanes> jobs_{};
   uint32_t busy_ = 0;  // a bit per lane
   const bool has_fast_pext_ = has_fast_pext();
-  const bool calibrating_ = waiting_.front().sifter.sieve().calibrating();
+  const bool calibrating_ = waiting_.front().entry_filter.tables().calibrating();
 
   // Where all is kept, each step packs its entries into the next slot, and they go on in runs.
-  const bool staging_ = has_fast_pext_ && waiting_.front().sifter.sieve().keeps_all();
+  const bool staging_ = has_fast_pext_ && waiting_.front().entry_filter.tables().keeps_all();
   size_t slot_ = 0;
   std::array<size_t, kLanes> first_slots_{};  // of those that have not gone on
   // One more, so that the lanes fall into different sets of the cache.

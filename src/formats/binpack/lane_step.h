@@ -129,23 +129,23 @@ struct LaneEntry {
   typename N::Mask usual, quiet;
 };
 
-// The part of a sieve that lanes can afford: the rules on scores and captures, and each entry's
+// The part of the filter that lanes can afford: the rules on scores and captures, and each entry's
 // draw against an upper bound on its chance.
 template <class V>
-class LaneSieve {
+class LaneFilter {
  public:
   using N = typename V::Numbers;
   using Mask = typename N::Mask;
 
-  explicit LaneSieve(const filter::Sieve& sieve)
-      : skip_no_score_(everywhere(sieve.settings().skip_no_score)),
-        skip_placeholders_(everywhere(sieve.settings().skip_placeholder_zero)),
-        skip_captures_(everywhere(sieve.settings().filtered)),
-        drawing_(everywhere(!sieve.calibrating())),
-        by_ply_(sieve.bound().by_ply),
-        by_piece_count_(sieve.bound().by_piece_count),
-        ply_shift_(static_cast<uint32_t>(sieve.bound().ply_shift)),
-        half_unit_((sieve.bound().unit + 1) / 2) {}
+  explicit LaneFilter(const filter::FilterTables& tables)
+      : skip_no_score_(everywhere(tables.settings().skip_no_score)),
+        skip_placeholders_(everywhere(tables.settings().skip_placeholder_zero)),
+        skip_captures_(everywhere(tables.settings().filtered)),
+        drawing_(everywhere(!tables.calibrating())),
+        by_ply_(tables.bound().by_ply),
+        by_piece_count_(tables.bound().by_piece_count),
+        ply_shift_(static_cast<uint32_t>(tables.bound().ply_shift)),
+        half_unit_((tables.bound().unit + 1) / 2) {}
 
   Mask lucky(const LaneState<V>& state, const LaneChain<V>& chain) const {
     const N ply_bucket = min((state.ordinal + chain.ply_less_ordinal) >> ply_shift_, N(31));
@@ -153,11 +153,11 @@ class LaneSieve {
     return when(drawing_, half_draw(chain.key_low, chain.key_high, state.ordinal)) < bound;
   }
 
-  // Notes the entry's score in `next`, as Sifter::offer would, and gives the lanes that drop it.
-  // Within a chain the ply always grows.
+  // Notes the entry's score in `next`, as EntryFilter::offer would, and gives the lanes that drop
+  // it. Within a chain the ply always grows.
   Mask follow(const LaneState<V>& state, const LaneChain<V>& chain, Mask quiet,
               LaneState<V>& next) const {
-    constexpr uint32_t kLarge = filter::Sifter::kLargeScore;
+    constexpr uint32_t kLarge = filter::EntryFilter::kLargeScore;
     const Mask no_score = next.score == N(chess::Entry::kNoScore);
     // The right side is 1 after a large score in a decisive game, and else 0.
     const Mask placeholder = next.score < (state.last_real_score_large & chain.whites_result);

@@ -3,7 +3,7 @@
 #include "formats/binpack/kernels.h"
 #include "formats/binpack/writer.h"
 #include "formats/catalog.h"
-#include "formats/intake.h"
+#include "formats/entry_sink.h"
 #include "formats/units.h"
 
 namespace sparsefeed::formats::binpack {
@@ -31,7 +31,7 @@ void run_alone(ChunkJob& job, std::optional<int16_t> fill) {
       entry.score = *fill;
       entry.missing.add(chess::Field::kScore);
     }
-    job.sifter.offer(entry, chess::kPortablePacker);
+    job.entry_filter.offer(entry, chess::kPortablePacker);
   }
 }
 
@@ -47,13 +47,13 @@ class JobQueue {
   void add(const Block& block, const Chunk& chunk, uint64_t key, BlockContents& contents) {
     const size_t expected = options_.expected_per_block * chunk.payload.size() / kBlockBytes;
     const filter::Labels labels = labels_of(format(), *block.interpretation);
-    ChunkJob job{
-        ChunkDecoder(chunk.payload),
-        filter::Sifter(options_.sieve, key, options_.allowance, expected + expected / 8, labels)};
+    ChunkJob job{ChunkDecoder(chunk.payload),
+                 filter::EntryFilter(options_.tables, key, options_.allowance,
+                                     expected + expected / 8, labels)};
     contents.bytes += kHeaderBytes + chunk.payload.size();
     const Origin origin{block.file, chunk.offset, &contents};
     if (const std::optional<int16_t> fill = fill_for_marks(*block.interpretation);
-        fill || (labels.rule_scale != 1 && judges_scores(options_.sieve.settings()))) {
+        fill || (labels.rule_scale != 1 && judges_scores(options_.tables.settings()))) {
       run_alone(job, fill);
       return collect(job, origin);
     }
@@ -81,7 +81,7 @@ class JobQueue {
     if (const auto& fault = job.decoder.fault()) {
       origin.contents->damage.push_back(describe(*origin.file, origin.offset, *fault));
     } else {
-      origin.contents->harvest.append(std::move(job.sifter).finish());
+      origin.contents->filtered.append(std::move(job.entry_filter).finish());
     }
   }
 
@@ -104,7 +104,7 @@ std::vector<BlockContents> read(std::span<const Block> blocks, const ReadOptions
   queue.flush();
   for (BlockContents& block : contents) {
     block.faults = block.damage.size();
-    note_left_out(block, chess::Field::kScore, block.harvest.unscored);
+    note_left_out(block, chess::Field::kScore, block.filtered.unscored);
     shorten(block, options.most_reports);
   }
   return contents;

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "base/arithmetic.h"
-#include "formats/intake.h"
+#include "formats/entry_sink.h"
 
 namespace sparsefeed::formats {
 
 // `fault` completes "the record has ...", and is null for one that is cut short.
-void report_record(Intake& intake, uint64_t offset, size_t record_bytes, const char* fault);
+void report_record(EntrySink& sink, uint64_t offset, size_t record_bytes, const char* fault);
 
 // `decode(stored, record)` fills a Record, or returns the fault.
 template <class Stored>
@@ -22,7 +22,7 @@ BlockContents read_records(const Format& format, const Block& block, const ReadO
   };
   const uint64_t begin = first_from(block.begin());
   const uint64_t end = first_from(block.end());
-  Intake intake(format, block, options, (end - begin) / sizeof(Stored));
+  EntrySink sink(format, block, options, (end - begin) / sizeof(Stored));
 
   // Small enough to be decoded from the cache that the read leaves it in.
   constexpr size_t kPieceRecords = 1024;
@@ -34,16 +34,16 @@ BlockContents read_records(const Format& format, const Block& block, const ReadO
     chess::Record* next = records.data();
     for (size_t i = 0; i < count; ++i) {
       if (const char* fault = decode(piece[i], *next)) [[unlikely]] {
-        report_record(intake, offset + i * sizeof(Stored), sizeof(Stored), fault);
+        report_record(sink, offset + i * sizeof(Stored), sizeof(Stored), fault);
       } else {
         ++next;
       }
     }
-    intake.take({records.data(), next}, ~format.fields);
+    sink.take({records.data(), next}, ~format.fields);
     offset += count * sizeof(Stored);
   }
-  if (offset < end) report_record(intake, offset, sizeof(Stored), nullptr);
-  return std::move(intake).finish(end - begin);
+  if (offset < end) report_record(sink, offset, sizeof(Stored), nullptr);
+  return std::move(sink).finish(end - begin);
 }
 
 }  // namespace sparsefeed::formats

@@ -7,7 +7,7 @@
 
 #include "chess/moves.h"
 #include "formats/catalog.h"
-#include "formats/intake.h"
+#include "formats/entry_sink.h"
 #include "formats/kernels.h"
 #include "formats/records/marlin.h"
 #include "formats/records/viri_moves.h"
@@ -69,7 +69,7 @@ struct Landmark {
 };
 
 // Only the four zeros count here, so a damaged game does not hide the next.
-uint64_t next_landmark(const Block& block, uint64_t landmark) {
+uint64_t next_index_entry(const Block& block, uint64_t landmark) {
   auto [offset, within_moves] = Landmark::from_bits(landmark);
   std::vector<Pair> pairs;
   load(*block.file, offset, block.end() + sizeof(Pair) - 1, pairs);
@@ -83,9 +83,9 @@ uint64_t next_landmark(const Block& block, uint64_t landmark) {
   return Landmark{offset + at * sizeof(Pair), within_moves}.bits();
 }
 
-[[gnu::noinline]] void report(Intake& intake, uint64_t game, std::string_view fault,
+[[gnu::noinline]] void report(EntrySink& sink, uint64_t game, std::string_view fault,
                               std::optional<uint64_t> place = std::nullopt) {
-  intake.report(game, [&] {
+  sink.report(game, [&] {
     return fmt::format("the game at byte {} has {}{}", game, fault,
                        place ? fmt::format(", at byte {}", *place) : "");
   });
@@ -94,12 +94,11 @@ uint64_t next_landmark(const Block& block, uint64_t landmark) {
 // `game` is a header and its moves, and lies at `offset`.
 template <class BitKit>
 void take_game(std::span<const Pair> game, uint64_t offset, std::vector<chess::Record>& records,
-               Intake& intake) {
+               EntrySink& sink) {
   marlin::Stored header;
   std::memcpy(&header, game.data(), sizeof(header));
   chess::Record start;
-  if (const char* fault = marlin::decode<BitKit>(header, start))
-    return report(intake, offset, fault);
+  if (const char* fault = marlin::decode<BitKit>(header, start)) return report(sink, offset, fault);
 
   const std::span<const Pair> moves = game.subspan(kHeaderPairs);
   if (records.size() < moves.size()) records.resize(moves.size());
@@ -113,7 +112,7 @@ void take_game(std::span<const Pair> game, uint64_t offset, std::vector<chess::R
     const Pair& pair = moves[i];
     entry.move = to_move(pair.move);
     if (!chess::fits(entry.position, entry.move)) [[unlikely]] {
-      return report(intake, offset, "a move that does not fit the board",
+      return report(sink, offset, "a move that does not fit the board",
                     offset + (&pair - game.data()) * sizeof(Pair));
     }
     entry.score = turn_score(pair.score, entry.position.side_to_move == chess::Color::kBlack);
@@ -122,21 +121,21 @@ void take_game(std::span<const Pair> game, uint64_t offset, std::vector<chess::R
     entry.result = static_cast<int8_t>(-entry.result);
     if (entry.ply < UINT16_MAX) ++entry.ply;
   }
-  intake.take(std::span(records).first(moves.size()), {});
+  sink.take(std::span(records).first(moves.size()), {});
 }
 
 struct Reader {
   template <class BitKit>
   static BlockContents read(const Block& block, const ReadOptions& options) {
     constexpr size_t kLongestGame = kHeaderPairs + kMostMoves + 1;
-    const auto [begin, within_moves] = Landmark::from_bits(block.landmarks->of(block));
+    const auto [begin, within_moves] = Landmark::from_bits(block.block_index->of(block));
     const uint64_t end = block.file->size_up_to(block.end());
     std::vector<Pair> buffer;
     load(*block.file, begin, block.end() + kLongestGame * sizeof(Pair), buffer);
     const std::span<const Pair> pairs = buffer;
 
-    Intake intake(format(), block, options,
-                  std::min<size_t>(pairs.size(), block.bytes / sizeof(Pair)));
+    EntrySink sink(format(), block, options,
+                   std::min<size_t>(pairs.size(), block.bytes / sizeof(Pair)));
     std::vector<chess::Record> records;
     uint64_t bytes = 0;
     for (size_t at = within_moves ? zeros_from(pairs, 0) + 1 : 0; at <= pairs.size();) {
@@ -144,16 +143,16 @@ struct Reader {
       if (offset < block.begin() || offset >= end) break;
       const size_t zeros = zeros_from(pairs, at + kHeaderPairs);
       if (zeros - at >= kLongestGame) {
-        report(intake, offset, "more than 65,536 moves");
+        report(sink, offset, "more than 65,536 moves");
       } else if (zeros >= pairs.size()) {
-        report(intake, offset, "no end (an incomplete download?)");
+        report(sink, offset, "no end (an incomplete download?)");
       } else {
-        take_game<BitKit>(pairs.subspan(at, zeros - at), offset, records, intake);
+        take_game<BitKit>(pairs.subspan(at, zeros - at), offset, records, sink);
       }
       bytes += (zeros + 1 - at) * sizeof(Pair);
       at = zeros + 1;
     }
-    return std::move(intake).finish(bytes);
+    return std::move(sink).finish(bytes);
   }
 };
 
@@ -210,7 +209,7 @@ const Format& format() {
   static const Format format{.name = "viriformat",
                              .extensions = {".vf", ".viri", ".bin", ".binpack"},
                              .read = read_with_kernels<Reader>,
-                             .next_landmark = next_landmark,
+                             .next_index_entry = next_index_entry,
                              .make_writer = make_writer<ViriWriter>,
                              .needed_to_write = chess::Fields::all()};
   return format;

@@ -73,7 +73,7 @@ const Format& format() {
                              .is_text = true,
                              .open_views = {Field::kScore, Field::kResult},
                              .read = read_text<bullet_text::format, read, kLineRules>,
-                             .next_landmark = count_lines,
+                             .next_index_entry = count_lines,
                              .make_writer = make_writer<TextWriter>,
                              .needed_to_write = kFields};
   return format;

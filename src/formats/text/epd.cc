@@ -225,7 +225,7 @@ const Format& format() {
                              .is_text = true,
                              .open_views = {Field::kScore, Field::kResult},
                              .read = read_text<epd::format, read, kLineRules>,
-                             .next_landmark = count_lines,
+                             .next_index_entry = count_lines,
                              .make_writer = make_writer<EpdWriter>};
   return format;
 }

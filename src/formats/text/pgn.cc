@@ -70,7 +70,7 @@ const Format& format() {
                              .is_text = true,
                              .open_views = {chess::Field::kScore},
                              .read = read_text<pgn::format, read, kRules>,
-                             .next_landmark = count_lines};
+                             .next_index_entry = count_lines};
   return format;
 }
 

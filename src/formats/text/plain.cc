@@ -179,7 +179,7 @@ const Format& format() {
                              .pawn = kStockfishPawn,
                              .has_mark = true,
                              .read = read_text<plain::format, read, kRules>,
-                             .next_landmark = count_lines,
+                             .next_index_entry = count_lines,
                              .make_writer = make_writer<PlainWriter>,
                              .needed_to_write = chess::Fields::all()};
   return format;

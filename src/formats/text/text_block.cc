@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/landmarks.h"
+#include "formats/block_index.h"
 #include "formats/units.h"
 
 namespace sparsefeed::formats {
@@ -61,7 +61,7 @@ TextBlock::TextBlock(const Format& format, const Block& block, const ReadOptions
       counted_to_(begin_),
       pack_(options.level == CpuLevel::kPortable ? chess::kPortablePacker
                                                  : chess::fastest_packer()),
-      intake_(format, block, options, (end_ - begin_) / rules.shortest_entry) {
+      sink_(format, block, options, (end_ - begin_) / rules.shortest_entry) {
   if (begin_ > 0) {
     first_line_ = begin_ - 1;
     take_line(first_line_);
@@ -83,7 +83,7 @@ size_t TextBlock::titles_end(bool (*is_data)(std::string_view)) const {
 }
 
 void TextBlock::report(size_t at, std::string_view cause) {
-  intake_.report(base_ + at, [&] { return fmt::format("{}: {}", place_of(at), cause); });
+  sink_.report(base_ + at, [&] { return fmt::format("{}: {}", place_of(at), cause); });
 }
 
 void TextBlock::refuse(size_t at, std::string_view cause) {
@@ -91,11 +91,11 @@ void TextBlock::refuse(size_t at, std::string_view cause) {
 }
 
 std::string TextBlock::place_of(size_t at) {
-  if (block_.landmarks == nullptr) return fmt::format("the line at byte {}", base_ + at);
+  if (block_.block_index == nullptr) return fmt::format("the line at byte {}", base_ + at);
   if (at < counted_to_) std::tie(counted_to_, lines_counted_) = std::pair(begin_, 0);
   lines_counted_ += std::ranges::count(text_.substr(counted_to_, at - counted_to_), '\n');
   counted_to_ = at;
-  return fmt::format("line {}", block_.landmarks->of(block_) + lines_counted_ + 1);
+  return fmt::format("line {}", block_.block_index->of(block_) + lines_counted_ + 1);
 }
 
 }  // namespace sparsefeed::formats

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "chess/words.h"
-#include "formats/intake.h"
+#include "formats/entry_sink.h"
 
 namespace sparsefeed::formats {
 
@@ -29,7 +29,7 @@ inline bool is_blank_or_comment(std::string_view line) {
 // Whether a line has what could be a FEN, even a broken one.
 bool has_fen(std::string_view line);
 
-// For Format::next_landmark: the lines before a block.
+// For Format::next_index_entry: the lines before a block.
 uint64_t count_lines(const Block& block, uint64_t landmark);
 
 // A block's text with some on either side. LF, CRLF and CR all end a line. Places are indices
@@ -66,15 +66,15 @@ class TextBlock {
   const Interpretation& interpretation() const { return *block_.interpretation; }
   bool is_in_pawns() const { return is_in_pawns_; }
 
-  void take(chess::Entry& entry) { intake_.take(entry, pack_); }
-  void note(const std::string& what) { intake_.note(what); }
+  void take(chess::Entry& entry) { sink_.take(entry, pack_); }
+  void note(const std::string& what) { sink_.note(what); }
 
   // `at` lies in the block or after it.
   void report(size_t at, std::string_view cause);
   // For what is no damage, and must not be skipped.
   [[noreturn]] void refuse(size_t at, std::string_view cause);
 
-  BlockContents finish() && { return std::move(intake_).finish(end_ - begin_); }
+  BlockContents finish() && { return std::move(sink_).finish(end_ - begin_); }
 
  private:
   size_t titles_end(bool (*is_data)(std::string_view)) const;
@@ -92,7 +92,7 @@ class TextBlock {
   size_t counted_to_;  // there are `lines_counted_` line ends from `begin_` up to here
   uint64_t lines_counted_ = 0;
   chess::Packer pack_;
-  Intake intake_;
+  EntrySink sink_;
 };
 
 // For Format::read.

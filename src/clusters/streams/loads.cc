@@ -1,0 +1,175 @@
+#include "clusters/streams/loads.h"
+
+#include <algorithm>
+
+#include "clusters/batch.h"
+#include "clusters/flatten.h"
+#include "clusters/limits.h"
+#include "clusters/streams/tile_order.h"
+#include "stream/single_batch.h"
+
+namespace sparsefeed::stream {
+namespace {
+
+using clusters::ClusterSelection;
+using clusters::Container;
+using clusters::Nag;
+
+void check_item_count(size_t count, bool collate) {
+  if (count == 0) fail(ErrorKind::kInvalidArgument, "no files were named");
+  if (count > 1 && !collate) {
+    fail(ErrorKind::kInvalidArgument, "there are {} items; several must be collated", count);
+  }
+  if (count > kMaxLoadItems) {
+    fail(ErrorKind::kLimit, "there are {} items; load at most {} in one call", count,
+         kMaxLoadItems);
+  }
+}
+
+// Positions out of range are left for the selection to refuse.
+uint64_t count_repeats(const clusters::IndexList& list, size_t group_count) {
+  std::vector<bool> seen(group_count);
+  uint64_t repeats = 0;
+  for (const int64_t position : list) {
+    if (static_cast<uint64_t>(position) >= group_count) continue;
+    repeats += seen[position] ? 1 : 0;
+    seen[position] = true;
+  }
+  return repeats;
+}
+
+// A selection numbers its items while it gathers them, and an update adds three such lists.
+uint64_t estimate(const Container& container, const ContainerLoad& load) {
+  const uint64_t lists = load.update_sub ? 4 : 1;
+  const uint64_t whole = container.byte_size() + sizeof(int32_t) * lists * container.item_count();
+  const auto* list = std::get_if<clusters::IndexList>(&load.index);
+  if (list == nullptr) return whole;
+  // Repeats can outgrow the container, at worst by all of it each time.
+  const uint64_t repeats = load.update_sub ? 0 : count_repeats(*list, container.group_count());
+  const uint64_t growth =
+      repeats > clusters::kMaxRepeatedBytes / whole ? clusters::kMaxRepeatedBytes : repeats * whole;
+  return whole + 3 * sizeof(int64_t) * list->size() + growth;
+}
+
+ClusterSelection select(const ListedFile& file, const ContainerLoad& load) {
+  return read_unchanged(file, [&] {
+    const Container container = load.place.open(file.location);
+    return load.update_sub ? container.select_clusters(load.index, true)
+                           : ClusterSelection{.cluster = container.select(load.index)};
+  });
+}
+
+SingleBatch prepare(const Roots& roots,
+                    const std::shared_ptr<const std::vector<ContainerLoad>>& items, bool collate) {
+  std::vector<ListedFile> files;
+  uint64_t bytes = 0;
+  for (const ContainerLoad& item : *items) {
+    const ListedFile& file = files.emplace_back(find_file(roots, item.path));
+    bytes += read_unchanged(file, [&] { return estimate(item.place.open(file.location), item); });
+  }
+  return {bytes * (collate ? 2 : 1), [items, files = std::move(files), collate] {
+            std::vector<ClusterSelection> elements;
+            elements.reserve(files.size());
+            for (size_t i = 0; i < files.size(); ++i) {
+              elements.push_back(select(files[i], (*items)[i]));
+            }
+            return flatten(collate ? clusters::batch(elements) : elements.front());
+          }};
+}
+
+// A NAG call is one batch on a TileOrder of its distinct files, so that the engine's cache can
+// keep preloaded tiles for the next call.
+class NagEncoder final : public Encoder {
+ public:
+  explicit NagEncoder(NagLoad load) : load_(std::move(load)) {
+    for (const NagLoad::Item& item : load_.items) paths_.push_back(item.path);
+    std::ranges::sort(paths_);
+    paths_.erase(std::unique(paths_.begin(), paths_.end()), paths_.end());
+  }
+
+  const std::vector<std::string>& paths() const { return paths_; }
+
+  std::string key() const override { return ""; }
+
+  uint64_t batch_bytes(const Order& order, uint64_t /*items*/) const override {
+    uint64_t bytes = 0;
+    for (const NagLoad::Item& item : load_.items) bytes += tile_of(order, item).bytes();
+    const uint64_t scratch = static_cast<const TileOrder&>(order).largest_tile_bytes();
+    return bytes + (load_.collate ? bytes : load_.reading.picks ? scratch : 0);
+  }
+
+  Arrays encode(const Order& order, std::span<const SliceContents> /*slices*/) const override {
+    std::vector<Nag> elements;
+    std::vector<Origin> origins;
+    for (const NagLoad::Item& item : load_.items) {
+      const TileFile& file = tile_of(order, item);
+      const auto select = [&](const clusters::Tile& tile) -> std::vector<Nag> {
+        return {tile.select(item.steps, load_.node_ids)};
+      };
+      const auto extent = item.steps.empty() ? TileFile::Extent::kWhole : TileFile::Extent::kPart;
+      elements.push_back(std::move(file.read(extent, select).front()));
+      origins.push_back({&file.listed()});
+    }
+    Arrays arrays = flatten(load_.collate ? collate(elements, origins) : elements.front());
+    append_origins(origins, arrays);
+    return arrays;
+  }
+
+ private:
+  const TileFile& tile_of(const Order& order, const NagLoad::Item& item) const {
+    const size_t place = std::ranges::lower_bound(paths_, item.path) - paths_.begin();
+    return *static_cast<const TileOrder&>(order).tiles()[place];
+  }
+
+  NagLoad load_;
+  std::vector<std::string> paths_;  // distinct and sorted
+};
+
+Opening open(const Roots& roots, const std::vector<std::string>& paths,
+             const TileReading& reading) {
+  const auto sources = std::make_shared<std::vector<std::vector<ListedFile>>>(1);
+  for (const std::string& path : paths) sources->front().push_back(find_file(roots, path));
+  const EpochSettings once{.sources = {Source{}}, .cyclic = false, .shuffle = false};
+  Job job = TileOrder::job(once, reading, sources);
+  // Only preloaded tiles can be in the cache already.
+  if (!reading.preload) job = job_at_hand(job.finish());
+  return {.key = fmt::format("load {} {}", key_of(*sources), reading.key()),
+          .make_order_job = [job] { return job; }};
+}
+
+}  // namespace
+
+Spec load_containers(const Roots& roots, std::vector<ContainerLoad> items, bool collate) {
+  check_item_count(items.size(), collate);
+  const auto shared = std::make_shared<const std::vector<ContainerLoad>>(std::move(items));
+  return single_batch([&roots, shared, collate] { return prepare(roots, shared, collate); });
+}
+
+Spec load_nags(const Roots& roots, NagLoad load) {
+  check_item_count(load.items.size(), load.collate);
+  load.reading.picks = std::ranges::any_of(
+      load.items, [](const NagLoad::Item& item) { return !item.steps.empty(); });
+  const TileReading reading = load.reading;
+  const auto encoder = std::make_shared<NagEncoder>(std::move(load));
+  return {.open = [&roots, encoder, reading] { return open(roots, encoder->paths(), reading); },
+          .encoder = encoder,
+          .reading = {.batching = {.batch_size = static_cast<uint32_t>(encoder->paths().size())}},
+          .shared = reading.preload,
+          .shared_batches = false};
+}
+
+Spec describe_file(const Roots& roots, const std::string& path, const std::string& group,
+                   clusters::ClassCounts class_counts,
+                   const std::function<Arrays(const clusters::Description&)>& encode) {
+  return single_batch([=, &roots] {
+    const auto describe = [group, file = find_file(roots, path)](clusters::ClassCounts counts) {
+      return read_unchanged(file, [&] { return clusters::describe(file.location, group, counts); });
+    };
+    // Counting classes reads a histogram and widens it.
+    const bool counts = class_counts == clusters::ClassCounts::kCount;
+    return SingleBatch{counts ? describe(clusters::ClassCounts::kSkip).byte_size : 0,
+                       [=] { return encode(describe(class_counts)); }};
+  });
+}
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "clusters/streams/files.h"
+#include "clusters/tile.h"
+
+namespace sparsefeed::stream {
+
+// How tiles are read. None of it changes their order.
+struct TileReading {
+  std::string key() const;
+
+  clusters::LoadOptions load;
+  bool preload = false;  // keep each tile in memory from its first use on
+  bool picks = false;    // parts are wanted: a hint, and no part of the key
+};
+
+// One tile of a stream or a call, measured but not held open. Thread-safe.
+class TileFile {
+ public:
+  // Throws if the file is no tile, or lacks the levels that are asked for.
+  TileFile(ListedFile file, std::shared_ptr<const TileReading> reading);
+
+  const ListedFile& listed() const { return file_; }
+
+  // Of the whole tile with node numbers added and its links widened. It also bounds a preloaded
+  // tile's, and the scratch memory of a selection.
+  uint64_t bytes() const { return bytes_; }
+  // The nodes of level 1, or 0 if that is not loaded.
+  uint64_t segments() const { return segments_; }
+
+  using Read = std::function<std::vector<clusters::Nag>(const clusters::Tile&)>;
+  // How much of it is read. A mapping would gain nothing on the whole.
+  enum class Extent { kWhole, kPart };
+
+  // Throws if the file has changed, also when the tile is in memory.
+  std::vector<clusters::Nag> read(Extent extent, const Read& read) const;
+
+ private:
+  clusters::Tile open() const;
+  void use_file(Extent extent, const std::function<void(const clusters::Tile&)>& use) const;
+  clusters::Tile preloaded() const;
+
+  ListedFile file_;
+  std::shared_ptr<const TileReading> reading_;
+  uint64_t bytes_ = 0;
+  uint64_t segments_ = 0;
+  mutable std::mutex mutex_;  // guards the one below
+  mutable std::optional<clusters::Tile> preloaded_;
+};
+
+// clusters::batch, with errors that name the elements' files.
+clusters::Nag collate(std::span<const clusters::Nag> elements, std::span<const Origin> origins);
+
+}  // namespace sparsefeed::stream

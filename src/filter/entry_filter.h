@@ -1,0 +1,212 @@
+#pragma once
+
+#include <atomic>
+#include <cstdlib>
+#include <span>
+#include <vector>
+
+#include "base/error.h"
+#include "chess/record.h"
+#include "filter/filter_tables.h"
+
+namespace sparsefeed::filter {
+
+// What the filter made of a run of entries.
+struct FilterResult {
+  // The entries that shared one key for their draws.
+  struct Run {
+    uint64_t key = 0;
+    uint32_t entries = 0;
+    Labels labels;  // still to be applied to its records
+
+    bool operator==(const Run&) const = default;
+  };
+
+  void append(FilterResult later) {
+    entries += later.entries;
+    unscored += later.unscored;
+    runs.insert(runs.end(), later.runs.begin(), later.runs.end());
+    for (size_t i = 0; i < histogram.size(); ++i) histogram[i] += later.histogram[i];
+    if (records.empty()) {
+      records = std::move(later.records);
+    } else {
+      records.insert(records.end(), later.records.begin(), later.records.end());
+    }
+  }
+
+  uint64_t entries = 0;
+  uint64_t unscored =
+      0;  // marks for "no score" left out where there is no filter; not in `entries`
+  std::vector<Run> runs;
+  chess::Records records;
+  Histogram histogram{};  // in place of records, when calibrating
+
+  bool operator==(const FilterResult&) const = default;
+};
+
+// Caps the room that several EntryFilters take between them, for a chunk does not say how many
+// entries it holds. Thread-safe.
+class Allowance {
+ public:
+  // Twice the largest shuffle window, for a keep rate is only an estimate.
+  static constexpr uint64_t kMostRecords = uint64_t{1} << 27;
+
+  explicit Allowance(uint64_t records = kMostRecords) : limit_(records) {}
+
+  void take(uint64_t records) {
+    if (taken_.fetch_add(records, std::memory_order_relaxed) + records > limit_) {
+      fail(ErrorKind::kLimit,
+           "one window would need room for more than {} positions; the files' chunks are far "
+           "larger than usual, or their keep rates far apart",
+           limit_);
+    }
+  }
+
+ private:
+  uint64_t limit_;
+  std::atomic<uint64_t> taken_ = 0;
+};
+
+// Passes one run of entries (a block, or a binpack chunk) through the filter, in file order.
+// It is inline so that each kernel compiles it with its own instructions.
+class EntryFilter {
+ public:
+  static constexpr int kLargeScore = 100;
+
+  // How far it has come. A vector kernel takes this over for a stretch, and hands it back.
+  struct Progress {
+    // Notes the next entry, but for its ordinal. True if its score is a placeholder zero.
+    bool follow(const Seen& seen, const Settings& settings) {
+      // Plies stop counting at their largest value, but the game goes on.
+      const bool same_game = seen.ply > previous_ply || seen.ply == UINT16_MAX;
+      previous_ply = static_cast<uint16_t>(seen.ply);
+      if (seen.filled && !settings.placeholder_judges_fills) return false;
+      const bool placeholder =
+          seen.score == 0 && seen.result != 0 && same_game && last_real_score_large;
+      if (seen.score != chess::Entry::kNoScore && !placeholder) {
+        last_real_score_large = std::abs(seen.score) > kLargeScore;
+      }
+      return placeholder;
+    }
+
+    uint32_t ordinal = 0;
+    uint16_t previous_ply = 0;
+    bool last_real_score_large = false;
+  };
+
+  // `expected` is a guess at the number of records, which saves growing the list.
+  EntryFilter(const FilterTables& tables, uint64_t key, Allowance& allowance, size_t expected = 0,
+              const Labels& labels = {})
+      : tables_(&tables),
+        key_(key),
+        allowance_(&allowance),
+        expected_(expected),
+        labels_(labels),
+        keeps_all_(tables.keeps_all()) {}
+
+  const FilterTables& tables() const { return *tables_; }
+  uint64_t key() const { return key_; }
+  Progress& progress() { return progress_; }
+
+  // Takes the next Entry, or the next Record, which needs no packer. `pack` is like a
+  // chess::Packer.
+  void offer(const auto& entry, const auto& pack) {
+    const Settings& settings = tables_->settings();
+    const bool unscored = entry.score == chess::Entry::kNoScore && settings.skip_no_score;
+    const uint32_t ordinal = progress_.ordinal++;
+    if (keeps_all_) {
+      filtered_.unscored += unscored ? 1 : 0;
+      if (!unscored) keep(entry, pack);
+      return;
+    }
+    const Seen seen = labels_.seen(entry);
+    const bool placeholder = progress_.follow(seen, settings);
+    if (unscored || (placeholder && settings.skip_placeholder_zero)) {
+      return;
+    }
+    if (tables_->calibrating()) return calibrate(entry);
+    const int pieces = chess::count(occupied_in(entry));
+    const Chance drawn = draw(key_, ordinal);
+    if (drawn < tables_->chance_at_most(entry.ply, pieces) &&
+        drawn < tables_->chance_of(seen, pieces)) {
+      keep_if_admitted(entry, pack);
+    }
+  }
+
+  void offer(std::span<const chess::Record> records) {
+    if (!keeps_all_) {
+      for (const chess::Record& record : records) offer(record, nullptr);
+      return;
+    }
+    progress_.ordinal += static_cast<uint32_t>(records.size());
+    keep(records);
+  }
+
+  // The next three are also for a kernel that counts and draws for the entries itself.
+
+  void keep(std::span<const chess::Record> records) {
+    chess::Records& kept = filtered_.records;
+    while (kept.capacity() - kept.size() < records.size()) grow();
+    const auto added = kept.insert(kept.end(), records.begin(), records.end());
+    if (!tables_->settings().skip_no_score) return;
+    const auto marks =
+        std::ranges::remove(added, kept.end(), chess::Entry::kNoScore, &chess::Record::score);
+    filtered_.unscored += marks.size();
+    kept.erase(marks.begin(), marks.end());
+  }
+
+  // For an entry that has passed the rules that need history.
+  void calibrate(const auto& entry) {
+    const int pieces = chess::count(occupied_in(entry));
+    if (tables_->admits(entry))
+      filtered_.histogram[pieces] += tables_->chance_of(labels_.seen(entry), pieces);
+  }
+
+  // For an entry that has won its draw.
+  void keep_if_admitted(const auto& entry, const auto& pack) {
+    if (tables_->admits(entry)) keep(entry, pack);
+  }
+
+  FilterResult finish() && {
+    filtered_.entries = progress_.ordinal - filtered_.unscored;
+    filtered_.runs = {{key_, progress_.ordinal, tables_->filters_later() ? labels_ : Labels()}};
+    if (!tables_->filters_later() && labels_.changes_records()) {
+      for (chess::Record& record : filtered_.records) labels_.deliver(record);
+    }
+    return std::move(filtered_);
+  }
+
+ private:
+  static chess::Bitboard occupied_in(const chess::Entry& entry) {
+    return entry.position.occupied();
+  }
+  static chess::Bitboard occupied_in(const chess::Record& record) { return record.occupied; }
+
+  void keep(const chess::Entry& entry, const auto& pack) {
+    if (filtered_.records.size() == filtered_.records.capacity()) grow();
+    pack(entry, filtered_.records.emplace_back());
+  }
+
+  void keep(const chess::Record& record, const auto& /*pack*/) {
+    if (filtered_.records.size() == filtered_.records.capacity()) grow();
+    filtered_.records.push_back(record);
+  }
+
+  [[gnu::noinline]] void grow() {
+    const size_t size = filtered_.records.capacity();
+    const size_t more = std::max(size == 0 ? expected_ : size / 2, size_t{8});
+    allowance_->take(more);
+    filtered_.records.reserve(size + more);
+  }
+
+  const FilterTables* tables_;
+  uint64_t key_;
+  Allowance* allowance_;
+  size_t expected_;
+  Labels labels_;
+  bool keeps_all_;
+  Progress progress_;
+  FilterResult filtered_;
+};
+
+}  // namespace sparsefeed::filter

@@ -1,0 +1,32 @@
+find_package(Boost 1.74 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+
+# The offline commands.
+sparsefeed_library(offline
+  SOURCES
+    backup.cc
+    calibration.cc
+    export/export.cc
+    export/game_split.cc
+    export/job.cc
+    export/mixer.cc
+    export/parts.cc
+    export/plan.cc
+    export/resolved.cc
+    export/shuffler.cc
+    export/source_reader.cc
+    findings.cc
+    inputs.cc
+    inspect.cc
+    output_file.cc
+    paths.cc
+    run_folder.cc
+    scan.cc
+    summaries.cc
+    terminal.cc
+    validate.cc
+    workers.cc
+  PUBLIC sparsefeed_config sparsefeed_formats nlohmann_json::nlohmann_json
+  PRIVATE sparsefeed_clusters sparsefeed_positions Boost::headers PkgConfig::xxhash)
+set_source_files_properties(run_folder.cc PROPERTIES
+  COMPILE_DEFINITIONS SPARSEFEED_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,23 @@
+// The two forms of `sparsefeed export`. docs/export.md describes them.
+#pragma once
+
+#include <filesystem>
+
+#include "offline/export/job.h"
+
+namespace sparsefeed::offline {
+
+struct Overwriting {
+  bool force = false;
+  bool pick_up = false;
+};
+
+// Runs JOB.toml in the run folder JOB.
+void export_job(const std::filesystem::path& job_file, Overwriting overwriting,
+                const Session& session);
+
+// Writes one file. The job must have no split.
+void export_file(ExportJob job, const std::filesystem::path& output, bool force,
+                 const Session& session);
+
+}  // namespace sparsefeed::offline

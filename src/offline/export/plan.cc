@@ -1,0 +1,146 @@
+#include "offline/export/plan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "offline/calibration.h"
+
+namespace sparsefeed::offline {
+namespace {
+
+// Those that have a share.
+std::vector<Plan::Part> parts_of(const config::Split& split) {
+  std::vector<Plan::Part> parts;
+  for (size_t number = 0; const char* name : {"train", "val", "test"}) {
+    if (split[number] > 0) parts.push_back({name, number, stream::Part::named(name, split)});
+    ++number;
+  }
+  return parts;
+}
+
+std::vector<Plan::Part> parts_to_write(const ExportJob& job) {
+  if (!job.split) return {{.name = "all", .positions = job.positions}};
+  std::vector<Plan::Part> parts = parts_of(*job.split);
+  std::erase_if(parts, [&](const Plan::Part& part) { return job.part && part.name != *job.part; });
+  if (parts.empty())
+    fail(ErrorKind::kInvalidArgument, "the part {} has no share in the split", *job.part);
+  if (!job.positions) return parts;
+
+  double sizes_left = 0;
+  for (const Plan::Part& part : parts) sizes_left += (*job.split)[part.number];
+  uint64_t left = *job.positions;
+  for (Plan::Part& part : parts) {
+    const double size = (*job.split)[part.number];
+    const uint64_t rounded = std::llround(size / sizes_left * static_cast<double>(left));
+    part.positions = &part == &parts.back() ? left : std::min(left, rounded);
+    if (part.positions == 0) {
+      fail(ErrorKind::kInvalidArgument, "positions is {}, which leaves none for the part {}",
+           *job.positions, part.name);
+    }
+    left -= *part.positions;
+    sizes_left -= size;
+  }
+  return parts;
+}
+
+// The last of several blocks does not count, for it may be too short for anything to start in it.
+bool each_part_has_a_block(std::span<Input> files, std::vector<Plan::Part> without,
+                           Terminal& terminal) {
+  for (Input& file : files) {
+    if (without.empty()) break;
+    walk_blocks(file, terminal, [&](uint64_t block) {
+      std::erase_if(without, [&](const Plan::Part& part) {
+        return part.blocks->contains(file.part_key, block == 0 ? 0 : block - 1);
+      });
+      return !without.empty();
+    });
+  }
+  return without.empty();
+}
+
+// Games are dealt by their number in the source, so two copies of one could go to two parts.
+void refuse_twins(std::span<const Plan::Source> sources) {
+  std::map<uint64_t, std::pair<const Input*, bool>> seen;
+  for (const Plan::Source& source : sources) {
+    for (const Input& file : source.files) {
+      const auto [earlier, is_new] = seen.try_emplace(file.id, &file, source.games.has_value());
+      if (is_new || !(source.games || earlier->second.second)) continue;
+      fail(ErrorKind::kInvalidArgument,
+           "{} and {} are the same, so a split by game would put their games into two parts; "
+           "name only one",
+           earlier->second.first->location.name, file.location.name);
+    }
+  }
+}
+
+}  // namespace
+
+Plan::Plan(ExportJob export_job, const Session& session)
+    : job(std::move(export_job)), needs(fields_in(job.needs())), parts(parts_to_write(job)) {
+  double weights = 0;
+  for (const ExportJob::Source& source : job.sources) weights += source.named.weight;
+  for (const auto& [named, interpretation, locations] : job.sources) {
+    Source source{name_of(named), named.weight / weights,
+                  open_all(locations, interpretation, job.needs(), session)};
+    if (source.files.empty())
+      fail(ErrorKind::kMismatch, "{} has no positions, so there is nothing to write", source.name);
+    for (const Part& part : parts) {
+      constexpr double kNearlyOne = 1 - 1e-9;  // a share is rounded
+      if (part.positions && source.share * static_cast<double>(*part.positions) < kNearlyOne)
+        fail_small_share(source, part, *part.positions);
+    }
+    if (const size_t empty = locations.size() - source.files.size(); empty > 0)
+      warnings.push_back(fmt::format("{} has {}", source.name, count_text(empty, "empty file")));
+    std::set<std::filesystem::path> paths;
+    for (Input& file : source.files) {
+      unit.add(file.location.name, {.format = file.format, .may_have_scores = file.may_have_scores},
+               interpretation);
+      if (job.release_1_defaults) file.part_key = file.id;
+      if (paths.insert(std::filesystem::canonical(file.location.path)).second) continue;
+      warnings.push_back(file.location.name + ": it is named twice, so it is read twice");
+      session.terminal.warn(warnings.back());
+    }
+    // As in a shuffled stream.
+    if (job.shuffle || job.is_mix()) std::ranges::stable_sort(source.files, {}, &Input::id);
+    sources.push_back(std::move(source));
+  }
+}
+
+void Plan::divide(const Session& session) {
+  if (!job.split || job.split_by == SplitBy::kBlock) return;
+  const std::vector<Part> all = parts_of(*job.split);
+  for (Source& source : sources) {
+    if (job.split_by == SplitBy::kAuto) {
+      if (each_part_has_a_block(source.files, all, session.terminal)) continue;
+      warnings.push_back(fmt::format(
+          "{} has too few blocks for each part to get one, so it is split by game; a stream's "
+          "parts of it are not these",
+          source.name));
+      session.terminal.warn(warnings.back());
+    }
+    source.games.emplace(source.files, job, needs, findings, session);
+    if (source.games->games() < all.size()) {
+      fail(ErrorKind::kMismatch, "{} has {}, too few for {} parts", source.name,
+           count_text(source.games->games(), "game"), all.size());
+    }
+  }
+  refuse_twins(sources);
+}
+
+void Plan::fail_small_share(const Source& source, const Part& part, uint64_t positions) {
+  fail(ErrorKind::kMismatch,
+       "{} gives no positions{}: its share of {} is less than one; raise its weight or the "
+       "positions, or leave it out",
+       source.name, part.blocks ? " for the part " + part.name : "", count_text(positions));
+}
+
+BlockChoice Plan::blocks_of(const Source& source, const Part& part) {
+  if (!part.blocks || source.games) return nullptr;
+  return [blocks = *part.blocks](const Input& file, uint64_t block) {
+    return blocks.contains(file.part_key, block);
+  };
+}
+
+}  // namespace sparsefeed::offline

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/units.h"
+#include "offline/export/game_split.h"
+#include "offline/export/job.h"
+#include "offline/findings.h"
+
+namespace sparsefeed::offline {
+
+// A job whose files have been opened. It is a function of the job and of their bytes, so a job that
+// is continued makes it again.
+struct Plan {
+  struct Source {
+    std::string name;
+    double share = 1;
+    std::vector<Input> files;
+    std::optional<GameSplit> games;  // if it is split by game
+  };
+
+  struct Part {
+    std::string name;  // "all" if there is no split
+    size_t number = 0;
+    std::optional<stream::Part> blocks;
+    std::optional<uint64_t> positions;
+  };
+
+  Plan(ExportJob export_job, const Session& session);
+
+  // Settles how each source is split, which may take a pass over it.
+  void divide(const Session& session);
+
+  // The blocks of a source in which a part has positions.
+  static BlockChoice blocks_of(const Source& source, const Part& part);
+
+  // For a source that gets none of the part's `positions`.
+  [[noreturn]] static void fail_small_share(const Source& source, const Part& part,
+                                            uint64_t positions);
+
+  // Whether only some of a source may be taken, which should then not be its beginning.
+  bool takes_samples() const { return job.is_mix() || (job.positions && job.shuffle); }
+
+  ExportJob job;
+  chess::Fields needs;
+  formats::DeliveredUnit unit;
+  std::vector<Source> sources;
+  std::vector<Part> parts;  // those to write
+  // Of the sources that are split by game, which each part reads again.
+  Findings findings;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace sparsefeed::offline

@@ -1,0 +1,115 @@
+#include "offline/inputs.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "offline/paths.h"
+#include "storage/roots.h"
+
+namespace sparsefeed::offline {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_hdf5_extension(const fs::path& name) {
+  std::string extension = name.extension().string();
+  for (char& letter : extension)
+    letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return extension == ".h5" || extension == ".hdf5";
+}
+
+// As a stream's patterns match.
+std::vector<FileLocation> matches(const fs::path& folder, const fs::path& pattern) {
+  std::vector<FileLocation> files;
+  try {
+    files = Roots({folder / "."}, Roots::Symlinks::kFollowed).expand({pattern.string()});
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+  }
+  for (FileLocation& file : files) file.name = (folder / file.name).string();
+  return files;
+}
+
+std::vector<FileLocation> files_in(const fs::path& folder, Kinds kinds, Terminal& terminal) {
+  std::vector<FileLocation> files = matches(folder, "**");
+  std::string example;
+  const size_t others = std::erase_if(files, [&](const FileLocation& file) {
+    if (!formats::formats_by_extension(file.name).empty()) return false;
+    if (kinds == Kinds::kPositionsAndClusters && has_hdf5_extension(file.name)) return false;
+    if (example.empty()) example = file.name;
+    return true;
+  });
+  if (files.empty()) {
+    fail(ErrorKind::kNotFound, "{}: no file in the folder has a known extension; name the files",
+         folder.string());
+  }
+  if (others > 0) {
+    terminal.warn(fmt::format("{}: left out {} with other extensions, such as {}", folder.string(),
+                              count_text(others, "file"), example));
+  }
+  return files;
+}
+
+}  // namespace
+
+std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, Terminal& terminal,
+                                 const fs::path& base) {
+  if (pattern.empty()) fail(ErrorKind::kInvalidArgument, "a file name is empty");
+  const fs::path whole = base / pattern;
+  std::error_code ignored;
+  if (fs::is_directory(whole, ignored)) return files_in(whole, kinds, terminal);
+
+  fs::path folder = base;
+  fs::path rest;
+  for (const fs::path& part : fs::path(pattern)) {
+    const bool plain = rest.empty() && part.string().find_first_of("*?[") == std::string::npos;
+    (plain ? folder : rest) /= part;
+  }
+  if (rest.empty() || is_taken(whole)) return {{whole.string(), whole}};
+  std::vector<FileLocation> files = matches(folder, rest);
+  if (files.empty()) fail(ErrorKind::kNotFound, "{}: no file matches", whole.string());
+  return files;
+}
+
+bool is_hdf5(const FileLocation& file) {
+  return has_hdf5_extension(file.name) || formats::starts_like_hdf5(DiskFile(file));
+}
+
+Input Input::open(const FileLocation& location, const formats::Interpretation& interpretation,
+                  const formats::Needs& needs) {
+  const formats::FileReader reader(location, interpretation);
+  Input input{location, interpretation, reader.stored().stamp(), file_id(reader.stored())};
+  if (!reader.has_block(0)) return input;
+  reader.require(needs);
+  reader.check_labels();
+  input.part_key = reader.detection().start_hash;
+  input.format = &reader.format();
+  input.interpretation.format = input.format->name;
+  input.fields = reader.fields();
+  input.may_have_scores = reader.detection().may_have_scores;
+  input.wrapping = reader.wrapping();
+  input.blocks = reader.block_count();
+  return input;
+}
+
+std::vector<Input> open_all(std::span<const FileLocation> files,
+                            const formats::Interpretation& interpretation,
+                            const formats::Needs& needs, const Session& session) {
+  std::vector<Input> inputs;
+  session.terminal.begin("opening");
+  map_in_order(
+      session.workers, files.size(),
+      [&](size_t i) { return Input::open(files[i], interpretation, needs); },
+      [&](size_t i, Input input) {
+        session.terminal.advance(static_cast<double>(i) / static_cast<double>(files.size()));
+        if (input.format == nullptr) {
+          session.terminal.warn(input.location.name + ": the file is empty");
+        } else {
+          inputs.push_back(std::move(input));
+        }
+      });
+  return inputs;
+}
+
+}  // namespace sparsefeed::offline

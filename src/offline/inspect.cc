@@ -1,0 +1,147 @@
+#include "offline/inspect.h"
+
+#include "clusters/describe.h"
+#include "filter/audit.h"
+#include "offline/calibration.h"
+#include "offline/findings.h"
+#include "offline/summaries.h"
+#include "positions/keys.h"
+
+namespace sparsefeed::offline {
+namespace {
+
+constexpr int kJsonVersion = 1;
+
+Json histograms_of(const filter::Census& census) {
+  Json all;
+  for (const auto& [name, bins, missing] : census.distributions()) {
+    Json& histogram = all[std::string(name)] = {{"missing", missing}};
+    for (const auto& [label, least, most, count] : bins) {
+      histogram["bins"].push_back(
+          {{"label", label}, {"least", least}, {"most", most}, {"count", count}});
+    }
+  }
+  return all;
+}
+
+Json describe(const Input& file, const Findings& findings) {
+  Json fields = Json::array();
+  for (const chess::Field field : chess::kEveryField) {
+    if (file.fields.has(field)) fields.push_back(to_string(field));
+  }
+  return {{"name", file.location.name}, {"format", file.format->name},
+          {"wrapping", file.wrapping},  {"bytes", file.stamp.size},
+          {"fields", fields},           {"positions", findings.entries},
+          {"faults", findings.faults}};
+}
+
+Json inspect_positions(std::span<const FileLocation> locations, const Inspection& inspection,
+                       const Session& session) {
+  const filter::Settings settings = inspection.filter.value_or(filter::Settings());
+  const formats::Needs needs = formats::needs_of(settings);
+  std::vector<Input> files = open_all(locations, inspection.interpretation, needs, session);
+  const SourceToSample source{files};
+  const filter::Auditor auditor(calibrate(settings, {&source, 1}, fields_in(needs), session));
+
+  const filter::FilterTables everything = filter::FilterTables::for_later_filtering();
+  Scan scan(
+      files, {},
+      {.tables = &everything,
+       .needs = fields_in(needs),
+       .key_of =
+           [&](const Stop& stop) { return stream::draw_key(inspection.seed, 0, 0, stop.place); },
+       .digest =
+           [&](const Stop&, formats::BlockContents& contents) {
+             filter::Audit audit = auditor.audit_runs(contents.filtered);
+             contents.filtered.records = chess::Records();
+             return audit;
+           }},
+      session.workers);
+  filter::Audit audit;
+  std::vector<Findings> by_file(files.size());
+  session.terminal.begin("reading");
+  while (const std::optional<ScannedBlock> block = scan.next()) {
+    by_file[scan.file()].add(block->contents, inspection.stop_at_damage, session.terminal);
+    audit.add(std::any_cast<const filter::Audit&>(block->digest));
+    session.terminal.advance(scan.done());
+  }
+
+  Findings findings;
+  Json result = {{"files", Json::array()}, {"histograms", histograms_of(audit.all)}};
+  for (size_t i = 0; i < files.size(); ++i) {
+    findings.add(by_file[i]);
+    result["files"].push_back(describe(files[i], by_file[i]));
+  }
+  result.update(json_of(findings));
+  if (inspection.filter) {
+    Json& filter = result["filter"] = {{"rules", Json::array()},
+                                       {"delivered", audit.delivered.entries()},
+                                       {"histograms", histograms_of(audit.delivered)}};
+    for (const auto& [name, removed] : audit.rules)
+      filter["rules"].push_back({{"name", name}, {"removed", removed}});
+  }
+  return result;
+}
+
+Json describe(const FileLocation& file) {
+  const clusters::Description description = clusters::describe(file);
+  Json result = {{"name", file.name},
+                 {"kind", description.kind},
+                 {"generation", description.generation},
+                 {"batch_size", description.batch_size},
+                 {"loaded_bytes", description.byte_size}};
+  for (const clusters::Description::Level& level : description.levels) {
+    Json arrays = Json::array();
+    for (const auto& [name, dtype, shape] : level.arrays)
+      arrays.push_back({{"name", name}, {"dtype", to_string(dtype)}, {"shape", shape}});
+    result["levels"].push_back({{"number", level.number},
+                                {"nodes", level.node_count},
+                                {"arrays", arrays},
+                                {"class_counts", level.class_counts}});
+  }
+  return result;
+}
+
+Json inspect_clusters(std::span<const FileLocation> files, const Inspection& inspection,
+                      const Session& session) {
+  Json result = {{"files", Json::array()}};
+  const auto attempt = [&](size_t i) -> Json {
+    try {
+      return describe(files[i]);
+    } catch (const Error& error) {
+      if (inspection.stop_at_damage || error.kind() != ErrorKind::kDamaged) throw;
+      return error.what();
+    }
+  };
+  session.terminal.begin("reading");
+  map_in_order(session.workers, files.size(), attempt, [&](size_t i, Json found) {
+    session.terminal.advance(static_cast<double>(i) / static_cast<double>(files.size()));
+    if (found.is_string()) {
+      session.terminal.warn(found.get<std::string>());
+    } else {
+      result["files"].push_back(std::move(found));
+    }
+  });
+  result["faults"] = files.size() - result["files"].size();
+  return result;
+}
+
+}  // namespace
+
+void inspect(const Inspection& inspection, const Session& session) {
+  std::vector<FileLocation> positions;
+  std::vector<FileLocation> tiles;
+  for (const std::string& pattern : inspection.patterns) {
+    for (FileLocation& file : expand(pattern, Kinds::kPositionsAndClusters, session.terminal))
+      (is_hdf5(file) ? tiles : positions).push_back(std::move(file));
+  }
+  if (inspection.filter && positions.empty())
+    fail(ErrorKind::kInvalidArgument, "a filter is for position files, and these are all HDF5");
+
+  Json result = {{"version", kJsonVersion}};
+  if (!tiles.empty()) result["clusters"] = inspect_clusters(tiles, inspection, session);
+  if (!positions.empty()) result["chess"] = inspect_positions(positions, inspection, session);
+  session.terminal.print(inspection.as_json ? to_text(result) : inspection_summary(result));
+}
+
+}  // namespace sparsefeed::offline

@@ -1,0 +1,91 @@
+#include "offline/terminal.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+
+#include "base/error.h"
+
+namespace sparsefeed::offline {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A job must not end because its progress cannot be shown.
+void show(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
+std::string duration_text(double exact) {
+  const auto seconds = static_cast<uint64_t>(std::ceil(std::min(exact, 1e9)));
+  if (seconds < 60) return fmt::format("{} s", seconds);
+  if (seconds < 3600) return fmt::format("{} min {} s", seconds / 60, seconds % 60);
+  return fmt::format("{} h {} min", seconds / 3600, seconds / 60 % 60);
+}
+
+}  // namespace
+
+Terminal::Terminal() : interactive_(::isatty(STDERR_FILENO) != 0) {}
+
+void Terminal::print(std::string_view text) {
+  erase();
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    fail_errno(errno, "standard output", "cannot write");
+}
+
+void Terminal::warn(std::string_view message) {
+  erase();
+  show(fmt::format("sparsefeed: warning: {}\n", message));
+}
+
+void Terminal::begin(std::string stage) {
+  stage_ = std::move(stage);
+  first_done_.reset();
+}
+
+void Terminal::advance(double done) {
+  const Clock::time_point now = Clock::now();
+  if (!first_done_) {
+    first_done_ = done;
+    began_ = now;
+  }
+  if (now - shown_ < (interactive_ ? 200ms : 10s)) return;
+  shown_ = now;
+  const std::string line = progress_line(stage_, done, done - *first_done_,
+                                         std::chrono::duration<double>(now - began_).count());
+  show(interactive_ ? "\r" + line + "\x1b[K" : "sparsefeed: " + line + "\n");
+  showing_ = interactive_;
+}
+
+void Terminal::erase() {
+  if (std::exchange(showing_, false)) show("\r\x1b[K");
+}
+
+std::string progress_line(std::string_view stage, double done, double gained, double seconds) {
+  done = std::clamp(done, 0.0, 1.0);
+  std::string line = fmt::format("{}: {:.1f} %", stage, 100 * done);
+  if (gained <= 0) return line;
+  return fmt::format("{}, {} left", line, duration_text((1 - done) / gained * seconds));
+}
+
+std::string count_text(uint64_t count) {
+  return count < 1000 ? std::to_string(count)
+                      : fmt::format("{},{:03}", count_text(count / 1000), count % 1000);
+}
+
+std::string count_text(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
+}
+
+std::string size_text(uint64_t bytes) {
+  if (bytes < 1024) return count_text(bytes, "byte");
+  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < kUnits.size(); ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}", amount, kUnits[unit]);
+}
+
+}  // namespace sparsefeed::offline

@@ -1,0 +1,97 @@
+#include "positions/position_stream.h"
+
+#include <algorithm>
+
+#include "positions/opening.h"
+#include "stream/single_batch.h"
+
+namespace sparsefeed::stream {
+namespace {
+
+// Real positions have some twenty features per block, and twice that in a factorized one.
+uint64_t bytes_per_row(const features::BatchLayout& layout) {
+  uint64_t indices = 0;
+  for (const features::Block& block : layout.features.blocks())
+    indices += block.name.ends_with('^') ? 44 : 22;
+  return 8 + 2 * sizeof(uint16_t) * indices;
+}
+
+std::vector<const chess::Record*> records_in(std::span<const SliceContents> slices) {
+  std::vector<const chess::Record*> records;
+  for (const auto& [slice, window] : slices) {
+    const auto part = std::span(static_cast<const PositionWindow&>(*window).order)
+                          .subspan(slice.begin, slice.count);
+    records.insert(records.end(), part.begin(), part.end());
+  }
+  return records;
+}
+
+class FenEncoder final : public PositionEncoder {
+ public:
+  std::string key() const override { return "fens"; }
+  formats::Needs needs() const override { return {{{chess::Field::kPly}, "the batch's FENs"}}; }
+  uint64_t batch_bytes(const Order& /*order*/, uint64_t items) const override { return items * 72; }
+  Arrays encode(const Order& /*order*/, std::span<const SliceContents> slices) const override {
+    return features::build_text_batch(records_in(slices));
+  }
+};
+
+class FeatureEncoder final : public PositionEncoder {
+ public:
+  explicit FeatureEncoder(features::BatchLayout layout) : layout_(std::move(layout)) {}
+
+  std::string key() const override {
+    return fmt::format("{} {} {}", layout_.features.key(), layout_.side_to_move_first,
+                       layout_.output_buckets);
+  }
+
+  uint64_t batch_bytes(const Order& /*order*/, uint64_t items) const override {
+    return items * bytes_per_row(layout_);
+  }
+
+  Arrays encode(const Order& /*order*/, std::span<const SliceContents> slices) const override {
+    return features::build_batch(layout_, records_in(slices));
+  }
+
+ private:
+  features::BatchLayout layout_;
+};
+
+}  // namespace
+
+std::shared_ptr<const PositionEncoder> feature_encoder(features::BatchLayout layout) {
+  layout.validate();
+  return std::make_shared<FeatureEncoder>(std::move(layout));
+}
+
+std::shared_ptr<const PositionEncoder> fen_encoder() { return std::make_shared<FenEncoder>(); }
+
+Spec position_stream(const Roots& roots, PositionOrderSettings settings,
+                     std::shared_ptr<const PositionEncoder> encoder, const Reading& reading,
+                     std::optional<Identity> resume) {
+  validate(settings);
+  reading.batching.validate();
+  formats::Needs needs = needs_of(settings);
+  std::ranges::move(encoder->needs(), std::back_inserter(needs));
+  return {.open = [&roots, settings = std::move(settings), needs = std::move(needs),
+                   resumption = Resumption(
+                       std::move(resume))] { return open(roots, settings, needs, resumption); },
+          .encoder = std::move(encoder),
+          .reading = reading};
+}
+
+Spec fen_batch(std::vector<std::string> fens, features::BatchLayout layout) {
+  layout.validate();
+  if (fens.size() > kMaxFens) {
+    fail(ErrorKind::kLimit, "there are {} FENs; send at most {} in one call", fens.size(),
+         kMaxFens);
+  }
+  const auto shared = std::make_shared<std::vector<std::string>>(std::move(fens));
+  return single_batch([shared, layout = std::move(layout)] {
+    return SingleBatch{shared->size() * bytes_per_row(layout), [shared, layout] {
+                         return features::build_batch_from_fens(layout, *shared);
+                       }};
+  });
+}
+
+}  // namespace sparsefeed::stream

@@ -1,0 +1,34 @@
+// Requests for chess positions, as specs for the engine. They throw for a bad request.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "features/batch.h"
+#include "positions/position_order.h"
+#include "storage/roots.h"
+#include "stream/spec.h"
+
+namespace sparsefeed::stream {
+
+inline constexpr size_t kMaxFens = size_t{1} << 20;
+
+class PositionEncoder : public Encoder {
+ public:
+  // What its batches need, beyond a score and a result.
+  virtual formats::Needs needs() const { return {}; }
+};
+
+std::shared_ptr<const PositionEncoder> feature_encoder(features::BatchLayout layout);
+std::shared_ptr<const PositionEncoder> fen_encoder();
+
+// `roots` must outlive the engine.
+Spec position_stream(const Roots& roots, PositionOrderSettings settings,
+                     std::shared_ptr<const PositionEncoder> encoder, const Reading& reading,
+                     std::optional<Identity> resume = std::nullopt);
+
+// One batch, with every score and result 0.
+Spec fen_batch(std::vector<std::string> fens, features::BatchLayout layout);
+
+}  // namespace sparsefeed::stream

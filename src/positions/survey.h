@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "positions/block_reader.h"
+
+namespace sparsefeed::stream {
+
+struct SurveyedBlock {
+  BlockToRead block;
+  double weight = 1;  // how many of the stream's blocks it stands for
+};
+
+// A job that reads the blocks unfiltered, one in each part, and makes a Survey of what the filter
+// does to them.
+Job survey_blocks(std::vector<SurveyedBlock> sample, const filter::FilterTables& tables,
+                  chess::Fields needs);
+
+}  // namespace sparsefeed::stream

@@ -1,1 +1,0 @@
-sparsefeed_test(tools SOURCES shuffler_test.cc terminal_test.cc LIBRARIES sparsefeed_tools)
