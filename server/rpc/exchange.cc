@@ -109,6 +109,7 @@ class Exchange final : public Wire::Listener, public std::enable_shared_from_thi
     write(to_frames(opened, std::move(opened_)), is_single_ ? Then::kSendMore : Then::kWait);
   }
 
+  void handle(const event::Progressed& /*progressed*/) { write({}); }
   void handle(const event::WindowReady& ready) { write(to_frames(ready)); }
   void handle(const event::Ended& ended) { end(status_of(ended.error)); }
 

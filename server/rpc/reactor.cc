@@ -26,6 +26,8 @@ grpc::StatusCode code_of(ErrorKind kind) {
       return grpc::ABORTED;
     case ErrorKind::kUnavailable:
       return grpc::UNAVAILABLE;
+    case ErrorKind::kForgotten:
+      return grpc::OUT_OF_RANGE;
     case ErrorKind::kInternal:
       break;
   }

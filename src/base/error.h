@@ -20,6 +20,7 @@ enum class ErrorKind {
   kLimit,            // past a stated limit
   kIo,               // the operating system could not read or write
   kUnavailable,      // the server is stopping; another or a later one will do
+  kForgotten,        // what an earlier call left on the server is gone; ask in full
   kInternal,         // our fault
 };
 

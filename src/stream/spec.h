@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/progress.h"
 #include "stream/batch_planner.h"
 #include "stream/identity.h"
 #include "stream/order.h"
@@ -33,6 +34,8 @@ struct Reading {
   // These two let a client take a stream piece by piece from several servers.
   std::optional<uint64_t> batch_limit;
   bool hold_window = false;  // make the start's window, give its size and no batch, and stay open
+  // The key from an earlier Opened, in place of opening the files. Fails with kForgotten.
+  std::string order_key;
 };
 
 struct Spec {
@@ -55,13 +58,18 @@ struct Payload final : Product {
   Arrays arrays;
 };
 
-// A stream gives Opened first and Ended last, unless it fails to open.
+// A stream gives Opened before its batches and Ended last, unless it fails to open.
 namespace event {
 
 struct Opened {
   Identity identity;
   Order::Outline outline;
   std::string key;  // the Opening's
+};
+
+// About once a second, before Opened, while opening takes long.
+struct Progressed {
+  Progress progress;
 };
 
 struct WindowReady {
@@ -85,7 +93,7 @@ struct Ended {
 
 }  // namespace event
 
-using Event =
-    std::variant<event::Opened, event::Warning, event::WindowReady, event::Batch, event::Ended>;
+using Event = std::variant<event::Progressed, event::Opened, event::Warning, event::WindowReady,
+                           event::Batch, event::Ended>;
 
 }  // namespace sparsefeed::stream

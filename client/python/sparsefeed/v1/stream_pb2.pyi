@@ -67,12 +67,13 @@ class FeatureLayout(_message.Message):
     def __init__(self, blocks: _Optional[_Iterable[_Union[FeatureLayout.Block, _Mapping]]] = ..., inputs: _Optional[int] = ..., width: _Optional[int] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ["batch", "data", "ending", "moved", "opened", "shared_data", "warning", "window_size"]
+    __slots__ = ["batch", "data", "ending", "moved", "opened", "progress", "shared_data", "warning", "window_size"]
     BATCH_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     ENDING_FIELD_NUMBER: _ClassVar[int]
     MOVED_FIELD_NUMBER: _ClassVar[int]
     OPENED_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
     SHARED_DATA_FIELD_NUMBER: _ClassVar[int]
     WARNING_FIELD_NUMBER: _ClassVar[int]
     WINDOW_SIZE_FIELD_NUMBER: _ClassVar[int]
@@ -81,10 +82,11 @@ class Frame(_message.Message):
     ending: Ending
     moved: bool
     opened: Opened
+    progress: Progress
     shared_data: SharedData
     warning: StreamWarning
     window_size: int
-    def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[StreamWarning, _Mapping]] = ..., window_size: _Optional[int] = ..., shared_data: _Optional[_Union[SharedData, _Mapping]] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ..., moved: bool = ...) -> None: ...
+    def __init__(self, data: _Optional[bytes] = ..., opened: _Optional[_Union[Opened, _Mapping]] = ..., batch: _Optional[_Union[BatchHeader, _Mapping]] = ..., warning: _Optional[_Union[StreamWarning, _Mapping]] = ..., window_size: _Optional[int] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., shared_data: _Optional[_Union[SharedData, _Mapping]] = ..., ending: _Optional[_Union[Ending, _Mapping]] = ..., moved: bool = ...) -> None: ...
 
 class Identity(_message.Message):
     __slots__ = ["order_version", "settings", "sources", "witness"]
@@ -125,20 +127,22 @@ class Note(_message.Message):
     def __init__(self, ticket: _Optional[bytes] = ..., pieces_read: _Optional[int] = ..., method: _Optional[str] = ..., request: _Optional[bytes] = ...) -> None: ...
 
 class Opened(_message.Message):
-    __slots__ = ["features", "identity", "job_seed", "shared_memory", "uniform_window_size", "windows"]
+    __slots__ = ["features", "identity", "job_seed", "order_key", "shared_memory", "uniform_window_size", "windows"]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     IDENTITY_FIELD_NUMBER: _ClassVar[int]
     JOB_SEED_FIELD_NUMBER: _ClassVar[int]
+    ORDER_KEY_FIELD_NUMBER: _ClassVar[int]
     SHARED_MEMORY_FIELD_NUMBER: _ClassVar[int]
     UNIFORM_WINDOW_SIZE_FIELD_NUMBER: _ClassVar[int]
     WINDOWS_FIELD_NUMBER: _ClassVar[int]
     features: FeatureLayout
     identity: Identity
     job_seed: int
+    order_key: str
     shared_memory: SharedMemoryOffer
     uniform_window_size: int
     windows: int
-    def __init__(self, identity: _Optional[_Union[Identity, _Mapping]] = ..., windows: _Optional[int] = ..., uniform_window_size: _Optional[int] = ..., features: _Optional[_Union[FeatureLayout, _Mapping]] = ..., job_seed: _Optional[int] = ..., shared_memory: _Optional[_Union[SharedMemoryOffer, _Mapping]] = ...) -> None: ...
+    def __init__(self, identity: _Optional[_Union[Identity, _Mapping]] = ..., windows: _Optional[int] = ..., uniform_window_size: _Optional[int] = ..., features: _Optional[_Union[FeatureLayout, _Mapping]] = ..., job_seed: _Optional[int] = ..., shared_memory: _Optional[_Union[SharedMemoryOffer, _Mapping]] = ..., order_key: _Optional[str] = ...) -> None: ...
 
 class Part(_message.Message):
     __slots__ = ["name", "split"]
@@ -148,8 +152,20 @@ class Part(_message.Message):
     split: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, name: _Optional[str] = ..., split: _Optional[_Iterable[float]] = ...) -> None: ...
 
+class Progress(_message.Message):
+    __slots__ = ["activity", "done", "total", "unit"]
+    ACTIVITY_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    UNIT_FIELD_NUMBER: _ClassVar[int]
+    activity: str
+    done: int
+    total: int
+    unit: str
+    def __init__(self, activity: _Optional[str] = ..., done: _Optional[int] = ..., total: _Optional[int] = ..., unit: _Optional[str] = ...) -> None: ...
+
 class Reading(_message.Message):
-    __slots__ = ["batch_limit", "batch_size", "drop_last", "even", "hold_window", "on_damage", "rank", "resume", "start", "world_size"]
+    __slots__ = ["batch_limit", "batch_size", "drop_last", "even", "hold_window", "on_damage", "order_key", "rank", "report_progress", "resume", "start", "world_size"]
     class Even(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class OnDamage(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
@@ -165,7 +181,9 @@ class Reading(_message.Message):
     ON_DAMAGE_ERROR: Reading.OnDamage
     ON_DAMAGE_FIELD_NUMBER: _ClassVar[int]
     ON_DAMAGE_WARN: Reading.OnDamage
+    ORDER_KEY_FIELD_NUMBER: _ClassVar[int]
     RANK_FIELD_NUMBER: _ClassVar[int]
+    REPORT_PROGRESS_FIELD_NUMBER: _ClassVar[int]
     RESUME_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     WORLD_SIZE_FIELD_NUMBER: _ClassVar[int]
@@ -175,11 +193,13 @@ class Reading(_message.Message):
     even: Reading.Even
     hold_window: bool
     on_damage: Reading.OnDamage
+    order_key: str
     rank: int
+    report_progress: bool
     resume: Identity
     start: Cursor
     world_size: int
-    def __init__(self, batch_size: _Optional[int] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., drop_last: bool = ..., on_damage: _Optional[_Union[Reading.OnDamage, str]] = ..., even: _Optional[_Union[Reading.Even, str]] = ..., resume: _Optional[_Union[Identity, _Mapping]] = ..., start: _Optional[_Union[Cursor, _Mapping]] = ..., batch_limit: _Optional[int] = ..., hold_window: bool = ...) -> None: ...
+    def __init__(self, batch_size: _Optional[int] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., drop_last: bool = ..., on_damage: _Optional[_Union[Reading.OnDamage, str]] = ..., even: _Optional[_Union[Reading.Even, str]] = ..., resume: _Optional[_Union[Identity, _Mapping]] = ..., start: _Optional[_Union[Cursor, _Mapping]] = ..., batch_limit: _Optional[int] = ..., hold_window: bool = ..., order_key: _Optional[str] = ..., report_progress: bool = ...) -> None: ...
 
 class SharedData(_message.Message):
     __slots__ = ["offset", "size"]
