@@ -25,7 +25,7 @@ v1::Opened describe(const features::FeatureSet& set) {
   v1::FeatureLayout& layout = *opened.mutable_features();
   layout.set_inputs(set.inputs());
   layout.set_width(set.width());
-  for (const features::Block& block : set.blocks()) {
+  for (const features::FeatureBlock& block : set.blocks()) {
     v1::FeatureLayout::Block& described = *layout.add_blocks();
     described.set_name(block.name);
     described.set_offset(block.offset);

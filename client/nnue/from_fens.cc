@@ -34,7 +34,7 @@ client::Batch from_fens(const std::string& names, client::Convention convention,
                       .white_to_move = view<uint8_t>(*arrays, "white_to_move"),
                       .piece_count = view<uint8_t>(*arrays, "piece_count"),
                       .memory = arrays};
-  for (const features::Block& block : layout.features.blocks())
+  for (const features::FeatureBlock& block : layout.features.blocks())
     batch.block_offsets.push_back(block.offset);
   return batch;
 }

@@ -9,9 +9,9 @@
 #include <cstdlib>
 #include <optional>
 
-#include "base/blocks.h"
+#include "base/buffer_pool.h"
 #include "base/cpu.h"
-#include "clusters/mapped_tiles.h"
+#include "clusters/operations/mapped_tiles.h"
 #include "server/commands/commands.h"
 #include "server/http/http_server.h"
 #include "server/private_folder.h"
@@ -107,7 +107,7 @@ void serve(const ServeOptions& options) {
       {Settings::load(flags), folder ? Roots::Symlinks::kFollowed : Roots::Symlinks::kConfined});
   const Settings& settings = daemon.settings();
   // At least a large tile, and at most an unfiltered window with room to spare.
-  keep_spare_blocks(std::clamp<uint64_t>(settings.engine.memory_bytes / 8, 128 << 20, 512 << 20));
+  keep_spare_buffers(std::clamp<uint64_t>(settings.engine.memory_bytes / 8, 128 << 20, 512 << 20));
   clusters::keep_mapped_tiles(settings.engine.memory_bytes / 32);
   log::configure(settings.log_level, settings.log_format);
   RpcServer server(daemon);

@@ -1,6 +1,6 @@
 #include "server/rpc/queries.h"
 
-#include "base/dispatcher.h"
+#include "base/listed_chain.h"
 #include "server/position_messages.h"
 #include "server/requests.h"
 #include "sparsefeed/v1/service.pb.h"

@@ -5,7 +5,7 @@
 #include <functional>
 #include <numeric>
 
-#include "base/blocks.h"
+#include "base/buffer_pool.h"
 
 namespace sparsefeed {
 namespace {
@@ -36,7 +36,7 @@ std::string_view to_string(DType dtype) { return kDTypes[static_cast<size_t>(dty
 Array::Array(DType dtype, Shape shape)
     : dtype_(dtype),
       shape_(std::move(shape)),
-      data_(allocate_block(element_count() * size_of(dtype))) {}
+      data_(allocate_buffer(element_count() * size_of(dtype))) {}
 
 size_t Array::element_count() const {
   return std::accumulate(shape_.begin(), shape_.end(), size_t{1}, std::multiplies<>());

@@ -8,12 +8,10 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include "base/cpu.h"
 #include "base/error.h"
 
 namespace sparsefeed {
@@ -21,20 +19,6 @@ namespace sparsefeed {
 // What a handler returns to pass a call down the chain.
 struct Declined {
   std::string reason;
-};
-
-// A dispatcher as an operator sees it.
-struct ChainState {
-  struct Handler {
-    std::string name;
-    bool enabled = true;
-    bool usable = true;  // on this CPU
-    bool required = false;
-  };
-
-  std::string name;
-  std::string operation;
-  std::vector<Handler> handlers;  // in the order in which they are tried
 };
 
 template <class Signature, class Function>
@@ -56,6 +40,11 @@ class Dispatcher<Signature, Result(Args...)> {
     int specificity = 0;
     std::function<bool(const Signature&)> matches;
     std::function<Outcome(const Next&, Args...)> run;
+  };
+
+  struct Registered {
+    std::shared_ptr<const Handler> handler;
+    bool enabled;
   };
 
   using Chain = std::vector<std::shared_ptr<const Handler>>;
@@ -131,66 +120,20 @@ class Dispatcher<Signature, Result(Args...)> {
     return Next(*this, *chain)(args...);
   }
 
-  // Without a name. The signature must be the CpuLevel or empty.
-  ChainState state() const {
-    Signature here{};
-    if constexpr (std::is_same_v<Signature, CpuLevel>) here = cpu_level();
+  const std::string& operation() const { return operation_; }
+
+  // Every handler, enabled or not, in the order in which they are tried.
+  std::vector<Registered> registered() const {
     const std::lock_guard lock(mutex_);
-    ChainState state{.operation = operation_};
-    for (const auto& [handler, enabled] : registered_)
-      state.handlers.push_back({handler->name, enabled, handler->matches(here)});
-    return state;
+    return registered_;
   }
 
  private:
-  struct Registered {
-    std::shared_ptr<const Handler> handler;
-    bool enabled;
-  };
-
   const std::string operation_;
   const ErrorKind exhausted_;
   mutable std::mutex mutex_;  // guards the two below
   std::vector<Registered> registered_;
   mutable std::map<Signature, std::shared_ptr<const Chain>> chains_;
-};
-
-// Makes a dispatcher known to `sparsefeed kernels`. Define one beside the function that holds it:
-//
-//   const ListedChain kListed("binpack", kernels);
-//
-// Any handler but the last can then be disabled, so all must give the same result. Where they do
-// not, add ListedChain::kFixed.
-class ListedChain {
- public:
-  enum Switching { kFree, kFixed };
-
-  template <class AnyDispatcher>
-  ListedChain(const char* name, AnyDispatcher& (*get)(), Switching switching = kFree) noexcept
-      : name_(name),
-        switching_(switching),
-        state_([get] { return get().state(); }),
-        set_enabled_([get](std::string_view handler, bool on) { get().set_enabled(handler, on); }),
-        earlier_(std::exchange(latest_, this)) {}
-  ListedChain(const ListedChain&) = delete;
-  ListedChain& operator=(const ListedChain&) = delete;
-
-  // By name.
-  static std::vector<ChainState> all();
-
-  // Throws for a name that is not listed, and rather than disable a required handler.
-  static void set_enabled(std::string_view chain, std::string_view handler, bool enabled);
-
- private:
-  ChainState state() const;
-
-  static inline const ListedChain* latest_ = nullptr;  // settled before main starts
-
-  const char* name_;
-  Switching switching_;
-  std::function<ChainState()> state_;
-  std::function<void(std::string_view, bool)> set_enabled_;
-  const ListedChain* earlier_;
 };
 
 }  // namespace sparsefeed

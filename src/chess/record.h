@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "base/blocks.h"
+#include "base/buffer_pool.h"
 #include "chess/bit_kits.h"
 #include "chess/position.h"
 
@@ -43,7 +43,7 @@ struct alignas(32) Record {
 
 static_assert(sizeof(Record) == 32);
 
-using Records = BlockVector<Record>;
+using Records = PooledVector<Record>;
 
 inline Fields missing_in(const Entry& entry) { return entry.missing; }
 inline Fields missing_in(const Record& record) { return Fields::from_bits(record.missing); }

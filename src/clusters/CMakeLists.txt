@@ -1,14 +1,43 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET GLOBAL hdf5>=1.10.7)
 
+# Each folder uses only those before it: arrays, hdf5, layouts, operations, streams.
 sparsefeed_library(clusters
-  SOURCES batch.cc container.cc csr.cc describe.cc faults.cc flatten.cc loop_kernels.cc
-          mapped_tiles.cc pool.cc sampling.cc synthetic.cc tile.cc writer.cc
-          internal/csr_layout.cc internal/csr_source.cc internal/dataset.cc internal/edges.cc
-          internal/extract.cc internal/group.cc internal/instances.cc internal/join.cc
-          internal/library.cc internal/nag_layout.cc internal/nag_source.cc internal/nodes.cc
-          internal/numbers.cc internal/open_file.cc internal/pick.cc internal/preload.cc
-          internal/resolve.cc internal/selection.cc internal/source.cc internal/tuples.cc
+  SOURCES
+    arrays/csr.cc
+    arrays/flatten.cc
+    arrays/join.cc
+    arrays/loop_kernels.cc
+    arrays/nodes.cc
+    arrays/numbers.cc
+    arrays/pick.cc
+    hdf5/dataset.cc
+    hdf5/group.cc
+    hdf5/lazy_array.cc
+    hdf5/library.cc
+    hdf5/open_file.cc
+    layouts/csr_layout.cc
+    layouts/describe.cc
+    layouts/faults.cc
+    layouts/lazy_csr.cc
+    layouts/lazy_nag.cc
+    layouts/load_options.cc
+    layouts/nag_layout.cc
+    layouts/tuples.cc
+    layouts/writer.cc
+    operations/batch.cc
+    operations/container.cc
+    operations/edges.cc
+    operations/extract.cc
+    operations/instances.cc
+    operations/mapped_tiles.cc
+    operations/pool.cc
+    operations/preload.cc
+    operations/resolve.cc
+    operations/sampling.cc
+    operations/selection.cc
+    operations/synthetic.cc
+    operations/tile.cc
   PUBLIC sparsefeed_storage
   PRIVATE PkgConfig::hdf5)
 

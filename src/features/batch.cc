@@ -1,6 +1,7 @@
 #include "features/batch.h"
 
 #include "base/error.h"
+#include "base/listed_chain.h"
 #include "chess/fen.h"
 #include "features/kernel.h"
 
@@ -23,7 +24,7 @@ Array feature_values(const FeatureSet& features, std::span<const uint8_t> counts
   std::ranges::fill(values, 1);
   size_t start = 0;
   for (size_t i = 0; i < counts.size(); start += counts[i++]) {
-    const Block& block = features.blocks()[i % features.blocks().size()];
+    const FeatureBlock& block = features.blocks()[i % features.blocks().size()];
     const auto* king_piece = std::get_if<KingPiece>(&block.encoder);
     if (king_piece != nullptr && king_piece->has_king_feature()) {
       values[start + counts[i] / 2] = counts[i] / 2;

@@ -5,7 +5,7 @@
 namespace sparsefeed::features {
 namespace {
 
-using Encoder = decltype(Block::encoder);
+using Encoder = decltype(FeatureBlock::encoder);
 
 constexpr std::string_view kKingBuckets = "KingBuckets";
 
@@ -53,7 +53,8 @@ FeatureSet::FeatureSet(std::string_view names, chess::Convention convention,
     has_values_ = has_values_ || (king_piece != nullptr && king_piece->has_king_feature());
     start = end + 1;
   }
-  if (!king_buckets.empty() && std::ranges::count(blocks_, kKingBuckets, &Block::name) == 0) {
+  if (!king_buckets.empty() &&
+      std::ranges::count(blocks_, kKingBuckets, &FeatureBlock::name) == 0) {
     fail(ErrorKind::kInvalidArgument, "king_buckets is given, but the feature set {} has no {}",
          quote(names), kKingBuckets);
   }

@@ -13,7 +13,7 @@
 namespace sparsefeed::features {
 
 // One of the names in "A+B+C". Its indices fit 16 bits before `offset` is added.
-struct Block {
+struct FeatureBlock {
   std::string name;
   int offset = 0;
   int inputs = 0;
@@ -30,7 +30,7 @@ class FeatureSet {
   FeatureSet(std::string_view names, chess::Convention convention,
              std::span<const uint32_t> king_buckets = {});
 
-  const std::vector<Block>& blocks() const { return blocks_; }
+  const std::vector<FeatureBlock>& blocks() const { return blocks_; }
   int inputs() const { return inputs_; }
   int width() const { return width_; }             // of a padded row
   bool has_values() const { return has_values_; }  // other than 1
@@ -40,7 +40,7 @@ class FeatureSet {
 
  private:
   std::string key_;
-  std::vector<Block> blocks_;
+  std::vector<FeatureBlock> blocks_;
   int inputs_ = 0;
   int width_ = 0;
   bool has_values_ = false;

@@ -75,7 +75,7 @@ size_t write_positions(const BatchLayout& layout, RecordRefs records, Outputs ou
 // Returns the number of indices in each of the two arrays. `LightBoard` need only serve KingPiece.
 template <class AnyBoard, class LightBoard = AnyBoard>
 size_t write_batch(const BatchLayout& layout, RecordRefs records, const Outputs& out) {
-  const std::span<const Block> blocks = layout.features.blocks();
+  const std::span<const FeatureBlock> blocks = layout.features.blocks();
   // The commonest case is so little work that choosing the block would double it.
   if (const auto* only = std::get_if<KingPiece>(&blocks[0].encoder); only && blocks.size() == 1) {
     return write_positions<LightBoard>(
@@ -86,7 +86,7 @@ size_t write_batch(const BatchLayout& layout, RecordRefs records, const Outputs&
   return write_positions<AnyBoard>(
       layout, records, out, [blocks](const AnyBoard& board, Rows rows, uint8_t*& counts) {
         int length = 0;
-        for (const Block& block : blocks) {
+        for (const FeatureBlock& block : blocks) {
           const Rows rest = {rows[0] + length, rows[1] + length};
           const int count = std::visit(
               [&](const auto& set) { return write_rows(set, board, rest); }, block.encoder);

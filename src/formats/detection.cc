@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/dispatcher.h"
+#include "base/listed_chain.h"
 #include "formats/binpack/layout.h"
 #include "formats/catalog.h"
 

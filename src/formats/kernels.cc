@@ -1,4 +1,5 @@
 #include "formats/kernels.h"
+#include "base/listed_chain.h"
 
 namespace sparsefeed::formats {
 namespace {

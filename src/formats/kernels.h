@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/cpu.h"
 #include "base/dispatcher.h"
 #include "chess/bit_kits.h"
 #include "formats/block.h"

@@ -1,6 +1,6 @@
 #include "offline/inspect.h"
 
-#include "clusters/describe.h"
+#include "clusters/layouts/describe.h"
 #include "filter/audit.h"
 #include "offline/calibration.h"
 #include "offline/findings.h"

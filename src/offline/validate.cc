@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "clusters/faults.h"
+#include "clusters/layouts/faults.h"
 #include "offline/scan.h"
 
 namespace sparsefeed::offline {

@@ -45,7 +45,7 @@ struct PositionWindow final : Window {
   uint64_t size() const override { return order.size(); }
 
   std::vector<chess::Records> blocks;
-  BlockVector<const chess::Record*> order;
+  PooledVector<const chess::Record*> order;
 };
 
 // Calibrates on a sample of each source. The product is an Order of PositionWindows.

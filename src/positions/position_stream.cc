@@ -11,7 +11,7 @@ namespace {
 // Real positions have some twenty features per block, and twice that in a factorized one.
 uint64_t bytes_per_row(const features::BatchLayout& layout) {
   uint64_t indices = 0;
-  for (const features::Block& block : layout.features.blocks())
+  for (const features::FeatureBlock& block : layout.features.blocks())
     indices += block.name.ends_with('^') ? 44 : 22;
   return 8 + 2 * sizeof(uint16_t) * indices;
 }

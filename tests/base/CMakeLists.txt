@@ -1,2 +1,2 @@
 sparsefeed_test(base
-  SOURCES array_test.cc blocks_test.cc cpu_test.cc dispatcher_test.cc random_test.cc)
+  SOURCES array_test.cc buffer_pool_test.cc cpu_test.cc dispatcher_test.cc random_test.cc)

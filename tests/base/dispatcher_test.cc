@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/listed_chain.h"
 #include "support/errors.h"
 
 namespace sparsefeed {

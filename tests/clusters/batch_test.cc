@@ -1,9 +1,9 @@
-#include "clusters/batch.h"
+#include "clusters/operations/batch.h"
 
 #include "base/random.h"
+#include "clusters/arrays/flatten.h"
 #include "clusters/fixtures.h"
-#include "clusters/flatten.h"
-#include "clusters/synthetic.h"
+#include "clusters/operations/synthetic.h"
 
 namespace sparsefeed::clusters {
 namespace {

@@ -1,14 +1,14 @@
-#include "clusters/container.h"
+#include "clusters/operations/container.h"
 
 #include <numeric>
 #include <utility>
 
 #include "base/random.h"
+#include "clusters/arrays/flatten.h"
+#include "clusters/arrays/nodes.h"
 #include "clusters/fixtures.h"
-#include "clusters/flatten.h"
-#include "clusters/internal/nodes.h"
-#include "clusters/synthetic.h"
-#include "clusters/writer.h"
+#include "clusters/layouts/writer.h"
+#include "clusters/operations/synthetic.h"
 
 namespace sparsefeed::clusters {
 namespace {

@@ -1,9 +1,9 @@
 // One test for each way in which a file can be broken or hostile.
 
+#include "clusters/arrays/numbers.h"
 #include "clusters/fixtures.h"
-#include "clusters/internal/numbers.h"
-#include "clusters/mapped_tiles.h"
-#include "clusters/writer.h"
+#include "clusters/layouts/writer.h"
+#include "clusters/operations/mapped_tiles.h"
 
 namespace sparsefeed::clusters {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "clusters/flatten.h"
-#include "clusters/internal/numbers.h"
+#include "clusters/arrays/flatten.h"
+#include "clusters/arrays/numbers.h"
 
 namespace sparsefeed::clusters {
 namespace {

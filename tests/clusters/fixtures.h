@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "clusters/container.h"
-#include "clusters/internal/library.h"
-#include "clusters/tile.h"
+#include "clusters/hdf5/library.h"
+#include "clusters/operations/container.h"
+#include "clusters/operations/tile.h"
 #include "support/errors.h"
 #include "support/files.h"
 

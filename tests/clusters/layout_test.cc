@@ -3,12 +3,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "clusters/batch.h"
-#include "clusters/describe.h"
 #include "clusters/fixtures.h"
-#include "clusters/read_paths.h"
-#include "clusters/synthetic.h"
-#include "clusters/writer.h"
+#include "clusters/hdf5/read_paths.h"
+#include "clusters/layouts/describe.h"
+#include "clusters/layouts/writer.h"
+#include "clusters/operations/batch.h"
+#include "clusters/operations/synthetic.h"
 
 namespace sparsefeed::clusters {
 namespace {

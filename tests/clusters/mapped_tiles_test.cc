@@ -1,15 +1,15 @@
-#include "clusters/mapped_tiles.h"
+#include "clusters/operations/mapped_tiles.h"
 
 #include <fstream>
 #include <thread>
 
 #include "base/random.h"
-#include "clusters/batch.h"
+#include "clusters/arrays/numbers.h"
 #include "clusters/fixtures.h"
-#include "clusters/internal/numbers.h"
-#include "clusters/sampling.h"
-#include "clusters/synthetic.h"
-#include "clusters/writer.h"
+#include "clusters/layouts/writer.h"
+#include "clusters/operations/batch.h"
+#include "clusters/operations/sampling.h"
+#include "clusters/operations/synthetic.h"
 #include "storage/mapped_file.h"
 
 namespace sparsefeed::clusters {

@@ -4,12 +4,12 @@
 #include <set>
 
 #include "base/random.h"
-#include "clusters/batch.h"
+#include "clusters/arrays/loop_kernels.h"
+#include "clusters/arrays/nodes.h"
+#include "clusters/arrays/numbers.h"
 #include "clusters/fixtures.h"
-#include "clusters/internal/nodes.h"
-#include "clusters/internal/numbers.h"
-#include "clusters/loop_kernels.h"
-#include "clusters/synthetic.h"
+#include "clusters/operations/batch.h"
+#include "clusters/operations/synthetic.h"
 
 namespace sparsefeed::clusters {
 namespace {

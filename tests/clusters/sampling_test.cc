@@ -1,15 +1,15 @@
-#include "clusters/sampling.h"
+#include "clusters/operations/sampling.h"
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "base/random.h"
-#include "clusters/batch.h"
+#include "clusters/arrays/flatten.h"
 #include "clusters/fixtures.h"
-#include "clusters/flatten.h"
-#include "clusters/synthetic.h"
-#include "clusters/writer.h"
+#include "clusters/layouts/writer.h"
+#include "clusters/operations/batch.h"
+#include "clusters/operations/synthetic.h"
 
 namespace sparsefeed::clusters {
 namespace {

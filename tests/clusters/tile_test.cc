@@ -1,13 +1,13 @@
-#include "clusters/tile.h"
+#include "clusters/operations/tile.h"
 
 #include <atomic>
 #include <thread>
 
 #include "base/random.h"
+#include "clusters/arrays/flatten.h"
 #include "clusters/fixtures.h"
-#include "clusters/flatten.h"
-#include "clusters/synthetic.h"
-#include "clusters/writer.h"
+#include "clusters/layouts/writer.h"
+#include "clusters/operations/synthetic.h"
 
 namespace sparsefeed::clusters {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "clusters/container.h"
+#include "clusters/operations/container.h"
 #include "stream/file_list.h"
 
 namespace sparsefeed::stream {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "clusters/batch.h"
-#include "clusters/flatten.h"
-#include "clusters/limits.h"
+#include "clusters/arrays/flatten.h"
+#include "clusters/arrays/limits.h"
+#include "clusters/operations/batch.h"
 #include "clusters/streams/tile_order.h"
 #include "stream/single_batch.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "clusters/describe.h"
+#include "clusters/layouts/describe.h"
 #include "clusters/streams/tile_file.h"
 #include "storage/roots.h"
 #include "stream/spec.h"

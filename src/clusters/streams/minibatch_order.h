@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "clusters/pool.h"
+#include "clusters/operations/pool.h"
 #include "clusters/streams/epochs.h"
 #include "clusters/streams/files.h"
 #include "stream/order.h"

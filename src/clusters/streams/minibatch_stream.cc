@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "clusters/flatten.h"
+#include "clusters/arrays/flatten.h"
 
 namespace sparsefeed::stream {
 namespace {

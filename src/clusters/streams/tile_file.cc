@@ -1,8 +1,8 @@
 #include "clusters/streams/tile_file.h"
 
 #include "base/io_watch.h"
-#include "clusters/batch.h"
-#include "clusters/mapped_tiles.h"
+#include "clusters/operations/batch.h"
+#include "clusters/operations/mapped_tiles.h"
 
 namespace sparsefeed::stream {
 namespace {

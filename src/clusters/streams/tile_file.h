@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "clusters/operations/tile.h"
 #include "clusters/streams/files.h"
-#include "clusters/tile.h"
 
 namespace sparsefeed::stream {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "clusters/flatten.h"
+#include "clusters/arrays/flatten.h"
 #include "clusters/streams/tile_order.h"
 
 namespace sparsefeed::stream {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "clusters/sampling.h"
+#include "clusters/operations/sampling.h"
 #include "clusters/streams/epochs.h"
 #include "clusters/streams/tile_file.h"
 #include "storage/roots.h"

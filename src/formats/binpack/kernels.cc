@@ -1,4 +1,5 @@
 #include "formats/binpack/kernels.h"
+#include "base/listed_chain.h"
 
 namespace sparsefeed::formats::binpack {
 namespace {

@@ -25,7 +25,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Json describe(const Plan& plan, const Plan::Source& source) {
+Json describe(const Plan& plan, const Plan::OpenedSource& source) {
   Json result = {{"name", source.name}, {"share", source.share}, {"files", source.files.size()}};
   if (plan.job.split)
     result["split_by"] = to_string(source.games ? SplitBy::kGame : SplitBy::kBlock);
@@ -39,7 +39,7 @@ Json report_of(const Plan& plan, const ExportState& state, std::span<const std::
       {"format", plan.job.target->name}, {"read", json_of(findings)}, {"warnings", plan.warnings}};
   if (const std::optional<double> pawn = plan.unit.pawn()) report["pawn"] = *pawn;
   for (const std::string& warning : state.warnings) report["warnings"].push_back(warning);
-  for (const Plan::Source& source : plan.sources)
+  for (const Plan::OpenedSource& source : plan.sources)
     report["sources"].push_back(describe(plan, source));
   for (size_t i = 0; i < plan.parts.size(); ++i) {
     const PartState& part = state.parts[i];
@@ -64,7 +64,7 @@ void run_in(RunFolder& folder, Plan& plan, double checkpoint_seconds, const Sess
       .checkpoint_seconds = checkpoint_seconds,
       .checkpoint = [&](const ExportState& state) { folder.checkpoint(state); }};
   std::vector<std::string> names;
-  for (const Plan::Part& part : plan.parts) {
+  for (const Plan::OutputPart& part : plan.parts) {
     names.push_back(fmt::format("{}{}", part.name, plan.job.target->extensions[0]));
     const fs::path partial = folder.work() / (part.name + ".partial");
     destination.files.push_back({partial.string(), partial});
@@ -123,7 +123,7 @@ void export_job(const fs::path& job_file, Overwriting overwriting, const Session
     if (RunFolder::is_of_release_1(options, job_file)) job.take_release_1_defaults();
     // The job is checked as far as it can be without running it, before anything is deleted for it.
     job.find_files(job_file.parent_path(), session.terminal);
-    for (const ExportJob::Source& source : job.sources) {
+    for (const ExportJob::SourceSpec& source : job.sources) {
       for (const FileLocation& file : source.files) RunFolder::protect(options, file.name);
     }
     Plan plan(std::move(job), session);

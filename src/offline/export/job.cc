@@ -24,8 +24,8 @@ std::vector<std::string_view> writable_among(std::span<const formats::Format* co
 
 // Unlike a dataset's, two sources may read the same name in different ways. A resolved job does so
 // wherever two patterns overlapped.
-std::vector<ExportJob::Source> read_sources_apart(const config::Table& table) {
-  std::vector<ExportJob::Source> sources;
+std::vector<ExportJob::SourceSpec> read_sources_apart(const config::Table& table) {
+  std::vector<ExportJob::SourceSpec> sources;
   for (const config::Table& source : config::source_tables(table)) {
     config::Sources one = config::read_sources(source);
     sources.push_back({one.list[0], one.interpretations[one.list[0].patterns[0]]});
@@ -85,7 +85,7 @@ ExportJob ExportJob::read(const config::Table& table) {
 }
 
 void ExportJob::find_files(const std::filesystem::path& base, Terminal& terminal) {
-  for (Source& source : sources) {
+  for (SourceSpec& source : sources) {
     for (const std::string& pattern : source.named.patterns) {
       std::ranges::move(expand(pattern, Kinds::kPositions, terminal, base),
                         std::back_inserter(source.files));
@@ -116,7 +116,7 @@ bool ExportJob::omits_marks() const {
 void ExportJob::take_release_1_defaults() {
   release_1_defaults = true;
   if (filter) filter->wld_judges_fills = filter->placeholder_judges_fills = true;
-  for (Source& source : sources) source.interpretation.take_release_1_defaults();
+  for (SourceSpec& source : sources) source.interpretation.take_release_1_defaults();
 }
 
 const formats::Format& writable_format(std::string_view name) {

@@ -18,7 +18,7 @@ std::string_view to_string(SplitBy split_by);
 struct ExportJob {
   static constexpr int64_t kMostPositions = int64_t{1} << 50;
 
-  struct Source {
+  struct SourceSpec {
     stream::Source named;
     formats::Interpretation interpretation;
     std::vector<FileLocation> files;  // once `find_files` has run
@@ -42,7 +42,7 @@ struct ExportJob {
   // Makes explicit what release 1 did, for a run that began with it.
   void take_release_1_defaults();
 
-  std::vector<Source> sources;
+  std::vector<SourceSpec> sources;
   const formats::Format* target = nullptr;
   std::optional<filter::Settings> filter;
   std::optional<config::Split> split;

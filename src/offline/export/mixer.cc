@@ -10,10 +10,10 @@ namespace {
 // The sources take turns this finely. Each turn cuts a game, which costs a binpack about 1 %.
 constexpr uint64_t kRoundPerSource = 1024;
 
-filter::FilterTables tables_of(Plan& plan, const Plan::Part& part, const Session& session) {
+filter::FilterTables tables_of(Plan& plan, const Plan::OutputPart& part, const Session& session) {
   std::vector<SourceToSample> sources;
   sources.reserve(plan.sources.size());
-  for (size_t i = 0; Plan::Source & source : plan.sources) {
+  for (size_t i = 0; Plan::OpenedSource & source : plan.sources) {
     sources.push_back(
         {source.files, Plan::blocks_of(source, part), plan.job.sources[i++].named.weight});
   }
@@ -22,7 +22,7 @@ filter::FilterTables tables_of(Plan& plan, const Plan::Part& part, const Session
 
 }  // namespace
 
-Mixer::Mixer(Plan& plan, const Plan::Part& part, const Session& session, State& state,
+Mixer::Mixer(Plan& plan, const Plan::OutputPart& part, const Session& session, State& state,
              Findings& findings)
     : plan_(plan),
       part_(part),
@@ -125,7 +125,7 @@ void Mixer::draw(size_t source, uint64_t count, chess::Records& out) {
 }
 
 void Mixer::fail_barren(size_t source) const {
-  const Plan::Source& barren = plan_.sources[source];
+  const Plan::OpenedSource& barren = plan_.sources[source];
   std::string advice;
   if (plan_.job.filter) advice += "; the filter may be too strict";
   if (part_.blocks) {

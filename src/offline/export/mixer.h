@@ -20,7 +20,7 @@ class Mixer {
   };
 
   // It keeps `state` and `findings` up to date, and can start from any that `fill` left there.
-  Mixer(Plan& plan, const Plan::Part& part, const Session& session, State& state,
+  Mixer(Plan& plan, const Plan::OutputPart& part, const Session& session, State& state,
         Findings& findings);
 
   // Appends until `out` has `enough` or the part is finished, and never past `most`. Between the
@@ -39,7 +39,7 @@ class Mixer {
   [[noreturn]] void fail_barren(size_t source) const;
 
   const Plan& plan_;
-  const Plan::Part& part_;
+  const Plan::OutputPart& part_;
   State& state_;
   filter::FilterTables tables_;
   SourceReader::Setup setup_;

@@ -53,7 +53,7 @@ void warn_of_barren_files(const Plan& plan, ExportState& state, Terminal& termin
     terminal.warn(state.warnings.emplace_back(std::move(text)));
   };
   uint64_t count = 0;
-  for (const Plan::Source& source : plan.sources) {
+  for (const Plan::OpenedSource& source : plan.sources) {
     for (const Input& file : source.files) {
       if (!findings.barren_files.contains(file.id) || findings.fruitful_files.contains(file.id))
         continue;
@@ -160,7 +160,7 @@ class PartWriter {
   }
 
   Plan& plan_;
-  const Plan::Part& part_;
+  const Plan::OutputPart& part_;
   const Destination& destination_;
   ExportState& whole_;
   PartState& state_;
@@ -175,7 +175,7 @@ class PartWriter {
 }  // namespace
 
 void rehearse_parts(Plan& plan, const Session& session) {
-  for (const Plan::Part& part : plan.parts) {
+  for (const Plan::OutputPart& part : plan.parts) {
     Mixer::State state;
     Findings findings;
     session.terminal.begin("checking");

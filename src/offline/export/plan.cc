@@ -11,8 +11,8 @@ namespace sparsefeed::offline {
 namespace {
 
 // Those that have a share.
-std::vector<Plan::Part> parts_of(const config::Split& split) {
-  std::vector<Plan::Part> parts;
+std::vector<Plan::OutputPart> parts_of(const config::Split& split) {
+  std::vector<Plan::OutputPart> parts;
   for (size_t number = 0; const char* name : {"train", "val", "test"}) {
     if (split[number] > 0) parts.push_back({name, number, stream::Part::named(name, split)});
     ++number;
@@ -20,18 +20,19 @@ std::vector<Plan::Part> parts_of(const config::Split& split) {
   return parts;
 }
 
-std::vector<Plan::Part> parts_to_write(const ExportJob& job) {
+std::vector<Plan::OutputPart> parts_to_write(const ExportJob& job) {
   if (!job.split) return {{.name = "all", .positions = job.positions}};
-  std::vector<Plan::Part> parts = parts_of(*job.split);
-  std::erase_if(parts, [&](const Plan::Part& part) { return job.part && part.name != *job.part; });
+  std::vector<Plan::OutputPart> parts = parts_of(*job.split);
+  std::erase_if(parts,
+                [&](const Plan::OutputPart& part) { return job.part && part.name != *job.part; });
   if (parts.empty())
     fail(ErrorKind::kInvalidArgument, "the part {} has no share in the split", *job.part);
   if (!job.positions) return parts;
 
   double sizes_left = 0;
-  for (const Plan::Part& part : parts) sizes_left += (*job.split)[part.number];
+  for (const Plan::OutputPart& part : parts) sizes_left += (*job.split)[part.number];
   uint64_t left = *job.positions;
-  for (Plan::Part& part : parts) {
+  for (Plan::OutputPart& part : parts) {
     const double size = (*job.split)[part.number];
     const uint64_t rounded = std::llround(size / sizes_left * static_cast<double>(left));
     part.positions = &part == &parts.back() ? left : std::min(left, rounded);
@@ -46,12 +47,12 @@ std::vector<Plan::Part> parts_to_write(const ExportJob& job) {
 }
 
 // The last of several blocks does not count, for it may be too short for anything to start in it.
-bool each_part_has_a_block(std::span<Input> files, std::vector<Plan::Part> without,
+bool each_part_has_a_block(std::span<Input> files, std::vector<Plan::OutputPart> without,
                            Terminal& terminal) {
   for (Input& file : files) {
     if (without.empty()) break;
     walk_blocks(file, terminal, [&](uint64_t block) {
-      std::erase_if(without, [&](const Plan::Part& part) {
+      std::erase_if(without, [&](const Plan::OutputPart& part) {
         return part.blocks->contains(file.part_key, block == 0 ? 0 : block - 1);
       });
       return !without.empty();
@@ -61,9 +62,9 @@ bool each_part_has_a_block(std::span<Input> files, std::vector<Plan::Part> witho
 }
 
 // Games are dealt by their number in the source, so two copies of one could go to two parts.
-void refuse_twins(std::span<const Plan::Source> sources) {
+void refuse_twins(std::span<const Plan::OpenedSource> sources) {
   std::map<uint64_t, std::pair<const Input*, bool>> seen;
-  for (const Plan::Source& source : sources) {
+  for (const Plan::OpenedSource& source : sources) {
     for (const Input& file : source.files) {
       const auto [earlier, is_new] = seen.try_emplace(file.id, &file, source.games.has_value());
       if (is_new || !(source.games || earlier->second.second)) continue;
@@ -80,13 +81,13 @@ void refuse_twins(std::span<const Plan::Source> sources) {
 Plan::Plan(ExportJob export_job, const Session& session)
     : job(std::move(export_job)), needs(fields_in(job.needs())), parts(parts_to_write(job)) {
   double weights = 0;
-  for (const ExportJob::Source& source : job.sources) weights += source.named.weight;
+  for (const ExportJob::SourceSpec& source : job.sources) weights += source.named.weight;
   for (const auto& [named, interpretation, locations] : job.sources) {
-    Source source{name_of(named), named.weight / weights,
-                  open_all(locations, interpretation, job.needs(), session)};
+    OpenedSource source{name_of(named), named.weight / weights,
+                        open_all(locations, interpretation, job.needs(), session)};
     if (source.files.empty())
       fail(ErrorKind::kMismatch, "{} has no positions, so there is nothing to write", source.name);
-    for (const Part& part : parts) {
+    for (const OutputPart& part : parts) {
       constexpr double kNearlyOne = 1 - 1e-9;  // a share is rounded
       if (part.positions && source.share * static_cast<double>(*part.positions) < kNearlyOne)
         fail_small_share(source, part, *part.positions);
@@ -110,8 +111,8 @@ Plan::Plan(ExportJob export_job, const Session& session)
 
 void Plan::divide(const Session& session) {
   if (!job.split || job.split_by == SplitBy::kBlock) return;
-  const std::vector<Part> all = parts_of(*job.split);
-  for (Source& source : sources) {
+  const std::vector<OutputPart> all = parts_of(*job.split);
+  for (OpenedSource& source : sources) {
     if (job.split_by == SplitBy::kAuto) {
       if (each_part_has_a_block(source.files, all, session.terminal)) continue;
       warnings.push_back(fmt::format(
@@ -129,14 +130,15 @@ void Plan::divide(const Session& session) {
   refuse_twins(sources);
 }
 
-void Plan::fail_small_share(const Source& source, const Part& part, uint64_t positions) {
+void Plan::fail_small_share(const OpenedSource& source, const OutputPart& part,
+                            uint64_t positions) {
   fail(ErrorKind::kMismatch,
        "{} gives no positions{}: its share of {} is less than one; raise its weight or the "
        "positions, or leave it out",
        source.name, part.blocks ? " for the part " + part.name : "", count_text(positions));
 }
 
-BlockChoice Plan::blocks_of(const Source& source, const Part& part) {
+BlockChoice Plan::blocks_of(const OpenedSource& source, const OutputPart& part) {
   if (!part.blocks || source.games) return nullptr;
   return [blocks = *part.blocks](const Input& file, uint64_t block) {
     return blocks.contains(file.part_key, block);

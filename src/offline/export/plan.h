@@ -14,14 +14,14 @@ namespace sparsefeed::offline {
 // A job whose files have been opened. It is a function of the job and of their bytes, so a job that
 // is continued makes it again.
 struct Plan {
-  struct Source {
+  struct OpenedSource {
     std::string name;
     double share = 1;
     std::vector<Input> files;
     std::optional<GameSplit> games;  // if it is split by game
   };
 
-  struct Part {
+  struct OutputPart {
     std::string name;  // "all" if there is no split
     size_t number = 0;
     std::optional<stream::Part> blocks;
@@ -34,10 +34,10 @@ struct Plan {
   void divide(const Session& session);
 
   // The blocks of a source in which a part has positions.
-  static BlockChoice blocks_of(const Source& source, const Part& part);
+  static BlockChoice blocks_of(const OpenedSource& source, const OutputPart& part);
 
   // For a source that gets none of the part's `positions`.
-  [[noreturn]] static void fail_small_share(const Source& source, const Part& part,
+  [[noreturn]] static void fail_small_share(const OpenedSource& source, const OutputPart& part,
                                             uint64_t positions);
 
   // Whether only some of a source may be taken, which should then not be its beginning.
@@ -46,8 +46,8 @@ struct Plan {
   ExportJob job;
   chess::Fields needs;
   formats::DeliveredUnit unit;
-  std::vector<Source> sources;
-  std::vector<Part> parts;  // those to write
+  std::vector<OpenedSource> sources;
+  std::vector<OutputPart> parts;  // those to write
   // Of the sources that are split by game, which each part reads again.
   Findings findings;
   std::vector<std::string> warnings;

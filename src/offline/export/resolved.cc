@@ -26,7 +26,8 @@ void add_filter(const filter::Settings& filter, const Lines& add) {
     std::visit([&](auto value) { add(setting.first, value); }, setting.second);
 }
 
-void add_source(const ExportJob::Source& source, std::span<const Input> files, const Lines& add) {
+void add_source(const ExportJob::SourceSpec& source, std::span<const Input> files,
+                const Lines& add) {
   add("weight", source.named.weight);
   const formats::Interpretation& how = source.interpretation;
   if (!how.format.empty()) add("format", toml_string(how.format));

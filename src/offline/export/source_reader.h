@@ -25,7 +25,7 @@ class SourceReader {
 
   struct Setup {
     const Plan& plan;
-    const Plan::Part& part;
+    const Plan::OutputPart& part;
     const filter::FilterTables& tables;
     const Session& session;
     Findings& findings;
@@ -53,7 +53,7 @@ class SourceReader {
 
   const Setup& setup_;
   size_t number_;
-  const Plan::Source& source_;
+  const Plan::OpenedSource& source_;
   Cursor& cursor_;
   const filter::FilterTables everything_ = filter::FilterTables::for_later_filtering();
   std::optional<Places> places_;

@@ -1,0 +1,78 @@
+#include "clusters/hdf5/library.h"
+
+#include <array>
+#include <bit>
+
+#include "base/error.h"
+
+namespace sparsefeed::clusters {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+std::recursive_mutex& library_mutex() {
+  static std::recursive_mutex mutex;
+  return mutex;
+}
+
+const std::string& some_file() {
+  static const std::string name = "an HDF5 file that libhdf5 is reading";
+  return name;
+}
+
+// IEEE binary16, built the way h5py builds it.
+hid_t make_half_type() {
+  const hid_t type = H5Tcopy(H5T_IEEE_F32LE);
+  H5Tset_fields(type, 15, 10, 5, 0, 10);
+  H5Tset_size(type, 2);
+  H5Tset_ebias(type, 15);
+  return type;
+}
+
+}  // namespace
+
+LibraryLock::LibraryLock() : LibraryLock(some_file()) {}
+
+LibraryLock::LibraryLock(const std::string& file)
+    : waiting_(some_file()), lock_(library_mutex()), reading_(file) {
+  // Thread-safe builds keep the error handler per thread.
+  thread_local bool prepared = false;
+  if (std::exchange(prepared, true)) return;
+  // Its exit handler complains on stderr about what a damaged file made it leak.
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  H5PLset_loading_state(0);
+}
+
+Handle::~Handle() {
+  if (id_ < 0) return;
+  const LibraryLock lock;
+  H5Idec_ref(id_);
+}
+
+std::string library_error() {
+  std::string cause = "no cause given";
+  const auto keep = [](unsigned, const H5E_error2_t* error, void* out) -> herr_t {
+    if (error->desc != nullptr) *static_cast<std::string*>(out) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, keep, &cause);
+  H5Eclear2(H5E_DEFAULT);
+  return "libhdf5 says " + quote(cause);
+}
+
+hid_t library_type(DType dtype) {
+  static const std::array types = {H5T_STD_U8LE,     H5T_STD_I8LE,   H5T_STD_U16LE, H5T_STD_I16LE,
+                                   H5T_STD_U32LE,    H5T_STD_I32LE,  H5T_STD_U64LE, H5T_STD_I64LE,
+                                   make_half_type(), H5T_IEEE_F32LE, H5T_IEEE_F64LE};
+  return types.at(static_cast<size_t>(dtype));
+}
+
+Handle unlocked_access() {
+  Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_sec2(*access);
+  H5Pset_file_locking(*access, false, true);
+  return access;
+}
+
+}  // namespace sparsefeed::clusters
