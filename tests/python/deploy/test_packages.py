@@ -132,5 +132,5 @@ def test_the_images_context_has_every_source_of_the_product():
         BUILD / name for name in output("ninja", "-t", "inputs", "product", cwd=BUILD).split()
     ]
     sources = [path for path in inputs if REPOSITORY in path.parents and BUILD not in path.parents]
-    assert REPOSITORY / "server/main.cc" in sources
+    assert REPOSITORY / "server/cli/main.cc" in sources
     assert [path for path in sources if context.isdisjoint([path, *path.parents])] == []

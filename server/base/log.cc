@@ -1,0 +1,104 @@
+#include "server/base/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <map>
+#include <mutex>
+
+#include "config/value.h"
+#include "server/base/text.h"
+
+namespace sparsefeed::server::log {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A large job's ranks may all start at once.
+constexpr double kBurst = 100;
+constexpr double kPerSecond = 1;
+
+struct Kind {
+  double allowance = kBurst;
+  Clock::time_point refilled = Clock::now();
+  uint64_t suppressed = 0;
+  Level level = Level::kInfo;
+  std::string latest;
+};
+
+struct Log {
+  void print(Level level, const std::string& message) {
+    constexpr std::array kLevels = {spdlog::level::info, spdlog::level::warn, spdlog::level::err};
+    // A TOML string is a JSON string too.
+    const std::string text = one_line(message);
+    logger.log(kLevels[static_cast<size_t>(level)],
+               format == Format::kJson ? config::toml_string(text) : text);
+  }
+
+  std::mutex mutex;
+  spdlog::logger logger{"", std::make_shared<spdlog::sinks::stderr_color_sink_mt>()};
+  Level least = Level::kInfo;
+  Format format = Format::kText;
+  std::map<const char*, Kind> kinds;
+  uint64_t suppressed = 0;
+};
+
+// Never destroyed, for gRPC's threads may log while the process exits.
+Log& the_log() {
+  static Log& log = *new Log;
+  return log;
+}
+
+}  // namespace
+
+void configure(Level least, Format format) {
+  Log& log = the_log();
+  const std::lock_guard lock(log.mutex);
+  log.least = least;
+  log.format = format;
+  if (format == Format::kJson) {
+    log.logger.set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})",
+                           spdlog::pattern_time_type::utc);
+  } else {
+    log.logger.set_pattern("%Y-%m-%d %H:%M:%S.%e %^%l%$: %v");
+  }
+}
+
+void write(Level level, fmt::string_view format, fmt::format_args arguments) {
+  Log& log = the_log();
+  const std::lock_guard lock(log.mutex);
+  if (level < log.least) return;
+  Kind& kind = log.kinds[format.data()];
+  const Clock::time_point now = Clock::now();
+  const std::chrono::duration<double> rested = now - std::exchange(kind.refilled, now);
+  kind.allowance = std::min(kBurst, kind.allowance + rested.count() * kPerSecond);
+  kind.level = level;
+  kind.latest = fmt::vformat(format, arguments);
+  if (kind.allowance >= 1) {
+    --kind.allowance;
+    log.print(level, kind.latest);
+  } else {
+    ++kind.suppressed;
+    ++log.suppressed;
+  }
+}
+
+void report_suppressed() {
+  Log& log = the_log();
+  const std::lock_guard lock(log.mutex);
+  for (auto& [format, kind] : log.kinds) {
+    if (const uint64_t count = std::exchange(kind.suppressed, 0); count > 0)
+      log.print(kind.level, fmt::format("left out {} messages like: {}", count, kind.latest));
+  }
+}
+
+uint64_t suppressed_total() {
+  Log& log = the_log();
+  const std::lock_guard lock(log.mutex);
+  return log.suppressed;
+}
+
+}  // namespace sparsefeed::server::log

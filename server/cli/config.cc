@@ -1,0 +1,26 @@
+#include <cstdio>
+
+#include "server/base/text.h"
+#include "server/cli/commands.h"
+#include "server/service/daemon.h"
+
+namespace sparsefeed::server {
+
+void print_config(const Settings::Flags& flags) {
+  const Setup setup(Settings::load(flags), Roots::Symlinks::kConfined);
+  std::vector<std::string> warnings = setup.settings.warnings;
+  // Only a warning, as a server starts without them: files may come later.
+  for (const auto& [name, dataset] : setup.settings.datasets) {
+    try {
+      for (const stream::Source& source : dataset.sources.list) setup.roots.expand(source.patterns);
+    } catch (const Error& error) {
+      warnings.push_back(fmt::format("the dataset {}: {}", name, error.what()));
+    }
+  }
+  fmt::print("{}", setup.settings.to_toml());
+  std::fflush(stdout);
+  for (const std::string& warning : warnings)
+    fmt::print(stderr, "sparsefeed: warning: {}\n", one_line(warning));
+}
+
+}  // namespace sparsefeed::server

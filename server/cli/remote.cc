@@ -1,0 +1,139 @@
+// The commands that talk to a running server.
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "client/cpp/src/call.h"
+#include "client/cpp/src/credentials.h"
+#include "server/base/text.h"
+#include "server/cli/commands.h"
+#include "sparsefeed/v1/operations.pb.h"
+
+namespace sparsefeed::server {
+namespace {
+
+namespace detail = client::detail;
+using Row = std::vector<std::string>;
+
+constexpr std::chrono::seconds kTimeout{10};
+
+std::string address_of(const RemoteOptions& remote) {
+  if (!remote.address.empty()) return remote.address;
+  const char* named =
+      std::getenv("SPARSEFEED_ADDRESS");  // NOLINT(concurrency-mt-unsafe): none is set
+  return named != nullptr && *named != '\0' ? named : kDefaultAddress;
+}
+
+template <class Response>
+Response ask(const RemoteOptions& remote, const std::string& method,
+             const google::protobuf::Message& request) {
+  const detail::Channel channel(
+      address_of(remote), detail::with_credentials({.plaintext = remote.plaintext},
+                                                   {remote.token_file, remote.tls_ca_file,
+                                                    remote.tls_cert_file, remote.tls_key_file}));
+  std::string bytes;
+  Response response;
+  if (!detail::Call(channel, method, request.SerializeAsString(), kTimeout).read(bytes) ||
+      !response.ParseFromString(bytes))
+    fail(ErrorKind::kInternal, "the server's answer to {} makes no sense", method);
+  return response;
+}
+
+void print_table(const std::vector<Row>& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size() + 2);
+  }
+  for (const Row& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i)
+      line += fmt::format("{:<{}}", one_line(row[i]), std::max<size_t>(1, widths[i]));
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string hit_rate(uint64_t hits, uint64_t misses) {
+  return percent(static_cast<double>(hits) /
+                 static_cast<double>(std::max<uint64_t>(1, hits + misses)));
+}
+
+void print_streams(const v1::ServerStatus& status) {
+  if (status.open_streams().empty()) return fmt::print("\nno stream is open\n");
+  std::vector<Row> rows = {
+      {"STREAM", "CLIENT", "RANK", "BATCHES", "ITEMS/S", "STARVED", "WAITING", "DATA"}};
+  for (const v1::StreamStatus& stream : status.open_streams()) {
+    rows.push_back(
+        {std::to_string(stream.number()), stream.peer(),
+         fmt::format("{}/{}", stream.rank(), stream.world_size()), std::to_string(stream.batches()),
+         fmt::format("{:.{}f}", stream.items_per_second(), stream.items_per_second() < 100 ? 1 : 0),
+         percent(stream.starved_share()), stream.trainer_waits() ? "trainer" : "server",
+         stream.data()});
+  }
+  fmt::print("\n");
+  print_table(rows);
+}
+
+v1::SwitchKernelRequest switch_request(const std::string& name, bool enabled) {
+  const size_t slash = name.find('/');
+  if (slash == std::string::npos)
+    fail(ErrorKind::kInvalidArgument, "{} is not CHAIN/HANDLER, such as features/avx2",
+         quote(name));
+  v1::SwitchKernelRequest request;
+  request.set_chain(name.substr(0, slash));
+  request.set_handler(name.substr(slash + 1));
+  request.set_enabled(enabled);
+  return request;
+}
+
+}  // namespace
+
+void print_status(const RemoteOptions& remote) {
+  v1::StatusRequest request;
+  request.set_details(true);
+  const auto status = ask<v1::ServerStatus>(remote, "GetStatus", request);
+  const auto up = static_cast<uint64_t>(status.uptime_seconds());
+  print_table({
+      {"server", fmt::format("sparsefeed {} at {}, up {}:{:02}:{:02}", status.version(),
+                             address_of(remote), up / 3600, up / 60 % 60, up % 60)},
+      {"workers", fmt::format("{}, {} busy, with {} kernels", status.workers(),
+                              percent(status.worker_load()), status.cpu_level())},
+      {"memory",
+       fmt::format("{} MiB held and {} MiB reserved, of {} MiB", status.cached_bytes() >> 20,
+                   status.reserved_bytes() >> 20, status.memory_budget_bytes() >> 20)},
+      {"cache", fmt::format("hits for {} of windows and {} of batches",
+                            hit_rate(status.window_hits(), status.windows_computed()),
+                            hit_rate(status.batch_hits(), status.batches_built()))},
+  });
+  print_streams(status);
+  if (status.damaged_files().empty()) return;
+  std::vector<Row> rows = {{"PLACES", "DAMAGED FILE"}};
+  for (const v1::DamagedFile& file : status.damaged_files())
+    rows.push_back({std::to_string(file.places()), file.message()});
+  fmt::print("\n");
+  print_table(rows);
+}
+
+void kernels(const KernelsOptions& options) {
+  std::vector<v1::SwitchKernelRequest> switches;
+  switches.reserve(options.enable.size() + options.disable.size());
+  for (const std::string& name : options.enable) switches.push_back(switch_request(name, true));
+  for (const std::string& name : options.disable) switches.push_back(switch_request(name, false));
+  for (const auto& request : switches) ask<v1::KernelList>(options.remote, "SwitchKernel", request);
+
+  std::vector<Row> rows = {{"HANDLER", "STATE", "TO"}};
+  const auto list = ask<v1::KernelList>(options.remote, "ListKernels", v1::ListKernelsRequest());
+  for (const v1::KernelList::Chain& chain : list.chains()) {
+    for (const v1::KernelList::Handler& handler : chain.handlers()) {
+      const char* state = !handler.enabled()   ? "disabled"
+                          : !handler.usable()  ? "not for this CPU"
+                          : handler.required() ? "required"
+                                               : "enabled";
+      rows.push_back({chain.name() + "/" + handler.name(), state, chain.operation()});
+    }
+  }
+  print_table(rows);
+}
+
+}  // namespace sparsefeed::server

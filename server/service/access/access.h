@@ -1,0 +1,60 @@
+// Who may use the server, over gRPC and HTTP alike.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/settings/tokens.h"
+
+namespace sparsefeed::server {
+
+struct Settings;
+
+// Who made a connection, as against the user who runs the server.
+enum class PeerUser { kUnknown, kAnother, kOwn };
+
+// What a caller has shown.
+struct Credentials {
+  // From the header's value: "Bearer TOKEN", or Basic with the token as the password.
+  void take_authorization(std::string_view header);
+
+  std::optional<TokenHash> token;
+  std::optional<WallTime> certificate_expiry;  // of a certificate that TLS has verified
+  PeerUser user = PeerUser::kUnknown;
+};
+
+struct Refusal {
+  std::string reason;
+  bool forbidden = false;  // the caller is known, and may not do that
+};
+
+// Immutable, so thread-safe.
+class Access {
+ public:
+  // Reads the token files. A line or a file that is wrong admits nobody, and goes into `faults`.
+  Access(const Settings& settings, std::vector<std::string>& faults);
+
+  bool needs_token() const { return needs_token_; }
+  // Whether it asks for no credentials, and lets in only the server's user.
+  bool goes_by_user() const { return !needs_token_ && !needs_certificate_ && !insecure_; }
+
+  // None if the caller may go ahead.
+  std::optional<Refusal> check(const Credentials& credentials, Role role) const;
+
+ private:
+  using Tokens = std::map<TokenHash, WallTime>;  // to when they expire
+
+  static Tokens read_tokens(const std::filesystem::path& file, std::vector<std::string>& faults);
+
+  bool needs_token_;
+  bool needs_certificate_;
+  bool insecure_;
+  Tokens clients_;
+  Tokens admins_;
+};
+
+}  // namespace sparsefeed::server

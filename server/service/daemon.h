@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "server/service/access/access.h"
+#include "server/service/access/open_calls.h"
+#include "server/service/access/secret_files.h"
+#include "server/service/monitor.h"
+#include "server/settings/settings.h"
+#include "server/settings/tls.h"
+#include "storage/roots.h"
+#include "stream/engine.h"
+
+namespace sparsefeed::server {
+
+// Settings with all that they name read and checked. Nothing listens yet.
+struct Setup {
+  // Throws for whatever would keep a server from starting, but for an address in use.
+  Setup(Settings given, Roots::Symlinks symlinks);
+
+  Settings settings;
+  Access access;
+  std::optional<Tls> tls;
+  std::shared_ptr<SecretFiles> secrets;
+  Roots roots;
+};
+
+// What the gRPC side and the HTTP side share. Thread-safe.
+class Daemon {
+ public:
+  // The part that a reload replaces.
+  struct Reloadable {
+    Access access;
+    Datasets datasets;
+  };
+
+  explicit Daemon(Setup setup);
+
+  // As it was at the start.
+  const Settings& settings() const { return setup_.settings; }
+  const std::optional<Tls>& tls() const { return setup_.tls; }
+  const Roots& roots() const { return setup_.roots; }
+  stream::Engine& engine() { return engine_; }
+  Monitor& monitor() { return monitor_; }
+  OpenCalls& open_calls() { return open_calls_; }
+
+  std::shared_ptr<const Reloadable> current() const;
+
+  // Takes the tokens as they are now, whatever else is wrong, and the datasets if nothing is. Logs
+  // how it went. One thread at a time may call it.
+  void reload(const Settings::Flags& flags);
+  bool last_reload_failed() const { return last_reload_failed_; }
+
+  // Ends all streams, present and future.
+  void drain();
+  bool is_ready() const { return !draining_; }
+
+ private:
+  Access reload_access(const Settings::Flags& flags, std::vector<std::string>& faults);
+
+  const Setup setup_;
+  Settings access_settings_;  // those of the start, with the token files of the last reload
+  OpenCalls open_calls_;
+  stream::Engine engine_;
+  Monitor monitor_;
+  mutable std::mutex mutex_;  // guards `current_`
+  std::shared_ptr<const Reloadable> current_;
+  std::atomic<bool> last_reload_failed_ = false;
+  std::atomic<bool> draining_ = false;
+};
+
+}  // namespace sparsefeed::server

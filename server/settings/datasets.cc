@@ -1,0 +1,57 @@
+#include "server/settings/datasets.h"
+
+#include "server/base/text.h"
+
+namespace sparsefeed::server {
+namespace {
+
+using config::Value;
+
+constexpr size_t kLongestName = 200;
+
+std::string to_toml(const std::string& name, const Value& table) {
+  std::string text =
+      fmt::format("[datasets.{}]  # {}\n", config::toml_key(name), table.origin().place);
+  const auto& [keys, values] = table.entries();
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (keys[i] != "sources" || !values[i].is_list()) {
+      text += fmt::format("{} = {}\n", keys[i], values[i].to_toml());
+      continue;
+    }
+    text += "sources = [\n";
+    for (const Value& source : values[i].list()) text += fmt::format("  {},\n", source.to_toml());
+    text += "]\n";
+  }
+  return text;
+}
+
+Dataset read_dataset(const std::string& name, const Value& value) {
+  if (name.empty() || name.size() > kLongestName || one_line(name) != name) {
+    value.refuse(fmt::format("a dataset's name must have 1 to {} bytes, and no control characters",
+                             kLongestName));
+  }
+  const config::Table table =
+      value.table(config::with_source_keys({"description", "split", "part", "filter"}));
+  Dataset dataset{.sources = config::read_sources(table),
+                  .split = config::read_split(table),
+                  .toml = to_toml(name, value)};
+  if (const Value* description = table.find("description"))
+    dataset.description = description->text();
+  if (const auto part = config::read_part(table)) dataset.part = part->name;
+  if (const Value* filter = table.find("filter"))
+    dataset.filter = config::read_filter_values(*filter);
+  return dataset;
+}
+
+}  // namespace
+
+Datasets read_datasets(const Value& table) {
+  Datasets datasets;
+  const auto& [names, values] = table.entries();
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!values[i].is_none()) datasets.emplace(names[i], read_dataset(names[i], values[i]));
+  }
+  return datasets;
+}
+
+}  // namespace sparsefeed::server

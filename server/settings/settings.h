@@ -1,0 +1,80 @@
+// The daemon's settings: from a TOML file, overridden by variables, overridden by flags.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/base/log.h"
+#include "server/settings/datasets.h"
+#include "stream/engine.h"
+
+namespace sparsefeed::server {
+
+inline constexpr const char* kDefaultAddress = "127.0.0.1:7411";
+inline constexpr const char* kDefaultHttpAddress = "127.0.0.1:7412";
+
+// docs/configuration.md explains them.
+struct Settings {
+  // What the command line gave.
+  struct Flags {
+    std::string config_file;
+    std::map<std::string, std::vector<std::string>> values;  // by key
+    // A private server inherits a trainer's environment, which is not meant for it.
+    bool use_environment = true;
+  };
+
+  struct Key {
+    std::string name;
+    std::string flag;
+    std::string type;  // for the help; empty for a switch
+    std::string help;
+    bool repeated = false;
+  };
+
+  // All but `datasets`, which only a file can give.
+  static std::vector<Key> keys();
+
+  // Throws for the first thing that is wrong, with its place.
+  static Settings load(const Flags& flags);
+
+  // Only `client_tokens_file` and `admin_tokens_file`, whatever is wrong with the other keys.
+  static Settings load_token_files(const Flags& flags);
+
+  // A file that gives these settings, with a comment on where each came from.
+  std::string to_toml() const;
+
+  // The keys that differ, of those that a running server cannot change.
+  std::vector<std::string> needing_restart(const Settings& running) const;
+
+  // The most bytes to share with clients on this machine.
+  uint64_t shared_memory() const;
+
+  std::vector<std::filesystem::path> roots;
+  std::string listen = kDefaultAddress;
+  std::optional<std::string> http_listen;
+  bool insecure = false;
+  bool plaintext = false;
+  stream::Engine::Options engine = stream::Engine::Options::defaults();
+  std::optional<uint64_t> given_shared_memory;
+  double keepalive_seconds = 30;
+  log::Level log_level = log::Level::kInfo;
+  log::Format log_format = log::Format::kText;
+
+  // Empty if unset.
+  std::filesystem::path config_file;
+  std::filesystem::path client_tokens_file;
+  std::filesystem::path admin_tokens_file;
+  std::filesystem::path server_cert_file;
+  std::filesystem::path server_key_file;
+  std::filesystem::path client_ca_file;
+
+  Datasets datasets;
+
+  std::map<std::string, std::string> origins;  // by key, of those that were given
+  std::vector<std::string> warnings;
+};
+
+}  // namespace sparsefeed::server

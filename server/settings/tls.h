@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "server/settings/tokens.h"
+
+namespace sparsefeed::server {
+
+struct Settings;
+
+// What both ports need for TLS, as PEM text.
+struct Tls {
+  // None without TLS. It throws for what gRPC would refuse without a reason, or every client would.
+  static std::optional<Tls> read(const Settings& settings);
+
+  std::string certificates;
+  std::string private_key;
+  std::string client_authorities;  // empty unless clients need a certificate
+  WallTime expiry;
+};
+
+}  // namespace sparsefeed::server

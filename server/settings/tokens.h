@@ -1,0 +1,43 @@
+// The server's lists of tokens. docs/security.md has the format.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sparsefeed::server {
+
+using WallTime = std::chrono::sys_seconds;
+
+inline WallTime wall_time() {
+  return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+}
+
+// Clients read data. Admins may also change the server.
+enum class Role { kClient, kAdmin };
+
+// Tokens are held and compared as hashes, so that neither a log nor timing can give one away.
+using TokenHash = std::array<uint8_t, 32>;
+
+TokenHash hash_of(std::string_view token);
+
+// The start of every token that we make, by which a file that holds one is known for a secret.
+inline constexpr std::string_view kTokenPrefix = "sparsefeed_token_";
+
+std::string make_token();
+
+struct ListedToken {
+  std::string token;
+  WallTime expiry;
+  std::string name;  // the comment after it
+};
+
+// Leaves out each line that is wrong, and adds to `faults` why. No fault quotes the text.
+std::vector<ListedToken> parse_tokens(const std::string& text, const std::filesystem::path& file,
+                                      std::vector<std::string>& faults);
+
+}  // namespace sparsefeed::server

@@ -1,0 +1,17 @@
+// What gRPC does not say about the connections that it accepts. Thread-safe.
+#pragma once
+
+#include <string_view>
+
+#include "server/service/access/access.h"
+
+namespace sparsefeed::server {
+
+// From now on, looks up the user of each TCP connection as it is accepted.
+void identify_accepted_sockets();
+
+// These take gRPC's name for a call's peer, such as "ipv4:127.0.0.1:54780".
+bool is_on_this_machine(std::string_view peer);
+PeerUser user_of_tcp_peer(std::string_view peer);
+
+}  // namespace sparsefeed::server
