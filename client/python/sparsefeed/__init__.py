@@ -5,11 +5,8 @@ with sparsefeed.connect("127.0.0.1:7411") as client:
         tensors = batch.tensors("cuda")
 """
 
-from sparsefeed._batch import Batch
-from sparsefeed._client import Client, connect
-from sparsefeed._containers import CSR, Cluster, ClusterBatch, Histogram, InstanceData
-from sparsefeed._description import Description
-from sparsefeed._errors import (
+from sparsefeed import _pickles
+from sparsefeed._base.errors import (
     DamageError,
     DamageWarning,
     DataWarning,
@@ -22,18 +19,24 @@ from sparsefeed._errors import (
     ServerError,
     UnavailableError,
 )
-from sparsefeed._fen_batch import FenBatch
-from sparsefeed._filter import Filter
+from sparsefeed._client import Client, connect
+from sparsefeed._clusters.containers import CSR, Cluster, ClusterBatch, Histogram, InstanceData
+from sparsefeed._clusters.description import Description
+from sparsefeed._clusters.minibatch import ClusterMinibatch
+from sparsefeed._clusters.nag import NAG, Data
+from sparsefeed._clusters.sampling import Sampling
+from sparsefeed._clusters.spt import to_spt
 from sparsefeed._listings import Dataset, ServerStatus, StreamStatus
 from sparsefeed._local import local
-from sparsefeed._minibatch import ClusterMinibatch
-from sparsefeed._nag import NAG, Data
-from sparsefeed._sampling import Sampling
-from sparsefeed._source import Source
-from sparsefeed._spt import to_spt
-from sparsefeed._stream import Stream
+from sparsefeed._positions.batch import Batch
+from sparsefeed._positions.fen_batch import FenBatch
+from sparsefeed._positions.filter import Filter
+from sparsefeed._positions.source import Source
+from sparsefeed._streams.stream import Stream
 
 __version__ = "0.1.0"
+
+_pickles.keep_stored_names()
 
 __all__ = [
     "CSR",

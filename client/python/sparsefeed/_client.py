@@ -2,14 +2,14 @@ import os
 import time
 from collections.abc import Sequence
 
-from sparsefeed._cluster_calls import ClusterCalls
-from sparsefeed._cluster_streams import ClusterStreams
-from sparsefeed._credentials import read_credentials
-from sparsefeed._errors import Error, InvalidArgumentError, UnavailableError
+from sparsefeed._base.arguments import PathLike
+from sparsefeed._base.errors import Error, InvalidArgumentError, UnavailableError
+from sparsefeed._clusters.calls import ClusterCalls
+from sparsefeed._clusters.streams import ClusterStreams
+from sparsefeed._connection.credentials import read_credentials
+from sparsefeed._connection.servers import Servers
 from sparsefeed._listings import Dataset, ServerStatus, to_datasets, to_status
-from sparsefeed._position_calls import PositionCalls
-from sparsefeed._requests import PathLike
-from sparsefeed._servers import Servers
+from sparsefeed._positions.calls import PositionCalls
 from sparsefeed.v1 import operations_pb2
 
 KEEPALIVE = 30.0
@@ -24,13 +24,13 @@ class Client(PositionCalls, ClusterCalls, ClusterStreams):
         return ",".join(self._servers.names)
 
     def status(self) -> dict[str, ServerStatus]:
-        """By address, of each replica that answers."""
+        """The status of each replica that answers, by address."""
         request = operations_pb2.StatusRequest(details=True).SerializeToString()
         answers = self._require_open().ask_all("GetStatus", request)
         return {address: to_status(answer) for address, answer in answers.items()}
 
     def datasets(self) -> dict[str, Dataset]:
-        """By name, as the first replica that answers has them."""
+        """The named datasets of the first replica that answers."""
         return to_datasets(next(iter(self._require_open().ask_all("ListDatasets").values())))
 
     def __enter__(self) -> "Client":

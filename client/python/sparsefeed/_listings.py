@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
-from sparsefeed._filter import Filter
-from sparsefeed._source import Source
+from sparsefeed._positions.filter import Filter
+from sparsefeed._positions.source import Source
 from sparsefeed.v1 import operations_pb2, service_pb2
 
 T = TypeVar("T", "StreamStatus", "ServerStatus")

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from sparsefeed._base.arguments import PathLike
+from sparsefeed._base.errors import NotFoundError
+from sparsefeed._base.launcher import job_name
 from sparsefeed._client import KEEPALIVE, Client
-from sparsefeed._credentials import Credentials
-from sparsefeed._errors import NotFoundError
-from sparsefeed._launcher import job_name
-from sparsefeed._private_server import PrivateServer
-from sparsefeed._requests import PathLike
-from sparsefeed._servers import Servers
+from sparsefeed._connection.credentials import Credentials
+from sparsefeed._connection.private_server import PrivateServer
+from sparsefeed._connection.servers import Servers
 
 
 def local(*roots: PathLike, workers: int | None = None, memory: int | str | None = None) -> Client:

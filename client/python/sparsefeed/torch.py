@@ -9,12 +9,14 @@ from typing import Any
 
 from torch.utils.data import IterableDataset, get_worker_info
 
-from sparsefeed import _requests, _state, _trainers
-from sparsefeed._devices import Device
-from sparsefeed._errors import DataWarning, Error, InvalidArgumentError, MismatchError
-from sparsefeed._iteration import Iteration
-from sparsefeed._place import Place
-from sparsefeed._stream import Stream
+from sparsefeed._base.arguments import argument
+from sparsefeed._base.devices import Device
+from sparsefeed._base.errors import DataWarning, Error, InvalidArgumentError, MismatchError
+from sparsefeed._streams import requests, saved_state
+from sparsefeed._streams.stream import Stream
+from sparsefeed._trainers import frameworks
+from sparsefeed._trainers.iteration import Iteration
+from sparsefeed._trainers.place import DatasetPlace
 
 __all__ = ["StreamDataset"]
 
@@ -45,23 +47,24 @@ class StreamDataset(IterableDataset[Any]):
         self._args = args
         self._kwargs = kwargs
         self._device = device
-        self._start = Place.of_stream(resume)  # of the iteration under way, or else of the next
+        # Where the iteration under way started, or else where the next one will.
+        self._start = DatasetPlace.of_stream(resume)
         self._iteration: Iteration | None = None
         self._restored = resume is not None  # a saved place has been given, at some time
         self._keeps_place = self._restored  # the next iteration goes on in this epoch
         self._chosen_epoch: int | None = None  # for the next iteration
         self._taken_when_chosen = 0
-        self._site = 0  # of the call that began the last iteration
-        self._peek_sites: set[int] = set()  # of the peeks since an iteration last counted
-        self._failure: Error | None = None  # of an iter(), for the next next() to raise
+        self._site = 0  # the call site that began the last iteration
+        self._peek_sites: set[int] = set()  # call sites of peeks since the last real epoch
+        self._failure: Error | None = None  # raised in iter(), and kept for next()
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the epoch of the next iteration. A place just loaded in that epoch is kept."""
-        with _requests.argument("epoch", epoch):
+        with argument("epoch", epoch):
             epoch = operator.index(epoch)
         if epoch < 0:
             raise InvalidArgumentError(f"epoch is {epoch}; it must be at least 0")
-        if not _trainers.is_automatic_epoch():
+        if not frameworks.is_automatic_epoch():
             self._chosen_epoch = epoch
             self._taken_when_chosen = self._iteration.taken if self._iteration else 0
 
@@ -71,14 +74,14 @@ class StreamDataset(IterableDataset[Any]):
                 "use num_workers=0 with a sparsefeed stream: the server does the work, and batches "
                 "are already received in the background"
             )
-        if _trainers.is_trial_iteration():
+        if frameworks.is_trial_iteration():
             return iter(())
         if self._failure is not None:
             return self._raise_failure()
         try:
-            return self._begin(_trainers.reader_of(self))
+            return self._begin(frameworks.reader_of(self))
         except Error as error:
-            if not _trainers.hides_errors_of_iter():
+            if not frameworks.hides_errors_of_iter():
                 raise
             self._failure = error
             return self._raise_failure()
@@ -93,32 +96,32 @@ class StreamDataset(IterableDataset[Any]):
         return place.to_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self._move_to(Place.of_dataset(state))
+        self._move_to(DatasetPlace.of_dataset(state))
         self._restored = self._keeps_place = True
-        if not _trainers.is_deferred_load():
+        if not frameworks.is_deferred_load():
             self._chosen_epoch = None
 
     def close(self) -> None:
-        """It keeps its place, for `state_dict` and for the next iteration."""
+        """Closes the stream, but keeps the place for `state_dict` and the next iteration."""
         if self._iteration is not None:
             self._forget_fulfilled_choice()
             self._move_to(self._place())
             self._keeps_place = not self._start.ended
 
     def __getstate__(self) -> dict[str, Any]:
-        """A process that is spawned with it opens its own stream."""
+        """A process that is spawned with the dataset opens its own stream."""
         return vars(self) | {"_start": self._place(), "_iteration": None}
 
-    def _begin(self, reader: _trainers.Reader) -> Iterator[Any]:
-        fit = reader if isinstance(reader, _trainers.LightningFit) else None
+    def _begin(self, reader: frameworks.Reader) -> Iterator[Any]:
+        fit = reader if isinstance(reader, frameworks.LightningFit) else None
         last = self._iteration.reader if self._iteration else None
         if fit is not None and fit.awaits_checkpoint:
             fit.set_up_again()
-            return self._aside()
-        is_in_fit = isinstance(last, _trainers.LightningFit) and last.is_under_way
-        if is_in_fit and fit is None and not _trainers.is_validation():
-            return self._aside()
-        if _trainers.is_fast_forward() and not self._restored and self._chosen_epoch is None:
+            return self._side_stream()
+        is_in_fit = isinstance(last, frameworks.LightningFit) and last.is_under_way
+        if is_in_fit and fit is None and not frameworks.is_validation():
+            return self._side_stream()
+        if frameworks.is_fast_forward() and not self._restored and self._chosen_epoch is None:
             raise Error(
                 "StatefulDataLoader has no place for this StreamDataset, so this run would repeat "
                 f"its data. {_FORWARD_STATE}"
@@ -147,18 +150,18 @@ class StreamDataset(IterableDataset[Any]):
             return iter(())
         return self._iteration.batches(self._convert)
 
-    def _aside(self) -> Iterator[Any]:
+    def _side_stream(self) -> Iterator[Any]:
         """Batches from a stream of their own, which leave the dataset's place as it is."""
         start = self._start
         return map(self._convert, self._open(start.next_epoch() if start.ended else start))
 
-    def _undo_peek(self, fit: _trainers.LightningFit | None) -> None:
+    def _undo_peek(self, fit: frameworks.LightningFit | None) -> None:
         """A look at the first batch is no epoch, as one rank may take it alone.
 
         Ranks cannot ask each other without the risk of a hang. What tells it from epochs of one
         batch is that those come from the same line again.
         """
-        last, last_site, self._site = self._iteration, self._site, _trainers.call_site()
+        last, last_site, self._site = self._iteration, self._site, frameworks.call_site()
         if last is None or not last.is_peek:
             self._peek_sites.clear()
             return
@@ -167,7 +170,7 @@ class StreamDataset(IterableDataset[Any]):
             if self._site in self._peek_sites:
                 self._peek_sites.clear()
                 return
-        elif fit is None and _trainers.is_deferred_load():
+        elif fit is None and frameworks.is_deferred_load():
             return  # StatefulDataLoader starts anew after a state from a loop's end
         self._move_to(self._start)
         self._keeps_place = True
@@ -178,10 +181,10 @@ class StreamDataset(IterableDataset[Any]):
             raise failure
         yield from ()
 
-    def _place(self) -> Place:
+    def _place(self) -> DatasetPlace:
         return self._iteration.place(self._start) if self._iteration else self._start
 
-    def _move_to(self, place: Place) -> None:
+    def _move_to(self, place: DatasetPlace) -> None:
         if self._iteration is not None:
             self._iteration.stream.close()
         self._start, self._iteration = place, None
@@ -195,7 +198,7 @@ class StreamDataset(IterableDataset[Any]):
         if self._chosen_epoch == self._start.epoch and self._has_gone_on_since_chosen():
             self._chosen_epoch = None
 
-    def _next_start(self) -> Place:
+    def _next_start(self) -> DatasetPlace:
         self._forget_fulfilled_choice()
         place, epoch = self._place(), self._chosen_epoch
         if epoch is None:
@@ -204,16 +207,16 @@ class StreamDataset(IterableDataset[Any]):
             return place.named(epoch)
         return place.start_of(epoch)
 
-    def _open(self, place: Place) -> Stream[Any]:
-        token = _requests.for_dataset.set(not place.from_release_1)
+    def _open(self, place: DatasetPlace) -> Stream[Any]:
+        token = requests.for_dataset.set(not place.from_release_1)
         try:
             return self._open_stream(*self._args, resume=place.stream, **self._kwargs)
         finally:
-            _requests.for_dataset.reset(token)
+            requests.for_dataset.reset(token)
 
-    def _follow(self, fit: _trainers.LightningFit) -> bool:
-        """Takes the place that Lightning's progress calls for. True if it has no saved place."""
-        is_new = self._place() == Place()
+    def _follow(self, fit: frameworks.LightningFit) -> bool:
+        """Takes the place that Lightning's progress calls for. True if none was saved."""
+        is_new = self._place() == DatasetPlace()
         loaded = fit.resumes and fit.load_state_left_unloaded() and self._restored
         earlier = fit.exchange_dataset(self)
         if earlier not in (None, self):
@@ -233,9 +236,9 @@ class StreamDataset(IterableDataset[Any]):
 
     def _take_over(self, state: Mapping[str, Any]) -> None:
         """Goes on from the dataset of the epoch before, whose files and settings may differ."""
-        place = Place.of_dataset(state).next_epoch()
+        place = DatasetPlace.of_dataset(state).next_epoch()
         if place.cyclic:
-            anew = Place(_state.start_of_epoch(0, place.stream))
+            anew = DatasetPlace(saved_state.start_of_epoch(0, place.stream))
             try:
                 with self._open(place) as old, self._open(anew) as new:
                     is_same = old.state_dict()["files"] == new.state_dict()["files"]
@@ -252,21 +255,21 @@ class StreamDataset(IterableDataset[Any]):
         return batch.tensors(self._device)
 
 
-def _with_parts_of_training(start: Place) -> Place:
+def _with_parts_of_training(start: DatasetPlace) -> DatasetPlace:
     """Lightning saves no validation loader, whose part must not move into that of training."""
     if start.begun or start.has_old_defaults:
         return start
-    for state in _trainers.training_states():
+    for state in frameworks.training_states():
         with suppress(InvalidArgumentError):  # the state of some other loader
-            if (training := Place.of_dataset(state)).has_old_defaults:
+            if (training := DatasetPlace.of_dataset(state)).has_old_defaults:
                 return replace(
-                    start, stream=_state.start_of_epoch(start.epoch or 0, training.stream)
+                    start, stream=saved_state.start_of_epoch(start.epoch or 0, training.stream)
                 )
     return start
 
 
-def _refuse_second_sharding(reader: _trainers.Reader, stream: Stream[Any]) -> None:
-    if isinstance(reader, _trainers.AccelerateLoader) and 1 not in (
+def _refuse_second_sharding(reader: frameworks.Reader, stream: Stream[Any]) -> None:
+    if isinstance(reader, frameworks.AccelerateLoader) and 1 not in (
         reader.processes,
         stream._reading.world_size,
     ):
@@ -277,7 +280,7 @@ def _refuse_second_sharding(reader: _trainers.Reader, stream: Stream[Any]) -> No
         )
 
 
-def _report_missing_state(fit: _trainers.LightningFit, stream: Stream[Any]) -> None:
+def _report_missing_state(fit: frameworks.LightningFit, stream: Stream[Any]) -> None:
     if fit.epoch_is_over and not stream.cyclic:
         return  # the epoch's number is all that it takes
     if not fit.saves_state:

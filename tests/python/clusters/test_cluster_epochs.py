@@ -3,7 +3,7 @@
 import pytest
 
 from sparsefeed import Sampling
-from sparsefeed._state import start_of_epoch
+from sparsefeed._streams.saved_state import start_of_epoch
 from support.tiles import take_items
 
 CALLS = {

@@ -1,6 +1,7 @@
 """What users stored with release 1 opens whole, and the names that their programs use remain."""
 
 import json
+import pickle
 import shutil
 import signal
 
@@ -139,3 +140,19 @@ def test_the_protocol_keeps_its_names_numbers_and_types():
 def test_python_keeps_its_names_and_parameters():
     pinned = set((PINS / "python.txt").read_text().splitlines())
     assert pinned - set(release_1.python_names()) == set()
+
+
+def test_objects_that_release_1_pickled_still_load():
+    *settings, cluster = pickle.loads((PINS / "settings.pickle").read_bytes())
+    assert settings == [
+        sparsefeed.Filter(random_fen_skipping=10),
+        sparsefeed.Source("a.epd", fill_score=0),
+        sparsefeed.Sampling(crops=4, radius=7),
+    ]
+    assert cluster.to_super_index().tolist() == [0, 1, 0]
+
+
+def test_classes_are_pickled_under_the_names_that_torch_knows_as_safe():
+    stored = pickle.dumps(sparsefeed.Filter(), 0)
+    assert b"sparsefeed._filter\nFilter\n" in stored
+    assert pickle.loads(stored) == sparsefeed.Filter()

@@ -11,7 +11,7 @@ import pytest
 
 import sparsefeed
 from sparsefeed import Filter, Source
-from sparsefeed._state import start_of_epoch
+from sparsefeed._streams.saved_state import start_of_epoch
 from support import order_model
 from support.daemon import REPOSITORY, run, status_of
 from support.games import (

@@ -238,7 +238,7 @@ class TestReplicas:
         start_daemon(listen=f"127.0.0.3:{port}")
         records = [(socket.AF_INET, socket.SOCK_STREAM, 6, "", ("127.0.0.1", 0))]
         monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **kwargs: records)
-        monkeypatch.setattr("sparsefeed._servers._RESOLVE_INTERVAL", 0)
+        monkeypatch.setattr("sparsefeed._connection.servers._RESOLVE_INTERVAL", 0)
         with sparsefeed.connect(f"localhost:{port}") as client:
             stream = client.positions(files, **SETTINGS)
             start = digests(stream, 2)

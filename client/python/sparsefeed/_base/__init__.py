@@ -1,0 +1,1 @@
+"""What all the other packages use: errors, arguments, devices and this process's rank."""

@@ -1,0 +1,1 @@
+"""Point-cloud tiles and clusters from HDF5 files: their requests and results."""

@@ -1,0 +1,1 @@
+"""Reaching servers: credentials, gRPC, shared memory and the frames that they carry."""

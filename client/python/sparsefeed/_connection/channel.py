@@ -1,0 +1,244 @@
+"""The connection to one server, and calls on it. This is the only module that knows gRPC."""
+
+import os
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import grpc
+
+from sparsefeed._base import errors
+from sparsefeed._connection.credentials import Credentials
+from sparsefeed._connection.frames import Event, FrameReader
+from sparsefeed._connection.shared_memory import SharedMemory, SharedMemoryPool
+from sparsefeed.v1 import stream_pb2
+
+# gRPC's fork handlers break the parent's streams, even if the child never uses gRPC. It reads this
+# when its first channel is made.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+
+_SERVICE = "/sparsefeed.v1.Feed/"
+_ENDING_TAG = b"\x3a"  # how a Frame with `ending` starts
+_MOVED = stream_pb2.Frame(moved=True).SerializeToString()
+_QUERY_TIMEOUT = 10.0
+_LARGEST_MESSAGE = 64 << 20
+
+_ERRORS: dict[grpc.StatusCode, type[errors.Error]] = {
+    grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidArgumentError,
+    grpc.StatusCode.NOT_FOUND: errors.NotFoundError,
+    grpc.StatusCode.PERMISSION_DENIED: errors.ForbiddenError,
+    grpc.StatusCode.UNAUTHENTICATED: errors.ForbiddenError,
+    grpc.StatusCode.FAILED_PRECONDITION: errors.MismatchError,
+    grpc.StatusCode.DATA_LOSS: errors.DamageError,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: errors.LimitError,
+    grpc.StatusCode.UNAVAILABLE: errors.UnavailableError,
+    grpc.StatusCode.CANCELLED: errors.UnavailableError,
+    grpc.StatusCode.DEADLINE_EXCEEDED: errors.UnavailableError,
+}
+
+_process_with_grpc: int | None = None
+
+
+def forked() -> bool:
+    """Whether gRPC was started by a process that this one was forked from."""
+    return _process_with_grpc not in (None, os.getpid())
+
+
+def refuse_fork() -> None:
+    if forked():
+        raise errors.Error(
+            "this process was forked from one that had used sparsefeed, and gRPC does not survive "
+            "a fork. Use the stream in the main process (num_workers=0 in a DataLoader: the server "
+            "does the work), or start processes with the 'spawn' method and connect in each"
+        )
+
+
+class Connection:
+    """A gRPC channel to one server, and the memory shared with that server. Thread-safe."""
+
+    def __init__(self, address: str, name: str, keepalive: float, credentials: Credentials) -> None:
+        """`name` is what the user gave, which may have been resolved to `address`."""
+        global _process_with_grpc  # noqa: PLW0603
+        refuse_fork()
+        credentials.require_safe_for(address)
+        _process_with_grpc = os.getpid()
+        self.address = address
+        self.memory_pool = SharedMemoryPool(keepalive)
+        self._closed = False
+        milliseconds = int(keepalive * 1000)
+        options: list[tuple[str, int | str]] = [
+            ("grpc.keepalive_time_ms", milliseconds),
+            ("grpc.keepalive_timeout_ms", milliseconds),
+            ("grpc.http2.ping_timeout_ms", milliseconds),
+            ("grpc.http2.max_pings_without_data", 0),
+            # gRPC's own back-off would grow to two minutes.
+            ("grpc.initial_reconnect_backoff_ms", 100),
+            ("grpc.max_reconnect_backoff_ms", 1000),
+            ("grpc.use_local_subchannel_pool", 1),
+            # Clusters set http_proxy for downloads; batches should not go that way.
+            ("grpc.enable_http_proxy", 0),
+            # A list of datasets is one message.
+            ("grpc.max_receive_message_length", _LARGEST_MESSAGE),
+        ]
+        self._uses_tls = credentials.uses_tls
+        token = credentials.token
+        self._metadata = () if token is None else (("authorization", f"Bearer {token}"),)
+        if not self._uses_tls:
+            self._channel = grpc.insecure_channel(address, options)
+            return
+        if credentials.server_name or name != address:
+            expected = credentials.server_name or name.rpartition(":")[0]
+            options.append(("grpc.ssl_target_name_override", expected))
+        tls = grpc.ssl_channel_credentials(
+            credentials.authorities, credentials.private_key, credentials.certificate
+        )
+        self._channel = grpc.secure_channel(address, tls, options)
+
+    def start(self, method: str, request: bytes, *, single: bool) -> "Call":
+        """Sends the request and returns at once. A `single` call has one batch."""
+        self._require_usable()
+        # Starting a call in gRPC costs more CPU than most single ones do.
+        if single and (shared := self.memory_pool.start_call(_SERVICE + method, request)):
+            return Call(self, None, shared, single=True)
+        stub: Any = self._channel.unary_stream(_SERVICE + method)
+        return Call(self, stub(request, metadata=self._metadata), None, single=single)
+
+    def ask(self, method: str, request: bytes = b"") -> "Query":
+        """Starts a call of a method that answers with one message, and returns at once."""
+        self._require_usable()
+        stub: Any = self._channel.unary_unary(_SERVICE + method)
+        return Query(self, stub.future(request, timeout=_QUERY_TIMEOUT, metadata=self._metadata))
+
+    def close(self) -> None:
+        self._closed = True
+        self.memory_pool.close()
+        if not forked():
+            self._channel.close()
+
+    def translate(self, code: grpc.StatusCode, details: str | None) -> errors.Error:
+        kind, details = _ERRORS.get(code, errors.ServerError), details or ""
+        if kind is errors.UnavailableError:
+            return kind(
+                f"no sparsefeed server answers at {self.address}: {details}{self._hint(details)}"
+            )
+        return kind(details)
+
+    def _require_usable(self) -> None:
+        refuse_fork()
+        if self._closed:
+            raise errors.Error("the client is closed")
+
+    def _hint(self, details: str) -> str:
+        """The likely cause of a refused connection, which the server has no way to give."""
+        if self.address.startswith("unix:") and "Permission denied" in details:
+            return " (a socket is for the server's own user, unless it has tokens or --insecure)"
+        hung_up = ("Socket closed", "Connection reset", "Broken pipe", "andshake")
+        if "failed to connect" not in details or not any(sign in details for sign in hung_up):
+            return ""
+        if self._uses_tls:
+            return (
+                " (is the token file or tls_ca_file this server's? does it want a client "
+                "certificate? if it has no TLS, set SPARSEFEED_PLAINTEXT=1)"
+            )
+        return " (if it uses TLS, give tls_ca_file, or a token file from `sparsefeed token add`)"
+
+
+class Query:
+    """A call under way that answers with one message."""
+
+    def __init__(self, connection: Connection, future: Any) -> None:
+        self._connection = connection
+        self._future = future
+
+    def done(self) -> bool:
+        return bool(self._future.done())
+
+    def result(self) -> bytes:
+        try:
+            return bytes(self._future.result())
+        except grpc.RpcError as error:
+            raise self._connection.translate(error.code(), error.details()) from None
+
+
+class Call:
+    """A response on its way: through gRPC, on the socket of a shared memory, or first one and then
+    the other. Any thread may cancel it."""
+
+    def __init__(
+        self, connection: Connection, rpc: Any, shared: SharedMemory | None, *, single: bool
+    ) -> None:
+        self.connection = connection
+        self._rpc = rpc
+        self._shared = shared
+        self._single = single
+        self._cancelled = False
+        self._lock = threading.RLock()  # so that a memory is not hung up once another call has it
+
+    def cancel(self) -> None:
+        if forked():
+            return
+        self._cancelled = True
+        if self._rpc is not None:
+            self._rpc.cancel()
+        with self._lock:
+            if self._shared:
+                self._shared.hang_up()
+
+    def __iter__(self) -> Iterator[Event]:
+        reader = FrameReader(self._messages(), single=self._single)
+        reader.shared = self._shared
+        for event in reader:
+            if isinstance(event, stream_pb2.Opened) and event.HasField("shared_memory"):
+                self._shared = self.connection.memory_pool.take_up(event.shared_memory)
+                reader.shared = self._shared
+            yield event
+
+    def _messages(self) -> Iterator[bytes]:
+        if self._rpc is not None:
+            try:
+                for message in self._rpc:
+                    if message == _MOVED and self._shared:
+                        break
+                    yield message
+                else:
+                    self._give_back()
+                    return
+            except grpc.RpcError as error:
+                if error.code() == grpc.StatusCode.CANCELLED:
+                    self._raise_if_revoked()
+                raise self.connection.translate(error.code(), error.details()) from None
+        assert self._shared
+        try:
+            while not (message := self._shared.next_message(self._ping)).startswith(_ENDING_TAG):
+                yield message
+        except errors.Error:  # from a ping; some are OSErrors too
+            raise
+        except OSError as error:
+            self._raise_if_revoked()
+            raise self.connection.translate(grpc.StatusCode.UNAVAILABLE, str(error)) from None
+        self._give_back()
+        if (ending := stream_pb2.Frame.FromString(message).ending).code:
+            code = next(code for code in grpc.StatusCode if code.value[0] == ending.code)
+            raise self.connection.translate(code, ending.message)
+
+    def _give_back(self) -> None:
+        """Returns the shared memory to its pool. No more of this call may come on its socket."""
+        with self._lock:
+            shared, self._shared = self._shared, None
+        if shared:
+            self.connection.memory_pool.give_back(shared)
+
+    def _raise_if_revoked(self) -> None:
+        """The server breaks off a revoked call that is not being read, and cannot say why."""
+        if self._cancelled:
+            return
+        try:
+            self._ping()
+        except errors.ForbiddenError as refusal:
+            raise refusal from None
+        except (errors.Error, ValueError):  # the latter if the channel has just been closed
+            pass
+
+    def _ping(self) -> None:
+        """Tells a slow call from a frozen server."""
+        self.connection.ask("GetStatus").result()

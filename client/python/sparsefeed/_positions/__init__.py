@@ -1,0 +1,1 @@
+"""Chess positions: their requests and batches."""

@@ -1,0 +1,223 @@
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparsefeed._base.devices import Device, require_torch, to_device
+from sparsefeed._base.origins import repeat_marks
+from sparsefeed._connection.frames import Arrays
+from sparsefeed.v1 import stream_pb2
+
+if TYPE_CHECKING:
+    import torch
+
+Convention: TypeAlias = Literal["nnue-2026", "nnue-2025"]
+RowOrder: TypeAlias = Literal["color", "side_to_move"]
+
+_INDICES = ("first_indices", "second_indices")
+
+
+class Batch:
+    """Chess positions as a network's inputs. It arrives unpadded; arrays are made when first used.
+
+    Each position has a row of feature indices per side, as int32 [n, width] with -1 after the last.
+    The other arrays are [n]. Score and outcome are for the side to move.
+    """
+
+    def __init__(
+        self,
+        arrays: Arrays,
+        layout: stream_pb2.FeatureLayout,
+        convention: Convention,
+        row_order: RowOrder,
+    ) -> None:
+        self._arrays = arrays
+        self._layout = layout
+        self.convention = convention
+        self.row_order = row_order
+
+    def __len__(self) -> int:
+        return len(self._arrays["score"])
+
+    def __repr__(self) -> str:
+        names = "+".join(block.name for block in self._layout.blocks)
+        return f"<Batch of {len(self)} positions, {names} ({self.convention})>"
+
+    @property
+    def num_inputs(self) -> int:
+        return self._layout.inputs
+
+    @property
+    def width(self) -> int:
+        return self._layout.width
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the unpadded arrays that arrived."""
+        return sum(array.nbytes for array in self._arrays.values())
+
+    @property
+    def white_indices(self) -> NDArray[np.int32]:
+        return self._by_color[0]  # type: ignore[no-any-return]
+
+    @property
+    def black_indices(self) -> NDArray[np.int32]:
+        return self._by_color[1]  # type: ignore[no-any-return]
+
+    @property
+    def stm_indices(self) -> NDArray[np.int32]:
+        """The side to move's row."""
+        return self._by_turn[0]  # type: ignore[no-any-return]
+
+    @property
+    def nstm_indices(self) -> NDArray[np.int32]:
+        """The other side's row."""
+        return self._by_turn[1]  # type: ignore[no-any-return]
+
+    @cached_property
+    def values(self) -> NDArray[np.float32]:
+        """The features' values, the same for both rows; 0 in the padding."""
+        values = np.zeros(len(self) * self.width, np.float32)
+        values[self._places] = self._arrays.get("values", 1)
+        return values.reshape(len(self), self.width)
+
+    @property
+    def white_to_move(self) -> NDArray[np.bool_]:
+        return self._arrays["white_to_move"].view(np.bool_)
+
+    @cached_property
+    def score(self) -> NDArray[np.float32]:
+        return self._arrays["score"].astype(np.float32)
+
+    @cached_property
+    def outcome(self) -> NDArray[np.float32]:
+        """1 for a win, 0.5 for a draw and 0 for a loss."""
+        return (self._arrays["result"] / 2 + 0.5).astype(np.float32)
+
+    @cached_property
+    def piece_count(self) -> NDArray[np.int64]:
+        return self._arrays["piece_count"].astype(np.int64)
+
+    @cached_property
+    def output_bucket(self) -> NDArray[np.int64] | None:
+        """None unless `output_buckets` was given."""
+        buckets = self._arrays.get("output_bucket")
+        return None if buckets is None else buckets.astype(np.int64)
+
+    @cached_property
+    def repeated(self) -> NDArray[np.bool_]:
+        """True for a position that even="pad" has repeated, which a metric should leave out."""
+        return repeat_marks(self._arrays, len(self))
+
+    def tensors(self, device: Device = "cpu") -> "tuple[torch.Tensor, ...]":
+        """The tuple that the convention's trainer takes, padded after it is copied to the device.
+
+        nnue-2026: us, them, white_indices, black_indices, outcome, score, piece_count
+        nnue-2025: us, them, white_indices, white_values, black_indices, black_values, outcome,
+            score, psqt_indices, layer_stack_indices
+
+        `us` is 1 where the first row is the side to move's. So with row_order="side_to_move", which
+        puts those rows in the places of White's and Black's, it is all 1. With `output_buckets`,
+        the buckets follow as one more tensor. With even="pad", `repeated` comes last.
+        """
+        require_torch()
+        import torch
+
+        def column(name: str) -> torch.Tensor:
+            return to_device(self._arrays[name], device)
+
+        us = column("white_to_move").float().unsqueeze(1)
+        if self.row_order == "side_to_move":
+            us = torch.ones_like(us)
+        outcome = column("result").float().unsqueeze(1) / 2 + 0.5
+        score = column("score").float().unsqueeze(1)
+        pieces = column("piece_count").long()
+        extra = [column("output_bucket").long()] if "output_bucket" in self._arrays else []
+        if "_repeated" in self._arrays:
+            extra.append(column("_repeated").bool())
+        places, (first, second) = self._pad_on(device)
+        if self.convention == "nnue-2026":
+            return (us, 1 - us, first, second, outcome, score, pieces, *extra)
+
+        values = torch.zeros(first.shape, device=first.device)
+        values.view(-1)[places] = column("values").float() if "values" in self._arrays else 1.0
+        stack = (pieces - 1) // 4
+        return (
+            us,
+            1 - us,
+            first,
+            values,
+            second,
+            values.clone(),
+            outcome,
+            score,
+            stack,
+            stack.clone(),
+            *extra,
+        )
+
+    def _pad_on(self, device: Device) -> "tuple[torch.Tensor, list[torch.Tensor]]":
+        """Computes `_places` and `_rows` on a device, with sizes from the host: no GPU waits."""
+        import torch
+
+        total = len(self._arrays[_INDICES[0]])
+        counts = to_device(self._arrays["counts"], device).long()
+        lengths = counts.sum(1)
+        gaps = torch.arange(len(self), device=device) * self.width - (lengths.cumsum(0) - lengths)
+        places = torch.arange(total, device=device) + gaps.repeat_interleave(
+            lengths, output_size=total
+        )
+        offsets: torch.Tensor | int = 0
+        if len(self._layout.blocks) > 1:
+            starts = to_device(self._block_offsets, device).repeat(len(self))
+            offsets = starts.repeat_interleave(counts.view(-1), output_size=total)
+        rows = []
+        for name in _INDICES:
+            # torch can do little with uint16.
+            indices = to_device(self._arrays[name].view(np.int16), device).int() & 0xFFFF
+            padded = torch.full((len(self), self.width), -1, dtype=torch.int32, device=device)
+            padded.view(-1)[places] = indices + offsets
+            rows.append(padded)
+        return places, rows
+
+    @property
+    def _block_offsets(self) -> NDArray[np.int32]:
+        return np.array([block.offset for block in self._layout.blocks], np.int32)
+
+    @cached_property
+    def _places(self) -> NDArray[np.int64]:
+        """Where each feature goes in a flat, padded array."""
+        lengths = self._arrays["counts"].sum(1, dtype=np.int64)
+        gaps = np.arange(len(self)) * self.width - (lengths.cumsum() - lengths)
+        places: NDArray[np.int64] = gaps.repeat(lengths)
+        places += np.arange(len(places))
+        return places
+
+    @cached_property
+    def _rows(self) -> NDArray[np.int32]:
+        """Both padded rows, as [2, n, width], in the order that was asked for."""
+        offsets: Any = np.int32(0)
+        if len(self._layout.blocks) > 1:
+            offsets = np.tile(self._block_offsets, len(self)).repeat(self._arrays["counts"].ravel())
+        rows = np.full((2, len(self) * self.width), -1, np.int32)
+        for padded, name in zip(rows, _INDICES, strict=True):
+            padded[self._places] = np.add(self._arrays[name], offsets, dtype=np.int32)
+        return rows.reshape(2, len(self), self.width)
+
+    @cached_property
+    def _swapped_rows(self) -> NDArray[np.int32]:
+        return np.where(self.white_to_move[:, None], self._rows, self._rows[::-1])
+
+    @property
+    def _by_color(self) -> NDArray[np.int32]:
+        return self._rows if self.row_order == "color" else self._swapped_rows
+
+    @property
+    def _by_turn(self) -> NDArray[np.int32]:
+        return self._swapped_rows if self.row_order == "color" else self._rows
+
+
+def join_positions(pieces: Sequence[Arrays]) -> Arrays:
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}

@@ -1,0 +1,31 @@
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparsefeed._base.origins import repeat_marks
+from sparsefeed._connection.frames import Arrays
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FenBatch:
+    """Positions as text. Score and result (1, 0, -1) are for the side to move."""
+
+    fens: list[str]
+    moves: list[str]
+    score: NDArray[np.int16]
+    ply: NDArray[np.uint16]
+    result: NDArray[np.int8]
+    repeated: NDArray[np.bool_]  # by even="pad"
+
+    def __len__(self) -> int:
+        return len(self.fens)
+
+    def __repr__(self) -> str:
+        return f"<FenBatch of {len(self)} positions>"
+
+
+def to_fen_batch(arrays: Arrays) -> FenBatch:
+    fens, moves = (arrays[name].tobytes().decode().splitlines() for name in ("fens", "moves"))
+    repeated = repeat_marks(arrays, len(fens))
+    return FenBatch(fens, moves, arrays["score"], arrays["ply"], arrays["result"], repeated)

@@ -1,0 +1,1 @@
+"""Streams of any kind of data: prefetching, saved states, failover and replicas."""

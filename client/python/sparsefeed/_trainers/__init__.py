@@ -1,0 +1,1 @@
+"""What StreamDataset needs in order to resume under PyTorch, Lightning and accelerate."""
