@@ -23,6 +23,11 @@ _MOVED = stream_pb2.Frame(moved=True).SerializeToString()
 _QUERY_TIMEOUT = 10.0
 _LARGEST_MESSAGE = 64 << 20
 
+
+class OrderGoneError(errors.ServerError):
+    """The server no longer has the order that a call named by its key."""
+
+
 _ERRORS: dict[grpc.StatusCode, type[errors.Error]] = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidArgumentError,
     grpc.StatusCode.NOT_FOUND: errors.NotFoundError,
@@ -31,6 +36,7 @@ _ERRORS: dict[grpc.StatusCode, type[errors.Error]] = {
     grpc.StatusCode.FAILED_PRECONDITION: errors.MismatchError,
     grpc.StatusCode.DATA_LOSS: errors.DamageError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: errors.LimitError,
+    grpc.StatusCode.OUT_OF_RANGE: OrderGoneError,
     grpc.StatusCode.UNAVAILABLE: errors.UnavailableError,
     grpc.StatusCode.CANCELLED: errors.UnavailableError,
     grpc.StatusCode.DEADLINE_EXCEEDED: errors.UnavailableError,
@@ -64,6 +70,8 @@ class Connection:
         _process_with_grpc = os.getpid()
         self.address = address
         self.memory_pool = SharedMemoryPool(keepalive)
+        self.knows_progress = True  # until the server refuses Reading.report_progress
+        self._stubs: dict[str, Any] = {}
         self._closed = False
         milliseconds = int(keepalive * 1000)
         options: list[tuple[str, int | str]] = [
@@ -100,7 +108,8 @@ class Connection:
         # Starting a call in gRPC costs more CPU than most single ones do.
         if single and (shared := self.memory_pool.start_call(_SERVICE + method, request)):
             return Call(self, None, shared, single=True)
-        stub: Any = self._channel.unary_stream(_SERVICE + method)
+        if (stub := self._stubs.get(method)) is None:
+            stub = self._stubs[method] = self._channel.unary_stream(_SERVICE + method)
         return Call(self, stub(request, metadata=self._metadata), None, single=single)
 
     def ask(self, method: str, request: bytes = b"") -> "Query":

@@ -31,7 +31,7 @@ class RawBatch(NamedTuple):
 
 
 # An int is the size of a window that is being held.
-Event: TypeAlias = stream_pb2.Opened | errors.DataWarning | RawBatch | int
+Event: TypeAlias = stream_pb2.Opened | stream_pb2.Progress | errors.DataWarning | RawBatch | int
 
 
 class FrameReader:
@@ -53,6 +53,8 @@ class FrameReader:
                     yield self._receive(frame.batch)
                 case "warning":
                     yield _to_warning(frame.warning)
+                case "progress":
+                    yield frame.progress
                 case "window_size":
                     yield frame.window_size
 

@@ -12,13 +12,20 @@ from sparsefeed.v1 import stream_pb2
 # Makes one batch of its consecutive pieces.
 JoinPieces: TypeAlias = Callable[[Sequence[Arrays]], Arrays]
 
-# Hashing deals unevenly over a short stretch, so one each would leave servers idle.
+# Hashing is uneven over a short stretch, so one call each would leave servers idle.
 _AHEAD_PER_SERVER = 2
 # A batch across more windows than this is left to one server.
 _MOST_PIECES = 8
+# A call costs more CPU than a small batch does, so one call asks for a run of them. A server makes
+# up to 32 batches ahead: a longer run would wait for its reader while the other servers stand idle.
+_LONGEST_RUN = 32
+# What a run that is not being read yet may leave in this process's buffers.
+_RUN_BYTES = 4 << 20
 
 
 class ReplicaRouter:
+    """Asks the replicas for a stream piece by piece, and gives the events of one server."""
+
     def __init__(self, session: Session, join: JoinPieces | None, start: Cursor) -> None:
         self._session = session
         self._join = join
@@ -41,9 +48,9 @@ class ReplicaRouter:
         assert opened is not None
         self._windows = opened.windows if opened.HasField("windows") else None
         if opened.HasField("uniform_window_size"):
-            yield from self._deal_batches(opened.uniform_window_size)
+            yield from self._route_batches(opened.uniform_window_size)
         else:
-            yield from self._deal_windows()
+            yield from self._route_windows()
 
     def _give_up_look_ahead(self) -> None:
         for window in [window for window in self._held if window > self._farthest_needed]:
@@ -52,27 +59,37 @@ class ReplicaRouter:
     def _ahead(self) -> int:
         return _AHEAD_PER_SERVER * len(self._session.servers)
 
-    def _deal_batches(self, window_size: int) -> Iterator[Event]:
+    def _route_batches(self, window_size: int) -> Iterator[Event]:
+        """Asks each server for runs of consecutive batches, which grow while those are small."""
         item = self._cursor.window * window_size + self._cursor.offset
         end = None if self._windows is None else self._windows * window_size
         calls: deque[ResumableCall] = deque()
+        run = 1
         while True:
             while len(calls) < self._ahead() and (end is None or item < end):
                 start = Cursor(*divmod(item, window_size))
-                if end is not None and end - item < self._step + self._margin:
+                count = run if end is None else min(run, (end - item - self._margin) // self._step)
+                if end is not None and count < 1:
                     # How the ranks share the stream's end is left to one server.
                     calls.append(ResumableCall(self._session, start, start=start))
                     item = end
                 else:
-                    calls.append(ResumableCall(self._session, start, start=start, batch_limit=1))
-                    item += self._step
+                    calls.append(
+                        ResumableCall(self._session, start, start=start, batch_limit=count)
+                    )
+                    item += count * self._step
             if not calls:
                 return
             for call in calls:
-                call.move_if_stranded()
-            yield from calls.popleft()
+                call.keep_going()
+            largest = 1
+            for event in calls.popleft():
+                if isinstance(event, RawBatch):
+                    largest = max(largest, sum(array.nbytes for array in event.arrays.values()))
+                yield event
+            run = max(1, min(2 * run, _LONGEST_RUN, _RUN_BYTES // largest))
 
-    def _deal_windows(self) -> Iterator[Event]:
+    def _route_windows(self) -> Iterator[Event]:
         while self._cursor.window != self._windows:
             size = yield from self._size_of(self._cursor.window)
             if whole := max(0, size - self._cursor.offset) // self._step:
@@ -88,7 +105,7 @@ class ReplicaRouter:
         last = window + self._ahead()
         for coming in range(window, last if self._windows is None else min(last, self._windows)):
             if coming in self._held:
-                self._held[coming].move_if_stranded()
+                self._held[coming].keep_going()
             else:
                 start = Cursor(coming, 0)
                 self._held[coming] = ResumableCall(
@@ -103,7 +120,7 @@ class ReplicaRouter:
         raise ServerError(f"the server did not give the size of window {window}")
 
     def _take(self, batches: int) -> Generator[Event, None, bool]:
-        """From the server of the cursor's window. Returns whether there was any."""
+        """Takes batches from the server of the cursor's window. Returns whether any came."""
         start = self._cursor
         for event in ResumableCall(self._session, start.window, start=start, batch_limit=batches):
             if isinstance(event, RawBatch):
