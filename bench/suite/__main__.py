@@ -86,7 +86,7 @@ def main() -> None:
         results = select(merge(flags.show), flags.prefixes) if flags.show else measure(flags)
         print(report.summary(results))
         if flags.chart:
-            flags.chart.write_text(chart.draw(results))
+            chart.save(results, flags.chart)
 
 
 if __name__ == "__main__":

@@ -19,12 +19,18 @@ def parse() -> argparse.Namespace:
     add("--list", action="store_true", help="print the labels, and run nothing")
     add("--measure", choices=("time", "instructions"), default="time")
     add("--rounds", type=_count, default=3, metavar="N", help="to take the median of (3)")
-    add("--seconds", type=_seconds, default=2, metavar="S", help="a round's least length (2)")
+    add("--seconds", type=_number, default=2, metavar="S", help="a round's least length (2)")
+    add("--baseline", type=_file, metavar="PROGRAM", help="another build's daemon, for builds/")
 
     add = parser.add_argument_group("data").add_argument
     add("--data", type=_file, default=_reference(), metavar="FILE", help="a binpack to repeat")
     add("--size", type=_count, default=1024, metavar="MIB", help="to repeat it to (1024)")
     add("--file", type=_of_format, action="append", metavar="FORMAT=FILE", help="for read/FORMAT")
+
+    add = parser.add_argument_group("opening").add_argument
+    add("--tiles", type=_count, default=100_000, metavar="N", help="for opening/tiles (100000)")
+    add("--replica-files", type=_count, default=10_000, metavar="N", help="for replicas (10000)")
+    add("--unpacked-gb", type=_number, default=10, metavar="G", help="for opening/unpacking (10)")
 
     add = parser.add_argument_group("the peer").add_argument
     add("--peer", type=_file, metavar="PATH", help="a library with nnue-pytorch's C interface")
@@ -55,6 +61,10 @@ def settings_of(flags: argparse.Namespace) -> Settings:
         peer=flags.peer,
         peer_threads=flags.peer_threads,
         thorough=flags.thorough,
+        baseline=flags.baseline,
+        tiles=flags.tiles,
+        replica_files=flags.replica_files,
+        unpacked_gb=float(flags.unpacked_gb),
     )
 
 
@@ -73,9 +83,9 @@ def _counts(text: str) -> tuple[int, ...]:
     return tuple(map(_count, text.split(",")))
 
 
-def _seconds(text: str) -> float:
+def _number(text: str) -> float:
     if not text.replace(".", "", 1).isdecimal():
-        raise argparse.ArgumentTypeError(f"{text} is not a number of seconds")
+        raise argparse.ArgumentTypeError(f"{text} is not a number such as 2 or 0.5")
     return float(text)
 
 

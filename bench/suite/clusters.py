@@ -18,7 +18,7 @@ import sparsefeed
 from suite import cluster_baseline as baseline
 from suite.context import Context
 from suite.processes import BIN, Server, run, serve, wait_for_rest
-from suite.results import BenchError, Figure, Result, Target, ratios
+from suite.results import BenchError, Figure, Result, ratios
 
 TILE = "tile-0.h5"
 POINTS = 2_000_000
@@ -56,7 +56,7 @@ class Session:
     folder: Path
     rounds: int
 
-    def compare(self, reference: Work, ours: Work, targets: dict[str, float]) -> list[Figure]:
+    def compare(self, reference: Work, ours: Work) -> list[Figure]:
         """The two take turns, so that a slow spell of the machine hits both."""
         _keep_freed_memory()
         rounds = [(self._cost(reference), self._cost(ours)) for _ in range(self.rounds + 1)][1:]
@@ -69,12 +69,7 @@ class Session:
             Figure("sending", "CPU ms", (server - work).tolist()),
             Figure("client", "CPU ms", client.tolist()),
             *(
-                Figure(
-                    f"gain, {name}",
-                    "times",
-                    ratios(numpy, cost.tolist()),
-                    Target("at least", targets[name]) if name in targets else None,
-                )
+                Figure(f"gain, {name}", "times", ratios(numpy, cost.tolist()))
                 for name, cost in costs.items()
             ),
         ]
@@ -115,7 +110,7 @@ def whole_cluster(context: Context) -> Result:
         ours = partial(session.client.load_cluster, "cluster.h5")
         cluster, update = ours()
         _require_equal(cluster.arrays() | update._asdict(), reference())
-        return Result(session.compare(reference, ours, {"work": 2}))
+        return Result(session.compare(reference, ours))
 
 
 def selection(context: Context, name: str) -> Result:
@@ -133,9 +128,7 @@ def selection(context: Context, name: str) -> Result:
             nag = ours()
         for data, level in zip(nag, baseline.select(load(), segments), strict=True):
             _require_equal(data.arrays(), level)
-        return Result(
-            session.compare(lambda: baseline.select(load(), segments), ours, _targets(name))
-        )
+        return Result(session.compare(lambda: baseline.select(load(), segments), ours))
 
 
 def crops(context: Context, name: str) -> Result:
@@ -151,7 +144,7 @@ def crops(context: Context, name: str) -> Result:
             preload=variant.preload,
         )
         ours = statistics.mean(next(stream)[0].num_nodes for _ in range(max(30, variant.tiles)))
-        figures = session.compare(lambda: crop(load()), stream.__next__, _targets(name))
+        figures = session.compare(lambda: crop(load()), stream.__next__)
     tile = load()
     theirs = statistics.mean(len(crop(tile)[0]["pos"]) for _ in range(30))
     return Result(figures, [f"a sample has {ours:,.0f} points, and the baseline's {theirs:,.0f}"])
@@ -162,7 +155,7 @@ def whole_tiles(context: Context, transport: str) -> Result:
         size = session.client.describe(TILE, class_counts=False).nbytes
         tiles = partial(session.client.tiles, [TILE] * 20, cyclic=False)
         rates = session.rates(lambda seed: sum(map(len, tiles(seed=seed))) * size / 1e9)
-    figure = Figure("wall", "GB/s", rates, Target("at least", 1))
+    figure = Figure("wall", "GB/s", rates)
     return Result([figure], [f"a tile has {size / 1e6:.1f} MB"])
 
 
@@ -194,10 +187,6 @@ def _names(session: Session, variant: Variant) -> list[str]:
 def _loader(session: Session, variant: Variant) -> Callable[[], list[baseline.Level]]:
     load = partial(baseline.load_tile, session.folder / TILE)
     return cache(load) if variant.baseline_in_memory else load
-
-
-def _targets(variant: str) -> dict[str, float]:
-    return {"end to end": 5} if variant == "files" else {}
 
 
 @cache

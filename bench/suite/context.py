@@ -25,6 +25,10 @@ class Settings:
     peer: Path | None
     peer_threads: tuple[int, ...]
     thorough: bool
+    baseline: Path | None
+    tiles: int
+    replica_files: int
+    unpacked_gb: float
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Context:
         server: Server | None = None,
         cycle: float = 1,
     ) -> Iterator[Subject]:
-        """One that is ready to be measured."""
+        """Starts a driver, and warms it up for measuring."""
         with closing(Process(driver, env, self.callgrind)) as process:
             subject = Subject(process, server, cycle)
             if not self.callgrind:

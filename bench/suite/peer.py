@@ -5,15 +5,12 @@ from contextlib import AbstractContextManager, ExitStack
 from typing import NamedTuple
 
 from suite.context import Context
-from suite.results import Figure, Result, Target, ratios
+from suite.results import Figure, Result, ratios
 from suite.streams import loader_command, open_stream
 from suite.subjects import Subject, Turn, take_turns
 from suite.workload import BATCH_SIZE
 
-TARGETS: dict[str, dict[str, float]] = {
-    "avx512": {"recipe": 10, "default": 5, "none": 2},
-    "avx2": {"recipe": 3, "default": 2.5, "none": 1.5},
-}
+LEVELS = ("avx512", "avx2")
 
 # One heap that never shrinks: other arenas, and blocks that are mapped, go back to the system.
 _KEEP = ["arena_max=1", "mmap_max=0", f"trim_threshold={1 << 40}"]
@@ -71,19 +68,17 @@ def compare(context: Context, feature_set: str, keep: str, level: str) -> Result
         their_mib = min(peers[best].driver.peak_mib(), *(trial.peak_mib for trial in trials))
 
     their_rates, our_rates = ([turn.cpu_rate for turn in side] for side in (their_turns, our_turns))
-    speed = Target("at least", TARGETS[level][keep])
-    memory = Target("below", 0.5) if keep == "recipe" else None
     return Result(
         [
             Figure("peer CPU", "M/s", their_rates),
             Figure("our CPU", "M/s", our_rates),
-            Figure("against the peer", "times", ratios(our_rates, their_rates), speed),
+            Figure("against the peer", "times", ratios(our_rates, their_rates)),
             Figure("client's share", "% of our CPU", list(map(_client_share, our_turns))),
             Figure("peer wall", "M/s", [turn.wall_rate for turn in their_turns]),
             Figure("our wall", "M/s", [turn.wall_rate for turn in our_turns]),
             Figure("peer's peak", "MiB", [their_mib]),
             Figure("server's peak", "MiB", [our_mib]),
-            Figure("memory against the peer", "times", [our_mib / their_mib], memory),
+            Figure("memory against the peer", "times", [our_mib / their_mib]),
         ],
         [
             f"the peer ran with {best}",

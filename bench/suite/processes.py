@@ -14,6 +14,7 @@ from suite.results import BenchError
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BIN = REPOSITORY / "build/release/bin"
+PROGRAM = BIN / "sparsefeed"
 DROP_IN = REPOSITORY / "build/release/lib/nnue-2026/libtraining_data_loader.so"
 
 Command = Sequence[str | Path]
@@ -26,7 +27,7 @@ def run(*command: str | Path) -> None:
 
 
 class Process:
-    """It talks in lines. With `callgrind`, a scratch folder, its instructions can be counted."""
+    """A child that talks in lines. With `callgrind`, a scratch folder, it counts instructions."""
 
     def __init__(
         self, command: Command, env: Mapping[str, str] = {}, callgrind: Path | None = None
@@ -50,7 +51,7 @@ class Process:
         self.pid = self._child.pid
 
     def close(self) -> None:
-        """By force: it may be frozen, and it has nothing to save."""
+        """Kills the child, which may be frozen and has nothing to save."""
         self._child.kill()
         with suppress(BrokenPipeError), self._child:
             pass
@@ -87,7 +88,7 @@ class Process:
         self._tell_callgrind("instrumentation", "on")
 
     def instructions(self) -> int:
-        """Since `start_counting`."""
+        """The instructions run since `start_counting`."""
         self._tell_callgrind("dump")
         dump = Path(f"{self._callgrind}/callgrind.{self.pid}.1").read_text()
         return int(re.findall(r"^totals: (\d+)", dump, re.MULTILINE)[0])
@@ -119,11 +120,12 @@ def serve(
     level: str | None = None,
     tcp: bool = True,
     callgrind: Path | None = None,
+    program: Path = PROGRAM,
 ) -> Iterator[Server]:
     """A fresh daemon, on a Unix socket or on loopback, where it sends as to another machine."""
     socket = root / f"{time.monotonic_ns()}.socket"
     listen = "127.0.0.1:0" if tcp else f"unix:{socket}"
-    command: Command = [BIN / "sparsefeed", "serve", "--root", root, "--listen", listen]
+    command: Command = [program, "serve", "--root", root, "--listen", listen]
     if tcp:
         flags = ("--shared-memory=0", *flags)
     server = Server([*command, "--log-level", "warn", *flags], capped_at(level), callgrind)

@@ -19,7 +19,7 @@ def line(label: str, result: Result) -> str:
 
 
 def summary(results: Results) -> str:
-    """Neighbours with the same figures share a table. The last lists all that have a target."""
+    """Neighbours with the same figures share a table."""
 
     def headings(label: str) -> list[str]:
         columns = (f"{figure.name} ({figure.unit})" for figure in results[label].figures)
@@ -28,18 +28,12 @@ def summary(results: Results) -> str:
     parts = []
     for heads, group in groupby(results, headings):
         labels = list(group)
-        rows = [[label.partition("/")[2], *map(_cell, results[label].figures)] for label in labels]
+        rows = [
+            [label.partition("/")[2], *map(_spread, results[label].figures)] for label in labels
+        ]
         parts.append(_table(heads, rows))
         if notes := [f"- {label}: {note}" for label in labels for note in results[label].notes]:
             parts.append("\n".join(notes))
-    targets = [
-        [label, figure.name, f"{_spread(figure)} {figure.unit}", _verdict(figure)]
-        for label, result in results.items()
-        for figure in result.figures
-        if figure.target
-    ]
-    if targets:
-        parts.append(_table(["benchmark", "figure", "measured", "target"], targets))
     return "\n\n".join(parts)
 
 
@@ -69,16 +63,6 @@ def _spread(figure: Figure) -> str:
         return number(figure.median)
     low, high = min(figure.samples), max(figure.samples)
     return f"{number(figure.median)} ({number(low)} to {number(high)})"
-
-
-def _verdict(figure: Figure) -> str:
-    assert figure.target is not None
-    outcome = "met" if figure.target.is_met(figure.median) else "MISSED"
-    return f"{figure.target.relation} {figure.target.value:g}: {outcome}"
-
-
-def _cell(figure: Figure) -> str:
-    return f"{_spread(figure)}, {_verdict(figure)}" if figure.target else _spread(figure)
 
 
 def _table(heads: list[str], rows: list[list[str]]) -> str:

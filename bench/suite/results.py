@@ -2,7 +2,7 @@
 
 import statistics
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 
 class BenchError(Exception):
@@ -10,20 +10,10 @@ class BenchError(Exception):
 
 
 @dataclass(frozen=True)
-class Target:
-    relation: Literal["at least", "below"]
-    value: float
-
-    def is_met(self, figure: float) -> bool:
-        return figure >= self.value if self.relation == "at least" else figure < self.value
-
-
-@dataclass(frozen=True)
 class Figure:
     name: str
     unit: str
     samples: list[float]  # one for each round, or just one
-    target: Target | None = None
 
     @property
     def median(self) -> float:
@@ -53,8 +43,7 @@ def to_json(results: Results) -> list[dict[str, Any]]:
 
 def from_json(saved: list[dict[str, Any]]) -> Results:
     def figure(fields: dict[str, Any]) -> Figure:
-        target = Target(**fields["target"]) if fields["target"] else None
-        return Figure(fields["name"], fields["unit"], fields["samples"], target)
+        return Figure(fields["name"], fields["unit"], fields["samples"])
 
     return {
         result["label"]: Result(list(map(figure, result["figures"])), result["notes"])

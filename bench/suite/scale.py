@@ -10,7 +10,7 @@ from typing import Any
 import sparsefeed
 from suite.context import Context
 from suite.processes import serve
-from suite.results import Figure, Result, Target
+from suite.results import BenchError, Figure, Result
 from suite.streams import time_first_batch
 from suite.workload import BATCH_SIZE, FEATURES, FILTERS
 
@@ -88,10 +88,11 @@ def crowd(context: Context) -> Result:
             alone = islice(open_stream(client, number), max(map(len, theirs)))
             expected = list(map(_checksum, alone))
             wrong += sum(sums != expected[: len(sums)] for sums in theirs)
+    if wrong:
+        raise BenchError(f"{wrong} clients got other batches than a lone client does")
     return Result(
         [
             Figure("received", "batches a client", [len(sums) for sums in received]),
-            Figure("unlike a lone client", "clients", [wrong], Target("below", 1)),
             Figure("peak memory", "times the budget", [peak_mib / CROWD_BUDGET_MIB]),
             Figure("with one client", "threads", [threads[0]]),
             Figure("with all", "threads", [max(threads)]),

@@ -10,8 +10,8 @@ from typing import Any
 
 import sparsefeed
 from suite.context import Context
-from suite.processes import BIN, DROP_IN, Command, capped_at, serve
-from suite.results import BenchError, Figure, Result, Target, ratios
+from suite.processes import BIN, DROP_IN, PROGRAM, Command, capped_at, serve
+from suite.results import BenchError, Figure, Result, ratios
 from suite.subjects import Subject, take_turns
 from suite.workload import BATCH_SIZE, FEATURES, FILTERS
 
@@ -25,12 +25,23 @@ def loader_command(
 
 @contextmanager
 def open_stream(
-    context: Context, feature_set: str, keep: str, level: str | None, client: str, *flags: str
+    context: Context,
+    feature_set: str,
+    keep: str,
+    level: str | None,
+    client: str,
+    *flags: str,
+    program: Path = PROGRAM,
 ) -> Iterator[Subject]:
     """The drop-in library gets a Unix socket, as with its private server. The others get TCP."""
     cycle = _batches_in_a_window(context, keep)
     with serve(
-        context.scratch, *flags, level=level, tcp=client != "drop-in", callgrind=context.callgrind
+        context.scratch,
+        *flags,
+        level=level,
+        tcp=client != "drop-in",
+        callgrind=context.callgrind,
+        program=program,
     ) as server:
         stream: Command = [server.address, context.binpack, FEATURES[feature_set]]
         drivers: dict[str, Command] = {
@@ -72,16 +83,38 @@ def steady_state(context: Context, feature_set: str, keep: str, level: str, clie
         turns = [subject.turn(context.settings.seconds) for _ in range(context.settings.rounds)]
         assert subject.server is not None
         peak_mib = subject.server.peak_mib()
-    target = Target("at least", 2.5) if (client, feature_set) == ("python", "large") else None
     tally = turns[0].tally
     return Result(
         [
             Figure("CPU", "M/s", [turn.cpu_rate for turn in turns]),
             Figure("server CPU", "M/s", [turn.millions_per(turn.server) for turn in turns]),
-            Figure("client CPU", "M/s", [turn.millions_per(turn.driver) for turn in turns], target),
+            Figure("client CPU", "M/s", [turn.millions_per(turn.driver) for turn in turns]),
             Figure("wall", "M/s", [turn.wall_rate for turn in turns]),
             Figure("wire", "bytes a position", [tally.bytes / tally.positions]),
             Figure("server's peak", "MiB", [peak_mib]),
+        ]
+    )
+
+
+def two_builds(context: Context, feature_set: str, keep: str) -> Result:
+    """This build's daemon and the baseline's take turns, with this checkout's Python client."""
+    assert context.settings.baseline is not None
+    with ExitStack() as stack:
+        subjects = [
+            stack.enter_context(
+                open_stream(context, feature_set, keep, None, "python", program=program)
+            )
+            for program in (context.settings.baseline, PROGRAM)
+        ]
+        taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
+    old_cpu, new_cpu = ([turn.cpu_rate for turn in turns] for turns in taken)
+    old_wall, new_wall = ([turn.wall_rate for turn in turns] for turns in taken)
+    return Result(
+        [
+            Figure("baseline CPU", "M/s", old_cpu),
+            Figure("CPU", "M/s", new_cpu),
+            Figure("CPU against the baseline", "times", ratios(new_cpu, old_cpu)),
+            Figure("wall against the baseline", "times", ratios(new_wall, old_wall)),
         ]
     )
 
@@ -98,7 +131,7 @@ def two_workers(context: Context, feature_set: str) -> Result:
         [
             Figure("one worker, wall", "M/s", one),
             Figure("two workers, wall", "M/s", two),
-            Figure("two against one", "times", ratios(two, one), Target("at least", 1.8)),
+            Figure("two against one", "times", ratios(two, one)),
         ]
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from suite import clusters, kernels, peer, scale, streams
+from suite import clusters, kernels, opening, peer, scale, streams
 from suite.context import Benchmark, Settings
 from suite.labels import Table
 from suite.workload import FEATURES, FILTERS, LEVELS
@@ -20,6 +20,10 @@ def each(
 
 def _needs_peer(settings: Settings) -> str | None:
     return None if settings.peer else "--peer"
+
+
+def _needs_baseline(settings: Settings) -> str | None:
+    return None if settings.baseline else "--baseline"
 
 
 def _needs_file(format_name: str) -> Callable[[Settings], str | None]:
@@ -45,13 +49,15 @@ TABLE: Table[Benchmark] = [
         each(("python", "cpp"), lambda client:
             Benchmark(lambda run: streams.steady_state(run, features, keep, level, client),
                       level, counts=True)))))),
+    ("builds", each(FEATURES, lambda features: each(FILTERS, lambda keep:
+        Benchmark(lambda run: streams.two_builds(run, features, keep), lacks=_needs_baseline)))),
     ("workers", each(FEATURES, lambda features: [
         ("recipe", Benchmark(lambda run: streams.two_workers(run, features)))])),
     ("first-batch", each(FEATURES, lambda features: [("recipe", each(LEVELS, lambda level:
         Benchmark(lambda run: streams.first_batch(run, features, level), level)))])),
     # The recipe comes after the default filter, whose trials it uses.
     ("peer", each(FEATURES, lambda features: each(reversed(FILTERS), lambda keep:
-        each(peer.TARGETS, lambda level:
+        each(peer.LEVELS, lambda level:
             Benchmark(lambda run: peer.compare(run, features, keep, level),
                       level, lacks=_needs_peer))))),
     ("scale", [
@@ -60,6 +66,12 @@ TABLE: Table[Benchmark] = [
         ("crowd", Benchmark(scale.crowd)),
         ("opening", each((1, 1000), lambda links: each((0, 10, 100_000), lambda batch:
             Benchmark(lambda run: scale.opening(run, links, batch)), "batch-{}"), "files-{}")),
+    ]),
+    ("opening", [
+        ("tiles", Benchmark(opening.second_stream)),
+        ("replicas", each(opening.REPLICA_KINDS, lambda kind:
+            Benchmark(lambda run: opening.replicas(run, kind)))),
+        ("unpacking", Benchmark(opening.unpacking)),
     ]),
     ("clusters", [
         ("tiles", each(clusters.TRANSPORTS, lambda transport:

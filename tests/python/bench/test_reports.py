@@ -1,15 +1,15 @@
 from xml.etree import ElementTree
 
 from suite import chart, report
-from suite.results import Figure, Result, Target
+from suite.results import Figure, Result, from_json
 
 
 def rows(text):
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines()]
 
 
-def rate(*samples, target=None):
-    return Result([Figure("CPU", "M/s", list(samples), target)])
+def rate(*samples):
+    return Result([Figure("CPU", "M/s", list(samples))])
 
 
 def test_a_comparison_tells_a_change_from_noise():
@@ -23,26 +23,26 @@ def test_a_comparison_tells_a_change_from_noise():
     ]
 
 
-def test_a_target_is_judged_by_the_median():
-    results = {
-        "a/met": rate(1, 2.5, 3, target=Target("at least", 2.5)),
-        "a/missed": rate(1, 2.49, 9, target=Target("at least", 2.5)),
-        "a/too-big": rate(0.5, target=Target("below", 0.5)),
-    }
-    assert [row[-1] for row in rows(report.summary(results))[-3:]] == [
-        "at least 2.5: met",
-        "at least 2.5: MISSED",
-        "below 0.5: MISSED",
+def test_a_summary_gives_the_median_and_the_spread():
+    assert rows(report.summary({"a/rounds": rate(1, 2.5, 9), "a/once": rate(0.5)}))[2:] == [
+        ["rounds", "2.50 (1 to 9)"],
+        ["once", "0.500"],
     ]
 
 
-def test_the_chart_has_bars_in_proportion():
+def test_an_older_report_with_more_keys_can_be_read():
+    figure = {"name": "CPU", "unit": "M/s", "samples": [1], "target": None}
+    assert from_json([{"label": "a", "figures": [figure], "notes": []}]) == {"a": rate(1)}
+
+
+def test_the_chart_has_bars_in_proportion(tmp_path):
     figures = [
         Figure("peer CPU", "M/s", [0.25]),
         Figure("our CPU", "M/s", [1]),
-        Figure("against the peer", "times", [4], Target("at least", 3)),
+        Figure("against the peer", "times", [4]),
     ]
-    picture = ElementTree.fromstring(chart.draw({"peer/small/recipe/avx2": Result(figures)}))
-    *_, theirs, ours, _target = picture.findall("{*}rect")
-    assert float(ours.get("width")) == 4 * float(theirs.get("width"))
-    assert "1 (4.0 times)" in picture.itertext()
+    results = {"peer/small/recipe/avx2": Result(figures)}
+    theirs, ours = chart.draw(results).axes[0].patches
+    assert ours.get_width() == 4 * theirs.get_width()
+    chart.save(results, tmp_path / "peer.svg")
+    assert "1 (4.0 times)" in ElementTree.parse(tmp_path / "peer.svg").getroot().itertext()

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from suite.processes import DROP_IN
+from suite import inputs
+from suite.processes import DROP_IN, PROGRAM
 from suite.run_folder import read_results
 from support.daemon import REPOSITORY, run
 
@@ -45,7 +46,7 @@ def bench(games, tmp_path, tmp_path_factory):
 
 def test_a_run_leaves_a_run_folder_that_can_be_compared(bench, tmp_path):
     printed = bench("decode/none/portable", "stream/large/none/portable").stdout
-    assert "at least 2.5: " in printed
+    assert "client CPU (M/s)" in printed
     folder = tmp_path / "run"
     assert (folder / "DONE").exists()
     assert json.loads((folder / "run.json").read_text())["kind"] == "bench"
@@ -76,6 +77,30 @@ def test_a_run_that_failed_is_continued(bench, tmp_path):
     assert "features/small/portable" in results
     assert sum("tried with" in note for note in results["peer/small/none/avx2"].notes) == 3
     assert "small set, filter none, avx2" in (tmp_path / "peer.svg").read_text()
+
+
+def test_two_builds_take_turns_in_one_run(bench, tmp_path):
+    baseline = tmp_path / "baseline"
+    baseline.write_text(f'#!/bin/sh\ntouch {tmp_path}/started\nexec {PROGRAM} "$@"\n')
+    baseline.chmod(0o755)
+    bench("builds/small/none", "--baseline", baseline)
+    assert (tmp_path / "started").exists()
+    result = read_results(tmp_path / "run")["builds/small/none"]
+    assert len(result["CPU against the baseline"].samples) == 2
+
+
+def test_opening_many_files_gives_its_ratios(bench, tmp_path):
+    bench("opening/tiles", "opening/replicas", "--tiles=20", "--replica-files=20")
+    second, *replicas = read_results(tmp_path / "run").values()
+    assert len(second["first against second"].samples) == 2
+    assert [len(result["two against one"].samples) for result in replicas] == [2, 2]
+
+
+def test_the_small_files_are_sound_and_all_differ(games, tmp_path):
+    inputs.small_tiles(tmp_path / "tiles", 5)
+    inputs.small_binpacks(tmp_path / "games", 5, games)
+    assert len({path.read_bytes() for path in tmp_path.glob("*/*")}) == 10
+    run("validate", tmp_path / "tiles", tmp_path / "games").check_returncode()
 
 
 def test_instruction_counts_hold_still(bench, tmp_path):
