@@ -1,6 +1,4 @@
 find_package(Protobuf REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++)
 
 # Only messages are generated: both ends handle frames themselves, through gRPC's generic calls.
 function(generate_messages target protoc_options pattern)
@@ -23,5 +21,7 @@ endfunction()
 
 generate_messages(sparsefeed_proto "" sparsefeed/*.proto)
 generate_messages(sparsefeed_standard_proto "" grpc/*.proto)
-# For libraries. Full messages register themselves in the process, and a second copy aborts it.
-generate_messages(sparsefeed_proto_lite lite: sparsefeed/*.proto)
+if(SPARSEFEED_BUILD_SERVER)
+  # For libraries. Full messages register themselves in the process, and a second copy aborts it.
+  generate_messages(sparsefeed_proto_lite lite: sparsefeed/*.proto)
+endif()

@@ -1,8 +1,12 @@
-# Each folder is a library, and uses only those before it:
+# Each folder uses only those before it:
 #
 #   base, settings, service, then transport and admin side by side, then cli
+#
+# Without SPARSEFEED_BUILD_SERVER, only the libraries that have unit tests are defined. They need no
+# gRPC, which the sanitizers could not follow.
 
 find_package(Boost 1.74 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 
 # server_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) defines sparsefeed_server_NAME.
@@ -10,6 +14,10 @@ function(server_library name)
   sparsefeed_library(server_${name} ${ARGN})
   target_include_directories(sparsefeed_server_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_definitions(sparsefeed_server_${name} PRIVATE SPARSEFEED_VERSION="${PROJECT_VERSION}")
+  # TSan cannot follow the fences that Asio puts around handlers, and its locks order them anyway.
+  if(SPARSEFEED_SANITIZE STREQUAL thread)
+    target_compile_definitions(sparsefeed_server_${name} PUBLIC BOOST_ASIO_DISABLE_FENCED_BLOCK)
+  endif()
 endfunction()
 
 add_subdirectory(base)
@@ -17,4 +25,6 @@ add_subdirectory(settings)
 add_subdirectory(service)
 add_subdirectory(transport)
 add_subdirectory(admin)
-add_subdirectory(cli)
+if(SPARSEFEED_BUILD_SERVER)
+  add_subdirectory(cli)
+endif()

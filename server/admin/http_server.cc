@@ -31,8 +31,7 @@ using boost::system::error_code;
 
 constexpr auto kConnectionTime = 10s;
 constexpr uint32_t kLargestHeader = 32 << 10;  // browsers send all of localhost's cookies
-constexpr size_t kMostConnections = 256;
-constexpr char kTlsHandshake = 0x16;  // the first byte of one
+constexpr char kTlsHandshake = 0x16;           // the first byte of a handshake
 
 template <class Text>
 std::string to_string(const Text& text) {
@@ -52,11 +51,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     deadline_.async_wait([weak = weak_from_this()](error_code) {
       if (const auto self = weak.lock()) self->close();
     });
-    socket_.async_receive(asio::buffer(scrap_, 1), tcp::socket::message_peek,
+    socket_.async_receive(asio::buffer(scratch_, 1), tcp::socket::message_peek,
                           [this, self = shared_from_this()](error_code error, size_t) {
                             if (error) return;
-                            tls_ != nullptr&& scrap_[0] == kTlsHandshake ? shake_hands()
-                                                                         : read(socket_);
+                            const bool is_tls = scratch_[0] == kTlsHandshake && tls_ != nullptr;
+                            is_tls ? shake_hands() : read(socket_);
                           });
   }
 
@@ -127,7 +126,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // Closing with bytes unread would reset the connection, and the answer could be lost.
   void discard() {
-    socket_.async_read_some(asio::buffer(scrap_),
+    socket_.async_read_some(asio::buffer(scratch_),
                             [this, self = shared_from_this()](error_code error, size_t count) {
                               discarded_ += count;
                               if (!error && discarded_ < size_t{32} * kLargestHeader) discard();
@@ -147,7 +146,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   boost::beast::flat_buffer buffer_;
   http::request_parser<http::empty_body> parser_;
   std::string response_;
-  std::array<char, 4096> scrap_{};
+  std::array<char, 4096> scratch_{};
   size_t discarded_ = 0;
 };
 
@@ -171,7 +170,8 @@ asio::ssl::context make_context(const Tls& tls) {
 
 class HttpServer::Impl {
  public:
-  explicit Impl(Daemon& daemon) : daemon_(daemon) {
+  Impl(Daemon& daemon, size_t most_connections)
+      : daemon_(daemon), most_connections_(most_connections) {
     const Address address(daemon.settings().http_listen.value());
     if (daemon.tls()) tls_ = make_context(*daemon.tls());
     listen(address);
@@ -219,15 +219,15 @@ class HttpServer::Impl {
   void accept() {
     acceptor_.async_accept([this](error_code error, tcp::socket socket) {
       if (error) {
-        // Out of descriptors, most likely, which trying again at once would not cure.
+        // Most likely the descriptors are used up, which trying again at once would not cure.
         log::warn("cannot accept an HTTP connection: {}", error.message());
         pause_.expires_after(100ms);
         return pause_.async_wait([this](error_code) { accept(); });
       }
       accept();
-      // The oldest makes room, so that idle connections cannot keep a probe out.
+      // The oldest connection makes room, so that idle connections cannot keep a probe out.
       std::erase_if(connections_, [](const auto& connection) { return connection.expired(); });
-      if (connections_.size() == kMostConnections) {
+      if (connections_.size() == most_connections_) {
         connections_.front().lock()->close();
         connections_.pop_front();
       }
@@ -239,6 +239,7 @@ class HttpServer::Impl {
   }
 
   Daemon& daemon_;
+  const size_t most_connections_;
   std::optional<asio::ssl::context> tls_;
   asio::io_context context_{1};
   tcp::acceptor acceptor_{context_};
@@ -248,7 +249,8 @@ class HttpServer::Impl {
   std::thread thread_;
 };
 
-HttpServer::HttpServer(Daemon& daemon) : impl_(std::make_unique<Impl>(daemon)) {}
+HttpServer::HttpServer(Daemon& daemon, size_t most_connections)
+    : impl_(std::make_unique<Impl>(daemon, most_connections)) {}
 
 HttpServer::~HttpServer() = default;
 

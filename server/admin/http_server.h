@@ -7,11 +7,11 @@
 
 namespace sparsefeed::server {
 
-// The HTTP side of the daemon, on one thread of its own. It must go before the engine stops.
+// The daemon's HTTP port, on one thread of its own. Destroy it before the engine stops.
 class HttpServer {
  public:
-  // Starts listening on `http_listen`, or throws.
-  explicit HttpServer(Daemon& daemon);
+  // Starts listening on `http_listen`, or throws. Past `most_connections`, the oldest is closed.
+  HttpServer(Daemon& daemon, size_t most_connections);
   ~HttpServer();
 
   // With the real port in place of 0.

@@ -101,6 +101,9 @@ function histogram({ name, labels, read, delivered }) {
     ends(labels[0], labels[labels.length >> 1], labels.at(-1)));
 }
 
+const progress = ({ text, done, total }) =>
+  html("div", "progress", html("p", "", text), total > 0 ? meter(done / total) : null);
+
 function stateOf(stream) {
   if (stream.ended) return html("span", "badge dim", "Ended");
   return stream.trainer_waits
@@ -118,13 +121,14 @@ function streamCard(stream, surveysShown) {
     `stream ${stream.number}`, stream.peer, `rank ${stream.rank} of ${stream.world_size}`,
     `${count(stream.batches)} batches of ${stream.batch_size}`, bytes(stream.bytes),
     `starved ${percent(stream.starved)} of the time`,
-    ...(stream.dealt ? ["this replica's share"] : []),
+    ...(stream.replica_share ? ["this replica's share"] : []),
     ...(shownAt === undefined ? [] : [`filtered like stream ${shownAt}`]),
   ];
   return html("article", "card",
     html("header", "", html("h2", "", stream.data),
-      html("b", "", stream.ended ? "" : stream.unit ? `${count(stream.rate)} ${stream.unit}/s` : "opening"),
+      html("b", "", stream.ended ? "" : stream.opening ? "opening" : `${count(stream.rate)} ${stream.unit}/s`),
       stateOf(stream), html("p", "facts dim", facts.join(" · "))),
+    stream.progress && progress(stream.progress),
     html("div", "columns", throughput(stream), survey && removals(survey)),
     survey && html("div", "charts", survey.distributions.map(histogram)));
 }

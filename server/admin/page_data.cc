@@ -5,6 +5,7 @@
 #include "base/cpu.h"
 #include "base/resources.h"
 #include "server/admin/routes.h"
+#include "server/base/text.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -27,6 +28,10 @@ json to_json(const stream::Survey& survey) {
   return result;
 }
 
+json to_json(const Progress& progress) {
+  return {{"text", progress_text(progress)}, {"done", progress.done}, {"total", progress.total}};
+}
+
 json to_json(const StreamReport& stream) {
   const auto rounded = [](double value) { return std::round(value * 100) / 100; };
   json history = json::array();
@@ -39,8 +44,10 @@ json to_json(const StreamReport& stream) {
           {"rank", stream.label.batching.rank},
           {"world_size", stream.label.batching.world_size},
           {"batch_size", stream.label.batching.batch_size},
-          {"dealt", stream.label.dealt},
-          {"unit", stream.unit},
+          {"replica_share", stream.label.is_replica_share},
+          {"unit", stream.label.unit},
+          {"opening", stream.is_opening},
+          {"progress", stream.progress ? to_json(*stream.progress) : json()},
           {"ended", stream.ended},
           {"batches", stream.traffic.batches},
           {"bytes", stream.traffic.bytes},
@@ -51,7 +58,7 @@ json to_json(const StreamReport& stream) {
           {"survey", stream.survey ? to_json(*stream.survey) : json()}};
 }
 
-// Where there are too many, those that need looking at. They stay in their order.
+// The streams for the page, by number. Of too many, it shows those whose trainers wait.
 json streams_shown(const std::vector<StreamReport>& streams) {
   std::vector<const StreamReport*> shown;
   shown.reserve(streams.size());

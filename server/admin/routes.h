@@ -25,7 +25,7 @@ struct HttpResponse {
   std::vector<std::pair<std::string, std::string>> headers;
 };
 
-// It may wait for the engine's control queue, which must be running.
+// May wait for the engine's control queue, which must be running.
 HttpResponse respond(const HttpRequest& request, Daemon& daemon);
 
 // Prometheus's text format.

@@ -2,7 +2,8 @@ find_package(spdlog REQUIRED)
 
 server_library(base
   SOURCES
+    descriptors.cc
     log.cc
     text.cc
   PUBLIC sparsefeed_base
-  PRIVATE sparsefeed_config spdlog::spdlog)
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json spdlog::spdlog)

@@ -8,8 +8,9 @@
 #include <chrono>
 #include <map>
 #include <mutex>
+#include <nlohmann/json.hpp>
+#include <utility>
 
-#include "config/value.h"
 #include "server/base/text.h"
 
 namespace sparsefeed::server::log {
@@ -21,7 +22,8 @@ using Clock = std::chrono::steady_clock;
 constexpr double kBurst = 100;
 constexpr double kPerSecond = 1;
 
-struct Kind {
+// The rate limit of the messages with one format string.
+struct RateLimit {
   double allowance = kBurst;
   Clock::time_point refilled = Clock::now();
   uint64_t suppressed = 0;
@@ -32,21 +34,20 @@ struct Kind {
 struct Log {
   void print(Level level, const std::string& message) {
     constexpr std::array kLevels = {spdlog::level::info, spdlog::level::warn, spdlog::level::err};
-    // A TOML string is a JSON string too.
     const std::string text = one_line(message);
     logger.log(kLevels[static_cast<size_t>(level)],
-               format == Format::kJson ? config::toml_string(text) : text);
+               format == Format::kJson ? nlohmann::json(text).dump() : text);
   }
 
   std::mutex mutex;
   spdlog::logger logger{"", std::make_shared<spdlog::sinks::stderr_color_sink_mt>()};
   Level least = Level::kInfo;
   Format format = Format::kText;
-  std::map<const char*, Kind> kinds;
+  std::map<const char*, RateLimit> limits;
   uint64_t suppressed = 0;
 };
 
-// Never destroyed, for gRPC's threads may log while the process exits.
+// The log is never destroyed, for gRPC's threads may log while the process exits.
 Log& the_log() {
   static Log& log = *new Log;
   return log;
@@ -71,17 +72,17 @@ void write(Level level, fmt::string_view format, fmt::format_args arguments) {
   Log& log = the_log();
   const std::lock_guard lock(log.mutex);
   if (level < log.least) return;
-  Kind& kind = log.kinds[format.data()];
+  RateLimit& limit = log.limits[format.data()];
   const Clock::time_point now = Clock::now();
-  const std::chrono::duration<double> rested = now - std::exchange(kind.refilled, now);
-  kind.allowance = std::min(kBurst, kind.allowance + rested.count() * kPerSecond);
-  kind.level = level;
-  kind.latest = fmt::vformat(format, arguments);
-  if (kind.allowance >= 1) {
-    --kind.allowance;
-    log.print(level, kind.latest);
+  const std::chrono::duration<double> rested = now - std::exchange(limit.refilled, now);
+  limit.allowance = std::min(kBurst, limit.allowance + rested.count() * kPerSecond);
+  limit.level = level;
+  limit.latest = fmt::vformat(format, arguments);
+  if (limit.allowance >= 1) {
+    --limit.allowance;
+    log.print(level, limit.latest);
   } else {
-    ++kind.suppressed;
+    ++limit.suppressed;
     ++log.suppressed;
   }
 }
@@ -89,9 +90,9 @@ void write(Level level, fmt::string_view format, fmt::format_args arguments) {
 void report_suppressed() {
   Log& log = the_log();
   const std::lock_guard lock(log.mutex);
-  for (auto& [format, kind] : log.kinds) {
-    if (const uint64_t count = std::exchange(kind.suppressed, 0); count > 0)
-      log.print(kind.level, fmt::format("left out {} messages like: {}", count, kind.latest));
+  for (auto& [format, limit] : log.limits) {
+    if (const uint64_t count = std::exchange(limit.suppressed, 0); count > 0)
+      log.print(limit.level, fmt::format("left out {} messages like: {}", count, limit.latest));
   }
 }
 

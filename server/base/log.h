@@ -31,7 +31,7 @@ void error(fmt::format_string<Args...> format, Args&&... args) {
   write(Level::kError, format, fmt::make_format_args(args...));
 }
 
-// Says how many messages were left out since the last call.
+// Logs how many messages were left out since the last call.
 void report_suppressed();
 
 uint64_t suppressed_total();

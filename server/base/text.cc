@@ -4,32 +4,31 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstdint>
+#include <boost/locale/utf.hpp>
 
 namespace sparsefeed::server {
 namespace {
 
 // The length of the UTF-8 character that `text` starts with, or 0 if there is none.
 size_t character_length(std::string_view text) {
-  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
-  const auto length = static_cast<size_t>(std::countl_one(byte(0)));
-  if (length == 0) return 1;
-  if (length == 1 || length > 4 || length > text.size()) return 0;
-  uint32_t code = byte(0) & (0x7f >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if (byte(i) >> 6 != 2) return 0;
-    code = code << 6 | (byte(i) & 0x3f);
-  }
-  constexpr std::array<uint32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code < 0xe000;
-  return code >= kSmallest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+  namespace utf = boost::locale::utf;
+  const char* end = text.data();
+  const utf::code_point code = utf::utf_traits<char>::decode(end, text.data() + text.size());
+  return code == utf::illegal || code == utf::incomplete ? 0 : end - text.data();
+}
+
+std::string size_text(uint64_t bytes) {
+  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB"};
+  double count = static_cast<double>(bytes) / 1024;
+  size_t unit = 0;
+  for (; count >= 1024 && unit + 1 < kUnits.size(); ++unit) count /= 1024;
+  return fmt::format("{:.1f} {}", count, kUnits[unit]);
 }
 
 }  // namespace
 
 std::string presentable(std::string_view message) {
-  // Each byte may take three on the wire, where 8 KiB is the limit.
+  // gRPC may escape each byte of a status as three, and allows 8 KiB.
   constexpr size_t kLongest = 2000;
   std::string result;
   while (!message.empty() && result.size() < kLongest) {
@@ -48,6 +47,17 @@ std::string one_line(std::string_view message) {
     result += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);
   }
   return result;
+}
+
+std::string progress_text(const Progress& progress) {
+  const bool in_bytes = progress.unit == Progress::Unit::kBytes;
+  const auto amount = [&](uint64_t count) {
+    return in_bytes ? size_text(count) : std::to_string(count);
+  };
+  if (progress.done == 0 && progress.total == 0) return progress.activity;
+  return fmt::format("{}, {}{}{}", progress.activity, amount(progress.done),
+                     progress.total > 0 ? " of " + amount(progress.total) : "",
+                     in_bytes ? "" : " files");
 }
 
 }  // namespace sparsefeed::server

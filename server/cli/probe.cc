@@ -1,11 +1,7 @@
 // A health check for images that have no curl.
 
-#include <utility>  // Asio 1.74 needs it and does not include it
-
-#include <boost/asio/ip/tcp.hpp>
-
+#include "server/admin/probe.h"
 #include "server/cli/commands.h"
-#include "server/settings/address.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -24,20 +20,7 @@ std::string configured_address() {
 }  // namespace
 
 void probe(const std::string& address) {
-  const Address where(address.empty() ? configured_address() : address);
-  boost::asio::ip::tcp::iostream stream;
-  stream.expires_after(std::chrono::seconds(3));
-  stream.connect(where.host(), std::to_string(where.port()));
-  stream << "GET /readyz HTTP/1.0\r\n\r\n" << std::flush;
-  std::string version;
-  std::string status;
-  if (!(stream >> version >> status))
-    fail(ErrorKind::kUnavailable, "nothing answers at {}: {}", where.to_string(),
-         stream.error().message());
-  if (!version.starts_with("HTTP/"))
-    fail(ErrorKind::kUnavailable, "{} is not an HTTP port", where.to_string());
-  if (status != "200")
-    fail(ErrorKind::kUnavailable, "{} is not ready: status {}", where.to_string(), quote(status));
+  require_ready(Address(address.empty() ? configured_address() : address), std::chrono::seconds(3));
 }
 
 }  // namespace sparsefeed::server

@@ -59,6 +59,16 @@ std::string hit_rate(uint64_t hits, uint64_t misses) {
                  static_cast<double>(std::max<uint64_t>(1, hits + misses)));
 }
 
+// The stream's data, and how far it is with opening.
+std::string data_cell(const v1::StreamStatus& stream) {
+  if (!stream.opening()) return stream.data();
+  if (!stream.has_progress()) return stream.data() + " (opening)";
+  const v1::Progress& progress = stream.progress();
+  const auto unit = progress.unit() == "bytes" ? Progress::Unit::kBytes : Progress::Unit::kFiles;
+  return fmt::format("{} (opening: {})", stream.data(),
+                     progress_text({progress.activity(), progress.done(), progress.total(), unit}));
+}
+
 void print_streams(const v1::ServerStatus& status) {
   if (status.open_streams().empty()) return fmt::print("\nno stream is open\n");
   std::vector<Row> rows = {
@@ -69,7 +79,7 @@ void print_streams(const v1::ServerStatus& status) {
          fmt::format("{}/{}", stream.rank(), stream.world_size()), std::to_string(stream.batches()),
          fmt::format("{:.{}f}", stream.items_per_second(), stream.items_per_second() < 100 ? 1 : 0),
          percent(stream.starved_share()), stream.trainer_waits() ? "trainer" : "server",
-         stream.data()});
+         data_cell(stream)});
   }
   fmt::print("\n");
   print_table(rows);

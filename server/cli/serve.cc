@@ -1,9 +1,5 @@
 #include <malloc.h>
 
-#include <utility>  // Asio 1.74 needs it and does not include it
-
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/signal_set.hpp>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -14,45 +10,25 @@
 #include "clusters/operations/mapped_tiles.h"
 #include "server/admin/http_server.h"
 #include "server/cli/commands.h"
-#include "server/cli/private_folder.h"
-#include "server/transport/grpc/rpc_server.h"
+#include "server/cli/private_server/private_folder.h"
+#include "server/cli/signals.h"
+#include "server/transport/grpc/grpc_server.h"
 
 namespace sparsefeed::server {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A client that is not reading never takes its last batch, and can resume without it.
-constexpr auto kDrainTime = 2s;
+// The daemon exits within 2 s of SIGTERM. Calls get the first second to end: a client that is not
+// reading never takes its last batch, and can resume without it. The engine then waits up to half a
+// second for its workers. Whatever else hangs, such as a reload on a dead mount, is cut off.
+constexpr auto kDrainTime = 1s;
+constexpr auto kExitTime = 1750ms;
 
 constexpr auto kTick = 1s;
 constexpr int kTicksPerLogSummary = 10;
 // Longer than an epoch over as many tiles as are kept.
 constexpr auto kIdleTileTime = 5min;
-
-// Catches SIGINT, SIGTERM and SIGHUP for as long as it exists.
-class Signals {
- public:
-  Signals() { listen(); }
-
-  // 0 if none comes in that time.
-  int next(std::chrono::milliseconds time) {
-    context_.run_one_for(time);
-    return std::exchange(received_, 0);
-  }
-
- private:
-  void listen() {
-    signals_.async_wait([this](boost::system::error_code, int number) {
-      received_ = number;
-      listen();
-    });
-  }
-
-  boost::asio::io_context context_;
-  boost::asio::signal_set signals_{context_, SIGINT, SIGTERM, SIGHUP};
-  int received_ = 0;
-};
 
 // Left alone, glibc raises this threshold as it goes, and then keeps freed windows in its arenas,
 // where they count against the container but not against the budget.
@@ -65,14 +41,14 @@ void return_large_blocks_when_freed() {
 #endif
 }
 
-void run_until_stopped(Daemon& daemon, RpcServer& server, Signals& signals,
+void run_until_stopped(Daemon& daemon, GrpcServer& server, Signals& signals,
                        const Settings::Flags& flags, std::optional<PrivateFolder>& folder) {
   auto next_tick = Monitor::Clock::now() + kTick;
   int ticks = 0;
   while (!(folder && folder->abandoned())) {
-    const int signal = signals.next(folder ? 50ms : kTick);
-    if (signal == SIGINT || signal == SIGTERM) return;
-    if (signal == SIGHUP) {
+    const Signals::Request request = signals.next(folder ? 50ms : kTick);
+    if (request == Signals::Request::kStop) return;
+    if (request == Signals::Request::kReload) {
       daemon.reload(flags);
       server.end_refused_calls();
     }
@@ -91,7 +67,7 @@ void serve(const ServeOptions& options) {
   return_large_blocks_when_freed();
   std::signal(SIGPIPE, SIG_IGN);  // whoever reads the log may go away first
   std::signal(SIGXFSZ, SIG_IGN);  // shared memory counts as a file, whose size may be limited
-  Signals signals;
+  Signals signals(kExitTime);
 
   Settings::Flags flags = options.flags;
   std::optional<PrivateFolder> folder;
@@ -110,9 +86,10 @@ void serve(const ServeOptions& options) {
   keep_spare_buffers(std::clamp<uint64_t>(settings.engine.memory_bytes / 8, 128 << 20, 512 << 20));
   clusters::keep_mapped_tiles(settings.engine.memory_bytes / 32);
   log::configure(settings.log_level, settings.log_format);
-  RpcServer server(daemon);
+  const auto descriptors = DescriptorShares::of(raise_descriptor_limit(), settings.engine.workers);
+  GrpcServer server(daemon, descriptors);
   std::optional<HttpServer> http;
-  if (settings.http_listen) http.emplace(daemon);
+  if (settings.http_listen) http.emplace(daemon, descriptors.http);
 
   log::info("sparsefeed {}: {} workers, {} kernels, a memory budget of {} MiB", SPARSEFEED_VERSION,
             settings.engine.workers, to_string(level), settings.engine.memory_bytes >> 20);

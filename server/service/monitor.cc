@@ -12,13 +12,14 @@ namespace event = stream::event;
 
 constexpr size_t kRecentSamples = 10;
 constexpr size_t kHistorySamples = 120;
-constexpr auto kLinger = 60s;  // of a stream that has no call open
-constexpr auto kLongestPauseWhenDealt = 15s;
+constexpr auto kLinger = 60s;  // how long a row stays once its stream has no call open
+constexpr auto kLongestPauseBetweenCalls = 15s;
 constexpr size_t kMostIdleRows = 256;
 constexpr size_t kMostDamagedFiles = 1000;
 constexpr size_t kMostDamagedPlaces = 1000;
+constexpr uint64_t kUnknownOffset = UINT64_MAX;
 
-// A survey takes a worker some tenths of a second.
+// A survey takes a worker some tenths of a second, so its result is kept.
 constexpr auto kSurveyLife = 60s;
 constexpr auto kSurveyPause = 2s;
 
@@ -46,15 +47,24 @@ void append(std::deque<Sample>& samples, const Sample& sample, size_t most) {
 
 Monitor::Meter::Meter(Monitor& monitor, StreamLabel label)
     : monitor_(monitor), label_(std::move(label)) {
-  // A dealt call finds its row once it has a key.
+  // A replica's call joins its stream's row once the order's key is known.
   const std::lock_guard lock(monitor_.mutex_);
-  if (!label_.dealt) row_ = &monitor_.join_row(label_, "");
+  if (!label_.is_replica_share) row_ = &monitor_.join_row(label_, std::nullopt);
 }
 
 Monitor::Meter::~Meter() {
   const std::lock_guard lock(monitor_.mutex_);
   set_waiting(false);
-  if (row_ != nullptr && --row_->calls == 0) row_->idle_since = Clock::now();
+  leave_row();
+}
+
+void Monitor::Meter::leave_row() {
+  Row* const row = std::exchange(row_, nullptr);
+  if (row == nullptr || --row->calls > 0) return;
+  row->idle_since = Clock::now();
+  // The row only showed that a replica's calls were slow to open.
+  if (label_.is_replica_share && !row->key)
+    monitor_.rows_.remove_if([row](const Row& other) { return &other == row; });
 }
 
 void Monitor::Meter::await() {
@@ -67,10 +77,16 @@ void Monitor::Meter::note(const stream::Event& event) {
   set_waiting(false);
   holding_ = holding_ || std::holds_alternative<event::WindowReady>(event);
   if (const auto* opened = std::get_if<event::Opened>(&event)) {
-    if (row_ == nullptr) row_ = &monitor_.join_row(label_, opened->key);
+    if (label_.is_replica_share) {
+      leave_row();
+      row_ = &monitor_.join_row(label_, opened->key);
+    }
     row_->key = opened->key;
-    const auto kind = opened->identity.settings.find("kind");
-    row_->unit = kind == opened->identity.settings.end() ? "items" : kind->second;
+    row_->progress.reset();
+  } else if (const auto* progressed = std::get_if<event::Progressed>(&event)) {
+    if (row_ == nullptr) row_ = &monitor_.join_row(label_, std::nullopt);
+    row_->progress = progressed->progress;
+    row_->progress->activity = one_line(progressed->progress.activity);
   } else if (const auto* batch = std::get_if<event::Batch>(&event)) {
     const uint64_t bytes = batch->payload->bytes();
     for (Traffic* traffic : {&row_->traffic, &monitor_.traffic_}) {
@@ -96,12 +112,13 @@ Monitor::Sample Monitor::Row::sample(Clock::time_point now) const {
 }
 
 bool Monitor::Row::has_ended(Clock::time_point now) const {
-  return calls == 0 && (!label.dealt || now - idle_since > kLongestPauseWhenDealt);
+  return calls == 0 && (!label.is_replica_share || now - idle_since > kLongestPauseBetweenCalls);
 }
 
-Monitor::Row& Monitor::join_row(const StreamLabel& label, const std::string& key) {
+Monitor::Row& Monitor::join_row(const StreamLabel& label, const std::optional<std::string>& key) {
   auto row = std::ranges::find_if(rows_, [&](const Row& other) {
-    return label.dealt && other.label.dealt && other.key == key && other.label.peer == label.peer;
+    return label.is_replica_share && other.label.is_replica_share && other.key == key &&
+           other.label.peer == label.peer && (key || other.label.data == label.data);
   });
   if (row == rows_.end()) {
     const auto is_idle = [](const Row& other) { return other.calls == 0; };
@@ -131,15 +148,17 @@ void Monitor::note_failure(const std::string& status_name) {
   ++failures_[status_name];
 }
 
-void Monitor::note_damage(const std::string& file, uint64_t offset, const std::string& message) {
+void Monitor::note_damage(const std::string& file, std::optional<uint64_t> offset,
+                          const std::string& message) {
   const std::lock_guard lock(mutex_);
   if (damaged_.size() == kMostDamagedFiles && !damaged_.contains(file)) return;
   Damaged& damaged = damaged_[file];
-  // An error has no offset, and may be about a place that a warning gave.
-  if (offset == UINT64_MAX && !damaged.offsets.empty()) return;
-  damaged.offsets.erase(UINT64_MAX);
+  // An error may be about a place that a warning gives too, so it counts only while it is alone.
+  if (!offset && !damaged.offsets.empty()) return;
+  damaged.offsets.erase(kUnknownOffset);
   if (damaged.offsets.empty()) damaged.message = one_line(message);
-  if (damaged.offsets.size() < kMostDamagedPlaces) damaged.offsets.insert(offset);
+  if (damaged.offsets.size() < kMostDamagedPlaces)
+    damaged.offsets.insert(offset.value_or(kUnknownOffset));
 }
 
 StreamReport Monitor::describe(const Row& row, Detail detail, Clock::time_point now) const {
@@ -147,16 +166,17 @@ StreamReport Monitor::describe(const Row& row, Detail detail, Clock::time_point 
   const size_t count = row.samples.size();
   StreamReport report{
       .label = row.label,
-      .unit = row.unit,
+      .is_opening = !row.key && row.calls > 0,
       .ended = row.has_ended(now),
       .traffic = row.traffic,
       .recent = pace_between(row.samples[count - std::min(count, kRecentSamples)], latest, now)};
+  if (report.is_opening) report.progress = row.progress;
   report.traffic.starved_seconds = latest.starved_seconds;
   report.trainer_waits = !report.ended && report.recent.starved_share > kStarved;
   if (detail != Detail::kPage) return report;
   for (size_t i = 1; i < count; ++i)
     report.history.push_back(pace_between(row.samples[i - 1], row.samples[i], now));
-  if (const auto found = surveys_.find(row.key); found != surveys_.end())
+  if (const auto found = surveys_.find(row.key.value_or("")); found != surveys_.end())
     report.survey = found->second.survey;
   return report;
 }
@@ -166,17 +186,17 @@ void Monitor::renew_a_survey(Clock::time_point now) {
   const Row* stalest = nullptr;
   Clock::time_point oldest = now - kSurveyLife;
   for (const Row& row : rows_) {
-    if (row.calls == 0 || row.unit != "positions") continue;
-    const auto found = surveys_.find(row.key);
+    if (row.calls == 0 || !row.key || row.label.unit != "positions") continue;
+    const auto found = surveys_.find(*row.key);
     const auto started = found == surveys_.end() ? Clock::time_point::min() : found->second.started;
     if (started < oldest) std::tie(stalest, oldest) = std::pair(&row, started);
   }
   if (stalest == nullptr) return;
-  surveys_[stalest->key].started = now;
-  // One at a time, unless that one is stuck on a file.
+  surveys_[*stalest->key].started = now;
+  // Surveys run one at a time, unless one is stuck on a file.
   next_survey_ = now + kSurveyLife;
-  engine_.survey(stalest->key,
-                 [this, key = stalest->key](std::shared_ptr<const stream::Survey> survey) {
+  engine_.survey(*stalest->key,
+                 [this, key = *stalest->key](std::shared_ptr<const stream::Survey> survey) {
                    const std::lock_guard lock(mutex_);
                    if (survey) surveys_[key].survey = std::move(survey);
                    next_survey_ = Clock::now() + kSurveyPause;

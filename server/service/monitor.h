@@ -14,15 +14,15 @@
 
 namespace sparsefeed::server {
 
-// Keeps the figures that reports are made of. A batch costs it a few additions; all else happens
-// once a second, or for whoever asks. Thread-safe.
+// Keeps the figures that reports are made of. A batch costs a few additions; all other work happens
+// once a second, or when a report is asked for. Thread-safe.
 class Monitor {
   struct Row;
 
  public:
   using Clock = std::chrono::steady_clock;
 
-  // One call's part in a stream's figures.
+  // Adds one call's events to its stream's figures.
   class Meter {
    public:
     Meter(Monitor& monitor, StreamLabel label);
@@ -30,33 +30,36 @@ class Monitor {
     Meter& operator=(const Meter&) = delete;
     ~Meter();
 
-    // The client could take more, until the next event.
+    // Marks the client as waiting for the server, until the next event is noted.
     void await();
     void note(const stream::Event& event);
 
    private:
     void set_waiting(bool waiting);
+    void leave_row();
 
     Monitor& monitor_;
     StreamLabel label_;
     Row* row_ = nullptr;
     bool waiting_ = false;
-    bool holding_ = false;  // a window, after which nothing more is due
+    bool holding_ = false;  // the call holds a window, and no further event is due
   };
 
   enum class Detail {
     kTotals,
-    kStreams,  // and damaged files
-    kPage,     // also ended streams, histories and surveys, and it has stale surveys made anew
+    kStreams,  // also open streams and damaged files
+    kPage,     // also ended streams, histories and surveys; starts to renew a stale survey
   };
 
   explicit Monitor(stream::Engine& engine) : engine_(engine) {}
 
-  // To be called about once a second.
+  // Samples the rates and drops old rows. Call it about once a second.
   void tick();
 
   void note_failure(const std::string& status_name);
-  void note_damage(const std::string& file, uint64_t offset, const std::string& message);
+  // An error, unlike a warning, has no offset.
+  void note_damage(const std::string& file, std::optional<uint64_t> offset,
+                   const std::string& message);
 
   // The callback runs in the engine's control queue, and must not block.
   void report(Detail detail, std::function<void(Report)> callback);
@@ -68,13 +71,14 @@ class Monitor {
     double starved_seconds = 0;
   };
 
+  // One stream, which may consist of many calls.
   struct Row {
     Sample sample(Clock::time_point now) const;
     bool has_ended(Clock::time_point now) const;
 
     StreamLabel label;
-    std::string key;  // of its order
-    std::string unit;
+    std::optional<std::string> key;  // of the stream's order; none while the stream opens
+    std::optional<Progress> progress;
     Traffic traffic;
     int calls = 0;
     int waiting_calls = 0;
@@ -93,8 +97,8 @@ class Monitor {
     std::string message;
   };
 
-  // The caller of each holds the lock.
-  Row& join_row(const StreamLabel& label, const std::string& key);
+  // The caller of these three holds the lock.
+  Row& join_row(const StreamLabel& label, const std::optional<std::string>& key);
   StreamReport describe(const Row& row, Detail detail, Clock::time_point now) const;
   void renew_a_survey(Clock::time_point now);
 

@@ -1,10 +1,11 @@
-// What the server is doing at one moment. `sparsefeed status`, the metrics and the page all show
-// it.
+// What the server is doing at one moment. `sparsefeed status`, the metrics and the page are
+// all made from a Report.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,12 +17,13 @@ struct StreamLabel {
   uint64_t number = 0;
   std::string peer;
   std::string data;
+  std::string unit;  // "positions", "tiles" or "clusters"
   stream::Batching batching;
-  // It comes as many short calls, from a client that deals its stream to replicas.
-  bool dealt = false;
+  // The client spreads the stream over replicas, and takes this server's share in many short calls.
+  bool is_replica_share = false;
 };
 
-// Since a stream, or the server, started.
+// What was delivered since a stream, or the server, started.
 struct Traffic {
   uint64_t batches = 0;
   uint64_t items = 0;
@@ -37,7 +39,8 @@ struct Pace {
 
 struct StreamReport {
   StreamLabel label;
-  std::string unit;  // "positions", "tiles" or "clusters"; empty while it opens
+  bool is_opening = false;
+  std::optional<Progress> progress;  // while opening takes long
   bool ended = false;
   Traffic traffic;
   Pace recent;
@@ -51,7 +54,7 @@ struct StreamReport {
 struct DamagedFile {
   std::string name;
   uint64_t places = 0;
-  std::string message;  // about the first
+  std::string message;  // about the first place
 };
 
 struct Report {

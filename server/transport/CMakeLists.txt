@@ -4,17 +4,20 @@ server_library(shared_memory
     shared_memory/shared_memory.cc
     shared_memory/slot_writer.cc
     shared_memory/slots.cc
-  PUBLIC sparsefeed_server_service
-  PRIVATE Boost::headers OpenSSL::Crypto)
+  PUBLIC sparsefeed_server_wire Boost::headers
+  PRIVATE OpenSSL::Crypto)
 
-server_library(grpc
-  SOURCES
-    grpc/accepted_sockets.cc
-    grpc/exchange.cc
-    grpc/library_logs.cc
-    grpc/query_reactors.cc
-    grpc/reactor.cc
-    grpc/rpc_server.cc
-    grpc/stream_reactor.cc
-  PUBLIC sparsefeed_server_service
-  PRIVATE sparsefeed_server_shared_memory PkgConfig::grpc)
+if(SPARSEFEED_BUILD_SERVER)
+  server_library(grpc
+    SOURCES
+      grpc/accept_hook.cc
+      grpc/call_router.cc
+      grpc/conversions.cc
+      grpc/grpc_server.cc
+      grpc/library_logs.cc
+      grpc/peers.cc
+      grpc/query_reactors.cc
+      grpc/stream_reactor.cc
+    PUBLIC sparsefeed_server_service
+    PRIVATE sparsefeed_server_methods sparsefeed_server_shared_memory PkgConfig::grpc)
+endif()

@@ -115,9 +115,9 @@ Arrays serialize(const clusters::Description& description) {
 
 }  // namespace
 
-Call stream_tiles(const std::string& request, const Catalog& catalog) {
+CallPlan stream_tiles(const std::string& request, const Catalog& catalog) {
   v1::TileStreamRequest wanted;
-  parse_request(request, wanted);
+  parse_stream_request(request, wanted);
   const Selection selection = select(wanted, catalog.datasets);
   const stream::EpochSettings epochs = epochs_of(wanted, selection);
   const stream::TileBatching batching{
@@ -127,12 +127,14 @@ Call stream_tiles(const std::string& request, const Catalog& catalog) {
   const stream::Reading reading = to_reading(wanted.reading());
   return {.spec = tile_stream(catalog.roots, epochs, to_tile_reading(wanted.nag()), batching,
                               reading, resumed_identity(wanted.reading())),
-          .data = selection.name};
+          .data = selection.name,
+          .unit = "tiles",
+          .sends_progress = wanted.reading().report_progress()};
 }
 
-Call stream_clusters(const std::string& request, const Catalog& catalog) {
+CallPlan stream_clusters(const std::string& request, const Catalog& catalog) {
   v1::ClusterStreamRequest wanted;
-  parse_request(request, wanted);
+  parse_stream_request(request, wanted);
   const Selection selection = select(wanted, catalog.datasets);
   stream::MinibatchSettings settings{epochs_of(wanted, selection),
                                      to_place(wanted.place(), clusters::CsrKind::kCluster)};
@@ -140,10 +142,12 @@ Call stream_clusters(const std::string& request, const Catalog& catalog) {
   const stream::Reading reading = to_reading(wanted.reading());
   return {.spec = minibatch_stream(catalog.roots, settings, reading,
                                    resumed_identity(wanted.reading())),
-          .data = selection.name};
+          .data = selection.name,
+          .unit = "clusters",
+          .sends_progress = wanted.reading().report_progress()};
 }
 
-Call load_container(const std::string& request, const Catalog& catalog) {
+CallPlan load_container(const std::string& request, const Catalog& catalog) {
   v1::ContainerRequest wanted;
   parse_request(request, wanted);
   std::vector<stream::ContainerLoad> items;
@@ -155,7 +159,7 @@ Call load_container(const std::string& request, const Catalog& catalog) {
           .is_single = true};
 }
 
-Call load_nag(const std::string& request, const Catalog& catalog) {
+CallPlan load_nag(const std::string& request, const Catalog& catalog) {
   v1::NagRequest wanted;
   parse_request(request, wanted);
   stream::NagLoad load{.reading = to_tile_reading(wanted.nag()),
@@ -170,7 +174,7 @@ Call load_nag(const std::string& request, const Catalog& catalog) {
   return {.spec = load_nags(catalog.roots, std::move(load)), .is_single = true};
 }
 
-Call describe_hdf5(const std::string& request, const Catalog& catalog) {
+CallPlan describe_hdf5(const std::string& request, const Catalog& catalog) {
   v1::DescribeRequest wanted;
   parse_request(request, wanted);
   const auto counts =

@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "server/service/methods/methods.h"
-#include "server/service/methods/requests.h"
+#include "server/service/methods/parsing.h"
 #include "sparsefeed/v1/service.pb.h"
 #include "stream/single_batch.h"
 
@@ -33,7 +33,7 @@ std::shared_ptr<const Run> join_run(const std::string& job, uint32_t rank) {
 
 }  // namespace
 
-Call join_job(const std::string& request, const Catalog& /*catalog*/) {
+CallPlan join_job(const std::string& request, const Catalog& /*catalog*/) {
   v1::JoinJobRequest wanted;
   parse_request(request, wanted);
   if (wanted.job().size() > kLongestJobName) {
@@ -41,10 +41,10 @@ Call join_job(const std::string& request, const Catalog& /*catalog*/) {
   }
   const auto run = join_run(wanted.job(), wanted.rank());
   // The stream keeps its spec, and so the run, for as long as the call is open.
-  Call call{stream::single_batch([run] { return stream::SingleBatch(); })};
-  call.spec.reading.hold_window = true;
-  call.opened.set_job_seed(run->seed);
-  return call;
+  CallPlan plan{stream::single_batch([run] { return stream::SingleBatch(); })};
+  plan.spec.reading.hold_window = true;
+  plan.opened.set_job_seed(run->seed);
+  return plan;
 }
 
 }  // namespace sparsefeed::server

@@ -34,8 +34,9 @@ v1::Opened describe(const features::FeatureSet& set) {
   return opened;
 }
 
-Call open_stream(const v1::PositionStreamRequest& wanted,
-                 std::shared_ptr<const stream::PositionEncoder> encoder, const Catalog& catalog) {
+CallPlan open_stream(const v1::PositionStreamRequest& wanted,
+                     std::shared_ptr<const stream::PositionEncoder> encoder,
+                     const Catalog& catalog) {
   const Convention convention = to_convention(wanted.convention());
   const Selection selection = select(wanted, catalog.datasets);
   stream::PositionOrderSettings settings{.sources = selection.sources.list,
@@ -60,30 +61,32 @@ Call open_stream(const v1::PositionStreamRequest& wanted,
   const stream::Reading reading = to_reading(wanted.reading());
   return {.spec = position_stream(catalog.roots, settings, std::move(encoder), reading,
                                   resumed_identity(wanted.reading())),
-          .data = selection.name};
+          .data = selection.name,
+          .unit = "positions",
+          .sends_progress = wanted.reading().report_progress()};
 }
 
 }  // namespace
 
-Call stream_positions(const std::string& request, const Catalog& catalog) {
+CallPlan stream_positions(const std::string& request, const Catalog& catalog) {
   v1::PositionStreamRequest wanted;
-  parse_request(request, wanted);
+  parse_stream_request(request, wanted);
   const features::BatchLayout layout =
       to_layout(wanted.features(), to_convention(wanted.convention()));
-  Call call = open_stream(wanted, stream::feature_encoder(layout), catalog);
-  call.opened = describe(layout.features);
-  return call;
+  CallPlan plan = open_stream(wanted, stream::feature_encoder(layout), catalog);
+  plan.opened = describe(layout.features);
+  return plan;
 }
 
-Call stream_fens(const std::string& request, const Catalog& catalog) {
+CallPlan stream_fens(const std::string& request, const Catalog& catalog) {
   v1::PositionStreamRequest wanted;
-  parse_request(request, wanted);
+  parse_stream_request(request, wanted);
   if (wanted.has_features())
     fail(ErrorKind::kInvalidArgument, "a stream of FENs takes no features");
   return open_stream(wanted, stream::fen_encoder(), catalog);
 }
 
-Call features_from_fens(const std::string& request, const Catalog& /*catalog*/) {
+CallPlan features_from_fens(const std::string& request, const Catalog& /*catalog*/) {
   v1::FensRequest wanted;
   parse_request(request, wanted);
   const features::BatchLayout layout =

@@ -1,8 +1,9 @@
 #include "server/service/methods/queries.h"
 
 #include "base/listed_chain.h"
+#include "server/service/methods/parsing.h"
 #include "server/service/methods/position_messages.h"
-#include "server/service/methods/requests.h"
+#include "server/service/wire/frames.h"
 #include "sparsefeed/v1/service.pb.h"
 
 namespace sparsefeed::server {
@@ -18,6 +19,8 @@ void describe(const StreamReport& report, v1::StreamStatus& stream) {
   stream.set_items_per_second(report.recent.items_per_second);
   stream.set_starved_share(report.recent.starved_share);
   stream.set_trainer_waits(report.trainer_waits);
+  stream.set_opening(report.is_opening);
+  if (report.progress) *stream.mutable_progress() = to_message(*report.progress);
 }
 
 v1::ServerStatus describe(const Report& report) {

@@ -1,4 +1,4 @@
-// The methods that answer with one message and need no worker, apart from gRPC.
+// The methods that answer with one message and need no worker.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 
 namespace sparsefeed::server {
 
-// It throws an Error for a bad request, or else calls `reply` once, on any thread.
+// A query throws an Error for a bad request, or else calls `reply` once, on any thread.
 using Reply = std::function<void(const std::string& response)>;
 using Query = void (*)(const std::string& request, Daemon& daemon, const Reply& reply);
 

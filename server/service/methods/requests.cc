@@ -1,71 +1,11 @@
 #include "server/service/methods/requests.h"
 
-#include <google/protobuf/io/coded_stream.h>
-
 #include "base/error.h"
 
 namespace sparsefeed::server {
 namespace {
 
 namespace pb = google::protobuf;
-
-// Twice the FENs that one call may have.
-constexpr size_t kMostFields = size_t{1} << 21;
-
-// Two bytes on the wire can become a hundred in memory, so the fields are counted before they are
-// parsed. It stops at anything malformed, which the parser then refuses.
-void count_fields(pb::io::CodedInputStream& input, const pb::Descriptor& type, size_t& count) {
-  enum WireType { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
-  while (const uint32_t tag = input.ReadTag()) {
-    if (++count > kMostFields)
-      fail(ErrorKind::kLimit, "the request has more than {} fields", kMostFields);
-    const uint32_t wire = tag & 7;
-    uint64_t value = 0;
-    if (wire == kFixed64 || wire == kFixed32) {
-      input.Skip(wire == kFixed64 ? 8 : 4);
-    } else if (wire != kVarint && wire != kDelimited) {
-      fail(ErrorKind::kInvalidArgument, "the request is not a valid {}",
-           std::string(type.full_name()));
-    } else if (input.ReadVarint64(&value) && wire == kDelimited) {
-      const auto limit =
-          input.PushLimit(static_cast<int>(std::min<uint64_t>(value, INT32_MAX / 2)));
-      const pb::FieldDescriptor* field = type.FindFieldByNumber(static_cast<int>(tag >> 3));
-      if (field != nullptr && field->message_type() != nullptr && input.IncrementRecursionDepth()) {
-        count_fields(input, *field->message_type(), count);
-        input.DecrementRecursionDepth();
-      }
-      input.Skip(input.BytesUntilLimit());
-      input.PopLimit(limit);
-    }
-  }
-}
-
-void refuse_unknown(const pb::Message& message) {
-  const pb::Reflection& reflection = *message.GetReflection();
-  const auto refuse = [&](const std::string& what) {
-    fail(ErrorKind::kInvalidArgument, "this server, version {}, does not know {} of {}; upgrade it",
-         SPARSEFEED_VERSION, what, std::string(message.GetTypeName()));
-  };
-  if (const pb::UnknownFieldSet& unknown = reflection.GetUnknownFields(message); !unknown.empty()) {
-    refuse(fmt::format("field {}", unknown.field(0).number()));
-  }
-  std::vector<const pb::FieldDescriptor*> fields;
-  reflection.ListFields(message, &fields);
-  for (const pb::FieldDescriptor* field : fields) {
-    if (field->enum_type() != nullptr && !field->is_repeated()) {
-      const int value = reflection.GetEnumValue(message, field);
-      if (field->enum_type()->FindValueByNumber(value) == nullptr) {
-        refuse(fmt::format("value {} for {}", value, std::string(field->name())));
-      }
-    } else if (field->message_type() != nullptr && !field->is_repeated()) {
-      refuse_unknown(reflection.GetMessage(message, field));
-    } else if (field->message_type() != nullptr) {
-      for (int i = 0; i < reflection.FieldSize(message, field); ++i) {
-        refuse_unknown(reflection.GetRepeatedMessage(message, field, i));
-      }
-    }
-  }
-}
 
 std::vector<stream::Source> to_sources(const pb::RepeatedPtrField<v1::Source>& sources) {
   std::vector<stream::Source> result;
@@ -81,7 +21,7 @@ stream::Even to_even(v1::Reading::Even even) {
   return even == v1::Reading::EVEN_SPREAD ? stream::Even::kSpread : stream::Even::kNo;
 }
 
-// Whether it resumes a pass that release 1 began.
+// Whether the state resumes a pass that release 1 began.
 bool continues_release_1(const v1::Identity& resume) {
   return resume.order_version() == 1 && !resume.sources().empty() &&
          resume.sources(0).names().empty();
@@ -89,20 +29,8 @@ bool continues_release_1(const v1::Identity& resume) {
 
 }  // namespace
 
-void parse_request(const std::string& bytes, pb::Message& request) {
-  pb::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
-                                 static_cast<int>(bytes.size()));
-  size_t fields = 0;
-  count_fields(input, *request.GetDescriptor(), fields);
-  if (!request.ParseFromString(bytes)) {
-    fail(ErrorKind::kInvalidArgument, "the request is not a valid {}",
-         std::string(request.GetTypeName()));
-  }
-  refuse_unknown(request);
-}
-
 Selection select(const pb::RepeatedPtrField<v1::Source>& sources, const v1::Part* part,
-                 const Datasets& datasets) {
+                 const Datasets& datasets, bool has_order_key) {
   Selection selection{.sources = {to_sources(sources)}};
   stream::validate(selection.sources.list);
   const Dataset none;
@@ -123,7 +51,8 @@ Selection select(const pb::RepeatedPtrField<v1::Source>& sources, const v1::Part
            "./ before it",
            quote(selection.name));
     }
-    selection.sources = dataset->sources;
+    // A dataset may list many files, and the order that a key stands for has them already.
+    if (!has_order_key) selection.sources = dataset->sources;
     selection.default_filter = dataset->filter;
   } else if (patterns > 1) {
     selection.name += fmt::format(" and {} more", patterns - 1);
@@ -149,7 +78,8 @@ stream::Reading to_reading(const v1::Reading& reading) {
           .start = {reading.start().window(), reading.start().offset()},
           .batch_limit =
               reading.has_batch_limit() ? std::optional(reading.batch_limit()) : std::nullopt,
-          .hold_window = reading.hold_window()};
+          .hold_window = reading.hold_window(),
+          .order_key = reading.order_key()};
 }
 
 std::optional<stream::Identity> resumed_identity(const v1::Reading& reading) {
@@ -157,6 +87,7 @@ std::optional<stream::Identity> resumed_identity(const v1::Reading& reading) {
   stream::Identity identity{.order_version = reading.resume().order_version()};
   for (const auto& setting : reading.resume().settings())
     identity.settings[setting.first] = setting.second;
+  if (!reading.order_key().empty()) return identity;
   for (const v1::Identity::Files& files : reading.resume().sources()) {
     std::vector<stream::Identity::File>& source = identity.files.emplace_back();
     for (int i = 0; i < files.ids_size(); ++i)

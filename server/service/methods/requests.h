@@ -5,16 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "server/service/methods/parsing.h"
 #include "server/settings/datasets.h"
 #include "sparsefeed/v1/stream.pb.h"
 #include "stream/file_list.h"
 #include "stream/spec.h"
 
 namespace sparsefeed::server {
-
-// A field that this server does not know is refused: ignoring it would give other data than was
-// asked for.
-void parse_request(const std::string& bytes, google::protobuf::Message& request);
 
 // The data that a stream request names, by its patterns or through a dataset.
 struct Selection {
@@ -25,11 +22,12 @@ struct Selection {
 };
 
 Selection select(const google::protobuf::RepeatedPtrField<v1::Source>& sources,
-                 const v1::Part* part, const Datasets& datasets);
+                 const v1::Part* part, const Datasets& datasets, bool has_order_key);
 
 template <class Request>
 Selection select(const Request& request, const Datasets& datasets) {
-  return select(request.sources(), request.has_part() ? &request.part() : nullptr, datasets);
+  return select(request.sources(), request.has_part() ? &request.part() : nullptr, datasets,
+                !request.reading().order_key().empty());
 }
 
 stream::Reading to_reading(const v1::Reading& reading);

@@ -1,4 +1,4 @@
-// gRPC's health and reflection protocols.
+// gRPC's health and reflection protocols. gRPC's own services would not check credentials.
 
 #include <google/protobuf/descriptor.pb.h>
 
@@ -7,8 +7,9 @@
 
 #include "grpc/health/v1/health.pb.h"
 #include "grpc/reflection/v1/reflection.pb.h"
+#include "server/service/methods/parsing.h"
 #include "server/service/methods/queries.h"
-#include "server/service/methods/requests.h"
+#include "server/service/wire/status.h"
 #include "sparsefeed/v1/service.pb.h"
 
 namespace sparsefeed::server {
@@ -19,10 +20,6 @@ using grpc::health::v1::HealthCheckRequest;
 using grpc::health::v1::HealthCheckResponse;
 using grpc::reflection::v1::ServerReflectionRequest;
 using grpc::reflection::v1::ServerReflectionResponse;
-
-// gRPC's status codes.
-constexpr int kInvalidArgument = 3;
-constexpr int kNotFound = 5;
 
 std::array<std::string, 3> service_names() {
   const auto service_beside = [](const pb::Descriptor* message) {
@@ -45,15 +42,16 @@ HealthCheckResponse health_response(const std::string& request, bool ready) {
   return response;
 }
 
-void set_error(ServerReflectionResponse& response, int code, const std::string& message) {
-  response.mutable_error_response()->set_error_code(code);
+void set_error(ServerReflectionResponse& response, StatusCode code, const std::string& message) {
+  response.mutable_error_response()->set_error_code(static_cast<int>(code));
   response.mutable_error_response()->set_error_message(message);
 }
 
-// The file first, and then all that it imports.
+// Adds the file to the response, and then all that it imports.
 void add_file(const pb::FileDescriptor* file, const std::string& asked_for,
               ServerReflectionResponse& response) {
-  if (file == nullptr) return set_error(response, kNotFound, quote(asked_for) + " is not known");
+  if (file == nullptr)
+    return set_error(response, StatusCode::kNotFound, quote(asked_for) + " is not known");
   std::vector<const pb::FileDescriptor*> files = {file};
   for (size_t next = 0; next < files.size(); ++next) {
     pb::FileDescriptorProto copy;
@@ -83,14 +81,14 @@ void answer(const ServerReflectionRequest& wanted, ServerReflectionResponse& res
       return add_file(pool.FindFileContainingSymbol(wanted.file_containing_symbol()),
                       wanted.file_containing_symbol(), response);
     case ServerReflectionRequest::kFileContainingExtension:
-      return set_error(response, kNotFound, "there are no extensions");
+      return set_error(response, StatusCode::kNotFound, "there are no extensions");
     case ServerReflectionRequest::kAllExtensionNumbersOfType: {
       const std::string& type = wanted.all_extension_numbers_of_type();
       if (pool.FindMessageTypeByName(type) == nullptr) return add_file(nullptr, type, response);
       return response.mutable_all_extension_numbers_response()->set_base_type_name(type);
     }
     case ServerReflectionRequest::MESSAGE_REQUEST_NOT_SET:
-      return set_error(response, kInvalidArgument, "the request asks for nothing");
+      return set_error(response, StatusCode::kInvalidArgument, "the request asks for nothing");
   }
 }
 

@@ -6,7 +6,7 @@
 #include <grpcpp/version_info.h>
 #endif
 
-// Each has moved to Abseil's logging, in its own time.
+// gRPC and protobuf have each moved to Abseil's logging, at different versions.
 #if GRPC_CPP_VERSION_MAJOR * 1000 + GRPC_CPP_VERSION_MINOR >= 1065
 #define SPARSEFEED_GRPC_USES_ABSEIL
 #endif

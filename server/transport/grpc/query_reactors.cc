@@ -1,26 +1,30 @@
-#include "server/transport/grpc/query_reactors.h"
-
 #include <atomic>
+
+#include "server/transport/grpc/conversions.h"
+#include "server/transport/grpc/reactors.h"
 
 namespace sparsefeed::server {
 namespace {
 
 constexpr size_t kLargestQuery = 64 << 10;
 
-class RefusingReactor final : public grpc::ServerGenericBidiReactor {
+class RefusingReactor final : public Reactor {
  public:
-  RefusingReactor(const Visit& visit, const grpc::Status& status) {
-    visit.note_failure(status);
-    Finish(status);
+  RefusingReactor(const CallContext& context, const CallStatus& status) {
+    context.note_ending(status);
+    Finish(to_grpc(status));
   }
 
   void OnDone() override { delete this; }
 };
 
-class QueryReactor final : public grpc::ServerGenericBidiReactor {
+class QueryReactor final : public Reactor {
  public:
-  QueryReactor(Visit visit, Query query, bool repeated)
-      : visit_(std::move(visit)), query_(query), repeated_(repeated) {
+  QueryReactor(const GrpcCall& call, Query query, bool repeated)
+      : context_(call.context),
+        query_(query),
+        repeated_(repeated),
+        entry_(call.watch_credentials()) {
     StartRead(&buffer_);
   }
 
@@ -29,15 +33,16 @@ class QueryReactor final : public grpc::ServerGenericBidiReactor {
       return Finish(repeated_ ? grpc::Status::OK
                               : grpc::Status(grpc::INVALID_ARGUMENT, "the call has no request"));
     try {
-      query_(
-          take_request(buffer_, kLargestQuery), visit_.daemon, [this](const std::string& response) {
-            buffer_ = to_buffer({.head = response});
-            repeated_ ? StartWrite(&buffer_) : StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
-          });
+      query_(take_request(buffer_, kLargestQuery), context_.daemon,
+             [this](const std::string& response) {
+               buffer_ = to_buffer({.head = response});
+               repeated_ ? StartWrite(&buffer_)
+                         : StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
+             });
     } catch (...) {
-      const grpc::Status status = status_of(std::current_exception());
-      visit_.note_failure(status);
-      Finish(status);
+      const CallStatus status = status_of(std::current_exception());
+      context_.note_ending(status);
+      Finish(to_grpc(status));
     }
   }
 
@@ -50,29 +55,37 @@ class QueryReactor final : public grpc::ServerGenericBidiReactor {
   void OnDone() override { delete this; }
 
  private:
-  const Visit visit_;
+  const CallContext context_;
   const Query query_;
   const bool repeated_;
   grpc::ByteBuffer buffer_;
-  const OpenCalls::Entry entry_ = visit_.watch();
+  const OpenCalls::Entry entry_;
 };
 
 }  // namespace
 
-grpc::ServerGenericBidiReactor* refuse_call(const Visit& visit, const grpc::Status& status) {
-  return new RefusingReactor(visit, status);
+OpenCalls::Entry GrpcCall::watch_credentials(std::function<void(const Refusal&)> end) const {
+  return {context.daemon.open_calls(), context.credentials,
+          [call = handle, end = std::move(end)](const Refusal& refusal) mutable {
+            end ? std::exchange(end, nullptr)(refusal) : call->TryCancel();
+          }};
 }
 
-grpc::ServerGenericBidiReactor* start_query(Visit visit, Query query, bool repeated) {
-  return new QueryReactor(std::move(visit), query, repeated);
+Reactor* refuse_call(const CallContext& context, const CallStatus& status) {
+  return new RefusingReactor(context, status);
+}
+
+Reactor* start_query(const GrpcCall& call, Query query, bool repeated) {
+  return new QueryReactor(call, query, repeated);
 }
 
 // Sends the server's health, and then its only change: to NOT_SERVING, when it stops.
-class HealthWatches::Reactor final : public grpc::ServerGenericBidiReactor {
+class HealthWatches::Watch final : public Reactor {
  public:
-  explicit Reactor(const Visit& visit) : daemon_(visit.daemon), entry_(new auto(visit.watch())) {}
+  explicit Watch(const GrpcCall& call)
+      : daemon_(call.context.daemon), entry_(new auto(call.watch_credentials())) {}
 
-  void start(std::shared_ptr<Reactor> self) {
+  void start(std::shared_ptr<Watch> self) {
     self_ = std::move(self);
     StartRead(&buffer_);
   }
@@ -84,7 +97,7 @@ class HealthWatches::Reactor final : public grpc::ServerGenericBidiReactor {
       buffer_ = to_buffer({.head = health_of(request_, daemon_.is_ready())});
       StartWrite(&buffer_);
     } catch (...) {
-      Finish(status_of(std::current_exception()));
+      Finish(to_grpc(status_of(std::current_exception())));
     }
   }
 
@@ -100,7 +113,7 @@ class HealthWatches::Reactor final : public grpc::ServerGenericBidiReactor {
 
   void OnDone() override {
     entry_.reset();
-    const std::shared_ptr<Reactor> last = std::move(self_);
+    const std::shared_ptr<Watch> last = std::move(self_);
   }
 
   void end() {
@@ -113,21 +126,22 @@ class HealthWatches::Reactor final : public grpc::ServerGenericBidiReactor {
  private:
   Daemon& daemon_;
   std::unique_ptr<OpenCalls::Entry> entry_;
-  std::shared_ptr<Reactor> self_;  // until gRPC is done with it
+  std::shared_ptr<Watch> self_;  // set until gRPC is done with the call
   std::string request_;
   grpc::ByteBuffer buffer_;
-  std::atomic<bool> idle_ = false;  // whoever clears it ends the call
+  std::atomic<bool> idle_ = false;  // no write is under way; whoever clears it ends the call
   std::atomic<bool> cancelled_ = false;
 };
 
-grpc::ServerGenericBidiReactor* HealthWatches::start(const Visit& visit) {
+Reactor* HealthWatches::start(const GrpcCall& call) {
   const std::lock_guard lock(mutex_);
   std::erase_if(watches_, [](const auto& watch) { return watch.expired(); });
-  if (const size_t most = visit.daemon.settings().engine.max_streams; watches_.size() >= most) {
-    return refuse_call(
-        visit, {grpc::RESOURCE_EXHAUSTED, fmt::format("{} health watches are open already", most)});
+  if (const size_t most = call.context.daemon.settings().engine.max_streams;
+      watches_.size() >= most) {
+    return refuse_call(call.context, {StatusCode::kResourceExhausted,
+                                      fmt::format("{} health watches are open already", most)});
   }
-  const auto reactor = std::make_shared<Reactor>(visit);
+  const auto reactor = std::make_shared<Watch>(call);
   reactor->start(reactor);
   watches_.push_back(reactor);
   return reactor.get();

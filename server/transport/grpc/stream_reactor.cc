@@ -1,32 +1,30 @@
-#include "server/transport/grpc/exchange.h"
+#include "server/transport/grpc/conversions.h"
+#include "server/transport/grpc/reactors.h"
 
 namespace sparsefeed::server {
 namespace {
 
-// It owns itself until gRPC is done with it.
-class StreamReactor final : public grpc::ServerGenericBidiReactor, private Wire {
+// gRPC as the Wire of a stream call.
+class StreamReactor final : public Reactor, private Wire {
  public:
-  StreamReactor(const Visit& visit, Method method, size_t request_limit,
-                std::unique_ptr<SharedMemory::Offer> offer)
-      : request_limit_(request_limit),
-        exchange_(make_exchange(*this, visit, method, std::move(offer))),
-        entry_(visit.watch([this](const grpc::Status& status) {
-          exchange_->on_refusal(status.error_message());
-        })) {
+  StreamReactor(const GrpcCall& call, Method method, std::unique_ptr<WireOffer> offer)
+      : listener_(make_stream_call(*this, call.context, std::move(method), std::move(offer))),
+        entry_(call.watch_credentials(
+            [this](const Refusal& refusal) { listener_->on_refusal(refusal.reason); })) {
     StartRead(&buffer_);
   }
 
   void OnReadDone(bool ok) override {
     if (!ok) return Finish({grpc::INVALID_ARGUMENT, "the call has no request"});
-    exchange_->on_request([this] { return take_request(buffer_, request_limit_); });
+    listener_->on_request([this] { return take_request(buffer_, kLargestRequest); });
   }
 
   void OnWriteDone(bool ok) override {
     buffer_.Clear();
-    exchange_->on_sent(ok ? 1 : 0);
+    listener_->on_sent(ok ? 1 : 0);
   }
 
-  void OnCancel() override { exchange_->on_cancel(); }
+  void OnCancel() override { listener_->on_cancel(); }
 
   void OnDone() override { delete this; }
 
@@ -41,22 +39,17 @@ class StreamReactor final : public grpc::ServerGenericBidiReactor, private Wire 
     }
   }
 
-  void finish(int code, const std::string& message) override {
-    Finish({static_cast<grpc::StatusCode>(code), message});
-  }
+  void finish(const CallStatus& status) override { Finish(to_grpc(status)); }
 
-  const size_t request_limit_;
-  const std::shared_ptr<Listener> exchange_;
+  const std::shared_ptr<Listener> listener_;
   grpc::ByteBuffer buffer_;
   const OpenCalls::Entry entry_;
 };
 
 }  // namespace
 
-grpc::ServerGenericBidiReactor* start_stream(const Visit& visit, Method method,
-                                             size_t request_limit,
-                                             std::unique_ptr<SharedMemory::Offer> offer) {
-  return new StreamReactor(visit, method, request_limit, std::move(offer));
+Reactor* start_stream(const GrpcCall& call, Method method, std::unique_ptr<WireOffer> offer) {
+  return new StreamReactor(call, std::move(method), std::move(offer));
 }
 
 }  // namespace sparsefeed::server

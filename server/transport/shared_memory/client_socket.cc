@@ -13,7 +13,7 @@ namespace {
 namespace asio = boost::asio;
 using boost::system::error_code;
 
-// Below this, the notes cost more than a socket's copies do.
+// For less data than this, the notes cost more than a socket's copies do.
 constexpr size_t kLeastSharedBytes = size_t{64} << 10;
 constexpr size_t kLargestNote = size_t{1} << 20;
 constexpr size_t kLargestFirstNote = 64;
@@ -22,7 +22,7 @@ static_assert(std::endian::native == std::endian::little);
 
 }  // namespace
 
-void Reader::listen() {
+void ClientSocket::listen() {
   read(asio::buffer(&note_size_, sizeof(note_size_)), [this] {
     if (note_size_ > (has_memory() ? kLargestNote : kLargestFirstNote)) return hang_up();
     note_.resize(note_size_);
@@ -36,59 +36,59 @@ void Reader::listen() {
   });
 }
 
-void Reader::read(asio::mutable_buffer into, std::function<void()> then) {
+void ClientSocket::read(asio::mutable_buffer into, std::function<void()> then) {
   asio::async_read(socket_, into,
                    [self = shared_from_this(), then = std::move(then)](error_code error, size_t) {
                      error || !self->is_open() ? self->hang_up() : then();
                    });
 }
 
-bool Reader::admit(const v1::Note& note) {
+bool ClientSocket::admit(const v1::Note& note) {
   const std::shared_ptr<Ticket> ticket = owner_.find(note.ticket(), false);
-  if (!ticket || !ticket->host || !owner_.has_room_for_reader()) return false;
+  if (!ticket || !ticket->handler || !owner_.has_room_for_client()) return false;
   try {
     slots_.emplace(socket_.native_handle());
   } catch (const Error& error) {
     log::warn("{}; gRPC carries its data", error.what());
     return false;
   }
-  host_ = *std::exchange(ticket->host, std::nullopt);
+  handler_ = *std::exchange(ticket->handler, std::nullopt);
   return true;
 }
 
-bool Reader::follow(v1::Note& note) {
+bool ClientSocket::follow(v1::Note& note) {
   if (note.method().empty() && note.ticket().empty()) {
-    if (!call_) return true;  // it has ended meanwhile
-    if (!call_->handover.note_pieces_read(note.pieces_read())) return false;
+    if (!call_) return true;  // the call has ended meanwhile
+    if (!call_->slot_writer.note_pieces_read(note.pieces_read())) return false;
     send_waiting();
     return true;
   }
   if (is_busy()) return false;
   if (!note.method().empty()) {
     start_call();
-    call_->listener = host_.start(note.method(), *this);
+    call_->listener = handler_.start(note.method(), *this);
     if (call_->listener)
       call_->listener->on_request([&] { return std::move(*note.mutable_request()); });
   } else if (const std::shared_ptr<Ticket> ticket = owner_.find(note.ticket(), true)) {
-    ticket->taker = weak_from_this();
-    ticket->is_taken_up = true;
+    ticket->accepted_by = weak_from_this();
+    ticket->is_accepted = true;
   }
   return true;
 }
 
-void Reader::start_call() {
-  call_.emplace(Call{shared_from_this(), asio::make_work_guard(context_), Handover(*slots_)});
+void ClientSocket::start_call() {
+  call_.emplace(Call{shared_from_this(), asio::make_work_guard(context_), SlotWriter(*slots_)});
 }
 
-void Reader::adopt(std::shared_ptr<const Ticket> ticket, std::shared_ptr<Listener> listener,
-                   const SharedMemory::Offer::Moved& moved) {
+void ClientSocket::adopt(std::shared_ptr<const Ticket> ticket, std::shared_ptr<Listener> listener,
+                         const WireOffer::Moved& moved) {
   start_call();
   call_->ticket = std::move(ticket);
   call_->listener = std::move(listener);
   if (!moved(this)) call_.reset();
 }
 
-void Reader::hang_up() {
+void ClientSocket::hang_up() {
   if (!is_open()) return;
   error_code ignored;
   std::ignore = socket_.close(ignored);
@@ -97,18 +97,18 @@ void Reader::hang_up() {
   send_waiting();
 }
 
-// A frozen client would keep its call's share of the budget. For a call that came from gRPC, pings
-// see to that, and can tell it from a paused one.
-void Reader::hang_up_if_stalled() {
+// A frozen client would keep its call's share of the budget. A call that came from gRPC is left to
+// gRPC's pings, which can tell a frozen client from a paused one.
+void ClientSocket::hang_up_if_stalled() {
   const bool waits = call_ && !call_->ticket && (is_writing_ || !call_->waiting.empty());
   if (std::exchange(has_waited_, waits) && waits) hang_up();
 }
 
-void Reader::hang_up_if_refused() {
-  if (!host_.is_admitted()) hang_up();
+void ClientSocket::hang_up_if_refused() {
+  if (!handler_.is_admitted()) hang_up();
 }
 
-void Reader::send(std::span<const Frame> frames, Then then) {
+void ClientSocket::send(std::span<const Frame> frames, Then then) {
   if (then == Then::kSendMore) return call_->listener->on_sent(append_whole(frames));
   asio::post(context_, [this, frames, then] {
     call_->waiting = frames;
@@ -117,41 +117,41 @@ void Reader::send(std::span<const Frame> frames, Then then) {
   });
 }
 
-void Reader::send_waiting() {
+void ClientSocket::send_waiting() {
   const std::span<const Frame> frames = call_->waiting;
   if (frames.empty()) return;
   const size_t headers = frames.front().rest.empty() ? 1 : 0;
   // Only the last data of a batch can be small.
   const bool shares = headers < frames.size() && frames[headers].data_bytes() >= kLeastSharedBytes;
-  if (is_open() && shares && !call_->handover.has_room()) return;
+  if (is_open() && shares && !call_->slot_writer.has_room()) return;
   call_->waiting = {};
   if (!is_open()) return call_->listener->on_sent(0);
 
   size_t count = 0;
   if (shares) {
-    const Handover::Piece piece = call_->handover.put(frames.subspan(headers));
+    const SlotWriter::Piece piece = call_->slot_writer.put(frames.subspan(headers));
     append(headers == 1 ? with_first_piece(frames.front(), piece.data) : shared_frame(piece.data));
     count = headers + piece.frames;
   } else {
     count = append_whole(frames);
   }
-  if (count == frames.size() && call_->then == Then::kFinish) return end_call(0, "");
+  if (count == frames.size() && call_->then == Then::kFinish) return end_call({});
   flush([this, count](bool ok) { call_->listener->on_sent(ok ? count : 0); });
 }
 
-size_t Reader::append_whole(std::span<const Frame> frames) {
+size_t ClientSocket::append_whole(std::span<const Frame> frames) {
   for (const Frame& frame : frames) append(frame);
   return frames.size();
 }
 
-void Reader::append(const Frame& frame) {
+void ClientSocket::append(const Frame& frame) {
   const auto size = static_cast<uint32_t>(frame.head.size() + frame.data_bytes());
   unsent_.append(reinterpret_cast<const char*>(&size), sizeof(size)).append(frame.head);
   for (const std::span<const uint8_t> bytes : frame.rest)
     unsent_.append(bytes.begin(), bytes.end());
 }
 
-void Reader::flush(std::function<void(bool ok)> then) {
+void ClientSocket::flush(std::function<void(bool ok)> then) {
   is_writing_ = true;
   asio::async_write(socket_, asio::buffer(unsent_),
                     [self = shared_from_this(), then = std::move(then)](error_code error, size_t) {
@@ -161,12 +161,12 @@ void Reader::flush(std::function<void(bool ok)> then) {
                     });
 }
 
-void Reader::finish(int code, const std::string& message) {
-  asio::post(context_, [this, code, message] { end_call(code, message); });
+void ClientSocket::finish(const CallStatus& status) {
+  asio::post(context_, [this, status] { end_call(status); });
 }
 
-void Reader::end_call(int code, const std::string& message) {
-  append(ending_frame(code, message));
+void ClientSocket::end_call(const CallStatus& status) {
+  append(ending_frame(status));
   flush([this](bool) {
     if (owner_.is_closing()) hang_up();
   });

@@ -14,19 +14,21 @@
 
 namespace sparsefeed::server {
 
-class Reader;
+class ClientSocket;
 
-// What a gRPC call has offered its client.
+// The secret that a gRPC call has given its client, with which the client gets memory and moves
+// the call to its socket.
 struct Ticket {
   std::string secret;
-  std::optional<SharedMemory::Host> host;  // until a connection has been let in with it
-  std::weak_ptr<Reader> taker;
-  std::atomic<bool> is_taken_up = false;  // the one member for other threads
+  std::optional<SharedMemory::CallHandler> handler;  // until a connection has been let in with it
+  std::weak_ptr<ClientSocket> accepted_by;
+  std::atomic<bool> is_accepted = false;  // the only member that other threads use
 };
 
-// One connection of a client that shares memory. Its pending read owns it, as does a call that it
-// carries. Except as a Wire, it belongs to its context's thread.
-class Reader final : public Wire, public std::enable_shared_from_this<Reader> {
+// One connection to the shared memory's socket: reads the client's notes, and carries one call at a
+// time. A pending read and the call both keep the object alive. Only `send` and `finish` may be
+// called from outside the context's thread.
+class ClientSocket final : public Wire, public std::enable_shared_from_this<ClientSocket> {
  public:
   using Socket = boost::asio::local::stream_protocol::socket;
 
@@ -34,13 +36,13 @@ class Reader final : public Wire, public std::enable_shared_from_this<Reader> {
    public:
     virtual ~Owner() = default;
 
-    // Null for a secret that is unknown or has been claimed before.
+    // Null for a secret that is unknown or was claimed before. A ticket can be claimed once.
     virtual std::shared_ptr<Ticket> find(const std::string& secret, bool claim) = 0;
-    virtual bool has_room_for_reader() const = 0;
+    virtual bool has_room_for_client() const = 0;
     virtual bool is_closing() const = 0;
   };
 
-  Reader(Owner& owner, boost::asio::io_context& context, Socket socket)
+  ClientSocket(Owner& owner, boost::asio::io_context& context, Socket socket)
       : owner_(owner), context_(context), socket_(std::move(socket)) {}
 
   bool is_open() const { return socket_.is_open(); }
@@ -48,30 +50,33 @@ class Reader final : public Wire, public std::enable_shared_from_this<Reader> {
   bool is_busy() const { return call_ || is_writing_; }
   bool carries(const Ticket& ticket) const { return call_ && call_->ticket.get() == &ticket; }
 
+  // Reads notes until the connection closes, and hangs up on a client that breaks the protocol.
   void listen();
   void hang_up();
+  // Hangs up if the call has been waiting for the client ever since this was last called.
   void hang_up_if_stalled();
   void hang_up_if_refused();
 
-  // As Offer::move says. It must not be busy.
+  // Takes over a gRPC call, as WireOffer::move describes. The socket must not be busy.
   void adopt(std::shared_ptr<const Ticket> ticket, std::shared_ptr<Listener> listener,
-             const SharedMemory::Offer::Moved& moved);
+             const WireOffer::Moved& moved);
 
   void send(std::span<const Frame> frames, Then then) override;
-  void finish(int code, const std::string& message) override;
+  void finish(const CallStatus& status) override;
 
  private:
   struct Call {
-    std::shared_ptr<Reader> reader;
+    std::shared_ptr<ClientSocket> client;
     boost::asio::executor_work_guard<boost::asio::io_context::executor_type> keep_running;
-    Handover handover;
-    std::shared_ptr<const Ticket> ticket;  // if it came from gRPC
+    SlotWriter slot_writer;
+    std::shared_ptr<const Ticket> ticket;  // set if the call came from gRPC
     std::shared_ptr<Listener> listener;
-    std::span<const Frame> waiting;  // for room
+    std::span<const Frame> waiting;  // for room in the slots
     Then then = Then::kWait;
   };
 
   void read(boost::asio::mutable_buffer into, std::function<void()> then);
+  // These two handle the first note and the later ones, and return false to hang up.
   bool admit(const v1::Note& note);
   bool follow(v1::Note& note);
   void start_call();
@@ -80,7 +85,7 @@ class Reader final : public Wire, public std::enable_shared_from_this<Reader> {
   size_t append_whole(std::span<const Frame> frames);
   void append(const Frame& frame);
   void flush(std::function<void(bool ok)> then);
-  void end_call(int code, const std::string& message);
+  void end_call(const CallStatus& status);
 
   Owner& owner_;
   boost::asio::io_context& context_;
@@ -88,11 +93,11 @@ class Reader final : public Wire, public std::enable_shared_from_this<Reader> {
   uint32_t note_size_ = 0;
   std::string note_;
   std::optional<Slots> slots_;
-  SharedMemory::Host host_;
+  SharedMemory::CallHandler handler_;
   std::optional<Call> call_;
   std::string unsent_;
   bool is_writing_ = false;
-  bool has_waited_ = false;  // at the last look, and no note has come since
+  bool has_waited_ = false;  // at the last check for a stall, and no note has come since
 };
 
 }  // namespace sparsefeed::server

@@ -13,6 +13,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/arithmetic.h"
 #include "base/random.h"
 #include "server/base/log.h"
 #include "server/transport/shared_memory/client_socket.h"
@@ -26,17 +27,16 @@ namespace asio = boost::asio;
 using Unix = asio::local::stream_protocol;
 using boost::system::error_code;
 
-// Each takes a file descriptor.
-constexpr size_t kMostReaders = 256;
-// Anyone on the machine can connect, and is a stranger until they show a ticket.
-constexpr size_t kMostStrangers = 32;
+// Anyone on the machine can connect. One connection in this many is for those that have not shown
+// a ticket yet.
+constexpr size_t kConnectionsPerUnidentified = 9;
 constexpr size_t kTicketBytes = 16;
 
 }  // namespace
 
-class SharedMemory::Impl final : public Reader::Owner {
+class SharedMemory::Impl final : public ClientSocket::Owner {
  public:
-  Impl(size_t most_readers, std::chrono::milliseconds patience);
+  explicit Impl(const Options& options);
   ~Impl() override { shut_down({}); }
 
   void shut_down(std::chrono::system_clock::time_point deadline);
@@ -55,11 +55,11 @@ class SharedMemory::Impl final : public Reader::Owner {
     return claim ? std::move(unclaimed_.extract(found).mapped()) : found->second;
   }
 
-  // On the thread.
+  // These three run on the thread.
   void hang_up_on_refused() const {
-    for (const auto& reader : readers(/*with_memory=*/true)) reader->hang_up_if_refused();
+    for (const auto& client : open_sockets(/*with_memory=*/true)) client->hang_up_if_refused();
   }
-  bool has_room_for_reader() const override;
+  bool has_room_for_client() const override;
   bool is_closing() const override { return !acceptor_.is_open(); }
 
   const uint64_t name = fresh_seed();
@@ -69,11 +69,12 @@ class SharedMemory::Impl final : public Reader::Owner {
   void run();
   void watch_for_stalls();
   void accept();
-  void welcome(Unix::socket socket);
+  void add_client(Unix::socket socket);
   void hang_up(bool busy_ones_too);
-  std::vector<std::shared_ptr<Reader>> readers(bool with_memory) const;
+  std::vector<std::shared_ptr<ClientSocket>> open_sockets(bool with_memory) const;
 
-  const size_t most_readers_;
+  const size_t most_unidentified_;
+  const size_t most_clients_;
   const std::chrono::milliseconds patience_;
   std::mutex mutex_;  // guards the one below
   std::map<std::string, std::shared_ptr<Ticket>> unclaimed_;
@@ -81,15 +82,17 @@ class SharedMemory::Impl final : public Reader::Owner {
   // These belong to the thread.
   Unix::acceptor acceptor_;
   asio::steady_timer pause_{context};
-  asio::steady_timer watch_{context};
-  std::list<std::weak_ptr<Reader>> readers_;  // oldest first
+  asio::steady_timer stall_timer_{context};
+  std::list<std::weak_ptr<ClientSocket>> sockets_;  // oldest first
 
   std::future<void> thread_;
 };
 
-SharedMemory::Impl::Impl(size_t most_readers, std::chrono::milliseconds patience)
-    : most_readers_(most_readers),
-      patience_(patience),
+SharedMemory::Impl::Impl(const Options& options)
+    : most_unidentified_(divide_up(options.connections, kConnectionsPerUnidentified)),
+      most_clients_(std::min<uint64_t>(options.bytes / Slots::kBytes,
+                                       options.connections - most_unidentified_)),
+      patience_(options.patience),
       acceptor_(context, Unix::endpoint(fmt::format("{}sparsefeed-{:016x}", '\0', name))) {
   accept();
   watch_for_stalls();
@@ -109,11 +112,11 @@ void SharedMemory::Impl::run() {
 }
 
 void SharedMemory::Impl::watch_for_stalls() {
-  watch_.expires_after(patience_);
-  watch_.async_wait([this](error_code) {
+  stall_timer_.expires_after(patience_);
+  stall_timer_.async_wait([this](error_code) {
     if (is_closing()) return;
     watch_for_stalls();
-    for (const auto& reader : readers(/*with_memory=*/true)) reader->hang_up_if_stalled();
+    for (const auto& client : open_sockets(/*with_memory=*/true)) client->hang_up_if_stalled();
   });
 }
 
@@ -125,10 +128,10 @@ void SharedMemory::Impl::shut_down(std::chrono::system_clock::time_point deadlin
   thread_.get();
 }
 
-bool SharedMemory::Impl::has_room_for_reader() const {
-  if (readers(/*with_memory=*/true).size() < most_readers_) return true;
+bool SharedMemory::Impl::has_room_for_client() const {
+  if (open_sockets(/*with_memory=*/true).size() < most_clients_) return true;
   log::warn("{} clients share memory, the limit; gRPC carries the data of further ones",
-            most_readers_);
+            most_clients_);
   return false;
 }
 
@@ -136,80 +139,93 @@ void SharedMemory::Impl::accept() {
   acceptor_.async_accept([this](error_code error, Unix::socket socket) {
     if (is_closing()) return;
     if (!error) {
-      welcome(std::move(socket));
-      return accept();
+      accept();
+      return add_client(std::move(socket));
     }
-    // Out of descriptors, most likely, which trying again at once would not cure.
+    // Most likely the descriptors are used up, which trying again at once would not cure.
     log::warn("cannot accept a connection for shared memory: {}", error.message());
     pause_.expires_after(100ms);
     pause_.async_wait([this](error_code) { accept(); });
   });
 }
 
-void SharedMemory::Impl::welcome(Unix::socket socket) {
-  readers_.remove_if(std::mem_fn(&std::weak_ptr<Reader>::expired));
-  // The oldest makes room, so that idle connections cannot keep a client out.
-  const auto strangers = readers(/*with_memory=*/false);
-  if (strangers.size() == kMostStrangers) strangers.front()->hang_up();
-  const auto reader = std::make_shared<Reader>(*this, context, std::move(socket));
-  readers_.push_back(reader);
-  reader->listen();
+void SharedMemory::Impl::add_client(Unix::socket socket) {
+  sockets_.remove_if(std::mem_fn(&std::weak_ptr<ClientSocket>::expired));
+  // The oldest connection without a ticket makes room, so that idle connections cannot keep a
+  // client out.
+  const auto unidentified = open_sockets(/*with_memory=*/false);
+  if (unidentified.size() == most_unidentified_) unidentified.front()->hang_up();
+  const auto client = std::make_shared<ClientSocket>(*this, context, std::move(socket));
+  sockets_.push_back(client);
+  client->listen();
 }
 
 void SharedMemory::Impl::hang_up(bool busy_ones_too) {
   error_code ignored;
   std::ignore = acceptor_.close(ignored);
-  watch_.cancel();
-  for (const std::weak_ptr<Reader>& weak : readers_) {
-    const std::shared_ptr<Reader> reader = weak.lock();
-    if (reader && (busy_ones_too || !reader->is_busy())) reader->hang_up();
+  stall_timer_.cancel();
+  for (const std::weak_ptr<ClientSocket>& weak : sockets_) {
+    const std::shared_ptr<ClientSocket> client = weak.lock();
+    if (client && (busy_ones_too || !client->is_busy())) client->hang_up();
   }
 }
 
-std::vector<std::shared_ptr<Reader>> SharedMemory::Impl::readers(bool with_memory) const {
-  std::vector<std::shared_ptr<Reader>> found;
-  for (const std::weak_ptr<Reader>& weak : readers_) {
-    const std::shared_ptr<Reader> reader = weak.lock();
-    if (reader && reader->is_open() && reader->has_memory() == with_memory) found.push_back(reader);
+std::vector<std::shared_ptr<ClientSocket>> SharedMemory::Impl::open_sockets(
+    bool with_memory) const {
+  std::vector<std::shared_ptr<ClientSocket>> found;
+  for (const std::weak_ptr<ClientSocket>& weak : sockets_) {
+    const std::shared_ptr<ClientSocket> client = weak.lock();
+    if (client && client->is_open() && client->has_memory() == with_memory) found.push_back(client);
   }
   return found;
 }
 
-SharedMemory::Offer::~Offer() { owner_.find(ticket_->secret, true); }
+class SharedMemory::Offer final : public WireOffer {
+ public:
+  Offer(Impl& owner, std::shared_ptr<Ticket> ticket) : owner_(owner), ticket_(std::move(ticket)) {
+    owner_.expect(ticket_);
+  }
+  Offer(const Offer&) = delete;
+  Offer& operator=(const Offer&) = delete;
+  ~Offer() override { owner_.find(ticket_->secret, /*claim=*/true); }
 
-void SharedMemory::Offer::describe(v1::Opened& opened) const {
-  v1::SharedMemoryOffer& offer = *opened.mutable_shared_memory();
-  offer.set_socket(owner_.name);
-  offer.set_user(::geteuid());
-  offer.set_ticket(ticket_->secret);
-}
+  void describe(v1::Opened& opened) const override {
+    v1::SharedMemoryOffer& offer = *opened.mutable_shared_memory();
+    offer.set_socket(owner_.name);
+    offer.set_user(::geteuid());
+    offer.set_ticket(ticket_->secret);
+  }
 
-bool SharedMemory::Offer::is_taken_up() const { return ticket_->is_taken_up; }
+  bool is_accepted() const override { return ticket_->is_accepted; }
 
-void SharedMemory::Offer::move(std::shared_ptr<Wire::Listener> listener, Moved moved) {
-  ticket_->is_taken_up = false;
-  owner_.post([ticket = ticket_, listener = std::move(listener), moved = std::move(moved)] {
-    const std::shared_ptr<Reader> reader = ticket->taker.lock();
-    if (reader && reader->is_open() && !reader->is_busy()) {
-      reader->adopt(ticket, listener, moved);
-    } else {
-      moved(nullptr);
-    }
-  });
-}
+  void move(std::shared_ptr<Wire::Listener> listener, Moved moved) override {
+    ticket_->is_accepted = false;
+    owner_.post([ticket = ticket_, listener = std::move(listener), moved = std::move(moved)] {
+      const std::shared_ptr<ClientSocket> client = ticket->accepted_by.lock();
+      if (client && client->is_open() && !client->is_busy()) {
+        client->adopt(ticket, listener, moved);
+      } else {
+        moved(nullptr);
+      }
+    });
+  }
 
-void SharedMemory::Offer::break_off() {
-  owner_.post([ticket = ticket_] {
-    const std::shared_ptr<Reader> reader = ticket->taker.lock();
-    if (reader && reader->carries(*ticket)) reader->hang_up();
-  });
-}
+  void break_off() override {
+    owner_.post([ticket = ticket_] {
+      const std::shared_ptr<ClientSocket> client = ticket->accepted_by.lock();
+      if (client && client->carries(*ticket)) client->hang_up();
+    });
+  }
 
-SharedMemory::SharedMemory(uint64_t limit, std::chrono::milliseconds patience) {
-  if (limit < Slots::kBytes) return;
+ private:
+  Impl& owner_;
+  const std::shared_ptr<Ticket> ticket_;
+};
+
+SharedMemory::SharedMemory(const Options& options) {
+  if (options.bytes < Slots::kBytes || options.connections < 2) return;
   try {
-    impl_ =
-        std::make_unique<Impl>(std::min<uint64_t>(limit / Slots::kBytes, kMostReaders), patience);
+    impl_ = std::make_unique<Impl>(options);
   } catch (const boost::system::system_error& error) {
     log::warn("cannot listen for clients that share memory: {}; gRPC carries all data",
               error.code().message());
@@ -218,13 +234,12 @@ SharedMemory::SharedMemory(uint64_t limit, std::chrono::milliseconds patience) {
 
 SharedMemory::~SharedMemory() = default;
 
-std::unique_ptr<SharedMemory::Offer> SharedMemory::offer(Host host) {
+std::unique_ptr<WireOffer> SharedMemory::offer(CallHandler handler) {
   std::array<uint8_t, kTicketBytes> secret{};
   if (!impl_ || RAND_bytes(secret.data(), secret.size()) != 1) return nullptr;
   const auto ticket = std::make_shared<Ticket>();
   ticket->secret.assign(secret.begin(), secret.end());
-  ticket->host = std::move(host);
-  impl_->expect(ticket);
+  ticket->handler = std::move(handler);
   return std::make_unique<Offer>(*impl_, ticket);
 }
 

@@ -1,4 +1,4 @@
-// The way past gRPC for clients on this machine. stream.proto has the protocol.
+// A cheaper transport than gRPC, for clients on this machine. stream.proto has the protocol.
 #pragma once
 
 #include <chrono>
@@ -6,69 +6,46 @@
 #include <functional>
 #include <memory>
 
-#include "server/service/wire.h"
+#include "server/service/wire/wire.h"
 
 namespace sparsefeed::server {
 
-struct Ticket;
-
-// It has a thread of its own, which does the copying. Thread-safe.
+// Listens on a Unix socket for clients that accept its offers, and gives each two slots of memory.
+// One thread of its own does all the copying. Thread-safe.
 class SharedMemory {
-  class Impl;
-
  public:
-  // A gRPC call's. It must not outlive the SharedMemory.
-  class Offer {
-   public:
-    // Gets the client's socket, or null if that has gone. Returns whether the call will use it.
-    using Moved = std::function<bool(Wire* socket)>;
-
-    Offer(Impl& owner, std::shared_ptr<Ticket> ticket)
-        : owner_(owner), ticket_(std::move(ticket)) {}
-    Offer(const Offer&) = delete;
-    Offer& operator=(const Offer&) = delete;
-    ~Offer();
-
-    // Adds what the client needs to take it up.
-    void describe(v1::Opened& opened) const;
-
-    // Whether the client has, and `move` is still to be called.
-    bool is_taken_up() const;
-
-    // Has the client's socket carry the call. `moved` is called later, and must not block.
-    void move(std::shared_ptr<Wire::Listener> listener, Moved moved);
-
-    // If the socket carries the call, hangs up on it, which fails a send that is waiting.
-    void break_off();
-
-   private:
-    Impl& owner_;
-    std::shared_ptr<Ticket> ticket_;
+  struct Options {
+    uint64_t bytes = 0;      // the most to share at a time
+    size_t connections = 0;  // the most that may be open, with or without memory
+    // A call that was made on a socket ends if its client leaves it waiting for one to two times
+    // this long.
+    std::chrono::milliseconds patience{};
   };
 
-  // Serves one client, under the credentials of the call that made the offer.
-  struct Host {
-    // Takes a call that it makes on its socket. To refuse, it finishes the wire and gives null.
+  // Serves one client's calls on its socket, under the credentials of the call that made the offer.
+  struct CallHandler {
+    // Returns the call, or else finishes the wire with a refusal and returns null.
     std::function<std::shared_ptr<Wire::Listener>(const std::string& method, Wire& wire)> start;
     std::function<bool()> is_admitted;
   };
 
-  // Shares at most so many bytes at a time. Where sharing is impossible it warns, and offers none.
-  // A call that was made on a socket ends if its client leaves it waiting for one to two times
-  // `patience`.
-  SharedMemory(uint64_t limit, std::chrono::milliseconds patience);
+  // Where sharing is impossible, it logs a warning and makes no offers.
+  explicit SharedMemory(const Options& options);
   ~SharedMemory();
 
-  // Null if nothing is shared. `host` gets the later calls of a client that connects through it.
-  std::unique_ptr<Offer> offer(Host host);
+  // Null if nothing is shared. The offer must not outlive this object.
+  std::unique_ptr<WireOffer> offer(CallHandler handler);
 
-  // Takes the memory from the clients that their hosts no longer admit.
+  // Takes the memory from the clients that their handlers no longer admit.
   void hang_up_on_refused();
 
-  // Hangs up on all, once their calls have ended or the time has come.
+  // Hangs up on each client once its call has ended, and on all at the deadline.
   void shut_down(std::chrono::system_clock::time_point deadline);
 
  private:
+  class Impl;
+  class Offer;
+
   std::unique_ptr<Impl> impl_;
 };
 

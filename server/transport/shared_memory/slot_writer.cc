@@ -4,12 +4,12 @@
 
 namespace sparsefeed::server {
 
-bool Handover::has_room() const {
+bool SlotWriter::has_room() const {
   const uint64_t unread = pieces_put_ - pieces_read_;
   return unread == 0 || (unread == 1 && last_.size() <= Slots::kBytesEach);
 }
 
-Handover::Piece Handover::put(std::span<const Frame> frames) {
+SlotWriter::Piece SlotWriter::put(std::span<const Frame> frames) {
   constexpr size_t kFramesInSlot = Slots::kBytesEach / Frame::kMostDataBytes;
   static_assert(kFramesInSlot > 0);
   const bool is_empty = pieces_put_ == pieces_read_;
@@ -28,7 +28,7 @@ Handover::Piece Handover::put(std::span<const Frame> frames) {
   return {frames.size(), last_};
 }
 
-bool Handover::note_pieces_read(uint64_t count) {
+bool SlotWriter::note_pieces_read(uint64_t count) {
   if (count < pieces_read_ || count > pieces_put_) return false;
   pieces_read_ = count;
   return true;

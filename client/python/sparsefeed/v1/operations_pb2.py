@@ -11,31 +11,32 @@ from google.protobuf import symbol_database as _symbol_database
 _sym_db = _symbol_database.Default()
 
 
+from sparsefeed.v1 import stream_pb2 as sparsefeed_dot_v1_dot_stream__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1esparsefeed/v1/operations.proto\x12\rsparsefeed.v1\" \n\rStatusRequest\x12\x0f\n\x07\x64\x65tails\x18\x01 \x01(\x08\"\xbd\x03\n\x0cServerStatus\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tcpu_level\x18\x02 \x01(\t\x12\x0f\n\x07workers\x18\x03 \x01(\r\x12\x0f\n\x07streams\x18\x04 \x01(\x04\x12\x18\n\x10windows_computed\x18\x05 \x01(\x04\x12\x15\n\rbatches_built\x18\x06 \x01(\x04\x12\x19\n\x11\x62\x61tches_delivered\x18\x07 \x01(\x04\x12\x1b\n\x13memory_budget_bytes\x18\x08 \x01(\x04\x12\x16\n\x0ereserved_bytes\x18\t \x01(\x04\x12\x14\n\x0c\x63\x61\x63hed_bytes\x18\n \x01(\x04\x12\x14\n\x0c\x62ytes_in_use\x18\x0b \x01(\x04\x12\x13\n\x0bwindow_hits\x18\x0c \x01(\x04\x12\x12\n\nbatch_hits\x18\r \x01(\x04\x12\x13\n\x0bworker_load\x18\x0e \x01(\x01\x12\x16\n\x0euptime_seconds\x18\x0f \x01(\x01\x12\x31\n\x0copen_streams\x18\x10 \x03(\x0b\x32\x1b.sparsefeed.v1.StreamStatus\x12\x31\n\rdamaged_files\x18\x11 \x03(\x0b\x32\x1a.sparsefeed.v1.DamagedFile\"\xb5\x01\n\x0cStreamStatus\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12\x0c\n\x04peer\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\t\x12\x0c\n\x04rank\x18\x04 \x01(\r\x12\x12\n\nworld_size\x18\x05 \x01(\r\x12\x0f\n\x07\x62\x61tches\x18\x06 \x01(\x04\x12\x18\n\x10items_per_second\x18\x07 \x01(\x01\x12\x15\n\rstarved_share\x18\x08 \x01(\x01\x12\x15\n\rtrainer_waits\x18\t \x01(\x08\"<\n\x0b\x44\x61magedFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06places\x18\x02 \x01(\x04\x12\x0f\n\x07message\x18\x03 \x01(\t\"\x14\n\x12ListKernelsRequest\"F\n\x13SwitchKernelRequest\x12\r\n\x05\x63hain\x18\x01 \x01(\t\x12\x0f\n\x07handler\x18\x02 \x01(\t\x12\x0f\n\x07\x65nabled\x18\x03 \x01(\x08\"\xe8\x01\n\nKernelList\x12/\n\x06\x63hains\x18\x01 \x03(\x0b\x32\x1f.sparsefeed.v1.KernelList.Chain\x1aJ\n\x07Handler\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x65nabled\x18\x02 \x01(\x08\x12\x0e\n\x06usable\x18\x03 \x01(\x08\x12\x10\n\x08required\x18\x04 \x01(\x08\x1a]\n\x05\x43hain\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x33\n\x08handlers\x18\x03 \x03(\x0b\x32!.sparsefeed.v1.KernelList.Handlerb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1esparsefeed/v1/operations.proto\x12\rsparsefeed.v1\x1a\x1asparsefeed/v1/stream.proto\" \n\rStatusRequest\x12\x0f\n\x07\x64\x65tails\x18\x01 \x01(\x08\"\xbd\x03\n\x0cServerStatus\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tcpu_level\x18\x02 \x01(\t\x12\x0f\n\x07workers\x18\x03 \x01(\r\x12\x0f\n\x07streams\x18\x04 \x01(\x04\x12\x18\n\x10windows_computed\x18\x05 \x01(\x04\x12\x15\n\rbatches_built\x18\x06 \x01(\x04\x12\x19\n\x11\x62\x61tches_delivered\x18\x07 \x01(\x04\x12\x1b\n\x13memory_budget_bytes\x18\x08 \x01(\x04\x12\x16\n\x0ereserved_bytes\x18\t \x01(\x04\x12\x14\n\x0c\x63\x61\x63hed_bytes\x18\n \x01(\x04\x12\x14\n\x0c\x62ytes_in_use\x18\x0b \x01(\x04\x12\x13\n\x0bwindow_hits\x18\x0c \x01(\x04\x12\x12\n\nbatch_hits\x18\r \x01(\x04\x12\x13\n\x0bworker_load\x18\x0e \x01(\x01\x12\x16\n\x0euptime_seconds\x18\x0f \x01(\x01\x12\x31\n\x0copen_streams\x18\x10 \x03(\x0b\x32\x1b.sparsefeed.v1.StreamStatus\x12\x31\n\rdamaged_files\x18\x11 \x03(\x0b\x32\x1a.sparsefeed.v1.DamagedFile\"\xf1\x01\n\x0cStreamStatus\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12\x0c\n\x04peer\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\t\x12\x0c\n\x04rank\x18\x04 \x01(\r\x12\x12\n\nworld_size\x18\x05 \x01(\r\x12\x0f\n\x07\x62\x61tches\x18\x06 \x01(\x04\x12\x18\n\x10items_per_second\x18\x07 \x01(\x01\x12\x15\n\rstarved_share\x18\x08 \x01(\x01\x12\x15\n\rtrainer_waits\x18\t \x01(\x08\x12\x0f\n\x07opening\x18\n \x01(\x08\x12)\n\x08progress\x18\x0b \x01(\x0b\x32\x17.sparsefeed.v1.Progress\"<\n\x0b\x44\x61magedFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06places\x18\x02 \x01(\x04\x12\x0f\n\x07message\x18\x03 \x01(\t\"\x14\n\x12ListKernelsRequest\"F\n\x13SwitchKernelRequest\x12\r\n\x05\x63hain\x18\x01 \x01(\t\x12\x0f\n\x07handler\x18\x02 \x01(\t\x12\x0f\n\x07\x65nabled\x18\x03 \x01(\x08\"\xe8\x01\n\nKernelList\x12/\n\x06\x63hains\x18\x01 \x03(\x0b\x32\x1f.sparsefeed.v1.KernelList.Chain\x1aJ\n\x07Handler\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x65nabled\x18\x02 \x01(\x08\x12\x0e\n\x06usable\x18\x03 \x01(\x08\x12\x10\n\x08required\x18\x04 \x01(\x08\x1a]\n\x05\x43hain\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x33\n\x08handlers\x18\x03 \x03(\x0b\x32!.sparsefeed.v1.KernelList.Handlerb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sparsefeed.v1.operations_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _STATUSREQUEST._serialized_start=49
-  _STATUSREQUEST._serialized_end=81
-  _SERVERSTATUS._serialized_start=84
-  _SERVERSTATUS._serialized_end=529
-  _STREAMSTATUS._serialized_start=532
-  _STREAMSTATUS._serialized_end=713
-  _DAMAGEDFILE._serialized_start=715
-  _DAMAGEDFILE._serialized_end=775
-  _LISTKERNELSREQUEST._serialized_start=777
-  _LISTKERNELSREQUEST._serialized_end=797
-  _SWITCHKERNELREQUEST._serialized_start=799
-  _SWITCHKERNELREQUEST._serialized_end=869
-  _KERNELLIST._serialized_start=872
-  _KERNELLIST._serialized_end=1104
-  _KERNELLIST_HANDLER._serialized_start=935
-  _KERNELLIST_HANDLER._serialized_end=1009
-  _KERNELLIST_CHAIN._serialized_start=1011
-  _KERNELLIST_CHAIN._serialized_end=1104
+  _STATUSREQUEST._serialized_start=77
+  _STATUSREQUEST._serialized_end=109
+  _SERVERSTATUS._serialized_start=112
+  _SERVERSTATUS._serialized_end=557
+  _STREAMSTATUS._serialized_start=560
+  _STREAMSTATUS._serialized_end=801
+  _DAMAGEDFILE._serialized_start=803
+  _DAMAGEDFILE._serialized_end=863
+  _LISTKERNELSREQUEST._serialized_start=865
+  _LISTKERNELSREQUEST._serialized_end=885
+  _SWITCHKERNELREQUEST._serialized_start=887
+  _SWITCHKERNELREQUEST._serialized_end=957
+  _KERNELLIST._serialized_start=960
+  _KERNELLIST._serialized_end=1192
+  _KERNELLIST_HANDLER._serialized_start=1023
+  _KERNELLIST_HANDLER._serialized_end=1097
+  _KERNELLIST_CHAIN._serialized_start=1099
+  _KERNELLIST_CHAIN._serialized_end=1192
 # @@protoc_insertion_point(module_scope)

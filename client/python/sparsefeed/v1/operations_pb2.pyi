@@ -1,3 +1,4 @@
+from sparsefeed.v1 import stream_pb2 as _stream_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -90,12 +91,14 @@ class StatusRequest(_message.Message):
     def __init__(self, details: bool = ...) -> None: ...
 
 class StreamStatus(_message.Message):
-    __slots__ = ["batches", "data", "items_per_second", "number", "peer", "rank", "starved_share", "trainer_waits", "world_size"]
+    __slots__ = ["batches", "data", "items_per_second", "number", "opening", "peer", "progress", "rank", "starved_share", "trainer_waits", "world_size"]
     BATCHES_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     ITEMS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     NUMBER_FIELD_NUMBER: _ClassVar[int]
+    OPENING_FIELD_NUMBER: _ClassVar[int]
     PEER_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
     RANK_FIELD_NUMBER: _ClassVar[int]
     STARVED_SHARE_FIELD_NUMBER: _ClassVar[int]
     TRAINER_WAITS_FIELD_NUMBER: _ClassVar[int]
@@ -104,12 +107,14 @@ class StreamStatus(_message.Message):
     data: str
     items_per_second: float
     number: int
+    opening: bool
     peer: str
+    progress: _stream_pb2.Progress
     rank: int
     starved_share: float
     trainer_waits: bool
     world_size: int
-    def __init__(self, number: _Optional[int] = ..., peer: _Optional[str] = ..., data: _Optional[str] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., batches: _Optional[int] = ..., items_per_second: _Optional[float] = ..., starved_share: _Optional[float] = ..., trainer_waits: bool = ...) -> None: ...
+    def __init__(self, number: _Optional[int] = ..., peer: _Optional[str] = ..., data: _Optional[str] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., batches: _Optional[int] = ..., items_per_second: _Optional[float] = ..., starved_share: _Optional[float] = ..., trainer_waits: bool = ..., opening: bool = ..., progress: _Optional[_Union[_stream_pb2.Progress, _Mapping]] = ...) -> None: ...
 
 class SwitchKernelRequest(_message.Message):
     __slots__ = ["chain", "enabled", "handler"]

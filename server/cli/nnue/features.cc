@@ -1,4 +1,4 @@
-#include "server/cli/nnue_features.h"
+#include "server/cli/nnue/features.h"
 
 #include <dlfcn.h>
 #include <sys/wait.h>

@@ -1,4 +1,4 @@
-// The users' half of the arrangement in server/cli/private_folder.h.
+// The users' half of the arrangement in server/cli/private_server/private_folder.h.
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -18,8 +18,8 @@
 #include "base/cpu.h"
 #include "base/random.h"
 #include "server/cli/commands.h"
-#include "server/cli/cpu_binding.h"
-#include "server/cli/private_folder.h"
+#include "server/cli/private_server/cpu_binding.h"
+#include "server/cli/private_server/private_folder.h"
 
 namespace sparsefeed::server {
 namespace {

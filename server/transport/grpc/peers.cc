@@ -1,14 +1,7 @@
-// gRPC has no public way to reach the sockets that it accepts. So accept4 here takes the place of
-// the C library's function, within the daemon alone.
+#include "server/transport/grpc/peers.h"
 
-#include "server/transport/grpc/accepted_sockets.h"
-
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include <atomic>
 #include <charconv>
 #include <map>
 #include <mutex>
@@ -24,7 +17,6 @@ struct Accepted {
   PeerUser user;
 };
 
-std::atomic<bool> identifying = false;
 std::mutex accepted_mutex;
 std::map<int, Accepted> accepted;  // by descriptor; some have been closed since
 
@@ -46,28 +38,15 @@ std::optional<Endpoint> endpoint_of(std::string_view peer) {
   return Endpoint::parse(std::string(host.substr(bracket, host.size() - 2 * bracket)), port);
 }
 
-// A Unix socket holds 208 KiB by default, so server and client wake each other a dozen times for
-// one batch, which is a tenth of the work of an unfiltered stream. TCP sizes its buffers itself.
-void widen_if_unix(int socket) {
-  int domain = 0;
-  socklen_t size = sizeof(domain);
-  if (::getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &size) != 0 || domain != AF_UNIX) return;
-  // The kernel caps it at net.core.wmem_max, and then doubles it.
-  constexpr int kSendBytes = 1 << 20;
-  ::setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &kSendBytes, sizeof(kSendBytes));
-}
+}  // namespace
 
-void identify(int socket) {
+void note_tcp_peer(int socket) {
   const std::optional<Endpoint> peer = Endpoint::peer_of(socket);
   if (!peer) return;
   const Accepted connection{inode_of(socket), *peer, user_behind(socket)};
   const std::lock_guard lock(accepted_mutex);
   accepted.insert_or_assign(socket, connection);
 }
-
-}  // namespace
-
-void identify_accepted_sockets() { identifying = true; }
 
 bool is_on_this_machine(std::string_view peer) {
   const std::optional<Endpoint> endpoint = endpoint_of(peer);
@@ -89,14 +68,3 @@ PeerUser user_of_tcp_peer(std::string_view peer) {
 }
 
 }  // namespace sparsefeed::server
-
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
-extern "C" [[gnu::visibility("default")]] int accept4(int listener, sockaddr* peer,
-                                                      socklen_t* peer_size, int flags) {
-  namespace server = sparsefeed::server;
-  const auto socket = static_cast<int>(::syscall(SYS_accept4, listener, peer, peer_size, flags));
-  if (socket < 0) return socket;
-  server::widen_if_unix(socket);
-  if (server::identifying) server::identify(socket);
-  return socket;
-}

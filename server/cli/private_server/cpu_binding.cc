@@ -1,4 +1,4 @@
-#include "server/cli/cpu_binding.h"
+#include "server/cli/private_server/cpu_binding.h"
 
 #include <sched.h>
 #include <sys/socket.h>

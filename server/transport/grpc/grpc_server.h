@@ -4,16 +4,18 @@
 #include <memory>
 #include <string>
 
+#include "server/base/descriptors.h"
 #include "server/service/daemon.h"
 
 namespace sparsefeed::server {
 
-// The gRPC side of the daemon. Only this folder sees gRPC's headers.
-class RpcServer {
+// The daemon's gRPC port, with the shared memory that its calls offer. A process may have one.
+// Only this folder of the server sees gRPC's headers.
+class GrpcServer {
  public:
   // Starts listening, or throws.
-  explicit RpcServer(Daemon& daemon);
-  ~RpcServer();
+  GrpcServer(Daemon& daemon, const DescriptorShares& descriptors);
+  ~GrpcServer();
 
   // As a client would give it, with the real port in place of 0.
   const std::string& address() const;

@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "server/cli/commands.h"
-#include "server/cli/nnue_features.h"
+#include "server/cli/nnue/features.h"
 
 namespace sparsefeed::server {
 namespace {

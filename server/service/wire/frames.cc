@@ -1,4 +1,4 @@
-#include "server/service/frames.h"
+#include "server/service/wire/frames.h"
 
 #include <google/protobuf/io/coded_stream.h>
 
@@ -64,23 +64,41 @@ size_t Frame::data_bytes() const {
   return total;
 }
 
-std::vector<Frame> to_frames(const stream::event::Opened& event, v1::Opened opened) {
-  v1::Identity& identity = *opened.mutable_identity();
-  identity.set_order_version(event.identity.order_version);
-  for (const auto& [name, value] : event.identity.settings)
-    (*identity.mutable_settings())[name] = value;
+v1::Identity to_message(const stream::Identity& identity) {
+  v1::Identity message;
+  message.set_order_version(identity.order_version);
+  for (const auto& [name, value] : identity.settings) (*message.mutable_settings())[name] = value;
   size_t files = 0;
-  for (const auto& source : event.identity.files) files += source.size();
-  for (const auto& source : event.identity.files) {
-    v1::Identity::Files& out = *identity.add_sources();
+  for (const auto& source : identity.files) files += source.size();
+  for (const auto& source : identity.files) {
+    v1::Identity::Files& out = *message.add_sources();
     for (const auto& [id, name] : source) {
       out.add_ids(id);
       out.add_names(last_bytes(presentable(name), kMostNameBytes / files));
     }
   }
-  identity.mutable_witness()->Add(event.identity.witness.begin(), event.identity.witness.end());
-  if (event.outline.windows) opened.set_windows(*event.outline.windows);
-  if (event.outline.uniform) opened.set_uniform_window_size(event.outline.items);
+  message.mutable_witness()->Add(identity.witness.begin(), identity.witness.end());
+  return message;
+}
+
+v1::Progress to_message(const Progress& progress) {
+  v1::Progress message;
+  message.set_activity(presentable(progress.activity));
+  message.set_done(progress.done);
+  message.set_total(progress.total);
+  message.set_unit(progress.unit == Progress::Unit::kBytes ? "bytes" : "files");
+  return message;
+}
+
+std::vector<Frame> to_frames(const stream::event::Progressed& event) {
+  v1::Frame frame;
+  *frame.mutable_progress() = to_message(event.progress);
+  return {serialized(frame)};
+}
+
+std::vector<Frame> to_frames(const stream::Order::Outline& outline, v1::Opened opened) {
+  if (outline.windows) opened.set_windows(*outline.windows);
+  if (outline.uniform) opened.set_uniform_window_size(outline.items);
   v1::Frame frame;
   *frame.mutable_opened() = std::move(opened);
   return {serialized(frame)};
@@ -148,10 +166,10 @@ Frame moved_frame() {
   return serialized(frame);
 }
 
-Frame ending_frame(int code, const std::string& message) {
+Frame ending_frame(const CallStatus& status) {
   v1::Frame frame;
-  frame.mutable_ending()->set_code(code);
-  frame.mutable_ending()->set_message(message);
+  frame.mutable_ending()->set_code(static_cast<uint32_t>(status.code));
+  frame.mutable_ending()->set_message(status.message);
   return serialized(frame);
 }
 

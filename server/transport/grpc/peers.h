@@ -7,10 +7,10 @@
 
 namespace sparsefeed::server {
 
-// From now on, looks up the user of each TCP connection as it is accepted.
-void identify_accepted_sockets();
+// Looks up and remembers the user behind a socket that was just accepted, if it is a TCP socket.
+void note_tcp_peer(int socket);
 
-// These take gRPC's name for a call's peer, such as "ipv4:127.0.0.1:54780".
+// These two take gRPC's name for a call's peer, such as "ipv4:127.0.0.1:54780".
 bool is_on_this_machine(std::string_view peer);
 PeerUser user_of_tcp_peer(std::string_view peer);
 

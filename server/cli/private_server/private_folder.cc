@@ -1,4 +1,4 @@
-#include "server/cli/private_folder.h"
+#include "server/cli/private_server/private_folder.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

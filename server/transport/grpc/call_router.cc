@@ -1,0 +1,56 @@
+#include "server/transport/grpc/call_router.h"
+
+#include <grpc/grpc_security_constants.h>
+
+#include "server/base/text.h"
+#include "server/service/methods/method_table.h"
+#include "server/settings/certificates.h"
+#include "server/transport/grpc/peers.h"
+
+namespace sparsefeed::server {
+namespace {
+
+Credentials credentials_of(const grpc::GenericCallbackServerContext& call, std::string_view peer) {
+  // Where the user matters, the mode of a Unix socket has kept the others out.
+  Credentials credentials{.user =
+                              peer.starts_with("unix:") ? PeerUser::kOwn : user_of_tcp_peer(peer)};
+  const auto header = call.client_metadata().find("authorization");
+  if (header != call.client_metadata().end())
+    credentials.take_authorization({header->second.data(), header->second.size()});
+  if (const auto tls = call.auth_context()) {
+    for (const grpc::string_ref& pem : tls->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME)) {
+      if (const auto facts = first_certificate_facts({pem.data(), pem.size()}))
+        credentials.certificate_expiry = facts->expiry;
+    }
+  }
+  return credentials;
+}
+
+}  // namespace
+
+Reactor* CallRouter::CreateReactor(grpc::GenericCallbackServerContext* handle) {
+  const std::string peer = handle->peer();
+  const GrpcCall call{{daemon_, ++calls_, one_line(peer), credentials_of(*handle, peer)}, handle};
+  const MethodHandler handler = find_handler(call.context, handle->method());
+  if (const auto* refusal = std::get_if<CallStatus>(&handler))
+    return refuse_call(call.context, *refusal);
+  if (const auto* method = std::get_if<Method>(&handler))
+    return start_stream(call, *method, offer_shared_memory(call.context));
+  if (const auto* query = std::get_if<Query>(&handler)) return start_query(call, *query, false);
+  if (const auto* repeated = std::get_if<RepeatedQuery>(&handler))
+    return start_query(call, repeated->query, true);
+  return health_watches_.start(call);
+}
+
+// The client's later calls on its socket have the credentials of this first one.
+std::unique_ptr<WireOffer> CallRouter::offer_shared_memory(const CallContext& first) {
+  if (!is_on_this_machine(first.peer)) return nullptr;
+  return shared_memory_.offer(
+      {.start =
+           [this, first](const std::string& path, Wire& wire) {
+             return start_call({daemon_, ++calls_, first.peer, first.credentials}, path, wire);
+           },
+       .is_admitted = [first] { return !first.refusal(Role::kClient); }});
+}
+
+}  // namespace sparsefeed::server
