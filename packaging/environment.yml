@@ -1,4 +1,4 @@
-# All that it takes to build and run sparsefeed without root. See docs/install.md.
+# All that it takes to build and run sparsefeed without root. See docs/deploy.md.
 name: sparsefeed
 channels:
   - conda-forge

@@ -1,1 +1,1 @@
-"""The benchmark suite. bench/run starts it, and docs/benchmarks.md is its manual."""
+"""The benchmark suite. bench/run starts it, and docs/performance.md is its manual."""

@@ -12,7 +12,7 @@ from suite.table import READ_FORMATS
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="bench/run", description="Runs the benchmarks. docs/benchmarks.md is the manual."
+        prog="bench/run", description="Runs the benchmarks. docs/performance.md is the manual."
     )
     add = parser.add_argument
     add("prefixes", nargs="*", metavar="PREFIX", help="such as decode or 'stream/*/recipe/avx2'")

@@ -1,4 +1,4 @@
-"""The HDF5 operations against h5py and NumPy. docs/cluster-performance.md has the method."""
+"""The HDF5 operations against h5py and NumPy. docs/performance.md has the method."""
 
 import ctypes
 import statistics

@@ -1,5 +1,5 @@
 // What a launcher's environment says about this process's rank, for the trainer that passes none.
-// The rules are those of the Python client's launcher.py, which docs/python.md states.
+// The rules are those of the Python client's launcher.py, which docs/clients.md states.
 #pragma once
 
 namespace sparsefeed::nnue {

@@ -16,7 +16,7 @@ namespace sparsefeed::server {
 inline constexpr const char* kDefaultAddress = "127.0.0.1:7411";
 inline constexpr const char* kDefaultHttpAddress = "127.0.0.1:7412";
 
-// docs/configuration.md explains them.
+// docs/server.md explains them.
 struct Settings {
   // What the command line gave.
   struct Flags {

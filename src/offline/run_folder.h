@@ -1,4 +1,4 @@
-// The folder in which a long job keeps all that it makes. docs/export.md has the layout.
+// The folder in which a long job keeps all that it makes. docs/tools.md has the layout.
 #pragma once
 
 #include <chrono>

@@ -1,4 +1,4 @@
-// The two forms of `sparsefeed export`. docs/export.md describes them.
+// The two forms of `sparsefeed export`. docs/tools.md describes them.
 #pragma once
 
 #include <filesystem>

@@ -1,5 +1,5 @@
-// Chess positions from a sparsefeed server. docs/cpp.md has an example, and docs/python.md explains
-// the options, which are the same.
+// Chess positions from a sparsefeed server. docs/clients.md has an example, and explains the
+// options.
 #pragma once
 
 #include <array>

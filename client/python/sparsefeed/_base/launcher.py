@@ -1,6 +1,6 @@
 """What torch.distributed or a launcher's environment says about this process's job.
 
-client/nnue/launcher.cc has the same rules, which docs/python.md states.
+client/nnue/launcher.cc has the same rules, which docs/clients.md states.
 """
 
 import logging

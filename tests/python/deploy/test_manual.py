@@ -1,0 +1,57 @@
+"""The manual's links lead somewhere, and its tour runs."""
+
+import re
+import shlex
+
+from support.daemon import REPOSITORY, run
+
+PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]
+SOURCE_FOLDERS = ("bench", "client", "config", "docker", "packaging", "proto", "server", "src")
+
+
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_every_link_leads_to_a_file_and_to_one_heading():
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchors_of(target).count(anchor) != 1):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
+def test_the_source_names_only_pages_that_exist():
+    files = [path for folder in SOURCE_FOLDERS for path in (REPOSITORY / folder).rglob("*")]
+    missing = {
+        f"{file.relative_to(REPOSITORY)}: {page}"
+        for file in files
+        if file.is_file() and not {"__pycache__", "build"} & {*file.relative_to(REPOSITORY).parts}
+        for page in re.findall(r"docs/[\w-]+\.md", file.read_text(errors="replace"))
+        if not (REPOSITORY / page).exists()
+    }
+    assert missing == set()
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)", (REPOSITORY / "README.md").read_text()))
+    assert listed == {page.name for page in REPOSITORY.glob("docs/*.md")}
+
+
+def test_the_tour_runs(tmp_path, monkeypatch):
+    tour = (REPOSITORY / "docs/tour.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    run(
+        *shlex.split(re.search(r"^sparsefeed (sample .*)", tour, re.MULTILINE)[1])
+    ).check_returncode()
+    names = {}
+    exec("".join(re.findall(r"```python\n(.*?)```", tour, re.DOTALL)), names)
+    assert names["epoch"] == 1
+    assert len(names["score"]) > 0
