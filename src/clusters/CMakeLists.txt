@@ -12,10 +12,12 @@ sparsefeed_library(clusters
     arrays/numbers.cc
     arrays/pick.cc
     hdf5/dataset.cc
+    hdf5/file_driver.cc
     hdf5/group.cc
     hdf5/lazy_array.cc
     hdf5/library.cc
     hdf5/open_file.cc
+    hdf5/yielding_reader.cc
     layouts/csr_layout.cc
     layouts/describe.cc
     layouts/faults.cc

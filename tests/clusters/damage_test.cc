@@ -84,11 +84,10 @@ TEST_F(BadCluster, TheFileIsCutShortAndNothingIsPrinted) {
 }
 
 TEST_F(BadCluster, TheFileIsRewrittenInPlaceWhileItIsOpen) {
-  std::optional<Container> earlier = Container::open(file);
+  const Container earlier = Container::open(file);
   write_file(folder.path() / "new.h5", tiny_nag());
   folder.write("a.h5", test::read_bytes(folder.path() / "new.h5"));
-  EXPECT_ERROR(Tile::open(file), kMismatch, "a.h5: the file changed while it was open");
-  earlier.reset();
+  // The new opening gets none of the offsets that libhdf5 has cached for the earlier one.
   EXPECT_TRUE(same(Tile::open(file).load(), tiny_nag()));
 }
 

@@ -3,6 +3,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <numeric>
+
+#include "clusters/arrays/numbers.h"
 #include "clusters/fixtures.h"
 #include "clusters/hdf5/read_paths.h"
 #include "clusters/layouts/describe.h"
@@ -151,6 +154,35 @@ TEST_F(Layout, CompressedDatasetsAreDeclinedToTheLibrary) {
   EXPECT_TRUE(same(stored.select(Slice{.step = -7}), Container(cluster).select(Slice{.step = -7})));
   const Without without("hdf5-library");
   EXPECT_ERROR(stored.select(), kMismatch, "hdf5-direct (a.h5: '/value_0' is not contiguous)");
+}
+
+TEST_F(Layout, ChunksOfAnyShapeAreReadABoxAtATime) {
+  Nag nag = synthetic_tile({.node_counts = {700, 20, 4}});
+  Ints numbers(size_t{700} * 5 * 3);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const Array cube = nag.levels[0].tensors["cube"] = ints(numbers, {700, 5, 3});
+  const Array flat = nag.levels[1].tensors["flat"] = ints(numbers, {20, 525});
+  write_file(file.path, nag);
+  for (const std::vector<hsize_t>& chunk :
+       {std::vector<hsize_t>{1, 1, 1}, {1, 5, 3}, {3, 2, 2}, {20, 1, 3}}) {
+    put("level_0/cube", cube, *compressed(chunk));
+    put("level_1/flat", flat, *compressed({chunk[0], chunk[1]}));
+    EXPECT_TRUE(same(Tile::open(file).load(), nag));
+    const IndexList some = {17, 4, 5};
+    EXPECT_TRUE(same(select(Tile::open(file), 1, some), select(Tile(nag), 1, some)));
+  }
+}
+
+TEST_F(Layout, ALargeBigEndianDatasetAndAScalarAreConverted) {
+  const Array values = convert(synthetic_cluster(600'000, 1, 0).columns[0].values, DType::kInt32);
+  Array swapped = Array::of<int32_t>({values.rows()});
+  for (size_t i = 0; i < values.bytes().size(); ++i) swapped.bytes()[i] = values.bytes()[i ^ 3];
+  put("pos", floats({1, 2}, {2, 1}));
+  put("wide", H5T_STD_I32BE, {2, 300'000}, swapped.bytes().data());
+  put("one", H5T_STD_I16BE, {}, "\1\2");
+  const Nag loaded = Tile::open(file).load();
+  EXPECT_TRUE(values_of(loaded, "0/wide") == values_of(values));
+  EXPECT_EQ(values_of(loaded, "0/one"), Ints({258}));
 }
 
 TEST_F(Layout, BigEndianDatasetsAreConverted) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/listed_chain.h"
 #include "clusters/arrays/limits.h"
@@ -13,6 +13,15 @@ namespace sparsefeed::clusters {
 namespace {
 
 using Extents = std::array<hsize_t, H5S_MAX_RANK>;
+
+// A dataset is read a box at a time. libhdf5 takes some 6 KiB for each chunk that a call touches,
+// however small the chunk is, and other threads wait for the lock until the call ends.
+constexpr size_t kBoxChunks = 128;
+constexpr size_t kBoxBytes = size_t{1} << 20;
+
+bool select_box(hid_t space, const Extents& start, const Extents& count) {
+  return H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr) >= 0;
+}
 
 void check_filters(hid_t creation, const std::string& place) {
   for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
@@ -51,33 +60,36 @@ ReadPaths& read_paths() {
 
 const ListedChain kListed("hdf5", read_paths);
 
-Dataset::Dataset(std::shared_ptr<OpenFile> file, Handle handle, std::string place)
-    : file_(std::move(file)), handle_(std::move(handle)), place_(std::move(place)) {
-  const LibraryLock lock(file_->disk().name());
+Dataset::Dataset(Object object) : object_(std::move(object)), place_(object_.place()) {
+  object_.use([&](hid_t dataset) { inspect(dataset); });
+}
+
+void Dataset::inspect(hid_t dataset) {
   // This comes first: merely asking for a virtual dataset's shape can open other files.
-  const Handle creation(H5Dget_create_plist(*handle_));
-  if (!creation) fail(ErrorKind::kDamaged, "{} cannot be opened: {}", place_, library_error());
-  const H5D_layout_t layout = H5Pget_layout(*creation);
-  if (layout == H5D_VIRTUAL || H5Pget_external_count(*creation) != 0) {
+  inspected_id_ = dataset;
+  creation_ = Handle(H5Dget_create_plist(dataset));
+  if (!creation_) fail(ErrorKind::kDamaged, "{} cannot be opened: {}", place_, library_error());
+  const H5D_layout_t layout = H5Pget_layout(*creation_);
+  if (layout == H5D_VIRTUAL || H5Pget_external_count(*creation_) != 0) {
     fail(ErrorKind::kForbidden,
          "{} keeps its data in other files, and those are never read; copy the data in", place_);
   }
 
-  inspect_type();
-  const Handle space(H5Dget_space(*handle_));
+  inspect_type(dataset);
+  const Handle space(H5Dget_space(dataset));
   const uint64_t bytes = inspect_shape(*space);
   if (bytes == 0) return;
   if (layout == H5D_CHUNKED) {
-    inspect_chunks(*creation, *space, bytes);
-  } else if (H5Dget_storage_size(*handle_) < bytes) {
+    inspect_chunks(dataset, *space, bytes);
+  } else if (H5Dget_storage_size(dataset) < bytes) {
     fail_unwritten(place_);
   } else if (layout == H5D_CONTIGUOUS) {
-    inspect_contiguous(bytes);
+    inspect_contiguous(dataset, bytes);
   }
 }
 
-void Dataset::inspect_type() {
-  const Handle type(H5Dget_type(*handle_));
+void Dataset::inspect_type(hid_t dataset) {
+  const Handle type(H5Dget_type(dataset));
   const H5T_class_t type_class = H5Tget_class(*type);
   if (type_class == H5T_INTEGER || type_class == H5T_FLOAT) {
     is_big_endian_ = H5Tget_order(*type) == H5T_ORDER_BE;
@@ -108,23 +120,23 @@ uint64_t Dataset::inspect_shape(hid_t space) {
            place_, type_and_shape(dtype_, shape_), kMaxRank, kMaxRows, kMaxArrayBytes);
     }
   }
-  file_->claim(bound, place_);
+  object_.file().claim(bound, place_);
   row_bytes_ = size_of(dtype_);
   for (int axis = 1; axis < rank; ++axis) row_bytes_ *= shape_[axis];
   return rank == 0 ? row_bytes_ : row_bytes_ * shape_[0];
 }
 
-void Dataset::inspect_contiguous(uint64_t bytes) {
-  const haddr_t offset = H5Dget_offset(*handle_);
-  const uint64_t file_size = file_->disk().size();
+void Dataset::inspect_contiguous(hid_t dataset, uint64_t bytes) {
+  const haddr_t offset = H5Dget_offset(dataset);
+  const uint64_t file_size = object_.file().disk().size();
   if (offset > file_size || bytes > file_size - offset) fail_unwritten(place_);
   offset_ = offset;
 }
 
-void Dataset::inspect_chunks(hid_t creation, hid_t space, uint64_t bytes) {
-  check_filters(creation, place_);
+void Dataset::inspect_chunks(hid_t dataset, hid_t space, uint64_t bytes) {
+  check_filters(*creation_, place_);
   Extents chunk{};
-  const int rank = H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data());
+  const int rank = H5Pget_chunk(*creation_, H5S_MAX_RANK, chunk.data());
   uint64_t chunk_bytes = size_of(dtype_);
   uint64_t needed = 1;
   for (size_t axis = 0; axis < shape_.size(); ++axis) {
@@ -136,14 +148,14 @@ void Dataset::inspect_chunks(hid_t creation, hid_t space, uint64_t bytes) {
     needed *= (shape_[axis] + chunk[axis] - 1) / chunk[axis];
   }
   // A chunk is unpacked whole, and may be larger than its dataset.
-  if (chunk_bytes > bytes) file_->claim(chunk_bytes - bytes, place_);
+  if (chunk_bytes > bytes) object_.file().claim(chunk_bytes - bytes, place_);
   hsize_t written = 0;
-  if (H5Dget_num_chunks(*handle_, space, &written) < 0 || written < needed) fail_unwritten(place_);
-  chunk_rows_ = std::max<size_t>(chunk[0], 1);
+  if (H5Dget_num_chunks(dataset, space, &written) < 0 || written < needed) fail_unwritten(place_);
+  chunk_.assign(chunk.begin(), chunk.begin() + shape_.size());
 }
 
 std::optional<uint64_t> Dataset::offset_in(const DiskFile::Stamp& file) const {
-  return is_big_endian_ || file != file_->disk().stamp() ? std::nullopt : offset_;
+  return is_big_endian_ || file != object_.file().disk().stamp() ? std::nullopt : offset_;
 }
 
 void Dataset::read(size_t first_row, std::span<uint8_t> out) const {
@@ -153,24 +165,61 @@ void Dataset::read(size_t first_row, std::span<uint8_t> out) const {
 ReadPaths::Outcome Dataset::read_directly(size_t first_row, std::span<uint8_t> out) const {
   if (!offset_) return Declined{place_ + " is not contiguous"};
   if (is_big_endian_) return Declined{place_ + " is big-endian"};
-  file_->disk().read(*offset_ + first_row * row_bytes_, out);
+  object_.file().disk().read(*offset_ + first_row * row_bytes_, out);
   return std::monostate{};
 }
 
+Array::Shape Dataset::box_shape() const {
+  Array::Shape box = chunk_.empty() ? Array::Shape(shape_.size(), 1) : chunk_;
+  size_t chunk_bytes = size_of(dtype_);
+  for (const size_t extent : box) chunk_bytes *= extent;
+  size_t room = std::max<size_t>(kBoxBytes / chunk_bytes, 1);
+  if (!chunk_.empty()) room = std::min(room, kBoxChunks);
+  for (size_t axis = box.size(); axis-- > 0;) {
+    const size_t chunks = std::min<size_t>(divide_up(shape_[axis], box[axis]), room);
+    box[axis] *= chunks;
+    room /= chunks;
+  }
+  return box;
+}
+
 ReadPaths::Outcome Dataset::read_through_library(size_t first_row, std::span<uint8_t> out) const {
-  const LibraryLock lock(file_->disk().name());
-  const Handle stored(H5Dget_space(*handle_));
-  std::vector<hsize_t> count(shape_.begin(), shape_.end());
-  if (!count.empty()) {
-    count[0] = out.size() / row_bytes_;
-    const Extents start = {first_row};
-    H5Sselect_hyperslab(*stored, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
+  const size_t rank = shape_.size();
+  const Extents first = {first_row};
+  Extents wanted{};
+  std::ranges::copy(shape_, wanted.begin());
+  wanted[0] = out.size() / row_bytes_;
+  const Array::Shape box = box_shape();
+
+  // Boxes end where chunks do, so that no chunk is unpacked twice.
+  for (Extents start = first;;) {
+    Extents count{};
+    for (size_t axis = 0; axis < rank; ++axis) {
+      count[axis] = std::min<hsize_t>(box[axis] - start[axis] % box[axis],
+                                      first[axis] + wanted[axis] - start[axis]);
+    }
+    Extents start_in_out = start;
+    start_in_out[0] -= first_row;
+    object_.use([&](hid_t dataset) {
+      // Opened anew in a file that was rewritten, it might keep its data in other files.
+      if (dataset != inspected_id_ &&
+          H5Pequal(*Handle(H5Dget_create_plist(dataset)), *creation_) <= 0) {
+        fail_changed(object_.file().disk().name());
+      }
+      const Handle stored(H5Dget_space(dataset));
+      const Handle target(H5Screate_simple(static_cast<int>(rank), wanted.data(), nullptr));
+      if ((rank > 0 && !(select_box(*stored, start, count) &&
+                         select_box(*target, start_in_out, count))) ||
+          H5Dread(dataset, library_type(dtype_), *target, *stored, H5P_DEFAULT, out.data()) < 0) {
+        fail(ErrorKind::kDamaged, "{} cannot be read: {}", place_, library_error());
+      }
+    });
+    for (size_t axis = rank;; start[axis] = first[axis]) {
+      if (axis-- == 0) return std::monostate{};
+      start[axis] += count[axis];
+      if (start[axis] < first[axis] + wanted[axis]) break;
+    }
   }
-  const Handle wanted(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
-  if (H5Dread(*handle_, library_type(dtype_), *wanted, *stored, H5P_DEFAULT, out.data()) < 0) {
-    fail(ErrorKind::kDamaged, "{} cannot be read: {}", place_, library_error());
-  }
-  return std::monostate{};
 }
 
 }  // namespace sparsefeed::clusters

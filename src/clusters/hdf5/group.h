@@ -10,8 +10,7 @@
 
 namespace sparsefeed::clusters {
 
-class Handle;
-class OpenFile;
+class Object;
 
 // An open HDF5 group. Nothing reached through it lies in another file.
 class Group {
@@ -19,10 +18,10 @@ class Group {
   static Group open(const FileLocation& location, const std::string& path);
 
   const std::string& file_name() const;
-  const std::string& path() const { return path_; }
+  const std::string& path() const;
   std::string place() const;
 
-  // Sorted.
+  // The names of its entries, sorted.
   const std::vector<std::string>& names() const { return names_; }
   bool has(const std::string& name) const;
 
@@ -32,7 +31,7 @@ class Group {
   // These throw if the entry is missing or is something else.
   Group group(const std::string& name) const;
   LazyArray dataset(const std::string& name) const;
-  // This one returns nothing for a group.
+  // As dataset(), but returns nothing for a group.
   std::optional<LazyArray> dataset_unless_group(const std::string& name) const;
 
   std::optional<int64_t> integer_attribute(const std::string& name) const;
@@ -41,14 +40,11 @@ class Group {
   void claim(uint64_t bytes) const;
 
  private:
-  Group(std::shared_ptr<OpenFile> file, Handle handle, std::string path);
+  explicit Group(Object object);
 
-  std::string path_of(const std::string& name) const;
-  Handle open_entry(const std::string& name) const;
+  Object open_entry(const std::string& name) const;
 
-  std::shared_ptr<OpenFile> file_;
-  std::shared_ptr<const Handle> handle_;
-  std::string path_;
+  std::shared_ptr<const Object> object_;
   std::vector<std::string> names_;
 };
 

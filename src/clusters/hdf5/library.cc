@@ -1,9 +1,11 @@
 #include "clusters/hdf5/library.h"
 
 #include <array>
+#include <atomic>
 #include <bit>
 
 #include "base/error.h"
+#include "base/io_watch.h"
 
 namespace sparsefeed::clusters {
 namespace {
@@ -15,10 +17,7 @@ std::recursive_mutex& library_mutex() {
   return mutex;
 }
 
-const std::string& some_file() {
-  static const std::string name = "an HDF5 file that libhdf5 is reading";
-  return name;
-}
+std::atomic<int> waiting_threads = 0;
 
 // IEEE binary16, built the way h5py builds it.
 hid_t make_half_type() {
@@ -31,18 +30,24 @@ hid_t make_half_type() {
 
 }  // namespace
 
-LibraryLock::LibraryLock() : LibraryLock(some_file()) {}
-
-LibraryLock::LibraryLock(const std::string& file)
-    : waiting_(some_file()), lock_(library_mutex()), reading_(file) {
+LibraryLock::LibraryLock() : lock_(library_mutex(), std::try_to_lock) {
+  if (!lock_) {
+    static const std::string awaited = "an HDF5 file that libhdf5 is reading";
+    const IoWatch::Scope watched(awaited);
+    ++waiting_threads;
+    lock_.lock();
+    --waiting_threads;
+  }
   // Thread-safe builds keep the error handler per thread.
   thread_local bool prepared = false;
   if (std::exchange(prepared, true)) return;
-  // Its exit handler complains on stderr about what a damaged file made it leak.
+  // The library's exit handler complains on stderr about what a damaged file made it leak.
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   H5PLset_loading_state(0);
 }
+
+bool LibraryLock::is_wanted() { return waiting_threads > 0; }
 
 Handle::~Handle() {
   if (id_ < 0) return;
@@ -66,13 +71,6 @@ hid_t library_type(DType dtype) {
                                    H5T_STD_U32LE,    H5T_STD_I32LE,  H5T_STD_U64LE, H5T_STD_I64LE,
                                    make_half_type(), H5T_IEEE_F32LE, H5T_IEEE_F64LE};
   return types.at(static_cast<size_t>(dtype));
-}
-
-Handle unlocked_access() {
-  Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  H5Pset_fapl_sec2(*access);
-  H5Pset_file_locking(*access, false, true);
-  return access;
 }
 
 }  // namespace sparsefeed::clusters

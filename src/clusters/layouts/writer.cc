@@ -79,6 +79,14 @@ class Writer {
     return kind == CsrKind::kInstances ? "_instance_data_" : "_csr_";
   }
 
+  // File locks fail on NFS.
+  static Handle unlocked_access() {
+    Handle access(H5Pcreate(H5P_FILE_ACCESS));
+    H5Pset_fapl_sec2(*access);
+    H5Pset_file_locking(*access, false, true);
+    return access;
+  }
+
   static Handle untimed(hid_t list_class) {
     Handle list(H5Pcreate(list_class));
     H5Pset_obj_track_times(*list, false);

@@ -29,6 +29,7 @@ struct MappedTile {
 // Unlike the time of modification, the time of the last change cannot be set back.
 struct Version {
   explicit Version(const DiskFile& file) : stamp(file.stamp()) {
+    const IoWatch::Scope watched(file.name());
     struct stat status{};
     if (::fstat(file.descriptor(), &status) != 0) fail_errno(errno, file.name(), "cannot stat");
     device = status.st_dev;
