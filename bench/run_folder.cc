@@ -9,14 +9,15 @@
 #include "base/cpu.h"
 
 int main() try {
+  using sparsefeed::offline::IfPresent;
   using sparsefeed::offline::Json;
   using sparsefeed::offline::RunFolder;
   std::string line;
   std::getline(std::cin, line);
   const Json run = Json::parse(line);
-  const auto if_present = run.at("force").get<bool>()      ? RunFolder::IfPresent::kStartOver
-                          : run.at("continue").get<bool>() ? RunFolder::IfPresent::kContinue
-                                                           : RunFolder::IfPresent::kRefuse;
+  const auto if_present = run.at("force").get<bool>()      ? IfPresent::kStartOver
+                          : run.at("continue").get<bool>() ? IfPresent::kContinue
+                                                           : IfPresent::kRefuse;
   sparsefeed::offline::Terminal terminal;
   RunFolder folder({.path = run.at("path").get<std::string>(), .if_present = if_present},
                    {"bench", run.at("config"), run.at("resolved_config"), run.at("settings")},

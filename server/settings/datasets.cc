@@ -1,5 +1,6 @@
 #include "server/settings/datasets.h"
 
+#include "config/toml_file.h"
 #include "server/base/text.h"
 
 namespace sparsefeed::server {
@@ -15,11 +16,12 @@ std::string to_toml(const std::string& name, const Value& table) {
   const auto& [keys, values] = table.entries();
   for (size_t i = 0; i < keys.size(); ++i) {
     if (keys[i] != "sources" || !values[i].is_list()) {
-      text += fmt::format("{} = {}\n", keys[i], values[i].to_toml());
+      text += fmt::format("{} = {}\n", keys[i], config::to_toml(values[i]));
       continue;
     }
     text += "sources = [\n";
-    for (const Value& source : values[i].list()) text += fmt::format("  {},\n", source.to_toml());
+    for (const Value& source : values[i].list())
+      text += fmt::format("  {},\n", config::to_toml(source));
     text += "]\n";
   }
   return text;

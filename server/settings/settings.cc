@@ -8,6 +8,8 @@
 #include <climits>
 #include <functional>
 
+#include "config/nearest.h"
+#include "config/toml_file.h"
 #include "server/settings/address.h"
 #include "server/settings/token_folder.h"
 

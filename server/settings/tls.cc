@@ -1,5 +1,6 @@
 #include "server/settings/tls.h"
 
+#include "config/text_file.h"
 #include "server/settings/certificates.h"
 #include "server/settings/settings.h"
 

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "config/value.h"
+#include "config/text_file.h"
 #include "server/settings/certificates.h"
 
 namespace sparsefeed::server {

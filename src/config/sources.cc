@@ -28,7 +28,7 @@ Interpretation::Fill read_fill(const Value& value) {
 
 Interpretation read_interpretation(const Table& table) {
   Interpretation result;
-  // It is checked after each key, so that an error has that key's line.
+  // The result is checked after each key, so that an error has that key's line.
   const auto read = [&](std::string_view key, const auto& take) {
     const Value* value = table.find(key);
     if (value == nullptr) return;
@@ -98,6 +98,27 @@ Sources read_sources(const Table& table) {
   std::erase_if(sources.interpretations,
                 [](const auto& entry) { return entry.second == Interpretation(); });
   return sources;
+}
+
+Value::Entries to_entries(const Interpretation& interpretation) {
+  Value::Entries entries;
+  if (!interpretation.format.empty()) entries.add("format", interpretation.format);
+  if (interpretation.pawn) entries.add("pawn", *interpretation.pawn);
+  if (interpretation.score_scale) entries.add("score_scale", *interpretation.score_scale);
+  if (const auto view = interpretation.score_view)
+    entries.add("score_view", std::string(to_string(*view)));
+  if (const auto view = interpretation.result_view)
+    entries.add("result_view", std::string(to_string(*view)));
+  if (interpretation.round_results) entries.add("round_results", true);
+
+  Value::Entries fill;
+  const auto& [move, score, ply, result] = interpretation.fill;
+  if (move) fill.add("move", *move);
+  if (score) fill.add("score", *score);
+  if (ply) fill.add("ply", *ply);
+  if (result) fill.add("result", *result);
+  if (!fill.keys.empty()) entries.add("fill", std::move(fill));
+  return entries;
 }
 
 Split read_split(const Table& table) {

@@ -23,6 +23,9 @@ struct Sources {
 // `sources`, a list of tables with those and `weight`. Patterns are returned as written.
 Sources read_sources(const Table& table);
 
+// The keys of a source from which read_sources() would read this interpretation.
+Value::Entries to_entries(const formats::Interpretation& interpretation);
+
 // A table for each of those sources.
 std::vector<Table> source_tables(const Table& table);
 

@@ -1,13 +1,12 @@
 // The only file that sees toml++.
 
+#include "config/toml_file.h"
+
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <memory>
-
-#include "config/value.h"
+#include <cctype>
+#include <sstream>
 
 namespace sparsefeed::config {
 namespace {
@@ -16,7 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr int kMostKeyParts = 8;
 
-// The place after the string or comment that starts at `at`.
+// The offset just past the string or comment that starts at `at`.
 size_t end_of_quoted(std::string_view text, size_t at) {
   const char mark = text[at];
   if (mark == '#') return std::min(text.find('\n', at), text.size());
@@ -45,10 +44,16 @@ void check_key_parts(std::string_view text, const fs::path& file) {
   }
 }
 
-Value to_value(const toml::node& node, const fs::path& file, const std::string& key);
+// The file that values are read from.
+struct File {
+  std::string name;
+  fs::path folder;
+};
 
-Value::Entries to_entries(const toml::table& table, const fs::path& file, const std::string& key) {
-  // As the file has them, so that the first error is the first one reported.
+Value to_value(const toml::node& node, const File& file, const std::string& key);
+
+Value::Entries to_entries(const toml::table& table, const File& file, const std::string& key) {
+  // The keys keep the order of the file, so that the first error is the first one reported.
   std::vector<std::pair<std::string, const toml::node*>> nodes;
   for (const auto& [name, node] : table) nodes.emplace_back(name.str(), &node);
   std::ranges::stable_sort(nodes, [](const auto& one, const auto& other) {
@@ -63,10 +68,10 @@ Value::Entries to_entries(const toml::table& table, const fs::path& file, const 
   return entries;
 }
 
-Value to_value(const toml::node& node, const fs::path& file, const std::string& key) {
+Value to_value(const toml::node& node, const File& file, const std::string& key) {
   const Value::Origin origin{
-      key.empty() ? file.string() : fmt::format("{}:{}", file.string(), node.source().begin.line),
-      key, fs::absolute(file).parent_path()};
+      key.empty() ? file.name : fmt::format("{}:{}", file.name, node.source().begin.line), key,
+      file.folder};
   if (const auto* value = node.as_boolean()) return {value->get(), origin};
   if (const auto* value = node.as_integer()) return {value->get(), origin};
   if (const auto* value = node.as_floating_point()) return {value->get(), origin};
@@ -81,35 +86,75 @@ Value to_value(const toml::node& node, const fs::path& file, const std::string& 
   return {std::move(list), origin};
 }
 
-}  // namespace
-
-std::string read_text(const fs::path& file, size_t most_bytes) {
-  // Not a DiskFile, so that a pipe from the shell will do.
-  const auto close = [](std::FILE* stream) { std::fclose(stream); };
-  const std::unique_ptr<std::FILE, decltype(close)> stream(std::fopen(file.c_str(), "rbe"), close);
-  if (!stream) fail_errno(errno, file.string(), "cannot open");
-  std::string text;
-  std::string piece(size_t{1} << 16, '\0');
-  while (const size_t count = std::fread(piece.data(), 1, piece.size(), stream.get())) {
-    text.append(piece, 0, count);
-    if (text.size() > most_bytes) {
-      fail(ErrorKind::kLimit, "{}: larger than {} MiB; is it the right file?", file.string(),
-           most_bytes >> 20);
-    }
+// Makes the toml++ node for each kind of content.
+struct NodeMaker {
+  template <class Plain>
+  toml::value<Plain> operator()(const Plain& plain) const {
+    return toml::value<Plain>(plain);
   }
-  if (std::ferror(stream.get()) != 0) fail_errno(errno, file.string(), "cannot read");
-  return text;
+
+  toml::value<std::string> operator()(const Value::Untyped& untyped) const {
+    return (*this)(untyped.text);
+  }
+
+  toml::array operator()(const Value::List& list) const {
+    toml::array array;
+    for (const Value& item : list.items)
+      std::visit([&](const auto& content) { array.push_back((*this)(content)); }, item.content());
+    return array;
+  }
+
+  toml::table operator()(const Value::Entries& entries) const {
+    toml::table table;
+    for (size_t i = 0; i < entries.keys.size(); ++i) {
+      std::visit([&](const auto& content) { table.insert(entries.keys[i], (*this)(content)); },
+                 entries.values[i].content());
+    }
+    table.is_inline(inline_tables);
+    return table;
+  }
+
+  bool inline_tables;
+};
+
+std::string text_of(const toml::node& node) {
+  constexpr auto kStyle =
+      toml::format_flags::allow_unicode_strings | toml::format_flags::indent_array_elements;
+  std::ostringstream text;
+  text << toml::toml_formatter(node, kStyle);
+  return std::move(text).str();
 }
+
+}  // namespace
 
 Value read_toml(const fs::path& file, size_t most_bytes) {
   const std::string text = read_text(file, most_bytes);
   check_key_parts(text, file);
   try {
-    return to_value(toml::parse(text), file, "");
+    return to_value(toml::parse(text), {file.string(), fs::absolute(file).parent_path()}, "");
   } catch (const toml::parse_error& error) {
     fail(ErrorKind::kInvalidArgument, "{}:{}: not valid TOML: {}", file.string(),
          error.source().begin.line, error.description());
   }
+}
+
+std::string to_toml_file(const Value::Entries& table) {
+  return text_of(NodeMaker{.inline_tables = false}(table)) + "\n";
+}
+
+std::string to_toml(const Value& value) {
+  return std::visit(
+      [](const auto& content) { return text_of(NodeMaker{.inline_tables = true}(content)); },
+      value.content());
+}
+
+std::string toml_string(std::string_view text) { return text_of(toml::value<std::string>(text)); }
+
+std::string toml_key(std::string_view key) {
+  const bool bare = !key.empty() && std::ranges::all_of(key, [](uint8_t letter) {
+    return std::isalnum(letter) || letter == '_' || letter == '-';
+  });
+  return bare ? std::string(key) : toml_string(key);
 }
 
 }  // namespace sparsefeed::config

@@ -1,10 +1,14 @@
 #include "config/value.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
-#include <numeric>
+
+#include "config/nearest.h"
+#include "config/size.h"
+#include "config/toml_file.h"
 
 namespace sparsefeed::config {
 namespace {
@@ -16,60 +20,6 @@ std::optional<T> parse(const std::string& text) {
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
-
-// K, KB and KiB all mean 1024.
-std::optional<double> bytes_per(std::string unit) {
-  std::erase(unit, ' ');
-  for (char& letter : unit) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  if (unit.empty() || unit == "b") return 1;
-  const size_t power = std::string_view("kmgt").find(unit[0]);
-  const std::string rest = unit.substr(1);
-  if (power == std::string_view::npos ||
-      !(rest.empty() || rest == "b" || rest == "i" || rest == "ib"))
-    return std::nullopt;
-  return static_cast<double>(uint64_t{1} << (10 * (power + 1)));
-}
-
-size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 1; i < row.size(); ++i) {
-      const size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
-template <class Items, class Show>
-std::string joined(const Items& items, const Show& show) {
-  std::string text;
-  for (size_t i = 0; i < items.size(); ++i) text += (i == 0 ? "" : ", ") + show(i);
-  return text;
-}
-
-struct TomlWriter {
-  std::string operator()(bool value) const { return value ? "true" : "false"; }
-  std::string operator()(int64_t value) const { return std::to_string(value); }
-  std::string operator()(double value) const {
-    const std::string text = fmt::format("{}", value);
-    return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
-  }
-  std::string operator()(const std::string& text) const { return toml_string(text); }
-  std::string operator()(const Value::Untyped& value) const { return toml_string(value.text); }
-  std::string operator()(const Value::List& list) const {
-    return "[" + joined(list.items, [&](size_t i) { return list.items[i].to_toml(); }) + "]";
-  }
-  std::string operator()(const Value::Entries& table) const {
-    const auto entry = [&](size_t i) {
-      return toml_key(table.keys[i]) + " = " + table.values[i].to_toml();
-    };
-    return table.keys.empty() ? "{}" : "{ " + joined(table.keys, entry) + " }";
-  }
-};
 
 }  // namespace
 
@@ -116,14 +66,9 @@ double Value::number(double least, double most) const {
 }
 
 uint64_t Value::size() const {
-  constexpr double kLargest = 0x1p62;
-  if (std::holds_alternative<int64_t>(content_)) return integer(0, static_cast<int64_t>(kLargest));
+  if (std::holds_alternative<int64_t>(content_)) return integer(0, kLargestSize);
   if (std::holds_alternative<std::string>(content_) || std::holds_alternative<Untyped>(content_)) {
-    const size_t digits = std::min(text().find_first_not_of("0123456789."), text().size());
-    const auto amount = parse<double>(text().substr(0, digits));
-    const auto unit = bytes_per(text().substr(digits));
-    if (amount && unit && *amount * *unit <= kLargest)
-      return static_cast<uint64_t>(*amount * *unit);
+    if (const std::optional<uint64_t> bytes = parse_size(text())) return *bytes;
   }
   refuse_type("a size such as \"8GiB\"");
 }
@@ -141,9 +86,7 @@ std::filesystem::path Value::path() const {
 
 size_t Value::choice(const Names& names) const {
   const auto found = std::ranges::find(names, text());
-  if (found == names.end()) {
-    refuse_type("one of " + joined(names, [&](size_t i) { return toml_string(names[i]); }));
-  }
+  if (found == names.end()) refuse_type(fmt::format("one of \"{}\"", fmt::join(names, "\", \"")));
   return found - names.begin();
 }
 
@@ -182,8 +125,6 @@ const Value::Entries& Value::entries() const {
   refuse_type("a table");
 }
 
-std::string Value::to_toml() const { return std::visit(TomlWriter(), content_); }
-
 void Value::refuse(std::string_view problem) const {
   fail(ErrorKind::kInvalidArgument, "{}: {}{}{}", origin_.place, origin_.key,
        origin_.key.empty() ? "" : ": ", problem);
@@ -194,7 +135,7 @@ void Value::refuse_type(std::string_view wanted) const {
   refuse(fmt::format("must be {}, not {}", wanted,
                      is_list()  ? "a list"
                      : is_table ? "a table"
-                                : to_toml()));
+                                : to_toml(*this)));
 }
 
 const Value* Table::find(std::string_view key) const {
@@ -209,38 +150,6 @@ const Value& Table::at(std::string_view key) const {
   const Value* found = find(key);
   if (found == nullptr) value_.refuse(fmt::format("the key {} is missing", key));
   return *found;
-}
-
-std::string toml_string(std::string_view text) {
-  std::string result = "\"";
-  for (const char letter : text) {
-    const auto byte = static_cast<uint8_t>(letter);
-    if (byte < 0x20 || byte == 0x7f) {
-      result += fmt::format("\\u{:04x}", byte);
-      continue;
-    }
-    if (letter == '"' || letter == '\\') result += '\\';
-    result += letter;
-  }
-  return result + '"';
-}
-
-std::string toml_key(std::string_view key) {
-  const bool bare = !key.empty() && std::ranges::all_of(key, [](uint8_t letter) {
-    return std::isalnum(letter) || letter == '_' || letter == '-';
-  });
-  return bare ? std::string(key) : toml_string(key);
-}
-
-std::optional<std::string_view> nearest(std::string_view name, const Names& names,
-                                        size_t most_edits) {
-  constexpr size_t kLongest = 256;
-  const auto distance = [&](std::string_view other) {
-    return edit_distance(name.substr(0, kLongest), other);
-  };
-  const auto best = std::ranges::min_element(names, {}, distance);
-  if (best == names.end() || distance(*best) > most_edits) return std::nullopt;
-  return *best;
 }
 
 }  // namespace sparsefeed::config

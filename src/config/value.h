@@ -13,8 +13,6 @@
 
 namespace sparsefeed::config {
 
-inline constexpr size_t kLargestFile = size_t{16} << 20;
-
 using Names = std::vector<std::string_view>;
 
 class Table;
@@ -31,6 +29,13 @@ class Value {
     std::vector<Value> items;
   };
   struct Entries {
+    // Adds a value that came from nowhere, for a table that is to be written.
+    template <class T>
+    void add(std::string key, T content) {
+      keys.push_back(std::move(key));
+      values.push_back({std::move(content), {}});
+    }
+
     std::vector<std::string> keys;
     std::vector<Value> values;
   };
@@ -44,9 +49,10 @@ class Value {
 
   Value(Content content, Origin origin);
 
+  const Content& content() const { return content_; }
   const Origin& origin() const { return origin_; }
 
-  // The string "__none__", which unsets a value.
+  // Whether the value is the string "__none__", which unsets it.
   bool is_none() const;
   bool is_list() const { return std::holds_alternative<List>(content_); }
 
@@ -57,20 +63,17 @@ class Value {
   uint64_t size() const;  // in bytes, from an integer or the likes of "8GiB"
   const std::string& text() const;
   std::filesystem::path path() const;
-  size_t choice(const Names& names) const;  // the place of its text among them
+  size_t choice(const Names& names) const;  // the index of the value's text in `names`
 
-  // Untyped text is cut at colons.
+  // The items of a list. Untyped text is cut at colons.
   std::vector<Value> list() const;
-  // Likewise, but one value may stand for a list of one.
+  // As list(), but one value may stand for a list of one.
   std::vector<Value> one_or_more() const;
 
-  // Any other key is an error that gives the nearest of these.
+  // The value as a table with no keys but `keys`. The error for another names the nearest of them.
   Table table(const Names& keys) const;
-  // For a table whose keys the user chooses.
+  // The entries of a table whose keys the user chooses.
   const Entries& entries() const;
-
-  // On one line.
-  std::string to_toml() const;
 
   [[noreturn]] void refuse(std::string_view problem) const;
 
@@ -105,18 +108,5 @@ class Table {
 
   Value value_;
 };
-
-// The top table of a TOML file.
-Value read_toml(const std::filesystem::path& file, size_t most_bytes = kLargestFile);
-
-// The whole of a file of settings, certificates or tokens.
-std::string read_text(const std::filesystem::path& file, size_t most_bytes = kLargestFile);
-
-std::string toml_string(std::string_view text);
-std::string toml_key(std::string_view key);
-
-// The name that the fewest edits lead to, if that takes at most `most_edits`.
-std::optional<std::string_view> nearest(std::string_view name, const Names& names,
-                                        size_t most_edits = SIZE_MAX);
 
 }  // namespace sparsefeed::config

@@ -7,6 +7,8 @@ const ResultModel& ResultModel::instance() {
   return model;
 }
 
+// The coefficients are those of Stockfish's win_rate_model of 2021, which its developers fitted to
+// games played on Fishtest. The factor of 1.5 is that of nnue-pytorch's data loader.
 ResultModel::ResultModel() {
   for (int ply = 0; ply <= kLastPly; ++ply) {
     const double m = ply / 64.0;

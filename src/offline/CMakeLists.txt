@@ -6,6 +6,7 @@ sparsefeed_library(offline
   SOURCES
     backup.cc
     calibration.cc
+    checkpoint.cc
     export/export.cc
     export/game_split.cc
     export/job.cc
@@ -21,6 +22,9 @@ sparsefeed_library(offline
     output_file.cc
     paths.cc
     run_folder.cc
+    run_mark.cc
+    run_options.cc
+    run_report.cc
     scan.cc
     summaries.cc
     terminal.cc
@@ -28,5 +32,5 @@ sparsefeed_library(offline
     workers.cc
   PUBLIC sparsefeed_config sparsefeed_formats nlohmann_json::nlohmann_json
   PRIVATE sparsefeed_clusters sparsefeed_positions Boost::headers PkgConfig::xxhash)
-set_source_files_properties(run_folder.cc PROPERTIES
+set_source_files_properties(run_mark.cc run_report.cc PROPERTIES
   COMPILE_DEFINITIONS SPARSEFEED_VERSION="${PROJECT_VERSION}")

@@ -2,6 +2,7 @@
 
 #include "config/filter.h"
 #include "config/sources.h"
+#include "config/toml_file.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -71,16 +72,37 @@ TEST_F(Config, UntypedTextTakesTheTypeThatIsAskedFor) {
 TEST_F(Config, SizesHaveUnits) {
   EXPECT_EQ(value("'1.5 GiB'").size(), uint64_t{3} << 29);
   EXPECT_EQ(value("'64m'").size(), 64 << 20);
+  EXPECT_EQ(value("'4096'").size(), 4096);
+  for (const char* same : {"'7K'", "'7 kb'", "'7Ki'", "'7KiB'", "'7168 B'"})
+    EXPECT_EQ(value(same).size(), 7168) << same;
   EXPECT_EQ(value("4096").size(), 4096);
-  for (const char* bad : {"'GiB'", "'1 PiB'", "'-1G'", "'99999999T'", "true"})
+  for (const char* bad : {"'GiB'", "'1 XiB'", "'-1G'", "'99999999T'", "true", "''", "'1 2G'",
+                          "'1e3'", "'inf'", "'nan'"})
     EXPECT_ERROR(value(bad).size(), kInvalidArgument, "must be a size");
 }
 
 TEST_F(Config, APathStartsAtTheFile) { EXPECT_EQ(value("'a'").path(), folder.path() / "a"); }
 
 TEST_F(Config, WhatIsPrintedReadsBack) {
-  const std::string text = R"({ "<a b>" = [1, 2.0, true, "q\"\\\u000a"], b = {} })";
-  EXPECT_EQ(value(text).to_toml(), text);
+  const std::string text = R"({ "<a b>" = [ 1, 2.0, 0.98, true, "q\"\\\n" ], b = {} })";
+  EXPECT_EQ(to_toml(value(text)), text);
+}
+
+TEST_F(Config, AWrittenFileReadsBackWithAllItsPaths) {
+  const formats::Interpretation how{.format = "epd",
+                                    .score_scale = 0.1 + 0.2,
+                                    .result_view = formats::View::kWhite,
+                                    .fill = {.move = "0000", .ply = 9}};
+  Value::List paths;
+  for (int i = 0; i < 100'000; ++i) paths.items.push_back({fmt::format("/\"é\\\t'/{}", i), {}});
+  Value::Entries source = to_entries(how);
+  source.add("files", paths);
+  Value::Entries top;
+  top.add("sources", Value::List{{Value(source, {})}});
+
+  const Sources read = sources(to_toml_file(top));
+  EXPECT_TRUE(std::ranges::equal(read.list.at(0).patterns, paths.items, {}, {}, &Value::text));
+  EXPECT_EQ(read.interpretations.at(paths.items[0].text()), how);
 }
 
 TEST_F(Config, AFilterStartsFromItsConventionsDefaults) {

@@ -16,7 +16,7 @@
 #include "base/error.h"
 #include "chess/fen.h"
 #include "chess/self_play.h"
-#include "config/value.h"
+#include "config/text_file.h"
 #include "features/feature_set.h"
 
 namespace sparsefeed::server {

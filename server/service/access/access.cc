@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "config/text_file.h"
 #include "server/base/log.h"
 #include "server/settings/settings.h"
 

@@ -20,7 +20,8 @@ constexpr size_t kBoxChunks = 128;
 constexpr size_t kBoxBytes = size_t{1} << 20;
 
 bool select_box(hid_t space, const Extents& start, const Extents& count) {
-  return H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr) >= 0;
+  return H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr) >=
+         0;
 }
 
 void check_filters(hid_t creation, const std::string& place) {
@@ -208,8 +209,8 @@ ReadPaths::Outcome Dataset::read_through_library(size_t first_row, std::span<uin
       }
       const Handle stored(H5Dget_space(dataset));
       const Handle target(H5Screate_simple(static_cast<int>(rank), wanted.data(), nullptr));
-      if ((rank > 0 && !(select_box(*stored, start, count) &&
-                         select_box(*target, start_in_out, count))) ||
+      if ((rank > 0 &&
+           !(select_box(*stored, start, count) && select_box(*target, start_in_out, count))) ||
           H5Dread(dataset, library_type(dtype_), *target, *stored, H5P_DEFAULT, out.data()) < 0) {
         fail(ErrorKind::kDamaged, "{} cannot be read: {}", place_, library_error());
       }

@@ -50,7 +50,7 @@ class Dataset {
   bool is_big_endian_ = false;
   Array::Shape shape_;
   size_t row_bytes_ = 0;
-  Array::Shape chunk_;  // empty unless it is chunked
+  Array::Shape chunk_;              // empty unless it is chunked
   std::optional<uint64_t> offset_;  // in the file, if it is contiguous
 };
 

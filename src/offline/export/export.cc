@@ -1,5 +1,6 @@
 #include "offline/export/export.h"
 
+#include "config/toml_file.h"
 #include "offline/export/parts.h"
 #include "offline/export/resolved.h"
 #include "offline/findings.h"
@@ -110,12 +111,11 @@ void check_output(const ExportJob& job, const fs::path& output, bool force) {
 }  // namespace
 
 void export_job(const fs::path& job_file, Overwriting overwriting, const Session& session) {
-  using IfPresent = RunFolder::IfPresent;
   const std::string text = config::read_text(job_file, RunFolder::kLargestJob);
   const config::Table table = config::read_toml(job_file, RunFolder::kLargestJob)
-                                  .table(RunFolder::Options::with_keys(ExportJob::keys()));
+                                  .table(RunOptions::with_keys(ExportJob::keys()));
   ExportJob job = ExportJob::read(table);
-  RunFolder::Options options = RunFolder::Options::read(job_file, table);
+  RunOptions options = RunOptions::read(job_file, table);
   options.if_present = overwriting.force     ? IfPresent::kStartOver
                        : overwriting.pick_up ? IfPresent::kContinue
                                              : IfPresent::kRefuse;
@@ -124,12 +124,11 @@ void export_job(const fs::path& job_file, Overwriting overwriting, const Session
     // The job is checked as far as it can be without running it, before anything is deleted for it.
     job.find_files(job_file.parent_path(), session.terminal);
     for (const ExportJob::SourceSpec& source : job.sources) {
-      for (const FileLocation& file : source.files) RunFolder::protect(options, file.name);
+      for (const FileLocation& file : source.files) options.protect(file.name);
     }
     Plan plan(std::move(job), session);
-    const ResolvedJob resolved(plan);
-    const RunFolder::Job run{"export", text, options.to_toml() + resolved.toml, resolved.settings,
-                             kCheckpointVersion};
+    const ResolvedJob resolved(plan, options.to_entries());
+    const RunJob run{"export", text, resolved.toml, resolved.settings, kCheckpointVersion};
     const bool deletes_a_run = RunFolder::check(options, run);
     plan.divide(session);
     if (deletes_a_run) rehearse_parts(plan, session);

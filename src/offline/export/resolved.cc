@@ -4,81 +4,98 @@
 
 #include "base/random.h"
 #include "config/filter.h"
+#include "config/toml_file.h"
 
 namespace sparsefeed::offline {
 namespace {
 
 using config::toml_string;
+using config::Value;
+using Settings = std::map<std::string, std::string>;
 
-// Adds to one table of the TOML, and to the settings.
-struct Lines {
-  void operator()(const std::string& key, const auto& value) const {
-    const std::string& text = job.settings[prefix + key] = fmt::format("{}", value);
-    job.toml += fmt::format("{} = {}\n", key, text);
+// One table of the resolved job. Run folders store the text of the settings, so it must not change.
+struct Section {
+  // Adds a key to the table and to the settings.
+  template <class T>
+  void add(const std::string& key, const T& value) {
+    if constexpr (std::is_convertible_v<T, std::string_view>) {
+      settings[prefix + key] = toml_string(value);
+      table.add(key, std::string(value));
+    } else if constexpr (std::is_same_v<T, config::Split>) {
+      settings[prefix + key] = fmt::format("{}", value);
+      Value::List sizes;
+      for (const double size : value) sizes.items.push_back({size, {}});
+      table.add(key, std::move(sizes));
+    } else {
+      settings[prefix + key] = fmt::format("{}", value);
+      constexpr bool kIsInteger = std::is_integral_v<T> && !std::is_same_v<T, bool>;
+      table.add(key, static_cast<std::conditional_t<kIsInteger, int64_t, T>>(value));
+    }
   }
 
-  ResolvedJob& job;
-  std::string prefix;
+  Settings& settings;
+  std::string prefix;  // of its keys in the settings
+  Value::Entries table;
 };
 
-void add_filter(const filter::Settings& filter, const Lines& add) {
+Value::Entries filter_table(const filter::Settings& filter, Settings& settings) {
+  Section section{settings, "filter."};
   for (const auto& setting : config::to_values(filter))
-    std::visit([&](auto value) { add(setting.first, value); }, setting.second);
+    std::visit([&](auto value) { section.add(setting.first, value); }, setting.second);
+  return std::move(section.table);
 }
 
-void add_source(const ExportJob::SourceSpec& source, std::span<const Input> files,
-                const Lines& add) {
-  add("weight", source.named.weight);
-  const formats::Interpretation& how = source.interpretation;
-  if (!how.format.empty()) add("format", toml_string(how.format));
-  const auto to_toml = [](const std::string& name, const std::string& value) {
-    return name.ends_with("_view") || name == "fill.move" ? toml_string(value) : value;
-  };
-  for (const auto& [name, value] : how.describe()) add(name, to_toml(name, value));
-  // No part of the settings, so that a job that was refused can go on with them.
-  for (const auto& [name, value] : how.describe_permissions())
-    add.job.toml += fmt::format("{} = {}\n", name, to_toml(name, value));
+Value::Entries source_table(const Plan& plan, size_t number, Settings& settings) {
+  const formats::Interpretation& how = plan.job.sources[number].interpretation;
+  const std::string prefix = fmt::format("sources[{}].", number);
+  Section section{settings, prefix, config::to_entries(how)};
+  section.add("weight", plan.job.sources[number].named.weight);
+  if (!how.format.empty()) settings[prefix + "format"] = toml_string(how.format);
+  // What only permits something is no setting, so that a job that was refused can go on with it.
+  for (const auto& [name, value] : how.describe()) {
+    const bool is_text = name.ends_with("_view") || name == "fill.move";
+    settings[prefix + name] = is_text ? toml_string(value) : value;
+  }
 
   uint64_t ids = 0;
-  add.job.toml += "files = [\n";
-  for (const Input& file : files) {
+  Value::List paths;
+  for (const Input& file : plan.sources[number].files) {
     ids = make_key(ids, file.id);
-    add.job.toml += fmt::format("  {},  # {}, {} bytes, id {:016x}\n",
-                                toml_string(std::filesystem::absolute(file.location.name).string()),
-                                file.format->name, file.stamp.size, file.id);
+    paths.items.push_back({std::filesystem::absolute(file.location.name).string(), {}});
   }
-  add.job.toml += "]\n";
-  add.job.settings[add.prefix + "files"] =
-      fmt::format("{} with the hash {:016x}", count_text(files.size(), "file"), ids);
+  settings[prefix + "files"] =
+      fmt::format("{} with the hash {:016x}", count_text(paths.items.size(), "file"), ids);
+  section.table.add("files", std::move(paths));
+  return std::move(section.table);
 }
 
 }  // namespace
 
-ResolvedJob::ResolvedJob(const Plan& plan) {
+ResolvedJob::ResolvedJob(const Plan& plan, Value::Entries other_keys) {
   const ExportJob& job = plan.job;
-  const Lines add{*this};
-  // No part of the settings, so that a job that damage has stopped can go on without it.
-  toml = fmt::format("on_damage = \"{}\"\n", job.stop_at_damage ? "error" : "warn");
-  if (job.release_1_defaults) add("defaults", toml_string("release 1"));
-  add("to", toml_string(job.target->name));
-  add("seed", job.seed);
-  add("shuffle", job.shuffle);
-  if (job.shuffle) add("shuffle_memory", job.shuffle_memory);
-  if (job.positions) add("positions", *job.positions);
+  Section top{settings, "", std::move(other_keys)};
+  // on_damage is no setting, so that a job that damage has stopped can go on without it.
+  top.table.add("on_damage", std::string(job.stop_at_damage ? "error" : "warn"));
+  if (job.release_1_defaults) top.add("defaults", "release 1");
+  top.add("to", job.target->name);
+  top.add("seed", job.seed);
+  top.add("shuffle", job.shuffle);
+  if (job.shuffle) top.add("shuffle_memory", job.shuffle_memory);
+  if (job.positions) top.add("positions", *job.positions);
   if (job.split) {
-    add("split", *job.split);
-    add("split_by", toml_string(to_string(job.split_by)));
+    top.add("split", *job.split);
+    top.add("split_by", to_string(job.split_by));
   }
-  if (job.part) add("part", toml_string(*job.part));
+  if (job.part) top.add("part", *job.part);
   if (job.filter) {
-    add("convention", toml_string(to_string(job.filter->convention)));
-    toml += "\n[filter]\n";
-    add_filter(*job.filter, {*this, "filter."});
+    top.add("convention", to_string(job.filter->convention));
+    top.table.add("filter", filter_table(*job.filter, settings));
   }
-  for (size_t i = 0; i < job.sources.size(); ++i) {
-    toml += "\n[[sources]]\n";
-    add_source(job.sources[i], plan.sources[i].files, {*this, fmt::format("sources[{}].", i)});
-  }
+  Value::List sources;
+  for (size_t i = 0; i < job.sources.size(); ++i)
+    sources.items.push_back({source_table(plan, i, settings), {}});
+  top.table.add("sources", std::move(sources));
+  toml = config::to_toml_file(top.table);
 }
 
 }  // namespace sparsefeed::offline

@@ -9,7 +9,8 @@ namespace sparsefeed::offline {
 
 // A job with every default and every file spelled out.
 struct ResolvedJob {
-  explicit ResolvedJob(const Plan& plan);
+  // `other_keys` go into the TOML, and are no part of the settings.
+  ResolvedJob(const Plan& plan, config::Value::Entries other_keys);
 
   std::string toml;  // a job that gives the same bytes
   // What the bytes depend on. Files go by their ids, so they may move.
