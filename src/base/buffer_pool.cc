@@ -26,7 +26,7 @@ constexpr size_t kGranuleBytes = size_t{64} << 10;  // a whole number of pages o
 // that a process may have, and wastes half a page.
 constexpr size_t kHugeVectorBytes = size_t{8} << 20;
 
-// A buffer is a list of one, so that it moves between lists without allocating.
+// A buffer is handed around as a list of one, so that it moves between lists without allocating.
 struct Buffer {
   Buffer(size_t size, bool on_huge_pages)
       : huge(on_huge_pages), bytes(size), start(::operator new(size, alignment())) {
@@ -40,7 +40,7 @@ struct Buffer {
     return std::align_val_t{huge ? kHugePageBytes : kLineBytes};
   }
 
-  // Tells AddressSanitizer how much of it may be touched.
+  // Tells AddressSanitizer how much of the buffer may be touched.
   void allow([[maybe_unused]] size_t first_bytes) const {
 #ifdef __SANITIZE_ADDRESS__
     ASAN_POISON_MEMORY_REGION(start, bytes);
@@ -58,7 +58,7 @@ std::atomic<size_t> most_spare_bytes = size_t{32} << 20;
 
 class Spares {
  public:
-  // The latest that is at most a quarter too large, if any.
+  // Takes the latest spare buffer that is at most a quarter too large, if any.
   Buffers take(size_t bytes) {
     Buffers taken;
     const std::lock_guard lock(mutex_);

@@ -17,7 +17,7 @@ std::shared_ptr<void> allocate_buffer(size_t bytes);
 
 namespace detail {
 
-// Aligned to a cache line.
+// The buffers of a PooledVector, which are aligned to a cache line.
 void* borrow(size_t bytes);
 void give_back(void* start, size_t bytes);
 size_t borrowed_bytes(const void* start, size_t bytes);
@@ -42,7 +42,7 @@ struct PoolAllocator {
 template <class T>
 using PooledVector = std::vector<T, PoolAllocator<T>>;  // a vector on such memory
 
-// All of it may be resident, on a huge page or from an earlier use.
+// The size of a vector's buffer, all of which may be resident: on a huge page, or from earlier use.
 template <class T>
 size_t memory_of(const PooledVector<T>& items) {
   return detail::borrowed_bytes(items.data(), items.capacity() * sizeof(T));

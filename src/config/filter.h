@@ -13,19 +13,19 @@ namespace sparsefeed::config {
 // The settings that were given. The others have the defaults of a convention.
 using FilterValues = std::map<std::string, std::variant<bool, int, double>>;
 
-// Throws for what that convention does not take.
+// The convention's defaults with `values` put in. Throws for a value that it does not take.
 filter::Settings to_settings(const FilterValues& values, chess::Convention convention);
 
 // The settings that have an effect, and the plain ones that are switched off. `to_settings` gives
 // the same rules for them.
 FilterValues to_values(filter::Settings settings);
 
-// For a table such as { random_fen_skipping = 10 }, when the convention is not yet known.
+// Reads a table such as { random_fen_skipping = 10 }, when the convention is not yet known.
 FilterValues read_filter_values(const Value& table);
 
 filter::Settings read_filter(const Value& table, chess::Convention convention);
 
-// "nnue-2026" or "nnue-2025".
+// Reads "nnue-2026" or "nnue-2025".
 chess::Convention read_convention(const Value& name);
 
 }  // namespace sparsefeed::config

@@ -15,7 +15,7 @@ namespace sparsefeed::config {
 
 struct Sources {
   std::vector<stream::Source> list;
-  // By pattern, for those that have anything but the default.
+  // How to read each pattern whose interpretation is not the default.
   std::map<std::string, formats::Interpretation> interpretations;
 };
 
@@ -26,7 +26,7 @@ Sources read_sources(const Table& table);
 // The keys of a source from which read_sources() would read this interpretation.
 Value::Entries to_entries(const formats::Interpretation& interpretation);
 
-// A table for each of those sources.
+// A table for each source that read_sources() would read.
 std::vector<Table> source_tables(const Table& table);
 
 // `others` and the keys that `read_sources` looks for.
@@ -36,10 +36,10 @@ Names with_source_keys(Names others);
 using Split = std::array<double, 3>;
 inline constexpr Split kDefaultSplit = {0.98, 0.01, 0.01};
 
-// From the key `split`, or else the default.
+// Reads the key `split`, or else gives the default.
 Split read_split(const Table& table);
 
-// From the keys `part` and `split`.
+// Reads the keys `part` and `split`.
 std::optional<stream::Part> read_part(const Table& table);
 
 }  // namespace sparsefeed::config

@@ -33,7 +33,7 @@ Kernels& kernels();
 // more features than a padded row holds.
 Arrays build_batch(const BatchLayout& layout, RecordRefs records, CpuLevel level = cpu_level());
 
-// With every score and result 0. An error gives the number of the bad FEN.
+// As build_batch(), with every score and result 0. An error gives the number of the bad FEN.
 Arrays build_batch_from_fens(const BatchLayout& layout, std::span<const std::string> fens);
 
 // The arrays that the proto's StreamFens describes.

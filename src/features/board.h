@@ -27,8 +27,8 @@ struct Planes {
 struct Board {
   using List = std::array<uint8_t, 32>;
 
-  // It is written a byte at a time and read in vectors, which stalls while the stores are fresh. So
-  // this many are made before the first is used.
+  // A board is written in bytes and read in vectors, which stalls while the stores are fresh. So
+  // this many boards are made before the first is used.
   static constexpr size_t kAtOnce = 16;
 
   void load(const chess::Record& record) {
@@ -105,10 +105,10 @@ using Rows = std::array<uint16_t*, 2>;
 
 inline constexpr int kRowSlack = 256;
 
-// XORed with a square, it turns the board so that `view` plays upwards...
+// The mask to XOR with a square to turn the board so that `view` plays upwards.
 constexpr int upright(chess::Color view) { return view == chess::Color::kBlack ? 56 : 0; }
 
-// ...and this mirrors it, so that the king stands on the queen's side.
+// The mask to XOR with a square to mirror the board so that the king is on the queen's side.
 constexpr int king_to_queenside(chess::Square king) { return file_of(king) >= 4 ? 7 : 0; }
 
 constexpr int upright_and_mirrored(chess::Color view, chess::Square king) {

@@ -8,7 +8,7 @@
 
 namespace sparsefeed::features {
 
-// Where a kernel writes. Each has room for all the records, and the rows for kRowSlack more for
+// The arrays that a kernel writes. Each has room for all records, and the rows kRowSlack more for
 // each block.
 struct Outputs {
   Rows indices;
@@ -97,7 +97,7 @@ size_t write_batch(const BatchLayout& layout, RecordRefs records, const Outputs&
       });
 }
 
-// It exists on x86-64 only.
+// The AVX-512 kernel, which exists on x86-64 only.
 size_t write_batch_avx512(const BatchLayout& layout, RecordRefs records, const Outputs& out);
 
 }  // namespace sparsefeed::features

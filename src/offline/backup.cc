@@ -17,13 +17,13 @@ std::optional<fs::path> Backup::latest() const {
   return std::nullopt;
 }
 
-// In two renames, because NFS cannot exchange names.
+// The copy is replaced in two renames, because NFS cannot exchange names.
 void Backup::renew(const Action& fill, const Action& check) const {
   if (const auto copy = latest()) check(*copy);
   const fs::path previous = hidden_beside(path_, "previous");
   publish_folder(path_, [&](const fs::path& fresh) {
     fill(fresh);
-    // Again, for filling takes long.
+    // The copy is checked again, since filling takes long.
     if (const auto copy = latest()) check(*copy);
     if (!is_taken(path_)) return;
     remove_tree(previous);
@@ -32,7 +32,7 @@ void Backup::renew(const Action& fill, const Action& check) const {
   remove_tree(previous);
 }
 
-// Renamed first, so that half a copy is never taken for a whole one.
+// The copy is renamed first, so that half a copy is never taken for a whole one.
 void Backup::remove(const Action& check) const {
   const std::optional<fs::path> copy = latest();
   if (!copy) return;

@@ -34,7 +34,7 @@ class OutputFile {
   uint64_t size_;
 };
 
-// An atomic rename that lasts. What is renamed must have been synced.
+// An atomic rename that survives a crash. What is renamed must have been synced.
 void publish(const std::filesystem::path& from, const std::filesystem::path& to);
 void publish_text(const std::filesystem::path& path, std::string_view text);
 

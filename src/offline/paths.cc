@@ -41,7 +41,7 @@ PathLock::~PathLock() { ::close(descriptor_); }
 FileRemover::FileRemover(const fs::path& path) : path_(path) {
   doomed_file = path_.c_str();
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    // One that is ignored, as under nohup, stays so.
+    // A signal that is ignored, as under nohup, stays ignored.
     if (std::signal(signal, remove_and_die) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
 }
@@ -85,7 +85,7 @@ void remove_tree(const fs::path& path) {
 
 void sync_folder(const fs::path& path) {
   const int descriptor = ::open((path / ".").c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return;  // it may be one that can be written and not listed
+  if (descriptor < 0) return;  // a folder may be writable and not readable
   const int error = ::fsync(descriptor) == 0 ? 0 : errno;
   ::close(descriptor);
   // Not every file system syncs folders.

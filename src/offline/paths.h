@@ -11,7 +11,7 @@ namespace sparsefeed::offline {
 // Keeps other processes from a file or folder while it lives, where the file system has locks.
 class PathLock {
  public:
-  // Makes an empty file if nothing is there. Throws if another process has it.
+  // Makes an empty file if nothing is there. Throws if another process holds the lock.
   explicit PathLock(const std::filesystem::path& path);
   PathLock(const PathLock&) = delete;
   PathLock& operator=(const PathLock&) = delete;
@@ -21,7 +21,7 @@ class PathLock {
   int descriptor_;
 };
 
-// Deletes a file when it ends, and when SIGINT, SIGTERM or SIGHUP ends the process. Only one may
+// Deletes a file on destruction, and when SIGINT, SIGTERM or SIGHUP ends the process. Only one may
 // live at a time.
 class FileRemover {
  public:
@@ -34,10 +34,10 @@ class FileRemover {
   std::string path_;
 };
 
-// ".NAME.suffix" beside it, which neither globs nor folder arguments find.
+// ".NAME.suffix" beside `path`, which neither globs nor folder arguments find.
 std::filesystem::path hidden_beside(const std::filesystem::path& path, std::string_view suffix);
 
-// Whether anything has that name, be it a dangling link.
+// Whether anything has that name, even a dangling link.
 bool is_taken(const std::filesystem::path& path);
 
 // Whether `path` is `folder` or lies in it, once links are followed. Neither need exist.

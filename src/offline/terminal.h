@@ -17,7 +17,7 @@ class Terminal {
   Terminal& operator=(const Terminal&) = delete;
   ~Terminal() { erase(); }
 
-  // Throws if it cannot be written.
+  // Throws if standard output cannot be written.
   void print(std::string_view text);
   void warn(std::string_view message);
 

@@ -356,8 +356,7 @@ void use_as_container(Choices& choices, const FileLocation& file) {
                      : Container::open(file, choices.among({"/", "level_0/_csr_/y", "_obj_/obj",
                                                             "level_1/_instance_data_/obj"}));
   const Index index = choices.flag() ? any_index(choices) : Index();
-  attempt([&] { unbatch(batch(std::vector(2, container.select(index)))); });
-  attempt([&] { unbatch(container.select()); });
+  attempt([&] { batch(std::vector(2, container.select(index))); });
   attempt([&] { batch(std::vector(2, container.select_clusters(index, true))); });
   attempt([&] { container.to_super_index(); });
   const ClusterPool pool(container);

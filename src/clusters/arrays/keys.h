@@ -22,7 +22,7 @@ inline constexpr const char* kSubId = "sub_id";
 // The groups of a level that hold its containers.
 inline constexpr std::array kContainerFolders = {"_cluster_", "_csr_", "_instance_data_", "_obj_"};
 
-// Of a key such as "mesh/face", the last part; of any other, all.
+// The last part of a key such as "mesh/face", or the whole of a key without a slash.
 constexpr std::string_view last_part(std::string_view key) {
   return key.substr(key.rfind('/') + 1);
 }

@@ -6,7 +6,7 @@
 
 namespace sparsefeed::clusters {
 
-// Along any axis. It lets node numbers and pointers be int32.
+// The longest axis of an array. The limit lets node numbers and pointers be int32.
 inline constexpr size_t kMaxRows = size_t{1} << 30;
 inline constexpr size_t kMaxRank = 8;
 inline constexpr uint64_t kMaxArrayBytes = uint64_t{4} << 30;
@@ -15,7 +15,7 @@ inline constexpr uint64_t kMaxArrayBytes = uint64_t{4} << 30;
 inline constexpr uint64_t kFreeBytes = uint64_t{64} << 20;
 inline constexpr uint64_t kMaxExpansion = 100;
 
-// Of a selection that repeats groups, and so outgrows its container.
+// The size of a selection that repeats groups, and so outgrows its container.
 inline constexpr uint64_t kMaxRepeatedBytes = uint64_t{256} << 20;
 
 inline constexpr size_t kMaxLevels = 32;

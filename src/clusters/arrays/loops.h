@@ -1,4 +1,4 @@
-// What makes the passes over long lists fast.
+// Helpers that let the compiler vectorize passes over long lists.
 #pragma once
 
 #include <array>

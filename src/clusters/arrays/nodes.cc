@@ -54,7 +54,7 @@ Renumbering renumber_by_bitmap(const Nodes& values, size_t word_count) {
     before[word] = count;
     count += std::popcount(present[word]);
   }
-  // Filling brings it into the cache faster than scattered stores do.
+  // Filling brings the array into the cache faster than scattered stores do.
   Renumbering result{Nodes::filled(count, 0), Nodes(values.size())};
   for (size_t i = 0; i < values.size(); ++i) {
     const uint32_t value = values[i];
@@ -213,7 +213,7 @@ Link link_up(const Nodes& parents, size_t parent_count) {
 Descent link_down(const Csr& cluster, const std::string& place) {
   auto [points, members] = renumber(Nodes(cluster.columns[0].values));
   if (points.size() != members.size()) fail_repeated(place);
-  // Filled only to bring it into the cache.
+  // The array is filled only to bring it into the cache.
   Link link{Nodes(cluster.pointers), members, Nodes::filled(members.size(), 0)};
   scatter_parents(link.pointers, link.members, link.parents);
   return {std::move(link), std::move(points)};

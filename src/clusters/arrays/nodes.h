@@ -42,7 +42,7 @@ class Nodes {
 // values[positions[0]], values[positions[1]], ...
 Nodes gather(const Nodes& values, const Nodes& positions);
 
-// No node may be negative.
+// For these two, no node may be negative.
 bool is_ascending(const Nodes& nodes);
 bool is_strictly_ascending(const Nodes& nodes);
 
@@ -65,7 +65,7 @@ struct Renumbering {
   Nodes positions;  // of each value in `distinct`
 };
 
-// No value may be negative.
+// Numbers the distinct values from 0 up. No value may be negative.
 Renumbering renumber(const Nodes& values);
 
 // What ties two levels together, in both directions.
@@ -88,7 +88,7 @@ struct Descent {
 // The cluster's pointers and the range of its members must have been checked. These two throw if a
 // member repeats, and blame `place`.
 Descent link_down(const Csr& cluster, const std::string& place);
-// Here the members must also be below their count.
+// The cluster of each member. Here the members must also be below their count.
 Nodes parents_of(const Csr& cluster, const std::string& place);
 
 }  // namespace sparsefeed::clusters

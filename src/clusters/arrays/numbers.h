@@ -22,14 +22,15 @@ Extremes extremes_of(const Array& integers);
 // Throws unless every value is in [0, bound).
 void check_range(const Array& integers, size_t bound, const std::string& place);
 
-// The first of uint8, int16, int32 and int64 that holds both.
+// The first of uint8, int16, int32 and int64 that holds both extremes.
 DType narrowest_type(Extremes extremes);
 Array narrowed(const Array& integers);
 
 // A type that holds the values of both, which must be two integers or two floats.
 DType common_type(DType first, DType second);
 
-// Integers to one of the four types above, floats to wider floats. The same type costs no copy.
+// Converts integers to one of the four types above, floats to wider floats. The same type costs no
+// copy.
 Array convert(const Array& array, DType dtype);
 
 // Writes each value plus `shift` to `out`, from element `offset` on. Its type must hold them.
@@ -40,7 +41,7 @@ float half_to_float(uint16_t half);
 Array int64_array(std::span<const int64_t> values);
 std::vector<int64_t> int64_values(const Array& integers);
 
-// Such as "float32 [100, 3]".
+// Text such as "float32 [100, 3]".
 std::string type_and_shape(DType dtype, const Array::Shape& shape);
 
 }  // namespace sparsefeed::clusters

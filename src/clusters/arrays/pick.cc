@@ -16,7 +16,7 @@ template <size_t kRowsEach, class Size>
 void pick_sized(const Table& table, RowSpan rows, Size row_bytes, uint8_t* out) {
   // Rows often come in runs of a few dozen, and several runs must be on their way at once.
   constexpr size_t kRowsAhead = 256;
-  // As a number, since row 0 may lie outside the table.
+  // The address is kept as a number, since row 0 may lie outside the table.
   const uintptr_t origin = reinterpret_cast<uintptr_t>(table.start) - table.first * row_bytes;
   const auto address = [=](size_t i) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)

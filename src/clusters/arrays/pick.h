@@ -19,10 +19,10 @@ struct Table {
 
 void pick_rows(const Table& table, RowSpan rows, uint8_t* out);
 
-// Each of `rows` and the one after it.
+// Copies each of `rows` and the one after it.
 void pick_pairs(const Table& table, RowSpan rows, uint8_t* out);
 
-// For each pair of `bounds`, the rows from the first up to the second.
+// For each pair of `bounds`, copies the rows from the first up to the second.
 void pick_runs(const Table& table, RowSpan bounds, uint8_t* out);
 
 }  // namespace sparsefeed::clusters

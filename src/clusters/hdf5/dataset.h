@@ -22,7 +22,7 @@ class Dataset {
   // How many rows are unpacked together; 1 unless it is chunked.
   size_t chunk_rows() const { return chunk_.empty() ? 1 : chunk_[0]; }
 
-  // Where its bytes start, if they lie in this very file just as they do in memory.
+  // Where the dataset's bytes start, if they lie in this very file just as they do in memory.
   std::optional<uint64_t> offset_in(const DiskFile::Stamp& file) const;
 
   // Fills `out` with whole rows, through read_paths().

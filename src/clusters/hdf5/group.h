@@ -28,7 +28,7 @@ class Group {
   bool is_group(const std::string& name) const;
   bool holds_numbers(const std::string& name) const;
 
-  // These throw if the entry is missing or is something else.
+  // These two throw if the entry is missing or is something else.
   Group group(const std::string& name) const;
   LazyArray dataset(const std::string& name) const;
   // As dataset(), but returns nothing for a group.

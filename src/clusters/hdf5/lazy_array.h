@@ -25,7 +25,7 @@ class LazyArray {
   LazyArray(Array array, std::string place);
   explicit LazyArray(std::shared_ptr<const Dataset> dataset);
 
-  // The same, with no tie to libhdf5. None unless its bytes lie in `file` just as in memory.
+  // This array in the mapping, free of libhdf5. None unless its bytes lie there just as in memory.
   std::optional<LazyArray> mapped(const std::shared_ptr<const MappedFile>& file) const;
 
   DType dtype() const { return dtype_; }
@@ -34,16 +34,16 @@ class LazyArray {
   size_t row_bytes() const { return row_bytes_; }
   uint64_t byte_size() const { return rows() * row_bytes_; }
   bool is_in_memory() const { return dataset_ == nullptr && file_ == nullptr; }
-  // Or else rows are best taken in file order.
+  // Whether rows cost the same in any order. Otherwise they are best taken in file order.
   bool takes_any_order() const { return dataset_ == nullptr; }
 
-  // How messages name it.
+  // How messages name the array.
   const std::string& place() const { return place_; }
 
-  // Throws unless it holds integers and has that many axes.
+  // Throws unless the array holds integers and has that many axes.
   void require_integers(size_t rank) const;
 
-  // Without the first axis. From a dataset it is read at once.
+  // One row, without the first axis. A dataset's row is read at once.
   LazyArray row(size_t number) const;
 
   Array read() const;
@@ -65,7 +65,7 @@ class LazyArray {
   Array::Shape shape_;
   size_t row_bytes_;
   std::string place_;
-  // One of the three.
+  // Only one of the next three is in use.
   Array array_;
   std::shared_ptr<const Dataset> dataset_;
   std::shared_ptr<const MappedFile> file_;

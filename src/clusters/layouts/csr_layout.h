@@ -11,7 +11,7 @@ namespace sparsefeed::clusters {
 // Without `kind`, the group's path and the names in it decide.
 LazyCsr open_csr(const Group& group, std::optional<CsrKind> kind);
 
-// Whether it is a container, rather than a level or a NAG.
+// Whether the group is a container, rather than a level or a NAG.
 bool is_container(const Group& group);
 
 }  // namespace sparsefeed::clusters

@@ -63,7 +63,7 @@ std::string container_generation(const Group& group) {
   return group.has("points") ? "v1 to v2.1" : "v1 to v3";
 }
 
-// Only its containers tell a lone v3 level from a v2.1 one.
+// Only a level's containers tell a lone v3 level from a v2.1 one.
 std::string lone_level_generation(const Group& level) {
   for (const char* folder_name : {"_cluster_", "_instance_data_"}) {
     if (!level.has(folder_name)) continue;

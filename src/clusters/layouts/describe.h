@@ -36,7 +36,7 @@ struct Description {
 // Counting classes reads each level's histogram. The rest is metadata.
 enum class ClassCounts { kSkip, kCount };
 
-// `group` may name a container or one level inside a NAG.
+// Describes what a file holds. `group` may name a container or one level inside a NAG.
 Description describe(const FileLocation& file, const std::string& group = "/",
                      ClassCounts class_counts = ClassCounts::kCount);
 

@@ -13,7 +13,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// Loading lets these through, but no crop would ever hold such a point.
+// Loading lets positions that are not finite through, but no crop would ever hold such a point.
 void check_finite(const Array& pos, const std::string& place) {
   if (is_integer(pos.dtype())) return;
   const auto check = [&](auto values) {
@@ -57,7 +57,8 @@ class Search {
   }
 
  private:
-  // It opens the file anew, since what is opened counts against the file's limit.
+  // Runs a check and notes its error. Each check opens the file anew, since what is opened counts
+  // against the file's limit.
   template <class Check>
   void attempt(const Check& check) {
     try {

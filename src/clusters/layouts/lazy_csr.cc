@@ -64,7 +64,8 @@ void check_ends(const LazyCsr& source) {
   check_ends(source, ends[0], ends[1]);
 }
 
-// For `bounds` that are known to be faulty. They say where each group starts and ends, in pairs.
+// Names the fault in `bounds` that are known to have one. They say where each group starts and
+// ends, in pairs.
 [[noreturn]] void fail_bounds(const LazyCsr& source, const Nodes& groups, const Nodes& bounds,
                               bool ascending) {
   as_pointers(source, bounds.array());  // throws if the fault is one of range

@@ -40,7 +40,8 @@ struct LazyCsr {
   Csr read() const;
   Array read_pointers() const;
   Csr take(const Nodes& groups) const;
-  // Several lists of groups in a row, of these lengths, with one pass over each array.
+  // Takes several lists of groups, which lie end to end and have the lengths `counts`, with one
+  // pass over each array.
   std::vector<Csr> take(const Nodes& groups, std::span<const size_t> counts) const;
 };
 

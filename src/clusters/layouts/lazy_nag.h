@@ -59,10 +59,10 @@ struct LazyNag {
   std::vector<LazyLevel> levels;
 
   int last_level() const { return first_level + static_cast<int>(levels.size()) - 1; }
-  // Throws if that level is not here.
+  // The index in `levels` of the level with that number. Throws if it was not loaded.
   size_t position_of(int level_number) const;
   uint64_t byte_size() const;
-  // Those that the key filter keeps out too.
+  // Visits every array, also those that the key filter keeps out.
   void for_each_array(const std::function<void(LazyArray&)>& visit);
 
   // Throws unless types and shapes fit their keys and each other. The rest relies on it.

@@ -10,7 +10,7 @@ namespace sparsefeed::clusters {
 struct LoadOptions {
   using Keys = std::optional<std::vector<std::string>>;
 
-  // Equal only for equal options.
+  // A text that is equal only for equal options.
   std::string key() const;
 
   std::optional<int> low;  // unset: the first level stored

@@ -60,8 +60,8 @@ void open_unwanted_tuples(const Group& group, const std::string& prefix, LazyLev
   }
 }
 
-// Its datasets and containers are keys such as "labels/semantic". `entries` counts them for the
-// whole level, which also ends a loop of links.
+// A subgroup's datasets and containers are keys such as "labels/semantic". `entries` counts them
+// for the whole level, which also ends a loop of links.
 void open_subgroup(const Group& group, const std::string& path, const Keys& keys, LazyLevel& level,
                    size_t& entries) {
   if (group.has("pointers")) {
@@ -142,7 +142,7 @@ std::map<std::string, LazyArray> open_records(const Group& group, const std::str
   return records;
 }
 
-// No file records it.
+// No file records a level's number of nodes.
 size_t count_nodes(const LazyLevel& level) {
   if (level.pos) return level.pos->rows();
   if (level.super_index) return level.super_index->rows();

@@ -11,14 +11,15 @@ namespace sparsefeed::clusters {
 // Whether the tensor holds integers with a row for each corner and a column for each tuple.
 bool has_shape_of_tuples(const LazyArray& tensor);
 
-// PyTorch Geometric goes by the name, and so does a batch: `face`, or any with `index` in it.
+// Whether the key holds tuples. As in PyTorch Geometric, the name decides: `face`, or any with
+// `index` in it.
 bool holds_tuples(const LazyLevel& level, const std::string& key, const LazyArray& tensor);
 
-// The keys that this one could have a row for each tuple of: `face` for `face_normal`, and
+// The keys that `key` could have a row for each tuple of: `face` for `face_normal`, and
 // `obj_edge_index` for `obj_edge_affinity`.
 std::vector<std::string> possible_tuples_of(const std::string& key);
 
-// That one of them which it has, or nothing.
+// The key of the tuples that `tensor` has a row for each of, or an empty string.
 std::string tuples_of(const LazyLevel& level, const std::string& key, const LazyArray& tensor);
 
 }  // namespace sparsefeed::clusters

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "clusters/arrays/join.h"
 #include "clusters/arrays/keys.h"
-#include "clusters/layouts/lazy_csr.h"
+#include "clusters/arrays/nodes.h"
 
 namespace sparsefeed::clusters {
 namespace {
@@ -48,25 +48,13 @@ Csr batch_containers(std::span<const Csr> elements, const std::string& key) {
   size_t groups = 0;
   int64_t items = 0;
   for (const Csr& element : elements) {
-    // Its first pointer lands on the last of the element before, and equals it.
+    // An element's first pointer lands on the last of the element before, and equals it.
     copy_shifted(element.pointers, items, result.pointers, groups);
     groups += element.group_count();
     items += static_cast<int64_t>(element.columns[0].values.rows());
   }
   // A histogram stands for a dense tensor, which has no such record.
   if (first.kind != CsrKind::kHistogram) result.sizes = int64_array(sizes);
-  return result;
-}
-
-// `next` is one more than the largest identifier of the elements so far.
-Array unshifted(const Array& identifiers, int64_t& next) {
-  if (identifiers.element_count() == 0) return identifiers;
-  const auto [min, max] = extremes_of(identifiers);
-  // A hand-made batch may overlap its elements; such an element then starts at 0.
-  const int64_t shift = next == 0 ? 0 : std::min(next, min);
-  Array result(common_type(identifiers.dtype(), DType::kInt32), identifiers.shape());
-  copy_shifted(identifiers, static_cast<int64_t>(-static_cast<uint64_t>(shift)), result, 0);
-  next = std::max(next, max == INT64_MAX ? max : max + 1);
   return result;
 }
 
@@ -197,32 +185,6 @@ ClusterSelection batch(std::span<const ClusterSelection> elements) {
     result.update = {join(points, {}, "idx_sub"), join(parents, parent_rule, "sub_super")};
   }
   return result;
-}
-
-std::vector<Csr> unbatch(const Csr& batch) {
-  if (!batch.sizes) {
-    fail(ErrorKind::kMismatch, "this {} is not a batch: it has no sizes", to_string(batch.kind));
-  }
-  const Nodes pointers(as_lazy(batch, "batch").read().pointers);
-  std::vector<Csr> elements;
-  std::vector<int64_t> next_identifier(batch.columns.size());
-  const Node* bounds = pointers.begin();
-  for (const Node size : Nodes(*batch.sizes)) {
-    const Node first = bounds[0];
-    const Nodes rebased(static_cast<size_t>(size) + 1);
-    std::transform(bounds, bounds + size + 1, rebased.begin(), [&](Node at) { return at - first; });
-    bounds += size;
-
-    Csr element{.kind = batch.kind, .pointers = rebased.array(), .width = batch.width};
-    for (size_t column = 0; column < batch.columns.size(); ++column) {
-      const auto& [values, is_index] = batch.columns[column];
-      const Array rows = values.slice(first, rebased[size]);
-      element.columns.push_back(
-          {is_index ? unshifted(rows, next_identifier[column]) : rows, is_index});
-    }
-    elements.push_back(std::move(element));
-  }
-  return elements;
 }
 
 Nag batch(std::span<const Nag> elements) {

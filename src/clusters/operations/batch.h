@@ -15,12 +15,9 @@ namespace sparsefeed::clusters {
 // identifier column is shifted by the sum, over earlier elements, of their largest value + 1.
 Csr batch(std::span<const Csr> elements);
 
-// The same for selected Clusters. If all were updated, so is the result: idx_sub is theirs, joined
+// Batches selected Clusters. If all were updated, so is the result: idx_sub is theirs, joined
 // and still in each file's numbers, and sub_super follows the batch.
 ClusterSelection batch(std::span<const ClusterSelection> elements);
-
-// The elements again, cut where `sizes` says.
-std::vector<Csr> unbatch(const Csr& batch);
 
 // The elements must have the same levels and keys, edges excepted. Every level gains "batch" and
 // "ptr", and its slices and increments.

@@ -27,13 +27,13 @@ class Container {
   CsrKind kind() const;
   size_t group_count() const;
   size_t item_count() const;
-  // Of all its arrays, as stored. An update of a whole Cluster adds 4 bytes per item.
+  // The size of all its arrays, as stored. An update of a whole Cluster adds 4 bytes per item.
   uint64_t byte_size() const;
 
   // The groups that `index` names, in its order. A batch keeps its sizes only with Everything.
   Csr select(const Index& index = {}) const;
 
-  // The same for a Cluster. With `update_sub`, members become positions in idx_sub, and `index`
+  // As select(), for a Cluster. With `update_sub`, members become positions in idx_sub, and `index`
   // must not repeat a cluster.
   ClusterSelection select_clusters(const Index& index, bool update_sub) const;
 

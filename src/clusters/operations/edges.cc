@@ -8,7 +8,7 @@
 namespace sparsefeed::clusters {
 namespace {
 
-// Few enough to stay in cache from being read to being looked up.
+// Few enough edges to stay in cache from being read to being looked up.
 constexpr size_t kBlockEdges = 16384;
 
 struct Ends {
@@ -38,7 +38,8 @@ bool for_each_block(const LazyLevel& level, const Ends& ends, const auto& visit)
   return true;
 }
 
-// Empty unless the edges are listed by source, as Superpoint Transformer does.
+// Where each node's edges start. Empty unless the edges are listed by source, as Superpoint
+// Transformer does.
 Nodes find_starts(const LazyLevel& level, const Ends& ends) {
   Nodes starts = Nodes::filled(level.node_count + 1, 0);
   Node* const stops = starts.begin() + 1;
@@ -64,7 +65,7 @@ Edges edges_from(const LazyLevel& level, const Ends& ends, const Nodes& starts,
           checked(ends.targets.take_runs(bounds, runs.total), level)};
 }
 
-// Those with both ends in some list, in one pass over all.
+// The edges with both ends in some list, in one pass over all.
 Edges edges_among(const LazyLevel& level, const Ends& ends, std::span<const Nodes> lists) {
   std::vector<uint8_t> is_listed(level.node_count);
   for (const Nodes& nodes : lists) {

@@ -50,7 +50,7 @@ class RowTaker {
   }
 
  private:
-  // Null if the rows can be taken as they are.
+  // How to take the rows in file order, or null if they can be taken as they are.
   const Renumbering* plan_for(const LazyArray& source) {
     if (source.takes_any_order()) return nullptr;
     if (!plan_ && !is_strictly_ascending(rows_)) plan_ = renumber(rows_);

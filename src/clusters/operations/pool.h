@@ -18,7 +18,7 @@ class ClusterPool {
 
   explicit ClusterPool(const Container& container);
 
-  // What a pool takes. Making it takes up to three times as much.
+  // The memory that a pool takes. Making it takes up to three times as much.
   static uint64_t bytes_for(uint64_t cluster_count, uint64_t point_count);
   uint64_t bytes() const { return bytes_for(pointers_.rows() - 1, ascending_.rows()); }
 

@@ -48,7 +48,7 @@ Array read_coordinates(const LazyLevel& level, bool cylinder) {
   return coordinates;
 }
 
-// Ascending by node.
+// The nodes within a squared distance of `reach` from the seed, ascending.
 Distances nodes_near(const Array& coordinates, size_t seed, double reach) {
   const size_t count = coordinates.shape()[1];
   const auto squared = [=, all = coordinates.values<double>().data()](size_t node) {
@@ -166,7 +166,7 @@ void sample_points(Selection& element, Quotas& quotas, uint64_t key, size_t tile
   element.extend_down(kept_pointers, members);
 }
 
-// By position in the source; empty below level 1.
+// The points under each node, for each level by its position in the source; empty below level 1.
 std::vector<Nodes> count_points_under_nodes(const LazyNag& source) {
   std::vector<Nodes> sizes(source.levels.size());
   size_t level = source.position_of(1);

@@ -41,9 +41,9 @@ struct SampleOptions {
 };
 
 struct Sample {
-  // One per crop, or else per tile, ready for batch(). Dropping and caps may leave one empty.
+  // One NAG per crop, or else per tile, ready for batch(). Dropping and caps may leave one empty.
   std::vector<Nag> elements;
-  // Which tile each came from.
+  // Which tile each element came from.
   std::vector<size_t> tiles;
 };
 

@@ -26,7 +26,7 @@ class Selection {
 
   // The source's number of each node.
   const Nodes& rows(size_t level) const { return rows_[level]; }
-  // From a level to the one below.
+  // The link from a level to the one below.
   const Link& link(size_t level) const { return links_[level]; }
 
   // Adds the level below the floor: all children in the source's order, or else the given ones,

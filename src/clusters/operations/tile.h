@@ -35,7 +35,7 @@ class Tile {
   int first_level() const;
   int last_level() const;
   size_t node_count(int level) const;
-  // Of the arrays that load() returns.
+  // The size of the arrays that load() returns.
   uint64_t byte_size() const;
 
   Nag load() const;

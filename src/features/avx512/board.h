@@ -33,7 +33,7 @@ struct Board {
 
   Bytes piece_on_each_square() const { return scatter(record->occupied, pieces, repeated(kEmpty)); }
 
-  // XORed with a square, it gives the one that `view` sees in the sets that mirror.
+  // The mask to XOR with a square to get the one that `view` sees in the sets that mirror.
   int mirror(chess::Color view) const { return upright_and_mirrored(view, king(view)); }
 
   void number_pieces(chess::Color view, Bank bank, Planes planes, uint16_t* row) const {

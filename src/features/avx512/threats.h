@@ -20,7 +20,7 @@ class Attackers {
         rooks_(position.straight & ~position.diagonal),
         queens_(position.diagonal & position.straight) {}
 
-  // All that are not kings, but for the pawns that attack nothing.
+  // All pieces that are not kings, but for the pawns that attack nothing.
   chess::Bitboard squares() const {
     using enum chess::Color;
     const chess::Bitboard pawn_targets = knights_ | rooks_;
@@ -29,7 +29,7 @@ class Attackers {
                                (position_.of(kBlack) & pawn_attacks(kWhite, pawn_targets))));
   }
 
-  // Of the piece on each lane's square.
+  // The targets of the piece on each lane's square.
   Lanes targets(Lanes square) const {
     namespace lanes = chess::lanes;
     using enum chess::Color;
@@ -121,7 +121,7 @@ inline Bytes twice(const uint8_t* sixteen) {
       _mm512_broadcast_i32x4(_mm_loadu_si128(reinterpret_cast<const __m128i*>(sixteen))));
 }
 
-// It numbers sixteen pairs at a time: White's view in the low half of a vector, Black's in the
+// Numbers sixteen pairs at a time: White's view in the low half of a vector, Black's in the
 // high.
 inline int write_rows(const Threats& set, const BoardWithThreats& board, const Rows& rows) {
   const ThreatPairs& pairs = board.threats;

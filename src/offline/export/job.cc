@@ -132,7 +132,7 @@ const formats::Format& format_for(const std::filesystem::path& output) {
   std::vector<std::string_view> names =
       writable_among(formats::formats_by_extension(output.filename().string()));
   if (names.size() == 1) return formats::format_named(names[0]);
-  // Others borrow these two, but nobody who writes them means those.
+  // Other formats borrow these two extensions, but an output with one of them never means those.
   for (const std::string name : {"binpack", "epd"}) {
     if (output.extension() == "." + name) return formats::format_named(name);
   }

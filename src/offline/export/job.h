@@ -28,7 +28,7 @@ struct ExportJob {
   static config::Names keys();
   static ExportJob read(const config::Table& table);
 
-  // Relative patterns start at `base`.
+  // Expands the sources' patterns. Relative ones start at `base`.
   void find_files(const std::filesystem::path& base, Terminal& terminal);
 
   bool is_mix() const { return sources.size() > 1; }
@@ -59,7 +59,7 @@ struct ExportJob {
 // Throws an Error that lists the formats that can be written.
 const formats::Format& writable_format(std::string_view name);
 
-// Throws unless the extension leaves no doubt.
+// The format that the output's extension names. Throws unless that leaves no doubt.
 const formats::Format& format_for(const std::filesystem::path& output);
 
 }  // namespace sparsefeed::offline

@@ -10,7 +10,7 @@
 namespace sparsefeed::offline {
 namespace {
 
-// Those that have a share.
+// The parts that have a share in the split.
 std::vector<Plan::OutputPart> parts_of(const config::Split& split) {
   std::vector<Plan::OutputPart> parts;
   for (size_t number = 0; const char* name : {"train", "val", "test"}) {
@@ -61,7 +61,8 @@ bool each_part_has_a_block(std::span<Input> files, std::vector<Plan::OutputPart>
   return without.empty();
 }
 
-// Games are dealt by their number in the source, so two copies of one could go to two parts.
+// Games are assigned to parts by their number in the source, so two copies of one could go to two
+// parts.
 void refuse_twins(std::span<const Plan::OpenedSource> sources) {
   std::map<uint64_t, std::pair<const Input*, bool>> seen;
   for (const Plan::OpenedSource& source : sources) {
@@ -103,7 +104,7 @@ Plan::Plan(ExportJob export_job, const Session& session)
       warnings.push_back(file.location.name + ": it is named twice, so it is read twice");
       session.terminal.warn(warnings.back());
     }
-    // As in a shuffled stream.
+    // Files are ordered by id, as in a shuffled stream.
     if (job.shuffle || job.is_mix()) std::ranges::stable_sort(source.files, {}, &Input::id);
     sources.push_back(std::move(source));
   }

@@ -36,7 +36,7 @@ struct Plan {
   // The blocks of a source in which a part has positions.
   static BlockChoice blocks_of(const OpenedSource& source, const OutputPart& part);
 
-  // For a source that gets none of the part's `positions`.
+  // Throws the error for a source that gets none of the part's `positions`.
   [[noreturn]] static void fail_small_share(const OpenedSource& source, const OutputPart& part,
                                             uint64_t positions);
 
@@ -48,7 +48,7 @@ struct Plan {
   formats::DeliveredUnit unit;
   std::vector<OpenedSource> sources;
   std::vector<OutputPart> parts;  // those to write
-  // Of the sources that are split by game, which each part reads again.
+  // What was found in the sources that are split by game, which each part reads again.
   Findings findings;
   std::vector<std::string> warnings;
 };
