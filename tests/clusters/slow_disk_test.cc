@@ -113,14 +113,16 @@ TEST_F(SlowDisk, NoReadKeepsTheLibraryFromOtherFiles) {
 }
 
 TEST_F(SlowDisk, ADatasetThatIsOpenedAnewMayNotHaveMovedToAnotherFile) {
-  const Tile tile = Tile::open(file, {.high = 0, .keys = {{"pos"}}});
+  // The top level lies past the start of the file, which the reader keeps.
+  put("level_2/pos", whole.level(2).tensors.at("pos"), *compressed({5, 3}));
+  const Tile tile = Tile::open(file, {.low = 2, .keys = {{"pos"}}});
   before_read = [] { return EIO; };
   EXPECT_ERROR(tile.load(), kIo, "Input/output error");
   before_read = nullptr;
   const uint64_t size = file_size(file.path);
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_external(*creation, other.path.c_str(), 0, H5F_UNLIMITED);
-  put("level_0/pos", H5T_IEEE_F32LE, {12'000, 3}, nullptr, *creation);
+  put("level_2/pos", H5T_IEEE_F32LE, {10, 3}, nullptr, *creation);
   ASSERT_LE(file_size(file.path), size);
   EXPECT_ERROR(tile.load(), kMismatch, "a.h5: the file changed");
 }
