@@ -59,7 +59,8 @@ class _Reader:
         # A replica opens the files when it is first asked for something.
         while not all(status.batches_delivered for status in client.status().values()):
             self.take(1)
-        self.opening_cpu = self._cpu_at_rest() - before
+        # Not at rest: by then a single server has sent thousands of small batches ahead.
+        self.opening_cpu = self._cpu() - before
 
     def take(self, batches: int) -> None:
         for batch in islice(self.stream, batches):
@@ -73,6 +74,9 @@ class _Reader:
 
     def _cpu_at_rest(self) -> float:
         wait_for_rest(self._servers * 2)
+        return self._cpu()
+
+    def _cpu(self) -> float:
         return time.process_time() + sum(server.cpu_seconds() for server in self._servers)
 
 
