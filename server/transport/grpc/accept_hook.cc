@@ -38,6 +38,12 @@ bool refuse_with_spare(int listener) {
   return socket >= 0;
 }
 
+// Another thread may have taken the spare descriptor's place.
+void renew_spare() {
+  const std::lock_guard lock(spare_mutex);
+  if (spare_descriptor < 0) spare_descriptor = open_spare();
+}
+
 // A Unix socket holds 208 KiB by default, so server and client wake each other a dozen times for
 // one batch, which is a tenth of the work of an unfiltered stream. TCP sizes its buffers itself.
 void widen_if_unix(int socket) {
@@ -60,6 +66,7 @@ bool admit(int socket) {
     ::close(socket);
     return false;
   }
+  renew_spare();
   widen_if_unix(socket);
   if (accept_options.identifies_users) note_tcp_peer(socket);
   return true;
@@ -89,7 +96,7 @@ int accept_next(int listener, sockaddr* peer, socklen_t* peer_size, int flags) {
 
 void configure_accept_hook(const AcceptOptions& options) {
   accept_options = options;
-  spare_descriptor = open_spare();
+  renew_spare();
 }
 
 }  // namespace sparsefeed::server
