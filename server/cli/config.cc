@@ -9,7 +9,8 @@ namespace sparsefeed::server {
 void print_config(const Settings::Flags& flags) {
   const Setup setup(Settings::load(flags), Roots::Symlinks::kConfined);
   std::vector<std::string> warnings = setup.settings.warnings;
-  // Only a warning, as a server starts without them: files may come later.
+  // A dataset's missing files are only a warning: a server starts without them, as they may come
+  // later.
   for (const auto& [name, dataset] : setup.settings.datasets) {
     try {
       for (const stream::Source& source : dataset.sources.list) setup.roots.expand(source.patterns);

@@ -29,7 +29,7 @@ void add_settings(CLI::App& command, Settings::Flags& flags) {
 void add_serve(CLI::App& app, ServeOptions& options) {
   CLI::App& command = *app.add_subcommand("serve", "Serve batches over gRPC");
   add_settings(command, options.flags);
-  // For `join`, so not in the help.
+  // Only `join` gives this flag, so it is not in the help.
   command.add_option("--private", options.private_folder)->group("");
   command.callback([&] { serve(options); });
 
@@ -102,7 +102,7 @@ void add_probe(CLI::App& app, std::string& address) {
   command.callback([&] { probe(address); });
 }
 
-// For the clients' own use, so not in the help.
+// Only the clients run this command, so it is not in the help.
 void add_join(CLI::App& app, JoinOptions& options) {
   CLI::App& command = *app.add_subcommand("join")->group("");
   command.add_option("--job", options.job);
@@ -137,7 +137,7 @@ int run(int argc, char** argv) {
   add_probe(app, probe_address);
   add_join(app, join_options);
   add_nnue_install(app, install_options);
-  add_tools(app);
+  add_offline_commands(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -81,7 +81,8 @@ Access Daemon::reload_access(const Settings::Flags& flags, std::vector<std::stri
       fail(ErrorKind::kInvalidArgument,
            "client_tokens_file is gone; it takes a restart to do without");
     }
-    // Otherwise its own user would be shut out, and the new token files would not work yet.
+    // Otherwise the server's own user would be shut out, and the new token files would not work
+    // yet.
     if (current()->access.goes_by_user() && !tls() && !settings().plaintext &&
         !named.server_cert_file.empty()) {
       fail(ErrorKind::kInvalidArgument, "the tokens in {} come with TLS, which takes a restart",

@@ -15,7 +15,7 @@
 
 namespace sparsefeed::server {
 
-// Settings with all that they name read and checked. Nothing listens yet.
+// Settings, with the files that they name read and checked. Nothing listens yet.
 struct Setup {
   // Throws for whatever would keep a server from starting, but for an address in use.
   Setup(Settings given, Roots::Symlinks symlinks);
@@ -27,7 +27,7 @@ struct Setup {
   Roots roots;
 };
 
-// What the gRPC side and the HTTP side share. Thread-safe.
+// The state that the gRPC port and the HTTP port share. Thread-safe.
 class Daemon {
  public:
   // The part that a reload replaces.
@@ -38,7 +38,7 @@ class Daemon {
 
   explicit Daemon(Setup setup);
 
-  // As it was at the start.
+  // These three are as they were at the start.
   const Settings& settings() const { return setup_.settings; }
   const std::optional<Tls>& tls() const { return setup_.tls; }
   const Roots& roots() const { return setup_.roots; }
@@ -48,8 +48,8 @@ class Daemon {
 
   std::shared_ptr<const Reloadable> current() const;
 
-  // Takes the tokens as they are now, whatever else is wrong, and the datasets if nothing is. Logs
-  // how it went. One thread at a time may call it.
+  // Reads the tokens again, whatever else is wrong, and the datasets if nothing is. Logs the
+  // outcome. One thread at a time may call it.
   void reload(const Settings::Flags& flags);
   bool last_reload_failed() const { return last_reload_failed_; }
 
@@ -61,7 +61,7 @@ class Daemon {
   Access reload_access(const Settings::Flags& flags, std::vector<std::string>& faults);
 
   const Setup setup_;
-  Settings access_settings_;  // those of the start, with the token files of the last reload
+  Settings access_settings_;  // as at the start, but with the token files of the last reload
   OpenCalls open_calls_;
   stream::Engine engine_;
   Monitor monitor_;

@@ -17,14 +17,14 @@ class Address {
   std::string host() const;  // without brackets
   int port() const { return port_; }
 
-  // Whether only this machine can reach it.
+  // Whether only this machine can reach the address.
   bool is_local() const;
 
   // Whether a server is listening on this Unix socket.
   bool is_taken() const;
 
-  // Throws, saying why, unless it can be listened on. gRPC would take a socket file away from a
-  // running server, and gives no reason when it fails.
+  // Throws, saying why, unless the address can be listened on. gRPC would take a socket file away
+  // from a running server, and gives no reason when it fails.
   void require_free() const;
 
  private:

@@ -30,7 +30,7 @@ std::shared_ptr<BIO> reader_of(std::string_view text) {
 // Without this callback, OpenSSL would ask on the terminal.
 int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) { return -1; }
 
-// Null if there is no more.
+// Null after the last certificate.
 std::shared_ptr<X509> next_certificate(const std::shared_ptr<BIO>& reader) {
   X509* certificate = PEM_read_bio_X509(reader.get(), nullptr, no_password, nullptr);
   ERR_clear_error();
@@ -89,7 +89,7 @@ std::string name_of(const X509& certificate) {
   return subject_field(certificate, NID_commonName);
 }
 
-// All but the first are for browsers, curl and the like, which go by the address.
+// All names but the first are for browsers, curl and the like, which go by the address.
 std::string our_names() {
   std::string names = fmt::format("DNS:{},DNS:localhost,IP:127.0.0.1,IP:::1", kOurName);
   std::array<char, HOST_NAME_MAX + 1> buffer{};
@@ -171,7 +171,8 @@ std::string make_certificate(std::string_view key) {
   add_extension(*made, NID_subject_alt_name, our_names());
   add_extension(*made, NID_basic_constraints, "critical,CA:FALSE");
   add_extension(*made, NID_ext_key_usage, "serverAuth");
-  // By these a client that trusts several of our servers tells their certificates apart.
+  // By these identifiers a client that trusts several of our servers tells their certificates
+  // apart.
   add_extension(*made, NID_subject_key_identifier, "hash");
   add_extension(*made, NID_authority_key_identifier, "keyid:always");
   require(X509_sign(certificate, signer.get(), EVP_sha256()) > 0);

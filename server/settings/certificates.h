@@ -16,7 +16,7 @@ WallTime expiry_of(const x509_st& certificate);
 // What the first certificate of a chain says.
 struct CertificateFacts {
   WallTime expiry;
-  std::string name;         // one of those that it is good for; may be empty
+  std::string name;         // one of the hosts that the certificate is good for; may be empty
   bool made_by_us = false;  // by `make_certificate`
 };
 
@@ -26,12 +26,13 @@ std::optional<CertificateFacts> first_certificate_facts(std::string_view chain);
 // The chain's self-signed certificate, which is what a client has to trust. Empty if it has none.
 std::string root_certificate(std::string_view chain);
 
-bool holds_private_key(std::string_view text);  // one without a password
+bool holds_private_key(std::string_view text);  // that has no password
 bool is_key_of(std::string_view key, std::string_view chain);
 
 std::string make_private_key();
 
-// Self-signed. A token file names it, so it serves at any address and for as long as the tokens do.
+// A self-signed certificate. Token files hold a copy, so it serves at any address and for as long
+// as the tokens do.
 std::string make_certificate(std::string_view key);
 
 }  // namespace sparsefeed::server

@@ -16,12 +16,12 @@ struct Dataset {
   config::Split split = config::kDefaultSplit;
   std::string part;  // empty for all of the data
   std::optional<config::FilterValues> filter;
-  std::string toml;  // its table, as given
+  std::string toml;  // the dataset's table, as given
 };
 
 using Datasets = std::map<std::string, Dataset>;
 
-// From the table `datasets`.
+// Reads the table `datasets`.
 Datasets read_datasets(const config::Value& table);
 
 }  // namespace sparsefeed::server

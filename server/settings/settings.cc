@@ -23,6 +23,7 @@ using config::Value;
 constexpr std::string_view kPrefix = "SPARSEFEED_";
 constexpr std::string_view kNone = R"("__none__")";
 
+// How one key is read and printed.
 struct Rule {
   std::string name;
   std::string type;
@@ -136,7 +137,7 @@ std::string variable_for(std::string key) {
 
 using Variables = std::map<std::string, std::string>;
 
-// Compose and Kubernetes write an empty one where they mean none.
+// Compose and Kubernetes write an empty variable where they mean none.
 Variables our_variables() {
   Variables variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -148,9 +149,9 @@ Variables our_variables() {
   return variables;
 }
 
-// Other names are not errors: the clients have their own, and Kubernetes adds some for each
+// Unknown variables are not errors: the clients have their own, and Kubernetes adds some for each
 // Service.
-void warn_of_slips(const Variables& variables, std::vector<std::string>& warnings) {
+void warn_of_misspellings(const Variables& variables, std::vector<std::string>& warnings) {
   std::vector<std::string> known = {variable_for("config")};
   for (const Rule& rule : rules()) known.push_back(variable_for(rule.name));
   for (const auto& [name, value] : variables) {
@@ -263,7 +264,7 @@ Settings Settings::load(const Flags& flags) {
   Settings settings;
   const std::optional<Value> file = read_file(flags, variables, settings);
   if (file) require_known_keys(*file);
-  warn_of_slips(variables, settings.warnings);
+  warn_of_misspellings(variables, settings.warnings);
   for (const Rule& rule : rules()) {
     const std::vector<Value> layers = layers_of(rule.name, file, variables, flags);
     // What is overridden must be right too, for the day when it no longer is.
@@ -271,7 +272,7 @@ Settings Settings::load(const Flags& flags) {
     for (const Value& value : layers)
       apply(rule, value, &value == &layers.back() ? settings : overridden);
   }
-  // A server on another port is likely one of several, which could not all have this one.
+  // A server on another port is likely one of several, which could not share an HTTP port.
   const Address address(settings.listen);
   if (!settings.origins.contains("http_listen") &&
       address.port() == Address(kDefaultAddress).port())

@@ -16,7 +16,11 @@ namespace sparsefeed::server {
 inline constexpr const char* kDefaultAddress = "127.0.0.1:7411";
 inline constexpr const char* kDefaultHttpAddress = "127.0.0.1:7412";
 
+<<<<<<< HEAD
 // docs/server.md explains them.
+=======
+// docs/configuration.md explains each setting.
+>>>>>>> b232386 (Have the server's comments name their subjects)
 struct Settings {
   // What the command line gave.
   struct Flags {
@@ -34,13 +38,13 @@ struct Settings {
     bool repeated = false;
   };
 
-  // All but `datasets`, which only a file can give.
+  // All keys but `datasets`, which only a file can give.
   static std::vector<Key> keys();
 
   // Throws for the first thing that is wrong, with its place.
   static Settings load(const Flags& flags);
 
-  // Only `client_tokens_file` and `admin_tokens_file`, whatever is wrong with the other keys.
+  // Loads only `client_tokens_file` and `admin_tokens_file`, whatever is wrong with the other keys.
   static Settings load_token_files(const Flags& flags);
 
   // A file that gives these settings, with a comment on where each came from.
@@ -63,7 +67,7 @@ struct Settings {
   log::Level log_level = log::Level::kInfo;
   log::Format log_format = log::Format::kText;
 
-  // Empty if unset.
+  // Each of these is empty if it is not set.
   std::filesystem::path config_file;
   std::filesystem::path client_tokens_file;
   std::filesystem::path admin_tokens_file;
@@ -73,7 +77,7 @@ struct Settings {
 
   Datasets datasets;
 
-  std::map<std::string, std::string> origins;  // by key, of those that were given
+  std::map<std::string, std::string> origins;  // where each given key came from
   std::vector<std::string> warnings;
 };
 

@@ -11,7 +11,8 @@ struct Settings;
 
 // What both ports need for TLS, as PEM text.
 struct Tls {
-  // None without TLS. It throws for what gRPC would refuse without a reason, or every client would.
+  // None without TLS. Throws for files that gRPC would refuse without a reason, or that every
+  // client would refuse.
   static std::optional<Tls> read(const Settings& settings);
 
   std::string certificates;

@@ -69,7 +69,7 @@ class LockedFolder {
     std::string draft = (path_ / fmt::format(".{}.XXXXXX", name)).string();
     const int file = ::mkostemp(draft.data(), O_CLOEXEC);
     if (file < 0) fail_errno(errno, target, "cannot write");
-    errno = ENOSPC;  // the cause of a short write, which sets none
+    errno = ENOSPC;  // the cause of a short write, which does not set errno
     const bool written =
         ::write(file, text.data(), text.size()) == static_cast<ssize_t>(text.size()) &&
         ((!replaces && ::geteuid() != 0) || ::fchown(file, wanted.st_uid, wanted.st_gid) == 0) &&
@@ -110,7 +110,7 @@ void make_certificate_in(const LockedFolder& folder) {
   folder.write(kCertificateName, make_certificate(key), 0644);
 }
 
-// Empty if the name has none.
+// Empty if the name has no token that is still good.
 std::string listed_token(const std::string& list, const fs::path& file, const std::string& name) {
   std::vector<std::string> faults;
   const std::vector<ListedToken> tokens = parse_tokens(list, file, faults);

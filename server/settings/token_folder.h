@@ -21,11 +21,12 @@ struct AddedToken {
   std::string file_text;  // for the client
   bool is_new = false;    // or else the name had this token already
   bool made_certificate = false;
-  bool has_our_certificate = false;  // which a server finds by itself
+  bool has_our_certificate = false;  // the certificate is ours, so a server finds it by itself
   bool names_certificate = false;    // false if the folder lacks the root of its chain
 };
 
-// Makes whatever the folder lacks. Each file appears whole, and processes take turns.
+// Gives the name a token, and makes whatever else the folder lacks. Each file appears whole, and
+// processes take turns.
 AddedToken add_token(const std::filesystem::path& path, const std::string& name, Role role);
 
 }  // namespace sparsefeed::server

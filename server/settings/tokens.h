@@ -33,7 +33,7 @@ std::string make_token();
 struct ListedToken {
   std::string token;
   WallTime expiry;
-  std::string name;  // the comment after it
+  std::string name;  // the comment after the token
 };
 
 // Leaves out each line that is wrong, and adds to `faults` why. No fault quotes the text.

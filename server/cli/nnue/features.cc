@@ -31,7 +31,8 @@ constexpr std::array kNames = {"HalfKP",      "HalfKA",       "HalfKAv2",
 // The XXH64 of training_data_loader.cpp at the two commits that our features are tested against.
 constexpr std::array<uint64_t, 2> kKnownSources = {0x736270c62dd79676, 0x7c9b968c0373f33f};
 
-// Of whole numbers and known constants, with + - * and //. None for anything else.
+// Evaluates an expression of whole numbers and known constants, with + - * and //. None for
+// anything else.
 std::optional<int64_t> evaluate(const std::string& expression, const Constants& constants) {
   static const std::regex term(R"(\s*(\+|-|\*|//)\s*(?:(\d[\d_]{0,9})\b|([A-Z]\w*))\s*)");
   const std::string text = "+" + expression;
@@ -58,7 +59,7 @@ std::optional<int64_t> evaluate(const std::string& expression, const Constants& 
   return sum + product;
 }
 
-// Of a feature set's Python module.
+// The number of inputs that a feature set's Python module declares.
 std::optional<int64_t> declared_inputs(const std::string& module) {
   static const std::regex assignment(R"(\s*([A-Z]\w*)\s*(?::\s*int\s*)?=([^#]+)(#.*)?\s*)");
   Constants constants;
@@ -87,7 +88,7 @@ std::vector<fs::path> feature_modules(const fs::path& checkout) {
   return modules;
 }
 
-// Returns the names of ours that the trainer has, as its loader is asked for them.
+// Returns the feature sets that both we and the trainer have, by the names that its loader takes.
 std::vector<std::string> require_same_sizes(const fs::path& checkout,
                                             chess::Convention convention) {
   std::vector<std::string> names;
@@ -138,7 +139,7 @@ FromFens load(const fs::path& library) {
                                            : nullptr);
 }
 
-// Of some thousand positions from seeded games. The order within a row is free.
+// The features of a few thousand positions from seeded games. The order within a row is free.
 std::vector<std::multiset<int>> rows_of(FromFens from_fens, const std::string& name) {
   constexpr uint64_t kGames = 16;
   const int zero = 0;
@@ -157,7 +158,7 @@ std::vector<std::multiset<int>> rows_of(FromFens from_fens, const std::string& n
 
 enum class Comparison : uint8_t { kSame = 100, kDifferent, kFailed };
 
-// In a child process, for their library may crash or exit.
+// Compares in a child process, for their library may crash or exit.
 Comparison compare(const fs::path& ours, const fs::path& theirs, const std::string& name) {
   const pid_t child = ::fork();
   if (child < 0) fail_errno(errno, "nnue-install", "cannot start a process");

@@ -9,7 +9,8 @@
 
 namespace sparsefeed::server {
 
-// Throws unless it does. `their_libraries` are the trainer's own built loaders.
+// Throws unless the checkout's features are ours. `their_libraries` are the trainer's own built
+// loaders.
 void require_same_features(const std::filesystem::path& checkout, chess::Convention convention,
                            const std::filesystem::path& our_library,
                            std::span<const std::filesystem::path> their_libraries);

@@ -93,7 +93,7 @@ bool is_our_link(const fs::path& path) {
          fs::read_symlink(path).parent_path().filename().string().starts_with("nnue-20");
 }
 
-// The trainer's, whether or not they have been set aside.
+// The trainer's own libraries, whether or not they have been set aside.
 std::vector<fs::path> own_libraries(const fs::path& checkout) {
   std::vector<fs::path> found = find_libraries(checkout, ".so");
   std::erase_if(found, is_our_link);
@@ -102,14 +102,14 @@ std::vector<fs::path> own_libraries(const fs::path& checkout) {
   return found;
 }
 
-// It is lib when built, and lib/sparsefeed when installed.
+// The folder of our drop-in libraries is lib when built, and lib/sparsefeed when installed.
 fs::path folder_of_generations() {
   const fs::path lib = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
   return fs::is_directory(lib / "sparsefeed") ? lib / "sparsefeed" : lib;
 }
 
 void require_loadable(const fs::path& library) {
-  // It stays loaded: a library that has gRPC in it cannot be unloaded safely.
+  // The library stays loaded: a library that has gRPC in it cannot be unloaded safely.
   void* handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr || ::dlsym(handle, "create_sparse_batch_stream") == nullptr) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe)
@@ -127,7 +127,7 @@ void undo(const fs::path& checkout) {
   }
   for (const fs::path& path : find_libraries(checkout, std::string(kSetAside))) {
     const fs::path original = fs::path(path).replace_extension();
-    // One that has been built since is newer.
+    // A library that has been built since is newer.
     if (fs::exists(original)) continue;
     fs::rename(path, original);
     fmt::print("restored {}\n", original.string());

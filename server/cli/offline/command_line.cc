@@ -145,7 +145,7 @@ void add_sample(CLI::App& app, SampleOptions& options) {
 
 }  // namespace
 
-void add_tools(CLI::App& app) {
+void add_offline_commands(CLI::App& app) {
   static DumpOptions dump_options;
   static SampleOptions sample_options;
   static InspectOptions inspect_options;

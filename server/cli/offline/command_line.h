@@ -4,7 +4,7 @@
 
 namespace sparsefeed::server {
 
-// Adds the offline commands. It may be called once.
-void add_tools(CLI::App& app);
+// Adds the offline commands. Call it once.
+void add_offline_commands(CLI::App& app);
 
 }  // namespace sparsefeed::server

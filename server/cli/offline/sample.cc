@@ -60,7 +60,7 @@ uint64_t write_games(const fs::path& path, uint64_t seed, uint64_t first, uint64
   return positions;
 }
 
-// With 33 points in a segment and 5 segments in a node of level 2, as is usual.
+// Writes a tile with 33 points in a segment and 5 segments in a node of level 2, as is usual.
 std::string write_tile(const fs::path& path, size_t points, uint64_t seed) {
   const size_t segments = points * 3 / 100;
   clusters::write_file(path, clusters::synthetic_tile(

@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 
 using Mask = std::array<cpu_set_t, 8>;  // one set holds only 1,024 CPUs
 
-// 0 if there is none, or if it is in another container.
+// 0 if no process listens there, or if it is in another container.
 pid_t listening_process(const fs::path& socket) {
   sockaddr_un address{.sun_family = AF_UNIX};
   socket.native().copy(address.sun_path, sizeof(address.sun_path) - 1);

@@ -87,7 +87,7 @@ void start_server(const JoinOptions& options, const fs::path& program, const fs:
   ::close(ends[1]);
   if (error != 0) fail_errno(error, program.string(), "cannot start");
 
-  // It prints a line once it listens.
+  // The server prints a line once it listens.
   char letter = 0;
   if (::read(ready.get(), &letter, 1) == 1) return;
   ::waitpid(server, nullptr, 0);

@@ -12,7 +12,7 @@
 namespace sparsefeed::server {
 namespace {
 
-// Empty if it is not base64.
+// Empty if the text is not base64.
 std::string from_base64(std::string_view text) {
   std::string plain(text.size(), '\0');
   const int size =
@@ -64,7 +64,7 @@ Access::Tokens Access::read_tokens(const std::filesystem::path& file,
   } catch (const Error& error) {
     faults.emplace_back(error.what());
   }
-  // No fault, or the last token could not be revoked.
+  // An empty list is no fault, or else the last token could not be revoked.
   if (tokens.empty()) log::warn("{}: it holds no token, so it admits nobody", file.string());
   return tokens;
 }

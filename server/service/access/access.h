@@ -14,12 +14,13 @@ namespace sparsefeed::server {
 
 struct Settings;
 
-// Who made a connection, as against the user who runs the server.
+// Whether a connection was made by the user who runs the server.
 enum class PeerUser { kUnknown, kAnother, kOwn };
 
-// What a caller has shown.
+// What a caller has shown to identify itself.
 struct Credentials {
-  // From the header's value: "Bearer TOKEN", or Basic with the token as the password.
+  // Reads the token from an Authorization header: "Bearer TOKEN", or Basic with the token as the
+  // password.
   void take_authorization(std::string_view header);
 
   std::optional<TokenHash> token;
@@ -29,24 +30,24 @@ struct Credentials {
 
 struct Refusal {
   std::string reason;
-  bool forbidden = false;  // the caller is known, and may not do that
+  bool forbidden = false;  // the caller is known, but lacks the role
 };
 
-// Immutable, so thread-safe.
+// Decides who gets in, by the settings and token lists of one moment. Immutable, so thread-safe.
 class Access {
  public:
   // Reads the token files. A line or a file that is wrong admits nobody, and goes into `faults`.
   Access(const Settings& settings, std::vector<std::string>& faults);
 
   bool needs_token() const { return needs_token_; }
-  // Whether it asks for no credentials, and lets in only the server's user.
+  // Whether the server asks for no credentials, and lets in only its own user.
   bool goes_by_user() const { return !needs_token_ && !needs_certificate_ && !insecure_; }
 
   // None if the caller may go ahead.
   std::optional<Refusal> check(const Credentials& credentials, Role role) const;
 
  private:
-  using Tokens = std::map<TokenHash, WallTime>;  // to when they expire
+  using Tokens = std::map<TokenHash, WallTime>;  // each with its expiry
 
   static Tokens read_tokens(const std::filesystem::path& file, std::vector<std::string>& faults);
 

@@ -14,7 +14,7 @@ class OpenCalls {
   struct Call;
 
  public:
-  // It is called at each review that finds the call refused.
+  // Ends a call. Each review that finds the call refused calls it.
   using End = std::function<void(const Refusal&)>;
 
   // Lists a call for as long as it exists. Its destructor waits for an `End` that is running.
@@ -30,6 +30,7 @@ class OpenCalls {
     const std::shared_ptr<Call> call_;
   };
 
+  // Ends the calls that `access` refuses.
   void review(const Access& access);
 
  private:

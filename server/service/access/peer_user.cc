@@ -79,7 +79,7 @@ std::optional<Owner> owner_by_netlink(const Endpoint& client, const Endpoint& se
   return Owner{answer.body.idiag_uid, answer.body.idiag_inode};
 }
 
-// As /proc/net/tcp and tcp6 spell it.
+// The endpoint as /proc/net/tcp and tcp6 spell it.
 std::string table_entry(const Endpoint& endpoint, size_t offset) {
   std::string text;
   for (uint32_t word = 0; offset < endpoint.address.size(); offset += sizeof(word)) {
@@ -89,7 +89,7 @@ std::string table_entry(const Endpoint& endpoint, size_t offset) {
   return fmt::format("{}:{:04X}", text, endpoint.port);
 }
 
-// Slower, for sandboxes and emulators that lack sock_diag.
+// A slower look-up, for sandboxes and emulators that lack sock_diag.
 std::optional<Owner> owner_by_table(const char* file, size_t offset, const Endpoint& client,
                                     const Endpoint& server) {
   const std::string ends =

@@ -14,7 +14,7 @@ namespace sparsefeed::server {
 struct Endpoint {
   // None unless the host is an IP address.
   static std::optional<Endpoint> parse(const std::string& host, uint16_t port);
-  // None unless it is a connected TCP socket.
+  // None unless `socket` is a connected TCP socket.
   static std::optional<Endpoint> peer_of(int socket);
 
   bool is_ipv4() const;

@@ -66,10 +66,10 @@ bool SecretFiles::knows(const Id& id) const {
 void SecretFiles::remember(const fs::path& path) {
   const int descriptor = ::open(path.c_str(), O_PATH | O_CLOEXEC);
   struct stat status{};
-  // Out of descriptors, the number alone must do.
+  // Without a descriptor to spare, the inode's number alone must do.
   if ((descriptor < 0 ? ::stat(path.c_str(), &status) : ::fstat(descriptor, &status)) != 0) return;
   const std::lock_guard lock(mutex_);
-  // Those without a name are out of every client's reach.
+  // Deleted files are out of every client's reach.
   std::erase_if(descriptors_, [](const auto& entry) {
     struct stat held{};
     if (::fstat(entry.second, &held) != 0 || held.st_nlink != 0) return false;

@@ -38,7 +38,7 @@ class SecretFiles final : public Roots::Secrets {
 
   mutable std::mutex mutex_;  // guards the rest
   std::set<std::filesystem::path> paths_;
-  // Each is held open, or its inode's number could pass to a file of data.
+  // Each secret is held open, or its inode's number could pass to a file of data.
   std::map<Id, int> descriptors_;
 };
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kLongestJobName = 4096;
 
+// One start of a training job, whose ranks share a seed.
 struct Run {
   uint64_t seed = fresh_seed();
   std::set<uint32_t> ranks;

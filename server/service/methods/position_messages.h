@@ -8,7 +8,7 @@
 
 namespace sparsefeed::server {
 
-// These two go by the fields' names.
+// These two match a filter's settings with the message's fields by name.
 config::FilterValues fields_of(const v1::Filter& filter);
 void set_fields(const config::FilterValues& values, v1::Filter& filter);
 
