@@ -13,7 +13,7 @@ function(bench_program name source)
   add_dependencies(benchmarks bench_${name})
 endfunction()
 
-bench_program(kernels drivers/kernels.cc sparsefeed_features sparsefeed_formats)
+bench_program(kernels drivers/kernels.cc sparsefeed_positions)
 bench_program(client drivers/client.cc sparsefeed_client)
 bench_program(loader drivers/loader.cc ${CMAKE_DL_LIBS})
 bench_program(run_folder run_folder.cc sparsefeed_offline)

@@ -24,6 +24,11 @@ if(SPARSEFEED_SANITIZE)
   add_link_options(-fsanitize=${SPARSEFEED_SANITIZE})
 endif()
 
+# TSan cannot follow the fences that Asio puts around handlers, and its locks order them anyway.
+if(SPARSEFEED_SANITIZE STREQUAL thread)
+  add_compile_definitions(BOOST_ASIO_DISABLE_FENCED_BLOCK)
+endif()
+
 # Our own code links this; generated code does not.
 add_library(sparsefeed_warnings INTERFACE)
 target_compile_options(sparsefeed_warnings INTERFACE

@@ -7,7 +7,7 @@
 #include "driver.h"
 #include "features/batch.h"
 #include "formats/catalog.h"
-#include "formats/file_reader.h"
+#include "positions/file_reader.h"
 
 namespace sparsefeed::bench {
 namespace {
@@ -92,10 +92,11 @@ Step build_features(const std::string& path, const std::string& names) {
 Step read_file(const std::string& path, const std::string& format) {
   return [=](Tally& tally) {
     const filter::FilterTables everything;
-    const formats::FileReader file({path, path}, {.format = format});
-    for (formats::FileReader::Request next; file.has_block(next.index); ++next.index) {
+    const auto file = positions::PositionFile::examine_local({path, path}, {.format = format});
+    const positions::FileReader reader(file);
+    for (positions::FileReader::Request next{&reader}; reader.has_block(next.index); ++next.index) {
       filter::Allowance allowance(UINT64_MAX);
-      const auto blocks = file.read({&next, 1}, {everything, allowance});
+      const auto blocks = positions::FileReader::read({&next, 1}, {everything, allowance});
       if (!blocks[0].damage.empty())
         throw Error(ErrorKind::kDamaged, blocks[0].damage[0].message());
       tally.positions += blocks[0].filtered.records.size();

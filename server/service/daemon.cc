@@ -63,6 +63,7 @@ Setup::Setup(Settings given, Roots::Symlinks symlinks)
 Daemon::Daemon(Setup setup)
     : setup_(std::move(setup)),
       access_settings_(setup_.settings),
+      disk_cache_(setup_.settings.disk_cache),
       engine_(setup_.settings.engine),
       monitor_(engine_),
       current_(std::make_shared<Reloadable>(Reloadable{setup_.access, setup_.settings.datasets})) {}

@@ -42,6 +42,7 @@ class Daemon {
   const Settings& settings() const { return setup_.settings; }
   const std::optional<Tls>& tls() const { return setup_.tls; }
   const Roots& roots() const { return setup_.roots; }
+  DiskCache& disk_cache() { return disk_cache_; }
   stream::Engine& engine() { return engine_; }
   Monitor& monitor() { return monitor_; }
   OpenCalls& open_calls() { return open_calls_; }
@@ -63,6 +64,7 @@ class Daemon {
   const Setup setup_;
   Settings access_settings_;  // as at the start, but with the token files of the last reload
   OpenCalls open_calls_;
+  DiskCache disk_cache_;
   stream::Engine engine_;
   Monitor monitor_;
   mutable std::mutex mutex_;  // guards `current_`

@@ -100,6 +100,17 @@ const std::vector<Rule>& rules() {
       {"shared_memory", "SIZE", "For clients on this machine, 16MiB each; 0 sends all through gRPC",
        [](const Value& value, Settings& to) { to.given_shared_memory = value.size(); },
        [](const Settings& from) { return toml_size(from.shared_memory()); }},
+      {"cache_dir", "DIR", "Where large compressed files are kept unpacked",
+       [](const Value& value, Settings& to) { to.disk_cache.folder = absolute_path(value); },
+       [](const Settings& from) {
+         const fs::path& folder = from.disk_cache.folder;
+         return folder.empty() ? std::string(kNone) : toml_string(folder.string());
+       }},
+      {"cache_size", "SIZE", "The most that it may hold; by default half of its disk's room",
+       [](const Value& value, Settings& to) { to.disk_cache.size = value.size(); },
+       [](const Settings& from) {
+         return from.disk_cache.size ? toml_size(*from.disk_cache.size) : std::string(kNone);
+       }},
       {"max_streams", "N", "Streams and calls that may be open at once",
        [](const Value& value, Settings& to) { to.engine.max_streams = value.integer(1, INT_MAX); },
        [](const Settings& from) { return std::to_string(from.engine.max_streams); }},
@@ -233,6 +244,29 @@ void take_token_folder(Settings& settings) {
 
 bool names_tokens(const Rule& rule) { return rule.name.ends_with("_tokens_file"); }
 
+bool is_of_disk_cache(const Rule& rule) { return rule.name.starts_with("cache_"); }
+
+Variables variables_for(const Settings::Flags& flags) {
+  Variables variables = our_variables();
+  std::erase_if(variables, [&](const auto& variable) {
+    return !flags.use_environment && !variable.first.starts_with(variable_for("cache_"));
+  });
+  return variables;
+}
+
+// Only the chosen keys, whatever is wrong with the others.
+Settings load_some(const Settings::Flags& flags, bool (*is_chosen)(const Rule&)) {
+  const Variables variables = variables_for(flags);
+  Settings settings;
+  const std::optional<Value> file = read_file(flags, variables, settings);
+  for (const Rule& rule : rules()) {
+    if (!is_chosen(rule)) continue;
+    const std::vector<Value> layers = layers_of(rule.name, file, variables, flags);
+    if (!layers.empty()) apply(rule, layers.back(), settings);
+  }
+  return settings;
+}
+
 void require_consistent(const Settings& settings) {
   if (settings.roots.empty()) {
     fail(ErrorKind::kInvalidArgument,
@@ -260,7 +294,7 @@ uint64_t Settings::shared_memory() const {
 }
 
 Settings Settings::load(const Flags& flags) {
-  const Variables variables = flags.use_environment ? our_variables() : Variables();
+  const Variables variables = variables_for(flags);
   Settings settings;
   const std::optional<Value> file = read_file(flags, variables, settings);
   if (file) require_known_keys(*file);
@@ -288,15 +322,12 @@ Settings Settings::load(const Flags& flags) {
   return settings;
 }
 
+DiskCache::Options Settings::load_disk_cache(const Flags& flags) {
+  return load_some(flags, is_of_disk_cache).disk_cache;
+}
+
 Settings Settings::load_token_files(const Flags& flags) {
-  const Variables variables = flags.use_environment ? our_variables() : Variables();
-  Settings settings;
-  const std::optional<Value> file = read_file(flags, variables, settings);
-  for (const Rule& rule : rules()) {
-    if (!names_tokens(rule)) continue;
-    const std::vector<Value> layers = layers_of(rule.name, file, variables, flags);
-    if (!layers.empty()) apply(rule, layers.back(), settings);
-  }
+  Settings settings = load_some(flags, names_tokens);
   take_token_folder(settings);
   require_readable(settings, "client_tokens_file", settings.client_tokens_file);
   require_readable(settings, "admin_tokens_file", settings.admin_tokens_file);

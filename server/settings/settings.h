@@ -9,6 +9,7 @@
 
 #include "server/base/log.h"
 #include "server/settings/datasets.h"
+#include "storage/disk_cache.h"
 #include "stream/engine.h"
 
 namespace sparsefeed::server {
@@ -26,7 +27,8 @@ struct Settings {
   struct Flags {
     std::string config_file;
     std::map<std::string, std::vector<std::string>> values;  // by key
-    // A private server inherits a trainer's environment, which is not meant for it.
+    // A private server inherits a trainer's environment, of which only the disk cache's
+    // variables are meant for it.
     bool use_environment = true;
   };
 
@@ -47,6 +49,9 @@ struct Settings {
   // Loads only `client_tokens_file` and `admin_tokens_file`, whatever is wrong with the other keys.
   static Settings load_token_files(const Flags& flags);
 
+  // Likewise only `cache_dir` and `cache_size`.
+  static DiskCache::Options load_disk_cache(const Flags& flags);
+
   // A file that gives these settings, with a comment on where each came from.
   std::string to_toml() const;
 
@@ -62,6 +67,7 @@ struct Settings {
   bool insecure = false;
   bool plaintext = false;
   stream::Engine::Options engine = stream::Engine::Options::defaults();
+  DiskCache::Options disk_cache;
   std::optional<uint64_t> given_shared_memory;
   double keepalive_seconds = 30;
   log::Level log_level = log::Level::kInfo;

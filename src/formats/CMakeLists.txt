@@ -2,7 +2,6 @@ sparsefeed_library(formats
   SOURCES
     block.cc
     detection.cc
-    file_reader.cc
     format.cc
     entry_sink.cc
     interpretation.cc

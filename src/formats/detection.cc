@@ -166,6 +166,12 @@ std::string_view hint_for(std::string_view start) {
   for (const auto& [magic, hint] : kHints) {
     if (start.starts_with(magic)) return hint;
   }
+  constexpr size_t kLetters = 8;
+  bool alternates = start.size() >= 2 * kLetters;
+  for (size_t at = 1; alternates && at < 2 * kLetters; ++at)
+    alternates = (start[at] == 0) != (start[at - 1] == 0);
+  if (alternates)
+    return "UTF-16 without a byte-order mark, it seems; save it with one, or as UTF-8";
   return {};
 }
 

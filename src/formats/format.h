@@ -28,7 +28,7 @@ struct Format {
   // Decodes and filters the blocks. Damage is reported in the result; I/O errors are thrown.
   std::vector<BlockContents> (*read)(std::span<const Block>, const ReadOptions&) = nullptr;
 
-  BlockIndex::Step next_index_entry = nullptr;  // null if it has no use for block_index
+  BlockIndex::Step next_index_entry = nullptr;  // null if it needs no index
 
   std::unique_ptr<Writer> (*make_writer)(Writer::Sink) = nullptr;  // null if it is only read
   chess::Fields needed_to_write;

@@ -9,25 +9,12 @@
 namespace sparsefeed::offline {
 
 // Unwraps a file without decoding it, and calls `visit` for each block until that returns false.
-// If it reaches the end, the file's blocks are known from then on.
-void walk_blocks(Input& file, Terminal& terminal, const std::function<bool(uint64_t)>& visit);
-
-// The wanted blocks of some files, by place. Every file's blocks must be known.
-class Places {
- public:
-  Places(std::span<const Input> files, const BlockChoice& wanted);
-
-  uint64_t size() const { return blocks_.size(); }
-  Stop operator[](uint64_t place) const {
-    return {blocks_[place].first, blocks_[place].second, place};
-  }
-
- private:
-  std::vector<std::pair<uint32_t, uint32_t>> blocks_;
-};
+// If it reaches the end, the file's size is known from then on.
+void walk_blocks(PositionFile& file, Terminal& terminal,
+                 const std::function<bool(uint64_t)>& visit);
 
 struct SourceToSample {
-  std::span<Input> files;
+  std::span<PositionFile> files;
   BlockChoice wanted;
   double weight = 1;
 };

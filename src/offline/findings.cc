@@ -35,7 +35,7 @@ void Findings::add(const Findings& other) {
   barren_files.insert(other.barren_files.begin(), other.barren_files.end());
 }
 
-void Findings::add_yield(const Input& file, const ScannedBlock& block) {
+void Findings::add_yield(const PositionFile& file, const ScannedBlock& block) {
   const formats::BlockContents& contents = block.contents;
   // A later block in which nothing starts says nothing about its file.
   const bool tells = block.stop.block == 0 || contents.filtered.entries > 0 ||

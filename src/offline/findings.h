@@ -13,7 +13,7 @@ struct Findings {
   // Damage is thrown if `stop_at_damage`, and is otherwise a warning.
   void add(const formats::BlockContents& contents, bool stop_at_damage, Terminal& terminal);
   void add(const Findings& other);
-  void add_yield(const Input& file, const ScannedBlock& block);
+  void add_yield(const PositionFile& file, const ScannedBlock& block);
 
   uint64_t entries = 0;
   uint64_t faults = 0;

@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "offline/paths.h"
+#include "positions/file_reader.h"
 #include "storage/roots.h"
 
 namespace sparsefeed::offline {
@@ -76,34 +77,26 @@ bool is_hdf5(const FileLocation& file) {
   return has_hdf5_extension(file.name) || formats::starts_like_hdf5(DiskFile(file));
 }
 
-Input Input::open(const FileLocation& location, const formats::Interpretation& interpretation,
-                  const formats::Needs& needs) {
-  const formats::FileReader reader(location, interpretation);
-  Input input{location, interpretation, reader.stored().stamp(), file_id(reader.stored())};
-  if (!reader.has_block(0)) return input;
-  reader.require(needs);
-  reader.check_labels();
-  input.part_key = reader.detection().start_hash;
-  input.format = &reader.format();
-  input.interpretation.format = input.format->name;
-  input.fields = reader.fields();
-  input.may_have_scores = reader.detection().may_have_scores;
-  input.wrapping = reader.wrapping();
-  input.blocks = reader.block_count();
-  return input;
+PositionFile open_input(const FileLocation& location, const formats::Interpretation& interpretation,
+                        const formats::Needs& needs) {
+  PositionFile file = PositionFile::examine_local(location, interpretation);
+  if (file.is_empty()) return file;
+  file.require(needs);
+  positions::FileReader(file).check_labels();
+  return file;
 }
 
-std::vector<Input> open_all(std::span<const FileLocation> files,
-                            const formats::Interpretation& interpretation,
-                            const formats::Needs& needs, const Session& session) {
-  std::vector<Input> inputs;
+std::vector<PositionFile> open_all(std::span<const FileLocation> files,
+                                   const formats::Interpretation& interpretation,
+                                   const formats::Needs& needs, const Session& session) {
+  std::vector<PositionFile> inputs;
   session.terminal.begin("opening");
   map_in_order(
       session.workers, files.size(),
-      [&](size_t i) { return Input::open(files[i], interpretation, needs); },
-      [&](size_t i, Input input) {
+      [&](size_t i) { return open_input(files[i], interpretation, needs); },
+      [&](size_t i, PositionFile input) {
         session.terminal.advance(static_cast<double>(i) / static_cast<double>(files.size()));
-        if (input.format == nullptr) {
+        if (input.is_empty()) {
           session.terminal.warn(input.location.name + ": the file is empty");
         } else {
           inputs.push_back(std::move(input));

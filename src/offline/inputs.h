@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "formats/file_reader.h"
 #include "offline/terminal.h"
 #include "offline/workers.h"
+#include "positions/position_file.h"
 
 namespace sparsefeed::offline {
 
@@ -29,28 +29,15 @@ std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, Termin
 // By its extension, or else by its first bytes.
 bool is_hdf5(const FileLocation& file);
 
-// A position file. Nothing stays open, for there may be more of them than descriptors.
-struct Input {
-  static Input open(const FileLocation& location, const formats::Interpretation& interpretation,
-                    const formats::Needs& needs);
+using positions::PositionFile;
 
-  bool is_wrapped() const { return !wrapping.empty(); }
-
-  FileLocation location;
-  formats::Interpretation interpretation;  // with the format that was found
-  DiskFile::Stamp stamp;
-  uint64_t id = 0;
-  uint64_t part_key = 0;                    // with a block's number, it decides the block's part
-  const formats::Format* format = nullptr;  // null if the file is empty
-  chess::Fields fields;
-  bool may_have_scores = true;
-  std::string wrapping;
-  std::optional<uint64_t> blocks;  // of a wrapped file, only once they have been counted
-};
+// Throws if it lacks one of `needs`, or if a sample contradicts how its labels are read.
+PositionFile open_input(const FileLocation& location, const formats::Interpretation& interpretation,
+                        const formats::Needs& needs);
 
 // Empty files are left out with a warning.
-std::vector<Input> open_all(std::span<const FileLocation> files,
-                            const formats::Interpretation& interpretation,
-                            const formats::Needs& needs, const Session& session);
+std::vector<PositionFile> open_all(std::span<const FileLocation> files,
+                                   const formats::Interpretation& interpretation,
+                                   const formats::Needs& needs, const Session& session);
 
 }  // namespace sparsefeed::offline

@@ -24,14 +24,17 @@ Json histograms_of(const filter::Census& census) {
   return all;
 }
 
-Json describe(const Input& file, const Findings& findings) {
+Json describe(const PositionFile& file, const Findings& findings) {
   Json fields = Json::array();
   for (const chess::Field field : chess::kEveryField) {
-    if (file.fields.has(field)) fields.push_back(to_string(field));
+    if (file.detection.fields.has(field)) fields.push_back(to_string(field));
   }
-  return {{"name", file.location.name}, {"format", file.format->name},
-          {"wrapping", file.wrapping},  {"bytes", file.stamp.size},
-          {"fields", fields},           {"positions", findings.entries},
+  return {{"name", file.location.name},
+          {"format", file.format().name},
+          {"wrapping", file.wrapping ? file.wrapping->name() : ""},
+          {"bytes", file.stamp.size},
+          {"fields", fields},
+          {"positions", findings.entries},
           {"faults", findings.faults}};
 }
 
@@ -39,7 +42,7 @@ Json inspect_positions(std::span<const FileLocation> locations, const Inspection
                        const Session& session) {
   const filter::Settings settings = inspection.filter.value_or(filter::Settings());
   const formats::Needs needs = formats::needs_of(settings);
-  std::vector<Input> files = open_all(locations, inspection.interpretation, needs, session);
+  std::vector<PositionFile> files = open_all(locations, inspection.interpretation, needs, session);
   const SourceToSample source{files};
   const filter::Auditor auditor(calibrate(settings, {&source, 1}, fields_in(needs), session));
 
@@ -49,7 +52,7 @@ Json inspect_positions(std::span<const FileLocation> locations, const Inspection
       {.tables = &everything,
        .needs = fields_in(needs),
        .key_of =
-           [&](const Stop& stop) { return stream::draw_key(inspection.seed, 0, 0, stop.place); },
+           [&](const Stop& stop) { return positions::draw_key(inspection.seed, 0, 0, stop.place); },
        .digest =
            [&](const Stop&, formats::BlockContents& contents) {
              filter::Audit audit = auditor.audit_runs(contents.filtered);

@@ -16,7 +16,7 @@ double share(uint64_t part, uint64_t whole) {
 
 }  // namespace
 
-Scan::Scan(std::span<const Input> files, Route route, Reading reading, Workers& workers,
+Scan::Scan(std::span<const PositionFile> files, Route route, Reading reading, Workers& workers,
            const Stop& start)
     : files_(files),
       route_(std::move(route)),
@@ -25,7 +25,8 @@ Scan::Scan(std::span<const Input> files, Route route, Reading reading, Workers& 
       bytes_before_({0}),
       next_(start),
       pipeline_(workers) {
-  for (const Input& file : files_) bytes_before_.push_back(bytes_before_.back() + file.stamp.size);
+  for (const PositionFile& file : files_)
+    bytes_before_.push_back(bytes_before_.back() + file.stamp.size);
 }
 
 std::optional<ScannedBlock> Scan::next() {
@@ -75,7 +76,7 @@ void Scan::fill_pipeline(size_t most_tasks) {
       being_read_.push_back(stop);
       visits.push_back(std::move(*visit));
       // A block of text is work enough, and has no lanes to fill.
-      if (files_[stop.file].format->is_text) break;
+      if (files_[stop.file].format().is_text) break;
     }
     if (visits.empty()) return;
     const size_t expected = std::clamp<size_t>(expected_records_, 1, 2 * kRecordsPerTask);
@@ -93,11 +94,11 @@ std::optional<Scan::Visit> Scan::plan_visit() {
     Visit visit{{listed ? route_.stop_at(next_.turn) : next_}};
     Stop& stop = visit.block.stop;
     stop.turn = next_.turn;
-    const Input& file = files_[stop.file];
+    const PositionFile& file = files_[stop.file];
     bool present = false;
     try {
       visit.reader = reader_of(stop.file);
-      if (file.is_wrapped() && !make_room(*visit.reader, stop)) return std::nullopt;
+      if (file.wrapping && !make_room(*visit.reader, stop)) return std::nullopt;
       present = visit.reader->has_block(stop.block);
     } catch (const Error&) {
       visit.error = std::current_exception();
@@ -106,7 +107,7 @@ std::optional<Scan::Visit> Scan::plan_visit() {
     next_.block = present ? next_.block + 1 : 0;
     if (!visit.error) {
       if (!present && listed) fail_changed(file.location.name);
-      if (!present || (!listed && route_.wanted && !route_.wanted(file, stop.block))) continue;
+      if (!present || (!listed && !route_.wanted.contains(file, stop.block))) continue;
       visit.done =
           listed ? share(stop.turn, route_.turns)
                  : share(bytes_before_[stop.file] + visit.reader->stored_bytes_before(stop.block),
@@ -120,31 +121,26 @@ std::optional<Scan::Visit> Scan::plan_visit() {
 }
 
 // A wrapped file keeps in memory all from the oldest block that is being read to the newest.
-bool Scan::make_room(formats::FileReader& reader, const Stop& stop) {
+bool Scan::make_room(positions::FileReader& reader, const Stop& stop) {
   const auto oldest = std::ranges::find(being_read_, stop.file, &Stop::file);
   const uint64_t first = oldest == being_read_.end() ? stop.block : oldest->block;
   reader.release_before(first);
   return stop.block - first <= formats::kBlocksPerCall + 2 * workers_;
 }
 
-const std::shared_ptr<formats::FileReader>& Scan::reader_of(size_t file) {
+const std::shared_ptr<positions::FileReader>& Scan::reader_of(size_t file) {
   if (file != latest_file_ &&
-      (!route_.stop_at || files_[latest_file_].is_wrapped() || readers_.size() > kMostOpenFiles)) {
+      (!route_.stop_at || files_[latest_file_].wrapping || readers_.size() > kMostOpenFiles)) {
     readers_.erase(latest_file_);
   }
   latest_file_ = file;
-  std::shared_ptr<formats::FileReader>& reader = readers_[file];
-  const Input& input = files_[file];
-  if (!reader) reader = std::make_shared<formats::FileReader>(input.location, input.interpretation);
-  // It throws, unless only the inode's number has changed.
-  if (reader->stored().stamp() != input.stamp) {
-    const DiskFile unchanged(input.location, input.stamp, input.id);
-  }
+  std::shared_ptr<positions::FileReader>& reader = readers_[file];
+  if (!reader) reader = std::make_shared<positions::FileReader>(files_[file]);
   return reader;
 }
 
 void Scan::read(Visits& visits, size_t expected) const {
-  std::map<const formats::FileReader*, std::vector<Visit*>> by_file;
+  std::map<const positions::FileReader*, std::vector<Visit*>> by_file;
   for (Visit& visit : visits) {
     if (!visit.error) by_file[visit.reader.get()].push_back(&visit);
   }
@@ -159,22 +155,19 @@ void Scan::read(Visits& visits, size_t expected) const {
 }
 
 void Scan::read_from_one_file(std::span<Visit* const> visits, size_t expected) const {
-  std::vector<formats::FileReader::Request> requests;
+  std::vector<positions::FileReader::Request> requests;
   for (const Visit* visit : visits) {
     const Stop& stop = visit->block.stop;
-    requests.push_back({stop.block, reading_.key_of ? reading_.key_of(stop) : 0});
+    requests.push_back(
+        {visit->reader.get(), stop.block, reading_.key_of ? reading_.key_of(stop) : 0});
   }
   filter::Allowance allowance;
   std::vector<formats::BlockContents> all =
-      visits[0]->reader->read(requests, {.tables = *reading_.tables,
-                                         .allowance = allowance,
-                                         .expected_per_block = expected,
-                                         .needs = reading_.needs,
-                                         .most_reports = reading_.most_reports});
-  // What was read while a file was being rewritten must not pass for its contents.
-  const Input& file = files_[visits[0]->block.stop.file];
-  const DiskFile unchanged(file.location, file.stamp, file.id);
-
+      positions::FileReader::read(requests, {.tables = *reading_.tables,
+                                             .allowance = allowance,
+                                             .expected_per_block = expected,
+                                             .needs = reading_.needs,
+                                             .most_reports = reading_.most_reports});
   for (size_t i = 0; i < all.size(); ++i) {
     auto& [stop, contents, digest] = visits[i]->block;
     contents = std::move(all[i]);

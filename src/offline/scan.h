@@ -9,6 +9,8 @@
 #include <optional>
 
 #include "offline/inputs.h"
+#include "positions/block_list.h"
+#include "positions/file_reader.h"
 
 namespace sparsefeed::offline {
 
@@ -20,11 +22,16 @@ struct Stop {
   uint64_t turn = 0;   // in the order of reading
 };
 
-using BlockChoice = std::function<bool(const Input& file, uint64_t block)>;
+using positions::BlockChoice;
+
+inline Stop stop_at_place(const positions::BlockList& blocks, uint64_t place) {
+  const auto [file, block] = blocks[place];
+  return {file, block, place};
+}
 
 // Which blocks are read. By default all, in file order.
 struct Route {
-  BlockChoice wanted;  // null for all
+  BlockChoice wanted;
 
   // If set, these in place of that. Those of a wrapped file must be together and rising.
   std::function<Stop(uint64_t turn)> stop_at;
@@ -51,7 +58,7 @@ struct ScannedBlock {
 // One pass over a route. Not thread-safe.
 class Scan {
  public:
-  Scan(std::span<const Input> files, Route route, Reading reading, Workers& workers,
+  Scan(std::span<const PositionFile> files, Route route, Reading reading, Workers& workers,
        const Stop& start = {});
 
   // None at the end. An error is thrown when its turn comes, and the scan can go on after it.
@@ -65,7 +72,7 @@ class Scan {
  private:
   struct Visit {
     ScannedBlock block;
-    std::shared_ptr<formats::FileReader> reader;
+    std::shared_ptr<positions::FileReader> reader;
     double done = 0;
     std::exception_ptr error;
     size_t records = 0;  // a measure of the memory that it took
@@ -76,19 +83,19 @@ class Scan {
   size_t tasks_ahead() const;
   void fill_pipeline(size_t most_tasks);
   std::optional<Visit> plan_visit();
-  bool make_room(formats::FileReader& reader, const Stop& stop);
-  const std::shared_ptr<formats::FileReader>& reader_of(size_t file);
+  bool make_room(positions::FileReader& reader, const Stop& stop);
+  const std::shared_ptr<positions::FileReader>& reader_of(size_t file);
   void read(Visits& visits, size_t expected) const;
   void read_from_one_file(std::span<Visit* const> visits, size_t expected) const;
 
-  std::span<const Input> files_;
+  std::span<const PositionFile> files_;
   Route route_;
   Reading reading_;
   size_t workers_;
   std::vector<uint64_t> bytes_before_;  // each file, and the end
 
   Stop next_;
-  std::map<size_t, std::shared_ptr<formats::FileReader>> readers_;
+  std::map<size_t, std::shared_ptr<positions::FileReader>> readers_;
   size_t latest_file_ = 0;
   std::deque<Stop> being_read_;
 

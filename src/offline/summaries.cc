@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "base/size_text.h"
+
 namespace sparsefeed::offline {
 namespace {
 

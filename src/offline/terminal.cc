@@ -79,13 +79,4 @@ std::string count_text(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
 }
 
-std::string size_text(uint64_t bytes) {
-  if (bytes < 1024) return count_text(bytes, "byte");
-  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB"};
-  double amount = static_cast<double>(bytes) / 1024;
-  size_t unit = 0;
-  for (; amount >= 1024 && unit + 1 < kUnits.size(); ++unit) amount /= 1024;
-  return fmt::format("{:.1f} {}", amount, kUnits[unit]);
-}
-
 }  // namespace sparsefeed::offline

@@ -43,6 +43,5 @@ std::string progress_line(std::string_view stage, double done, double gained, do
 
 std::string count_text(uint64_t count);                         // "1,234,567"
 std::string count_text(uint64_t count, std::string_view noun);  // "1 file", "2 files"
-std::string size_text(uint64_t bytes);                          // "1.2 MiB"
 
 }  // namespace sparsefeed::offline

@@ -68,32 +68,33 @@ class Validation {
   }
 
   // An HDF5 file is done with here. The position files that can be read are returned.
-  std::vector<Input> open(std::span<const FileLocation> files, const formats::Interpretation& how) {
+  std::vector<PositionFile> open(std::span<const FileLocation> files,
+                                 const formats::Interpretation& how) {
     struct Opened {
-      Input input;
+      std::optional<PositionFile> input;
       std::vector<std::string> faults;
     };
     const auto open_one = [&](size_t i) -> Opened {
       try {
         if (is_hdf5(files[i])) return {.faults = clusters::find_faults(files[i])};
-        Input input = Input::open(files[i], how, {});
-        if (input.format == nullptr) return {.faults = {files[i].name + ": the file is empty"}};
+        PositionFile input = open_input(files[i], how, {});
+        if (input.is_empty()) return {.faults = {files[i].name + ": the file is empty"}};
         return {std::move(input)};
       } catch (const Error& error) {
         return {.faults = {error.what()}};
       }
     };
-    std::vector<Input> inputs;
+    std::vector<PositionFile> inputs;
     session_.terminal.begin("checking files");
     map_in_order(session_.workers, files.size(), open_one, [&](size_t i, Opened opened) {
       session_.terminal.advance(static_cast<double>(i) / static_cast<double>(files.size()));
       report(files[i].name, opened.faults);
-      if (opened.input.format != nullptr) inputs.push_back(std::move(opened.input));
+      if (opened.input) inputs.push_back(std::move(*opened.input));
     });
     return inputs;
   }
 
-  void read(std::span<const Input> inputs) {
+  void read(std::span<const PositionFile> inputs) {
     // Every entry is decoded, and next to none is kept.
     const filter::FilterTables tables({.random_fen_skipping = INT_MAX});
     Scan scan(inputs, {}, {.tables = &tables, .most_reports = SIZE_MAX}, session_.workers);

@@ -4,44 +4,27 @@
 #include <map>
 
 #include "base/arithmetic.h"
+#include "positions/file_reader.h"
 
-namespace sparsefeed::stream {
+namespace sparsefeed::positions {
 namespace {
 
-struct Progress {
-  explicit Progress(BlockReading what) : reading(std::move(what)), contents(reading.count) {}
+// Damaged text further into a file is placed by byte: counting the lines would hold up a worker.
+constexpr uint64_t kNumberedBlocks = 16;
 
-  void read_part(size_t part) {
-    struct Group {
-      std::vector<formats::Block> blocks;
-      std::vector<size_t> places;
-    };
-    std::map<const PositionFile*, std::optional<DiskFile>> open_files;
-    std::map<const formats::Format*, Group> groups;
+struct ReadingJob {
+  explicit ReadingJob(BlockReading what) : reading(std::move(what)), contents(reading.count) {}
+
+  WorkState read_part(size_t part) {
     const size_t first = part * formats::kBlocksPerCall;
-    const size_t end = std::min(first + formats::kBlocksPerCall, reading.count);
-    for (size_t i = first; i < end; ++i) {
-      const auto [block, key] = reading.block_at(i);
-      Group& group = groups[block.file->detection().format];
-      group.blocks.push_back(block.file->block(block.index, key, open_files[block.file]));
-      group.places.push_back(i);
-    }
-    for (const auto& [format, group] : groups) {
-      auto results =
-          format->read(group.blocks, {*reading.tables, allowance, reading.expected_per_block,
-                                      cpu_level(), reading.look_back, reading.needs});
-      for (size_t i = 0; i < results.size(); ++i) contents[group.places[i]] = std::move(results[i]);
-    }
-    for (size_t i = first; i < end; ++i) {
-      if (contents[i].damage.empty() || reading.block_at(i).block.file->detection().starts_sound)
-        continue;
-      for (Damage& damage : contents[i].damage)
-        damage.cause = formats::without_quotation(damage.cause);
-    }
-    // What was read while a file was being rewritten must not pass for its contents.
-    for (const auto& [file, opened] : open_files) {
-      if (opened) file->open();
-    }
+    std::vector<BlockToRead> blocks;
+    for (size_t i = first; i < std::min(first + formats::kBlocksPerCall, reading.count); ++i)
+      blocks.push_back(reading.block_at(i));
+    std::ranges::move(
+        read_for_client(blocks, {*reading.tables, allowance, reading.expected_per_block,
+                                 cpu_level(), reading.look_back, reading.needs}),
+        &contents[first]);
+    return WorkState::kDone;
   }
 
   BlockReading reading;
@@ -51,11 +34,27 @@ struct Progress {
 
 }  // namespace
 
-Job read_blocks(BlockReading reading) {
-  const auto progress = std::make_shared<Progress>(std::move(reading));
-  return {.parts = divide_up(progress->reading.count, formats::kBlocksPerCall),
-          .run_part = [progress](size_t part) { progress->read_part(part); },
-          .finish = [progress] { return progress->reading.finish(std::move(progress->contents)); }};
+std::vector<formats::BlockContents> read_for_client(std::span<const BlockToRead> blocks,
+                                                    const formats::ReadOptions& options) {
+  std::map<const PositionFile*, FileReader> readers;
+  std::vector<FileReader::Request> requests;
+  for (const auto& [file, index, key] : blocks)
+    requests.push_back(
+        {&readers.try_emplace(file, *file, kNumberedBlocks).first->second, index, key});
+  std::vector<formats::BlockContents> contents = FileReader::read(requests, options);
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    if (blocks[i].file->detection.starts_sound) continue;
+    for (Damage& damage : contents[i].damage)
+      damage.cause = formats::without_quotation(damage.cause);
+  }
+  return contents;
 }
 
-}  // namespace sparsefeed::stream
+stream::Job read_blocks(BlockReading reading) {
+  const auto job = std::make_shared<ReadingJob>(std::move(reading));
+  return {.parts = divide_up(job->reading.count, formats::kBlocksPerCall),
+          .run_part = [job](size_t part) { return job->read_part(part); },
+          .finish = [job] { return job->reading.finish(std::move(job->contents)); }};
+}
+
+}  // namespace sparsefeed::positions

@@ -1,19 +1,27 @@
 #pragma once
 
 #include <functional>
-#include <span>
 #include <vector>
 
-#include "formats/format.h"
 #include "positions/block_list.h"
 #include "stream/job.h"
 
-namespace sparsefeed::stream {
+namespace sparsefeed::positions {
 
 struct BlockToRead {
-  BlockList::Block block;
+  static BlockToRead at(const BlockList& blocks, uint64_t place, uint64_t key = 0) {
+    const auto [file, block] = blocks[place];
+    return {&blocks.files()[file], block, key};
+  }
+
+  const PositionFile* file = nullptr;
+  uint64_t index = 0;
   uint64_t key = 0;
 };
+
+// Reads a stream's blocks, with messages that are fit for a client.
+std::vector<formats::BlockContents> read_for_client(std::span<const BlockToRead> blocks,
+                                                    const formats::ReadOptions& options);
 
 struct BlockReading {
   size_t count = 0;
@@ -23,10 +31,10 @@ struct BlockReading {
   size_t expected_per_block = 0;
   bool look_back = false;  // see ReadOptions
   // Given the contents in the order of `block_at`.
-  std::function<std::shared_ptr<const Product>(std::vector<formats::BlockContents>)> finish;
+  std::function<std::shared_ptr<const stream::Product>(std::vector<formats::BlockContents>)> finish;
 };
 
 // A job that decodes and filters blocks, each part as many as fill a kernel's lanes.
-Job read_blocks(BlockReading reading);
+stream::Job read_blocks(BlockReading reading);
 
-}  // namespace sparsefeed::stream
+}  // namespace sparsefeed::positions

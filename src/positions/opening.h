@@ -1,16 +1,14 @@
-// From a request for positions to its files and its identity.
+// From a request for positions to its order, step by step.
 #pragma once
 
-#include "positions/position_order.h"
-#include "stream/spec.h"
+#include "positions/file_set.h"
+#include "stream/opening.h"
 
-namespace sparsefeed::stream {
+namespace sparsefeed::positions {
 
-// Throws for what is wrong whatever the files hold.
-void validate(const PositionOrderSettings& settings);
+// A step fails for a file that lacks one of `needs` altogether. Throws at once if a saved state has
+// other settings.
+stream::Step open(const Resources& resources, OrderSettings settings, formats::Needs needs,
+                  const stream::Resumption& resumption);
 
-// Throws for a file that lacks one of `needs` altogether.
-Opening open(const Roots& roots, PositionOrderSettings settings, const formats::Needs& needs,
-             const Resumption& resumption);
-
-}  // namespace sparsefeed::stream
+}  // namespace sparsefeed::positions

@@ -3,36 +3,44 @@
 #include <memory>
 #include <optional>
 
+#include "formats/block_index.h"
 #include "formats/detection.h"
-#include "stream/file_list.h"
+#include "formats/needs.h"
+#include "storage/storage.h"
+#include "storage/unpacker.h"
 
-namespace sparsefeed::stream {
+namespace sparsefeed {
+struct UnpackedCopy;
+}
 
-// A stream reads its blocks in any order, so it holds gzip, zstd and UTF-16 files unwrapped in
-// memory: at most this many bytes for all of them together.
-inline constexpr uint64_t kMostUnwrappedBytes = uint64_t{512} << 20;
+namespace sparsefeed::positions {
 
-// A listed file whose blocks can be read. Immutable, so thread-safe.
-class PositionFile : public ListedFile {
- public:
-  // Tells its format, and unwraps or indexes it if need be, unless another stream already has.
-  // `room` is how much the stream may still unwrap.
-  PositionFile(ListedFile listed, std::shared_ptr<const formats::Interpretation> interpretation,
-               uint64_t room);
+// What is known of a file of positions, for streams and the offline commands alike. A FileReader
+// reads it.
+struct PositionFile : ListedFile {
+  // Tells a file's wrapping and format from its start. Throws if it has none that is known.
+  static PositionFile examine(ListedFile listed,
+                              std::shared_ptr<const formats::Interpretation> interpretation,
+                              formats::Quoting quoting);
 
-  const formats::Detection& detection() const;
-  const formats::Interpretation& interpretation() const { return *interpretation_; }
-  uint64_t size() const;  // unwrapped
-  uint64_t unwrapped_bytes() const;
+  // The same for a file of the user's own, which it also stamps and identifies.
+  static PositionFile examine_local(const FileLocation& location,
+                                    const formats::Interpretation& interpretation);
 
-  // It opens the file into `opened`, if that is needed and not yet done.
-  formats::Block block(uint64_t index, uint64_t key, std::optional<DiskFile>& opened) const;
+  const formats::Format& format() const { return *detection.format; }
+  bool is_empty() const { return size == 0; }
 
- private:
-  class Contents;
+  // Throws if it lacks one of `needs` altogether.
+  void require(const formats::Needs& needs) const;
 
-  std::shared_ptr<const formats::Interpretation> interpretation_;
-  std::shared_ptr<Contents> contents_;
+  std::shared_ptr<const formats::Interpretation> interpretation;
+  formats::Detection detection;
+  std::optional<Wrapping> wrapping;
+  std::optional<uint64_t> size;  // of the contents; none for a wrapped file until it is measured
+
+  // A stream reads in any order, and has these from a Preparation where the file needs them.
+  std::shared_ptr<const UnpackedCopy> unpacked;
+  std::shared_ptr<formats::BlockIndex> index;  // complete
 };
 
-}  // namespace sparsefeed::stream
+}  // namespace sparsefeed::positions

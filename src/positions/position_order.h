@@ -1,46 +1,18 @@
 // The order of a stream of chess positions, as docs/order.md defines it.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <vector>
 
 #include "chess/record.h"
-#include "filter/settings.h"
-#include "formats/needs.h"
-#include "positions/block_list.h"
+#include "positions/block_reader.h"
+#include "positions/calibration.h"
 #include "stream/order.h"
 
-namespace sparsefeed::stream {
-
-// All that the order depends on, beside the files.
-struct PositionOrderSettings {
-  static constexpr uint64_t kMaxShuffleWindow = uint64_t{1} << 26;
-
-  filter::Settings rules() const { return filter.value_or(filter::Settings::scored_only()); }
-
-  // Makes explicit what release 1 did, for a run that began with it.
-  void take_release_1_defaults();
-
-  std::vector<Source> sources;
-  std::map<std::string, formats::Interpretation> interpretations;  // by pattern
-  std::optional<Part> part;
-  PartKey part_key = PartKey::kStart;
-  std::optional<filter::Settings> filter;
-  uint64_t seed = 0;
-  bool cyclic = true;
-  uint64_t epoch = 0;  // of a finite, shuffled stream
-  bool shuffle = true;
-  uint64_t shuffle_window = uint64_t{1} << 20;
-
-  uint64_t most_unwrapped_bytes = kMostUnwrappedBytes;  // a limit, and no part of the order
-};
-
-// An entry that lacks one of these is left out.
-formats::Needs needs_of(const PositionOrderSettings& settings);
+namespace sparsefeed::positions {
 
 // The records stay where they were decoded, and only their addresses are shuffled.
-struct PositionWindow final : Window {
+struct PositionWindow final : stream::Window {
   size_t bytes() const override;
   uint64_t size() const override { return order.size(); }
 
@@ -48,8 +20,32 @@ struct PositionWindow final : Window {
   PooledVector<const chess::Record*> order;
 };
 
-// Calibrates on a sample of each source. The product is an Order of PositionWindows.
-Job position_order_job(const PositionOrderSettings& settings,
-                       const std::shared_ptr<const std::vector<BlockList>>& sources);
+class PositionOrder final : public stream::Order {
+ public:
+  using WindowType = PositionWindow;
 
-}  // namespace sparsefeed::stream
+  PositionOrder(std::shared_ptr<const OrderSettings> settings,
+                std::shared_ptr<const SourceBlocks> sources, const Calibration& calibration);
+
+  size_t bytes() const override;
+  Retention retention() const override;
+  const Outline& outline() const override { return outline_; }
+  stream::Job window_job(uint64_t window) const override;
+  std::optional<stream::Job> survey_job(uint64_t window) const override;
+
+ private:
+  std::shared_ptr<const Product> make_window(uint64_t number,
+                                             std::vector<formats::BlockContents> contents) const;
+  BlockToRead block_in(uint64_t window, uint64_t i) const;
+  BlockToRead block_of(size_t source, uint64_t turn) const;
+
+  std::shared_ptr<const OrderSettings> settings_;
+  std::shared_ptr<const SourceBlocks> sources_;
+  filter::FilterTables tables_;
+  std::vector<BlockRate> rates_;
+  uint64_t first_window_ = 0;  // of the epoch
+  size_t expected_per_block_ = 0;
+  Outline outline_;
+};
+
+}  // namespace sparsefeed::positions

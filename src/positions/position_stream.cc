@@ -5,7 +5,7 @@
 #include "positions/opening.h"
 #include "stream/single_batch.h"
 
-namespace sparsefeed::stream {
+namespace sparsefeed::positions {
 namespace {
 
 // Real positions have some twenty features per block, and twice that in a factorized one.
@@ -16,11 +16,10 @@ uint64_t bytes_per_row(const features::BatchLayout& layout) {
   return 8 + 2 * sizeof(uint16_t) * indices;
 }
 
-std::vector<const chess::Record*> records_in(std::span<const SliceContents> slices) {
+std::vector<const chess::Record*> records_in(std::span<const PositionEncoder::Items> slices) {
   std::vector<const chess::Record*> records;
   for (const auto& [slice, window] : slices) {
-    const auto part = std::span(static_cast<const PositionWindow&>(*window).order)
-                          .subspan(slice.begin, slice.count);
+    const auto part = std::span(window.order).subspan(slice.begin, slice.count);
     records.insert(records.end(), part.begin(), part.end());
   }
   return records;
@@ -30,8 +29,10 @@ class FenEncoder final : public PositionEncoder {
  public:
   std::string key() const override { return "fens"; }
   formats::Needs needs() const override { return {{{chess::Field::kPly}, "the batch's FENs"}}; }
-  uint64_t batch_bytes(const Order& /*order*/, uint64_t items) const override { return items * 72; }
-  Arrays encode(const Order& /*order*/, std::span<const SliceContents> slices) const override {
+  uint64_t batch_bytes(const PositionOrder& /*order*/, uint64_t items) const override {
+    return items * 72;
+  }
+  Arrays encode(const PositionOrder& /*order*/, std::span<const Items> slices) const override {
     return features::build_text_batch(records_in(slices));
   }
 };
@@ -45,11 +46,11 @@ class FeatureEncoder final : public PositionEncoder {
                        layout_.output_buckets);
   }
 
-  uint64_t batch_bytes(const Order& /*order*/, uint64_t items) const override {
+  uint64_t batch_bytes(const PositionOrder& /*order*/, uint64_t items) const override {
     return items * bytes_per_row(layout_);
   }
 
-  Arrays encode(const Order& /*order*/, std::span<const SliceContents> slices) const override {
+  Arrays encode(const PositionOrder& /*order*/, std::span<const Items> slices) const override {
     return features::build_batch(layout_, records_in(slices));
   }
 
@@ -66,32 +67,33 @@ std::shared_ptr<const PositionEncoder> feature_encoder(features::BatchLayout lay
 
 std::shared_ptr<const PositionEncoder> fen_encoder() { return std::make_shared<FenEncoder>(); }
 
-Spec position_stream(const Roots& roots, PositionOrderSettings settings,
-                     std::shared_ptr<const PositionEncoder> encoder, const Reading& reading,
-                     std::optional<Identity> resume) {
-  validate(settings);
+stream::Spec position_stream(const Resources& resources, OrderSettings settings,
+                             std::shared_ptr<const PositionEncoder> encoder,
+                             const stream::Reading& reading,
+                             std::optional<stream::Identity> resume) {
+  settings.validate();
   reading.batching.validate();
   formats::Needs needs = needs_of(settings);
   std::ranges::move(encoder->needs(), std::back_inserter(needs));
-  return {.open = [&roots, settings = std::move(settings), needs = std::move(needs),
-                   resumption = Resumption(
-                       std::move(resume))] { return open(roots, settings, needs, resumption); },
+  return {.open = [resources, settings = std::move(settings), needs = std::move(needs),
+                   resumption = stream::Resumption(
+                       std::move(resume))] { return open(resources, settings, needs, resumption); },
           .encoder = std::move(encoder),
           .reading = reading};
 }
 
-Spec fen_batch(std::vector<std::string> fens, features::BatchLayout layout) {
+stream::Spec fen_batch(std::vector<std::string> fens, features::BatchLayout layout) {
   layout.validate();
   if (fens.size() > kMaxFens) {
     fail(ErrorKind::kLimit, "there are {} FENs; send at most {} in one call", fens.size(),
          kMaxFens);
   }
   const auto shared = std::make_shared<std::vector<std::string>>(std::move(fens));
-  return single_batch([shared, layout = std::move(layout)] {
-    return SingleBatch{shared->size() * bytes_per_row(layout), [shared, layout] {
-                         return features::build_batch_from_fens(layout, *shared);
-                       }};
+  return stream::single_batch([shared, layout = std::move(layout)] {
+    return stream::SingleBatch{shared->size() * bytes_per_row(layout), [shared, layout] {
+                                 return features::build_batch_from_fens(layout, *shared);
+                               }};
   });
 }
 
-}  // namespace sparsefeed::stream
+}  // namespace sparsefeed::positions

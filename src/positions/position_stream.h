@@ -10,11 +10,11 @@
 #include "storage/roots.h"
 #include "stream/spec.h"
 
-namespace sparsefeed::stream {
+namespace sparsefeed::positions {
 
 inline constexpr size_t kMaxFens = size_t{1} << 20;
 
-class PositionEncoder : public Encoder {
+class PositionEncoder : public stream::EncoderOf<PositionOrder> {
  public:
   // What its batches need, beyond a score and a result.
   virtual formats::Needs needs() const { return {}; }
@@ -23,12 +23,12 @@ class PositionEncoder : public Encoder {
 std::shared_ptr<const PositionEncoder> feature_encoder(features::BatchLayout layout);
 std::shared_ptr<const PositionEncoder> fen_encoder();
 
-// `roots` must outlive the engine.
-Spec position_stream(const Roots& roots, PositionOrderSettings settings,
-                     std::shared_ptr<const PositionEncoder> encoder, const Reading& reading,
-                     std::optional<Identity> resume = std::nullopt);
+stream::Spec position_stream(const Resources& resources, OrderSettings settings,
+                             std::shared_ptr<const PositionEncoder> encoder,
+                             const stream::Reading& reading,
+                             std::optional<stream::Identity> resume = std::nullopt);
 
 // One batch, with every score and result 0.
-Spec fen_batch(std::vector<std::string> fens, features::BatchLayout layout);
+stream::Spec fen_batch(std::vector<std::string> fens, features::BatchLayout layout);
 
-}  // namespace sparsefeed::stream
+}  // namespace sparsefeed::positions

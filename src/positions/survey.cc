@@ -5,26 +5,17 @@
 #include "filter/audit.h"
 #include "stream/survey.h"
 
-namespace sparsefeed::stream {
+namespace sparsefeed::positions {
 namespace {
 
 using filter::Audit;
 
 filter::FilterResult read_unfiltered(const BlockToRead& block, chess::Fields needs) {
   const filter::FilterTables keep_all = filter::FilterTables::for_later_filtering();
-  filter::FilterResult filtered;
-  const Job job = read_blocks({.count = 1,
-                               .block_at = [&](size_t) { return block; },
-                               .tables = &keep_all,
-                               .needs = needs,
-                               .finish =
-                                   [&](std::vector<formats::BlockContents> contents) {
-                                     filtered = std::move(contents.front().filtered);
-                                     return nullptr;
-                                   }});
-  job.run_part(0);
-  job.finish();
-  return filtered;
+  filter::Allowance allowance;
+  return std::move(
+      read_for_client({&block, 1}, {.tables = keep_all, .allowance = allowance, .needs = needs})[0]
+          .filtered);
 }
 
 void add_bins(std::vector<double>& sums, const filter::Distribution& distribution, double weight) {
@@ -38,9 +29,9 @@ void to_shares(std::vector<double>& sums) {
   for (double& sum : sums) sum = total > 0 ? sum / total : 0;
 }
 
-std::shared_ptr<const Product> sum_up(std::span<const SurveyedBlock> sample,
-                                      std::span<const Audit> audits) {
-  auto survey = std::make_shared<Survey>();
+std::shared_ptr<const stream::Product> sum_up(std::span<const SurveyedBlock> sample,
+                                              std::span<const Audit> audits) {
+  auto survey = std::make_shared<stream::Survey>();
   double read = 0;
   for (size_t i = 0; i < sample.size(); ++i) {
     survey->items += audits[i].all.entries();
@@ -67,7 +58,7 @@ std::shared_ptr<const Product> sum_up(std::span<const SurveyedBlock> sample,
       add_bins(survey->distributions[kind].delivered, after[kind], weight);
     }
   }
-  for (Survey::Distribution& distribution : survey->distributions) {
+  for (stream::Survey::Distribution& distribution : survey->distributions) {
     to_shares(distribution.read);
     to_shares(distribution.delivered);
   }
@@ -76,8 +67,8 @@ std::shared_ptr<const Product> sum_up(std::span<const SurveyedBlock> sample,
 
 }  // namespace
 
-Job survey_blocks(std::vector<SurveyedBlock> sample, const filter::FilterTables& tables,
-                  chess::Fields needs) {
+stream::Job survey_blocks(std::vector<SurveyedBlock> sample, const filter::FilterTables& tables,
+                          chess::Fields needs) {
   const auto blocks = std::make_shared<const std::vector<SurveyedBlock>>(std::move(sample));
   const auto audits = std::make_shared<std::vector<Audit>>(blocks->size());
   return {.parts = blocks->size(),
@@ -85,8 +76,9 @@ Job survey_blocks(std::vector<SurveyedBlock> sample, const filter::FilterTables&
               [blocks, audits, tables, needs](size_t part) {
                 (*audits)[part] = filter::Auditor(tables).audit_runs(
                     read_unfiltered((*blocks)[part].block, needs));
+                return WorkState::kDone;
               },
           .finish = [blocks, audits] { return sum_up(*blocks, *audits); }};
 }
 
-}  // namespace sparsefeed::stream
+}  // namespace sparsefeed::positions

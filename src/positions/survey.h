@@ -4,7 +4,7 @@
 
 #include "positions/block_reader.h"
 
-namespace sparsefeed::stream {
+namespace sparsefeed::positions {
 
 struct SurveyedBlock {
   BlockToRead block;
@@ -13,7 +13,7 @@ struct SurveyedBlock {
 
 // A job that reads the blocks unfiltered, one in each part, and makes a Survey of what the filter
 // does to them.
-Job survey_blocks(std::vector<SurveyedBlock> sample, const filter::FilterTables& tables,
-                  chess::Fields needs);
+stream::Job survey_blocks(std::vector<SurveyedBlock> sample, const filter::FilterTables& tables,
+                          chess::Fields needs);
 
-}  // namespace sparsefeed::stream
+}  // namespace sparsefeed::positions

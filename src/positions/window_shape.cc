@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace sparsefeed::stream {
+namespace sparsefeed::positions {
 namespace {
 
 // Enough to fill a kernel's lanes and to mix distant games; and few enough for a window to take
@@ -75,4 +75,4 @@ std::vector<BlockRate> block_rates(std::span<const SourceSample> samples,
   return rates;
 }
 
-}  // namespace sparsefeed::stream
+}  // namespace sparsefeed::positions

@@ -8,7 +8,7 @@
 
 #include "filter/filter_tables.h"
 
-namespace sparsefeed::stream {
+namespace sparsefeed::positions {
 
 // What calibration found in one source.
 struct SourceSample {
@@ -42,4 +42,4 @@ struct BlockRate {
 std::vector<BlockRate> block_rates(std::span<const SourceSample> samples,
                                    const filter::FilterTables& tables, uint64_t shuffle_window);
 
-}  // namespace sparsefeed::stream
+}  // namespace sparsefeed::positions

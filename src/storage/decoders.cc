@@ -1,32 +1,34 @@
 #include "storage/decoders.h"
 
+#include <iconv.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
-#include <new>
-#include <utility>
+#include <cerrno>
+#include <cstring>
 #include <vector>
 
 #include "base/error.h"
 
-namespace sparsefeed::formats {
+namespace sparsefeed {
 namespace {
 
 class Verbatim final : public Decoder {
  public:
-  Verbatim(const File& file, uint64_t& taken) : file_(file), taken_(taken) { taken_ = 0; }
-
-  size_t pull(std::span<uint8_t> out) override {
-    const size_t count = std::min<uint64_t>(out.size(), file_.size() - taken_);
-    file_.read(taken_, out.first(count));
+  size_t pull(const File& stored, std::span<uint8_t> out) override {
+    const size_t count = std::min<uint64_t>(out.size(), stored.size() - taken_);
+    stored.read(taken_, out.first(count));
     taken_ += count;
     return count;
   }
 
+  uint64_t taken() const override { return taken_; }
+  uint64_t window_bytes() const override { return 0; }
+
  private:
-  const File& file_;
-  uint64_t& taken_;
+  uint64_t taken_ = 0;
 };
 
 // A decoder that is fed by another.
@@ -36,29 +38,45 @@ class Stage : public Decoder {
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
 
-  size_t pull(std::span<uint8_t> out) final {
+  size_t pull(const File& stored, std::span<uint8_t> out) final {
     // What came before a fault is handed out first.
     while (fault_.empty()) {
-      if (pending_.empty()) pending_ = std::span(buffer_).first(input_->pull(buffer_));
-      const bool input_ended = pending_.empty();
-      if (input_ended && complete_) return 0;
-      if (const size_t count = decode(pending_, out); count > 0) return count;
-      if (input_ended && complete_) return 0;
+      const bool input_ended = pending_.size() < least_input() && !refill(stored);
+      if (input_ended && pending_.empty() && complete_) return 0;
+      if (const size_t count = decode(stored, pending_, out); count > 0) return count;
+      if (input_ended && pending_.empty() && complete_) return 0;
       if (input_ended && fault_.empty()) fault_ = "it ends too early (an incomplete download?)";
     }
     throw Error(ErrorKind::kDamaged, fault_);
   }
 
+  uint64_t taken() const final { return input_->taken(); }
+  uint64_t window_bytes() const override { return input_->window_bytes(); }
+
  protected:
   // Takes from the front of `in`, and returns how much it wrote.
-  virtual size_t decode(std::span<uint8_t>& in, std::span<uint8_t> out) = 0;
+  virtual size_t decode(const File& stored, std::span<uint8_t>& in, std::span<uint8_t> out) = 0;
+  virtual size_t least_input() const { return 1; }
 
   bool complete_ = true;  // whether the input may end here
   std::string fault_;
 
  private:
+  // Reads start small, for most only look at a file's start. Large ones spare zstd a copy.
+  bool refill(const File& stored) {
+    constexpr size_t kFirstRead = 16 << 10;
+    constexpr size_t kLargestRead = 1 << 20;
+    const size_t left = pending_.size();
+    if (left > 0) std::memmove(buffer_.data(), pending_.data(), left);
+    buffer_.resize(std::clamp(2 * buffer_.size(), kFirstRead, kLargestRead));
+    pending_ = std::span(buffer_).first(left);
+    const size_t count = input_->pull(stored, std::span(buffer_).subspan(left));
+    pending_ = std::span(buffer_).first(left + count);
+    return count > 0;
+  }
+
   std::unique_ptr<Decoder> input_;
-  std::vector<uint8_t> buffer_ = std::vector<uint8_t>(64 << 10);
+  std::vector<uint8_t> buffer_;
   std::span<uint8_t> pending_;
 };
 
@@ -71,7 +89,7 @@ class Gunzip final : public Stage {
   ~Gunzip() override { inflateEnd(&stream_); }
 
  private:
-  size_t decode(std::span<uint8_t>& in, std::span<uint8_t> out) override {
+  size_t decode(const File& /*stored*/, std::span<uint8_t>& in, std::span<uint8_t> out) override {
     stream_.next_in = in.data();
     stream_.avail_in = static_cast<uInt>(in.size());
     stream_.next_out = out.data();
@@ -100,13 +118,21 @@ class Unzstd final : public Stage {
   }
   ~Unzstd() override { ZSTD_freeDCtx(context_); }
 
+  uint64_t window_bytes() const override { return ZSTD_sizeof_DCtx(context_); }
+
  private:
-  size_t decode(std::span<uint8_t>& in, std::span<uint8_t> out) override {
+  size_t decode(const File& stored, std::span<uint8_t>& in, std::span<uint8_t> out) override {
     ZSTD_inBuffer source{in.data(), in.size(), 0};
     ZSTD_outBuffer target{out.data(), out.size(), 0};
     const size_t status = ZSTD_decompressStream(context_, &target, &source);
     in = in.subspan(source.pos);
     complete_ = status == 0;
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) {
+      fail(ErrorKind::kLimit,
+           "{}: there is no memory for its zstd window, which takes up to 2 GiB where a file was "
+           "packed with --long",
+           stored.name());
+    }
     if (ZSTD_isError(status) != 0) fault_ = ZSTD_getErrorName(status);
     return target.pos;
   }
@@ -117,32 +143,44 @@ class Unzstd final : public Stage {
 class FromUtf16 final : public Stage {
  public:
   FromUtf16(std::unique_ptr<Decoder> input, bool big_endian)
-      : Stage(std::move(input)), big_endian_(big_endian) {}
+      : Stage(std::move(input)),
+        mark_(big_endian ? "\xfe\xff" : "\xff\xfe"),
+        converter_(::iconv_open("ISO-8859-1", big_endian ? "UCS-2BE" : "UCS-2LE")) {
+    if (reinterpret_cast<intptr_t>(converter_) == -1) fail_errno(errno, "UTF-16", "cannot convert");
+  }
+  ~FromUtf16() override { ::iconv_close(converter_); }
 
  private:
-  size_t decode(std::span<uint8_t>& in, std::span<uint8_t> out) override {
-    constexpr int kByteOrderMark = 0xfeff;
-    size_t count = 0;
-    for (; !in.empty() && count < out.size(); in = in.subspan(1)) {
-      complete_ = !complete_;
-      const int first = std::exchange(previous_, in[0]);
-      if (!complete_) continue;
-      const int unit = big_endian_ ? first << 8 | in[0] : in[0] << 8 | first;
-      if (unit == kByteOrderMark) continue;
-      out[count++] = static_cast<uint8_t>(unit < 0x100 ? unit : '?');
+  static constexpr size_t kUnit = 2;
+
+  size_t least_input() const override { return kUnit; }
+
+  size_t decode(const File& /*stored*/, std::span<uint8_t>& in, std::span<uint8_t> out) override {
+    // iconv converts all that it is given before it meets a letter that it cannot write.
+    constexpr size_t kMostUnits = 256;
+    char* from = reinterpret_cast<char*>(in.data());
+    char* to = reinterpret_cast<char*>(out.data());
+    size_t from_left = kUnit * std::min({in.size() / kUnit, out.size(), kMostUnits});
+    size_t to_left = out.size();
+    in = in.subspan(from_left);
+    while (from_left > 0 && ::iconv(converter_, &from, &from_left, &to, &to_left) == SIZE_MAX) {
+      if (std::string_view(from, kUnit) != mark_) {
+        *to++ = '?';
+        --to_left;
+      }
+      from += kUnit;
+      from_left -= kUnit;
     }
-    return count;
+    return out.size() - to_left;
   }
 
-  bool big_endian_;
-  uint8_t previous_ = 0;
+  std::string_view mark_;
+  iconv_t converter_;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> verbatim(const File& file, uint64_t& taken) {
-  return std::make_unique<Verbatim>(file, taken);
-}
+std::unique_ptr<Decoder> verbatim() { return std::make_unique<Verbatim>(); }
 
 std::unique_ptr<Decoder> gunzip(std::unique_ptr<Decoder> input) {
   return std::make_unique<Gunzip>(std::move(input));
@@ -156,4 +194,4 @@ std::unique_ptr<Decoder> from_utf16(std::unique_ptr<Decoder> input, bool big_end
   return std::make_unique<FromUtf16>(std::move(input), big_endian);
 }
 
-}  // namespace sparsefeed::formats
+}  // namespace sparsefeed

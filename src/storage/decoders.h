@@ -1,29 +1,36 @@
-// Bytes that can only be read from front to back.
+// Chains of decoders, which give a file's bytes from front to back.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 
 #include "storage/file.h"
 
-namespace sparsefeed::formats {
+namespace sparsefeed {
 
 class Decoder {
  public:
   virtual ~Decoder() = default;
 
   // Gives some bytes, or none at the end. Throws kDamaged, with a cause that needs no file name.
-  virtual size_t pull(std::span<uint8_t> out) = 0;
+  // The file is passed each time so that it need not stay open in between.
+  virtual size_t pull(const File& stored, std::span<uint8_t> out) = 0;
+
+  // How many bytes it has read from the file.
+  virtual uint64_t taken() const = 0;
+  // The most memory that it may fill with what it has decoded, going by the headers so far.
+  virtual uint64_t window_bytes() const = 0;
 };
 
-// A file as it is. `taken` counts the bytes read from it. Both must outlive the decoder.
-std::unique_ptr<Decoder> verbatim(const File& file, uint64_t& taken);
+std::unique_ptr<Decoder> verbatim();
 
 // These two read on through joined files.
 std::unique_ptr<Decoder> gunzip(std::unique_ptr<Decoder> input);
 std::unique_ptr<Decoder> unzstd(std::unique_ptr<Decoder> input);
 
-// To Latin-1. Other letters mean nothing in any format, and become question marks.
+// To Latin-1, a byte for each unit but the marks: blocks are cut from that, so it is part of the
+// order. Other letters mean nothing in any format, and become question marks.
 std::unique_ptr<Decoder> from_utf16(std::unique_ptr<Decoder> input, bool big_endian);
 
-}  // namespace sparsefeed::formats
+}  // namespace sparsefeed

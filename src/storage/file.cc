@@ -88,15 +88,6 @@ DiskFile::DiskFile(const FileLocation& location) : name_(location.name) {
             .modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
-DiskFile::DiskFile(const FileLocation& location, const Stamp& expected, std::optional<uint64_t> id)
-    : DiskFile(location) {
-  if (stamp_ == expected) return;
-  if (stamp_.size != expected.size || stamp_.modified_ns != expected.modified_ns || !id ||
-      file_id(*this) != id) {
-    fail_changed(name_);
-  }
-}
-
 DiskFile::~DiskFile() { ::close(descriptor_); }
 
 void DiskFile::read(uint64_t offset, std::span<uint8_t> out) const {

@@ -54,8 +54,8 @@ class BorrowedFile final : public File {
   std::span<const uint8_t> bytes_;
 };
 
-// An open regular file, read with pread.
-class DiskFile final : public File {
+// A File that a Storage has opened.
+class StoredFile : public File {
  public:
   // What tells one version of a file from another without reading it.
   struct Stamp {
@@ -63,21 +63,30 @@ class DiskFile final : public File {
     uint64_t size = 0;
     int64_t modified_ns = 0;
 
+    // On FUSE an inode's number may change at any time.
+    bool has_size_and_time_of(const Stamp& other) const {
+      return size == other.size && modified_ns == other.modified_ns;
+    }
+
     bool operator==(const Stamp&) const = default;
   };
 
+  // As it was on opening.
+  virtual const Stamp& stamp() const = 0;
+
+  uint64_t size() const final { return stamp().size; }
+};
+
+// An open regular file, read with pread.
+class DiskFile final : public StoredFile {
+ public:
   explicit DiskFile(const FileLocation& location);
-  // Opens it again, and throws if it is no longer the file that had `expected`.
-  // On FUSE an inode's number may change at any time, so given the file's `id`, that decides.
-  DiskFile(const FileLocation& location, const Stamp& expected,
-           std::optional<uint64_t> id = std::nullopt);
   DiskFile(const DiskFile&) = delete;
   DiskFile& operator=(const DiskFile&) = delete;
   ~DiskFile() override;
 
   const std::string& name() const override { return name_; }
-  uint64_t size() const override { return stamp_.size; }
-  const Stamp& stamp() const { return stamp_; }
+  const Stamp& stamp() const override { return stamp_; }
   int descriptor() const { return descriptor_; }
 
   // An I/O error is retried a few times before it is thrown.

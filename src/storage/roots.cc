@@ -47,13 +47,6 @@ fs::path destination(fs::path path) {
   return normalized(path);
 }
 
-std::vector<FileLocation> to_list(const std::map<std::string, fs::path>& paths_by_name) {
-  std::vector<FileLocation> files;
-  files.reserve(paths_by_name.size());
-  for (const auto& [name, path] : paths_by_name) files.push_back({name, path});
-  return files;
-}
-
 void check_pattern(const std::string& pattern) {
   if (pattern.empty()) fail(ErrorKind::kInvalidArgument, "a file name is empty");
   if (pattern.size() > Roots::kMaxPatternBytes) {
@@ -67,34 +60,71 @@ void check_pattern(const std::string& pattern) {
 
 }  // namespace
 
-// Matches one pattern under one root. It checks each folder before it looks inside, so that not
-// even an error tells a client what is outside the roots.
-class Roots::Search {
+// Matches one pattern under each root, depth first. It checks each folder before it looks inside,
+// so that not even an error tells a client what is outside the roots.
+class Roots::FolderSearch final : public Storage::Search {
  public:
-  Search(const Roots& roots, fs::path base) : roots_(roots), base_(std::move(base)) {}
+  FolderSearch(const Roots& roots, const std::string& pattern, Match match)
+      : roots_(roots),
+        pattern_(pattern),
+        normal_(normalized(pattern)),
+        parts_(normal_.begin(), normal_.end()),
+        is_glob_(match == Match::kGlob && has_wildcard(pattern)) {}
 
-  std::vector<FileLocation> run(const fs::path& pattern, bool wildcards) {
-    // A file may really be called "[old].binpack".
-    if (const fs::path real = real_path(pattern); exists(real)) {
-      if (is_secret(pattern, real)) {
-        fail(ErrorKind::kForbidden,
-             "{}: it holds tokens, a key or the server's settings, which are never served",
-             pattern.string());
-      }
-      return {{pattern.string(), real}};
+  bool advance() override {
+    const IoWatch::Scope watched(pattern_);
+    if (!folders_.empty()) {
+      match_next_entry();
+    } else if (next_root_ < roots_.real_.size() && (is_glob_ || found_.empty())) {
+      enter_next_root();
+    } else {
+      return false;
     }
-    if (!wildcards) return {};
+    return true;
+  }
 
-    const std::vector<fs::path> parts(pattern.begin(), pattern.end());
-    descend({}, parts);
-    return to_list(found_);
+  size_t count() const override { return found_.size(); }
+
+  std::vector<FileLocation> files() const override {
+    if (found_.empty()) fail_not_found();
+    std::vector<FileLocation> files;
+    files.reserve(found_.size());
+    for (const auto& [name, path] : found_)
+      files.push_back({name, path, roots_.symlinks_ == Symlinks::kConfined});
+    return files;
   }
 
  private:
+  using Parts = std::span<const fs::path>;
+
+  // A folder whose entries are being matched against the first of `parts`.
+  struct Folder {
+    fs::path name;
+    Parts parts;
+    fs::directory_iterator next;
+  };
+
+  void enter_next_root() {
+    if (next_root_ == 0 && roots_.secrets_) roots_.secrets_->refresh();
+    root_ = roots_.real_[next_root_++];
+    visited_.clear();
+    // A file may really be called "[old].binpack".
+    if (const fs::path real = real_path(normal_); exists(real)) {
+      if (is_secret(normal_, real)) {
+        fail(ErrorKind::kForbidden,
+             "{}: it holds tokens, a key or the server's settings, which are never served",
+             normal_.string());
+      }
+      add(normal_, real);
+    } else if (is_glob_) {
+      descend({}, parts_);
+    }
+  }
+
   fs::path real_path(const fs::path& name) const {
     const std::string text = name.string();
     const IoWatch::Scope watched(text);
-    return roots_.confine(normalized(base_ / name), text);
+    return roots_.confine(normalized(root_ / name), text);
   }
 
   bool is_secret(const fs::path& name, const fs::path& real) const {
@@ -108,40 +138,46 @@ class Roots::Search {
     return fs::exists(fs::symlink_status(path, ignored));
   }
 
-  void descend(fs::path name, std::span<const fs::path> parts) {
+  static void check_listed(const fs::path& name, const std::error_code& error) {
+    if (error) fail_errno(error.value(), name.empty() ? "." : name.string(), "cannot list");
+  }
+
+  void descend(fs::path name, Parts parts) {
     for (; !parts.empty() && !has_wildcard(parts[0].string()); parts = parts.subspan(1)) {
       name /= parts[0];
     }
     // Several ** in one pattern reach the same folder in many ways.
-    if (!visited_.emplace(name.string(), parts.size()).second) return;
+    if (!parts.empty() && !visited_.emplace(name.string(), parts.size()).second) return;
     const fs::path real = real_path(name);
     std::error_code error;
     const bool is_folder = fs::is_directory(real, error);
     if (parts.empty()) {
       if (!is_folder && exists(real) && !is_secret(name, real)) add(name, real);
     } else if (is_folder) {
-      match_entries(name, real, parts);
+      folders_.push_back({name, parts, fs::directory_iterator(real, error)});
+      check_listed(name, error);
+      if (parts[0] == "**" && parts.size() > 1) descend(name, parts.subspan(1));
     }
   }
 
-  void match_entries(const fs::path& name, const fs::path& real, std::span<const fs::path> parts) {
-    const bool any_depth = parts[0] == "**";
-    const bool last = parts.size() == 1;
-    if (any_depth && !last) descend(name, parts.subspan(1));
+  void match_next_entry() {
+    Folder& folder = folders_.back();
+    if (folder.next == fs::directory_iterator()) return folders_.pop_back();
+    const fs::directory_entry entry = *folder.next;
     std::error_code error;
-    for (fs::directory_iterator entry(real, error), end; !error && entry != end;
-         entry.increment(error)) {
-      const fs::path leaf = entry->path().filename();
-      if (::fnmatch(parts[0].c_str(), leaf.c_str(), FNM_PERIOD) != 0) continue;
-      // As in a shell, ** does not follow links to folders, which could loop.
-      std::error_code ignored;
-      if (any_depth && !entry->is_symlink(ignored) && entry->is_directory(ignored)) {
-        descend(name / leaf, parts);
-      } else if (!any_depth || last) {
-        descend(name / leaf, parts.subspan(1));
-      }
+    folder.next.increment(error);
+    check_listed(folder.name, error);
+
+    const Parts parts = folder.parts;
+    const fs::path leaf = entry.path().filename();
+    if (::fnmatch(parts[0].c_str(), leaf.c_str(), FNM_PERIOD) != 0) return;
+    // As in a shell, ** does not follow links to folders, which could loop.
+    const bool any_depth = parts[0] == "**";
+    if (any_depth && !entry.is_symlink(error) && entry.is_directory(error)) {
+      descend(folder.name / leaf, parts);
+    } else if (!any_depth || parts.size() == 1) {
+      descend(folder.name / leaf, parts.subspan(1));
     }
-    if (error) fail_errno(error.value(), name.empty() ? "." : name.string(), "cannot list");
   }
 
   void add(const fs::path& name, const fs::path& real) {
@@ -151,10 +187,24 @@ class Roots::Search {
     }
   }
 
+  [[noreturn]] void fail_not_found() const {
+    std::string folders;
+    for (const fs::path& root : roots_.as_given_)
+      folders += (folders.empty() ? "" : ", ") + root.string();
+    fail(ErrorKind::kNotFound, "{}: {} in the server's roots ({})", pattern_,
+         is_glob_ ? "no file matches" : "no such file", folders);
+  }
+
   const Roots& roots_;
-  fs::path base_;
-  std::map<std::string, fs::path> found_;
+  const std::string pattern_;
+  const fs::path normal_;
+  const std::vector<fs::path> parts_;
+  const bool is_glob_;
+  size_t next_root_ = 0;
+  fs::path root_;
+  std::vector<Folder> folders_;
   std::set<std::pair<std::string, size_t>> visited_;
+  std::map<std::string, fs::path> found_;
 };
 
 Roots::Roots(const std::vector<fs::path>& folders, Symlinks symlinks,
@@ -173,47 +223,13 @@ Roots::Roots(const std::vector<fs::path>& folders, Symlinks symlinks,
   }
 }
 
-FileLocation Roots::find(const std::string& path) const { return search(path, false).front(); }
-
-std::vector<FileLocation> Roots::expand(const std::vector<std::string>& patterns) const {
-  std::vector<FileLocation> files;
-  expand(patterns,
-         [&](FileLocation file, size_t /*pattern*/) { files.push_back(std::move(file)); });
-  return files;
-}
-
-void Roots::expand(const std::vector<std::string>& patterns,
-                   const std::function<void(FileLocation, size_t)>& take) const {
-  if (patterns.empty()) fail(ErrorKind::kInvalidArgument, "no files were named");
-  size_t count = 0;
-  for (size_t pattern = 0; pattern < patterns.size(); ++pattern) {
-    for (FileLocation& file : search(patterns[pattern], true)) {
-      if (++count > kMaxFiles)
-        fail(ErrorKind::kLimit, "the patterns name more than {} files", kMaxFiles);
-      take(std::move(file), pattern);
-    }
-  }
-}
-
-std::vector<FileLocation> Roots::search(const std::string& pattern, bool wildcards) const {
+std::unique_ptr<Storage::Search> Roots::search(const std::string& pattern, Match match) const {
   check_pattern(pattern);
-  const IoWatch::Scope watched(pattern);
-  if (secrets_) secrets_->refresh();
-  std::map<std::string, fs::path> found;
-  for (const fs::path& root : real_) {
-    for (const FileLocation& file : Search(*this, root).run(normalized(pattern), wildcards))
-      found.emplace(file.name, file.path);
-    if (!found.empty() && !(wildcards && has_wildcard(pattern))) break;
-  }
-  if (!found.empty()) {
-    std::vector<FileLocation> files = to_list(found);
-    for (FileLocation& file : files) file.is_confined = symlinks_ == Symlinks::kConfined;
-    return files;
-  }
-  std::string folders;
-  for (const fs::path& root : as_given_) folders += (folders.empty() ? "" : ", ") + root.string();
-  fail(ErrorKind::kNotFound, "{}: {} in the server's roots ({})", pattern,
-       wildcards && has_wildcard(pattern) ? "no file matches" : "no such file", folders);
+  return std::make_unique<FolderSearch>(*this, pattern, match);
+}
+
+std::unique_ptr<StoredFile> Roots::open(const FileLocation& location) const {
+  return std::make_unique<DiskFile>(location);
 }
 
 bool Roots::contains(const fs::path& path) const {
@@ -236,6 +252,11 @@ fs::path Roots::confine(const fs::path& path, const std::string& name) const {
   }
   if (error) fail_errno(error.value(), name, "cannot follow the path");
   return real;
+}
+
+const Storage& local_files() {
+  static const Roots everything({"/"}, Roots::Symlinks::kFollowed);
+  return everything;
 }
 
 }  // namespace sparsefeed

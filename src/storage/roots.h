@@ -1,20 +1,19 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "storage/file.h"
+#include "storage/storage.h"
 
 namespace sparsefeed {
 
-// The folders that clients may read, and the only way from a client's path to a real one.
-// Thread-safe.
-class Roots {
+// The local folders that clients may read, and the only way from a client's path to a real one. A
+// relative path is looked up in each root in turn, and a glob in all of them; an absolute one must
+// be inside one. Thread-safe.
+class Roots final : public Storage {
  public:
-  static constexpr size_t kMaxFiles = 100'000;
   static constexpr size_t kMaxPatternBytes = 4096;
 
   // Whether a symlink inside a root may lead out of all of them.
@@ -35,22 +34,12 @@ class Roots {
                  Symlinks symlinks = Symlinks::kConfined,
                  std::shared_ptr<Secrets> secrets = nullptr);
 
-  // One file. A relative path is looked up in each root in turn; an absolute one must be inside
-  // one.
-  FileLocation find(const std::string& path) const;
-
-  // The files that each path or glob (*, ?, [...], **) names, pattern by pattern and then sorted
-  // by name. A glob looks in all roots. A pattern that names nothing is an error.
-  std::vector<FileLocation> expand(const std::vector<std::string>& patterns) const;
-
-  // The same, one by one with the number of its pattern.
-  void expand(const std::vector<std::string>& patterns,
-              const std::function<void(FileLocation, size_t)>& take) const;
+  std::unique_ptr<Search> search(const std::string& pattern, Match match) const override;
+  std::unique_ptr<StoredFile> open(const FileLocation& location) const override;
 
  private:
-  class Search;
+  class FolderSearch;
 
-  std::vector<FileLocation> search(const std::string& pattern, bool wildcards) const;
   bool contains(const std::filesystem::path& path) const;
   std::filesystem::path confine(const std::filesystem::path& path, const std::string& name) const;
 
@@ -59,5 +48,8 @@ class Roots {
   Symlinks symlinks_;
   std::shared_ptr<Secrets> secrets_;  // may be null
 };
+
+// All of this machine's files, for commands that run with their user's own rights.
+const Storage& local_files();
 
 }  // namespace sparsefeed

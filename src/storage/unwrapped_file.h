@@ -1,56 +1,44 @@
 #pragma once
 
 #include <deque>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
 
-#include "base/error.h"
-#include "formats/detection.h"
-#include "storage/decoders.h"
+#include "storage/unpacker.h"
 
-namespace sparsefeed::formats {
+namespace sparsefeed {
 
-// The contents of a gzip, zstd or UTF-16 file. They are unwrapped as far as they are asked for, and
-// kept until they are released. A fault in the wrapping ends them. Thread-safe.
+// The contents of a wrapped file, for one pass from front to back, which needs no disk. They are
+// unpacked as far as they are asked for, and kept until they are released. A fault in the wrapping
+// ends them. Thread-safe, but its readers wait for each other's I/O, so streams never share one.
 class UnwrappedFile final : public ByteSource {
  public:
-  // Null if the file has no wrapping. `stored` is needed until the end has been reached.
-  static std::unique_ptr<UnwrappedFile> open(const File& stored);
+  // `stored` must outlive it.
+  UnwrappedFile(const File& stored, const Wrapping& wrapping)
+      : stored_(stored), unpacker_(wrapping) {}
 
-  const std::string& name() const override { return name_; }
+  const std::string& name() const override { return stored_.name(); }
   uint64_t size_up_to(uint64_t limit) const override;
   void read(uint64_t offset, std::span<uint8_t> out) const override;
 
-  const std::string& wrapping() const { return wrapping_; }
-
   // Known once the end has been reached.
   std::optional<Damage> fault() const;
-  void throw_fault() const;
-
-  // As formats::detect, but where a fault explains why that fails, it throws the fault.
-  Detection detect(const Interpretation& interpretation, Quoting quoting = Quoting::kAnyFile) const;
 
   void release_before(uint64_t offset);
 
-  // Stored bytes for each unwrapped one, so far.
+  // Stored bytes for each unpacked one, so far.
   double ratio() const;
 
  private:
-  explicit UnwrappedFile(std::string name) : name_(std::move(name)) {}
+  void unpack_until(uint64_t offset) const;
 
-  void unwrap_until(uint64_t offset) const;
-
-  const std::string name_;
-  std::string wrapping_;
-  mutable std::mutex mutex_;                  // guards all below
-  mutable std::unique_ptr<Decoder> decoder_;  // null at the end
-  mutable uint64_t taken_ = 0;
-  mutable uint64_t size_ = 0;
+  const File& stored_;
+  mutable std::mutex mutex_;  // guards all below
+  mutable Unpacker unpacker_;
   mutable std::deque<std::vector<uint8_t>> pages_;
+  mutable std::exception_ptr error_;  // a read that failed has lost its page
   uint64_t released_pages_ = 0;
-  mutable std::optional<Damage> fault_;
 };
 
-}  // namespace sparsefeed::formats
+}  // namespace sparsefeed

@@ -7,17 +7,18 @@ sparsefeed_library(stream
     batch_planner.cc
     cache.cc
     control_queue.cc
+    digest.cc
     engine.cc
     file_list.cc
+    for_each.cc
     identity.cc
+    listing.cc
+    opener.cc
+    part.cc
     saved_files.cc
     scheduler.cc
     single_batch.cc
+    source.cc
     stream.cc
   PUBLIC sparsefeed_storage
   PRIVATE Boost::headers PkgConfig::xxhash)
-
-# TSan cannot follow the fences that Asio puts around handlers, and its locks order them anyway.
-if(SPARSEFEED_SANITIZE STREQUAL thread)
-  target_compile_definitions(sparsefeed_stream PRIVATE BOOST_ASIO_DISABLE_FENCED_BLOCK)
-endif()

@@ -8,6 +8,11 @@ namespace {
 constexpr uint64_t kMostPassedBytes = uint64_t{128} << 20;
 constexpr Cursor kEnd = {UINT64_MAX, UINT64_MAX};
 
+// A failure is kept only to be reported: the next stream may have better luck.
+Product::Retention retention_of(const Scheduler::Outcome& outcome) {
+  return outcome.product ? outcome.product->retention() : Product::Retention::kNone;
+}
+
 }  // namespace
 
 void Cache::Client::relax() {
@@ -62,6 +67,12 @@ bool Cache::Follower::claim(Cursor place, Urgency urgency) {
   }
   if (entry.worth != kHeld) cache_.shelve(entry, entry.holds > 0 ? kHeld : kAskedFor);
   return entry.finished;
+}
+
+std::shared_ptr<const Product> Cache::Follower::take(Cursor place) const {
+  const Scheduler::Outcome& outcome = series_->entries.at(place).outcome;
+  if (outcome.error) std::rethrow_exception(outcome.error);
+  return outcome.product;
 }
 
 void Cache::Follower::relax() {
@@ -137,7 +148,12 @@ void Cache::start(Follower& follower, Cursor place, const Recipe& recipe, uint64
        .priority = recipe.priority,
        .still_wanted = [&entry] { return worth_to_followers(entry) == kAskedFor; },
        .done = [this, &entry](Scheduler::Outcome outcome) { finish(entry, std::move(outcome)); },
-       .on_stall = [this, &entry](const std::string& file) { write_off(entry, file); }});
+       .on_stall = [this, &entry](const std::string& file) { write_off(entry, file); },
+       .on_progress =
+           [&entry](const Progress& progress) {
+             for (const Follower* waiting : entry.series->followers)
+               waiting->client_.inform_(progress);
+           }});
 }
 
 // A job that may never end must not keep others waiting for its room.
@@ -193,7 +209,7 @@ std::shared_ptr<const Product> Cache::lend(Entry& entry) {
 }
 
 Cache::Worth Cache::worth_to_followers(const Entry& entry) {
-  Worth worth = entry.outcome.product && entry.outcome.product->lasting() ? kSpare : kPassed;
+  Worth worth = retention_of(entry.outcome) == Product::Retention::kLasting ? kSpare : kPassed;
   for (const Follower* follower : entry.series->followers) {
     if (entry.place < follower->position_) continue;
     if (entry.place <= follower->reach_) return kAskedFor;
@@ -205,8 +221,9 @@ Cache::Worth Cache::worth_to_followers(const Entry& entry) {
 void Cache::reshelve(Entry& entry) {
   if (!entry.finished || entry.holds > 0) return;
   const Worth worth = worth_to_followers(entry);
-  // A failure is kept only to be reported: the next stream may have better luck.
-  if ((entry.outcome.error || entry.series->name.empty()) && worth != kAskedFor) {
+  const bool is_kept =
+      retention_of(entry.outcome) != Product::Retention::kNone && !entry.series->name.empty();
+  if (!is_kept && worth != kAskedFor) {
     erase(entry);
   } else if (worth != entry.worth) {
     shelve(entry, worth);

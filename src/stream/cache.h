@@ -54,13 +54,19 @@ class Cache {
     // stuck on one. It must not call into the cache itself.
     using Wake = std::function<void(const std::string& stalled_on)>;
 
-    Client(Cache& cache, std::shared_ptr<Scheduler::Share> share, Wake wake)
-        : cache_(cache), share_(std::move(share)), wake_(std::move(wake)) {}
+    // Likewise, while a product that it has asked for is slow in the making.
+    using Inform = std::function<void(const Progress&)>;
+
+    Client(Cache& cache, std::shared_ptr<Scheduler::Share> share, Wake wake, Inform inform)
+        : cache_(cache),
+          share_(std::move(share)),
+          wake_(std::move(wake)),
+          inform_(std::move(inform)) {}
     Client(const Client&) = delete;
     Client& operator=(const Client&) = delete;
     ~Client() { relax(); }
 
-    // It has what it was waiting for, and gives up its place in line.
+    // Removes the stream from the queue of those waiting for memory, and drops its needs.
     void relax();
 
    private:
@@ -69,6 +75,7 @@ class Cache {
     Cache& cache_;
     std::shared_ptr<Scheduler::Share> share_;
     Wake wake_;
+    Inform inform_;
     std::vector<Follower*> followers_;
     uint64_t turn_ = 0;  // lower is earlier; 0 while it needs nothing
   };
@@ -97,10 +104,13 @@ class Cache {
       return std::static_pointer_cast<const T>(cache_.lend(series_->entries.at(place)));
     }
 
-    // What was needed now no longer is.
+    // As `borrow`, but the cache may let go of the product, so whoever keeps it must count it.
+    std::shared_ptr<const Product> take(Cursor place) const;
+
+    // Ends the holds on all that the follower asked for as needed now.
     void relax();
 
-    // It will not ask for anything before `position` again.
+    // Promises that the follower will not ask for anything before `position` again.
     void move_to(Cursor position);
 
    private:

@@ -11,7 +11,6 @@
 #include <string>
 #include <vector>
 
-#include "base/array.h"
 #include "base/error.h"
 #include "stream/job.h"
 
@@ -67,26 +66,6 @@ struct Slice {
   uint64_t count = 0;
 
   bool operator==(const Slice&) const = default;
-};
-
-struct SliceContents {
-  Slice slice;
-  std::shared_ptr<const Window> window;
-};
-
-// Turns items into a batch. Thread-safe.
-class Encoder {
- public:
-  virtual ~Encoder() = default;
-
-  // Encoders with one key give the same arrays for the same items.
-  virtual std::string key() const = 0;
-
-  // An estimate for a batch of that many items. It must be quick.
-  virtual uint64_t batch_bytes(const Order& order, uint64_t items) const = 0;
-
-  // There may be no slices: a rank's part of a last batch can be empty.
-  virtual Arrays encode(const Order& order, std::span<const SliceContents> slices) const = 0;
 };
 
 }  // namespace sparsefeed::stream

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "stream/file_list.h"
+#include "storage/storage.h"
+#include "stream/identity.h"
+#include "stream/source.h"
 
 namespace sparsefeed::stream {
 

@@ -14,6 +14,7 @@
 #include <future>
 #include <list>
 #include <optional>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -29,16 +30,45 @@ using namespace std::chrono_literals;
 
 // What a running task is charged until its real cost is known.
 constexpr Clock::duration kAssumedTaskTime = 20ms;
-constexpr size_t kMostStalledWorkers = 256;
+constexpr size_t kMostBlockedWorkers = 256;
+constexpr Clock::duration kPatienceOnStopping = 500ms;
 
 // A submitted job on its way through the pool.
 struct Run {
   Scheduler::Submission submission;
-  size_t next_part = 0;
+  std::shared_ptr<Scheduler::Share> share;
+  Clock::time_point reported = Clock::now();
+
+  size_t next_part = 0;         // the first that has not begun
+  std::deque<size_t> ready;     // unfinished parts; number `parts` is the finish
+  std::vector<size_t> waiting;  // those that become ready at the next look
   size_t running = 0;
+  size_t parts_done = 0;
+  bool is_queued = false;
   bool called_off = false;
   Scheduler::Outcome outcome;
+
+  bool has_task() const { return next_part < submission.job.parts || !ready.empty(); }
 };
+
+// What one task came to. The outcome is that of the whole job, if it failed or was finished.
+struct Turn {
+  WorkState state = WorkState::kDone;
+  std::optional<Scheduler::Outcome> outcome;
+};
+
+// A lone part goes straight on to the finish, which spares a small call the waking of a worker.
+Turn execute(const Job& job, size_t part) {
+  try {
+    if (part < job.parts) {
+      const WorkState state = job.run_part(part);
+      if (state != WorkState::kDone || job.parts > 1) return {state};
+    }
+    return {.outcome = Scheduler::Outcome{.product = job.finish()}};
+  } catch (...) {
+    return {.outcome = Scheduler::Outcome{.error = std::current_exception()}};
+  }
+}
 
 // A thread that runs what is posted to it.
 class Thread {
@@ -68,6 +98,7 @@ class Thread {
 struct Scheduler::Share {
   std::array<std::deque<std::shared_ptr<Run>>, 2> queues;  // by priority
   Clock::duration used{};
+  int running = 0;
   int stalled_workers = 0;
   std::string stalled_on;
 
@@ -80,11 +111,19 @@ class Scheduler::Impl {
     asio::post(control_.context, [this] { keep_watch(); });
   }
 
+  // A worker that `stop` gave up on still uses its job.
+  ~Impl() {
+    for (Worker& worker : workers_) worker.thread.join();
+    // A queued run and its share hold each other.
+    for (const auto& share : active_) share->queues = {};
+  }
+
   bool stop() {
     if (stopped_) return true;
     std::promise<bool> quiet;
     post([&] {
       on_quiet_ = [&](bool clean) { quiet.set_value(clean); };
+      give_up_at_ = Clock::now() + kPatienceOnStopping;
       capacity_ = 0;
       dispatch();
     });
@@ -93,155 +132,199 @@ class Scheduler::Impl {
     queue_.close();
     control_.join();
     for (Worker& worker : workers_) {
-      if (!worker.stalled) worker.thread.join();
+      if (worker.state == Worker::State::kWorking) worker.thread.join();
     }
     return clean;
   }
 
   void post(std::function<void()> action) { queue_.post(std::move(action)); }
 
-  Load load() const { return {static_cast<int>(stalled_), worked_}; }
+  Load load() const { return {stalled_, worked_}; }
 
   void submit(const std::shared_ptr<Share>& share, Submission submission) {
     if (!submission.job.needs_worker) {
-      return post([run = Run{std::move(submission)}]() mutable {
-        if (run.submission.still_wanted()) run.outcome = execute(run.submission.job, 0);
-        conclude(run);
+      return post([submission = std::move(submission)]() mutable {
+        const bool is_wanted = submission.still_wanted();
+        conclude(submission, is_wanted ? *execute(submission.job, 0).outcome : Outcome());
       });
     }
-    const auto priority = static_cast<size_t>(submission.priority);
-    activate(share);
-    share->queues[priority].push_back(std::make_shared<Run>(Run{std::move(submission)}));
+    const auto run = std::make_shared<Run>(Run{std::move(submission), share});
+    if (run->submission.job.parts == 0) run->ready.push_back(0);
+    if (run->submission.job.progress) watched_.insert(run);
+    enqueue(run, false);
     post([this] { dispatch(); });
   }
 
  private:
   struct Worker {
+    enum class State : uint8_t {
+      kWorking,  // or idle
+      kBlocked,  // on a file, for long enough that another may have its place
+      kStalled,  // for long enough to tell its stream
+    };
+
     Thread thread{"sf-worker"};
-    std::shared_ptr<Share> share;  // while it has a task
-    Run* run = nullptr;            // likewise
-    bool stalled = false;
+    std::shared_ptr<Run> run;  // while it has a task
+    State state = State::kWorking;
   };
 
-  void activate(const std::shared_ptr<Share>& share) {
+  void enqueue(const std::shared_ptr<Run>& run, bool first) {
+    if (std::exchange(run->is_queued, true)) return;
+    const std::shared_ptr<Share> share = run->share;
+    auto& queue = share->queues[static_cast<size_t>(run->submission.priority)];
+    queue.insert(first ? queue.begin() : queue.end(), run);
     if (std::ranges::find(active_, share) != active_.end()) return;
     // Time spent idle earns no credit.
     share->used = std::max(share->used, clock_);
     active_.push_back(share);
   }
 
+  bool is_held_back(const Share& share) const {
+    return share.stalled_workers > 0 || share.running >= capacity_;
+  }
+
   void dispatch() {
     while (busy_ < capacity_) {
       std::erase_if(active_, [](const auto& share) { return share->idle(); });
-      const auto neediest = std::ranges::min_element(active_, {}, [](const auto& share) {
-        return std::pair(share->stalled_workers > 0, share->used);
+      const auto neediest = std::ranges::min_element(active_, {}, [this](const auto& share) {
+        return std::pair(is_held_back(*share), share->used);
       });
-      if (neediest == active_.end() || (*neediest)->stalled_workers > 0) break;
+      if (neediest == active_.end() || is_held_back(**neediest)) break;
       clock_ = std::max(clock_, (*neediest)->used);
       start_next(std::shared_ptr(*neediest));
     }
-    if (on_quiet_ && busy_ == 0) std::exchange(on_quiet_, nullptr)(stalled_ == 0);
+    if (on_quiet_ && busy_ == 0 && (blocked_ == 0 || Clock::now() >= give_up_at_))
+      std::exchange(on_quiet_, nullptr)(blocked_ == 0);
   }
 
   void start_next(const std::shared_ptr<Share>& share) {
     auto& queue = share->queues[share->queues[0].empty() ? 1 : 0];
     const std::shared_ptr<Run> run = queue.front();
-    const size_t parts = run->submission.job.parts;
     if (run->outcome.error || !run->submission.still_wanted()) {
       queue.pop_front();
       run->called_off = true;
-      if (run->running == 0) conclude(*run);
+      if (run->running == 0) end(run);
       return;
     }
-    // Number `parts` is the finish, which is queued again once the others are done.
-    const size_t part = run->next_part++;
-    if (run->next_part >= parts) queue.pop_front();
+
+    // Parts that have begun go first, so that few hold their memory at a time.
+    size_t part = 0;
+    if (run->ready.empty()) {
+      part = run->next_part++;
+    } else {
+      part = run->ready.front();
+      run->ready.pop_front();
+    }
+    run->is_queued = run->has_task();
+    if (!run->is_queued) queue.pop_front();
     ++run->running;
+    ++share->running;
     ++busy_;
     share->used += kAssumedTaskTime;
+
     Worker& worker = idle_worker();
-    worker.share = share;
-    worker.run = run.get();
+    worker.run = run;
     // It is an idle CPU that is costly to wake. In a busy pool, helping gains nothing.
     const bool helps = busy_ == 1 && std::ranges::all_of(active_, &Share::idle);
-    asio::post(worker.thread.context, [this, &worker, run = run, part, helps]() mutable {
+    asio::post(worker.thread.context, [this, &worker, &job = run->submission.job, part, helps] {
       const Clock::time_point start = Clock::now();
-      Outcome outcome = execute(run->submission.job, part);
+      Turn turn = execute(job, part);
       std::optional<ControlQueue::Helper> helper;
       if (helps) helper.emplace();
-      post([this, &worker, run = std::move(run), outcome = std::move(outcome),
-            time = Clock::now() - start]() mutable {
-        task_done(worker, run, std::move(outcome), time);
+      post([this, &worker, part, turn = std::move(turn), time = Clock::now() - start]() mutable {
+        task_done(worker, part, std::move(turn), time);
       });
     });
   }
 
-  static Outcome execute(const Job& job, size_t part) {
-    try {
-      if (part == job.parts) return {.product = job.finish()};
-      job.run_part(part);
-      return {};
-    } catch (...) {
-      return {.error = std::current_exception()};
-    }
-  }
-
-  void task_done(Worker& worker, const std::shared_ptr<Run>& run, Outcome outcome,
-                 Clock::duration time) {
-    const std::shared_ptr<Share> share = std::move(worker.share);
-    if (std::exchange(worker.stalled, false)) {
-      --stalled_;
-      --share->stalled_workers;
-    } else {
+  void task_done(Worker& worker, size_t part, Turn turn, Clock::duration time) {
+    const std::shared_ptr<Run> run = std::move(worker.run);
+    Share& share = *run->share;
+    --run->running;
+    --share.running;
+    const Worker::State state = std::exchange(worker.state, Worker::State::kWorking);
+    if (state == Worker::State::kWorking) {
       --busy_;
-      share->used += time - kAssumedTaskTime;
+    } else {
+      --blocked_;
+    }
+    if (state == Worker::State::kStalled) {
+      --stalled_;
+      --share.stalled_workers;
+    } else {
+      share.used += time - kAssumedTaskTime;
       worked_ += time;
     }
-    if (!run->outcome.error) run->outcome = std::move(outcome);
-    const size_t parts = run->submission.job.parts;
-    if (--run->running == 0) {
-      if (run->called_off || run->next_part > parts) {
-        conclude(*run);
-      } else if (run->next_part == parts) {
-        activate(share);
-        share->queues[static_cast<size_t>(run->submission.priority)].push_front(run);
+
+    if (turn.outcome && !run->outcome.error) run->outcome = std::move(*turn.outcome);
+    if (run->called_off) {
+      if (run->running == 0) end(run);
+    } else if (turn.outcome && !run->outcome.error) {
+      end(run);
+    } else if (turn.state == WorkState::kWaiting) {
+      run->waiting.push_back(part);
+      watched_.insert(run);
+    } else {
+      if (turn.state == WorkState::kUnfinished) {
+        run->ready.push_back(part);
+      } else if (!turn.outcome && ++run->parts_done == run->submission.job.parts) {
+        run->ready.push_back(run->parts_done);
       }
+      // A failure is taken from the queue too, which calls off the other parts.
+      if (run->has_task() || run->outcome.error) enqueue(run, true);
     }
     dispatch();
   }
 
+  void end(const std::shared_ptr<Run>& run) {
+    watched_.erase(run);
+    conclude(run->submission, std::move(run->outcome));
+  }
+
   // What the job holds is let go first, so that `done` sees that memory as free.
-  static void conclude(Run& run) {
-    run.submission.job = {};
-    run.submission.done(std::move(run.outcome));
+  static void conclude(Submission& submission, Outcome outcome) {
+    submission.job = {};
+    submission.done(std::move(outcome));
   }
 
   // The first idle one, so that light loads stay on few threads and their warm buffers.
   Worker& idle_worker() {
     const auto idle =
-        std::ranges::find_if(workers_, [](const Worker& worker) { return !worker.share; });
+        std::ranges::find_if(workers_, [](const Worker& worker) { return !worker.run; });
     return idle != workers_.end() ? *idle : workers_.emplace_back();
   }
 
   void keep_watch() {
-    timer_.expires_after(stall_time_ / 4);
+    timer_.expires_after(std::clamp<Clock::duration>(stall_time_ / 24, 1ms, 125ms));
     timer_.async_wait([this](boost::system::error_code error) {
       if (error) return;
-      post([this] { look_for_stalls(); });
+      post([this] {
+        look_at_workers();
+        look_at_runs();
+        dispatch();
+      });
       keep_watch();
     });
   }
 
-  void look_for_stalls() {
+  void look_at_workers() {
+    const Clock::time_point now = Clock::now();
+    const Clock::duration patience = std::min<Clock::duration>(stall_time_ / 12, 250ms);
     for (Worker& worker : workers_) {
-      if (!worker.share || worker.stalled || (stalled_ >= kMostStalledWorkers && !on_quiet_))
-        continue;
-      if (const auto file = worker.thread.watch.waiting_since(Clock::now() - stall_time_)) {
-        worker.stalled = true;
+      if (!worker.run) continue;
+      const IoWatch& watch = worker.thread.watch;
+      if (worker.state == Worker::State::kWorking &&
+          (blocked_ < kMostBlockedWorkers || on_quiet_) && watch.waiting_since(now - patience)) {
+        worker.state = Worker::State::kBlocked;
         --busy_;
+        ++blocked_;
+      }
+      if (worker.state != Worker::State::kBlocked) continue;
+      if (const auto file = watch.waiting_since(now - stall_time_)) {
+        worker.state = Worker::State::kStalled;
         ++stalled_;
-        ++worker.share->stalled_workers;
-        worker.share->stalled_on = *file;
+        ++worker.run->share->stalled_workers;
+        worker.run->share->stalled_on = *file;
         worker.run->submission.on_stall(*file);
       }
     }
@@ -251,12 +334,25 @@ class Scheduler::Impl {
         for (const auto& run : queue) run->submission.on_stall(share->stalled_on);
       }
     }
-    dispatch();
+  }
+
+  void look_at_runs() {
+    const Clock::time_point now = Clock::now();
+    for (const std::shared_ptr<Run>& run : watched_) {
+      if (run->called_off) continue;
+      std::ranges::copy(std::exchange(run->waiting, {}), std::back_inserter(run->ready));
+      if (run->has_task()) enqueue(run, true);
+      const Job& job = run->submission.job;
+      if (!job.progress || now - run->reported < stall_time_ / 3) continue;
+      run->reported = now;
+      run->submission.on_progress(job.progress());
+    }
   }
 
   int capacity_;
   const Clock::duration stall_time_;
   bool stopped_ = false;
+
   Thread control_{"sf-control"};  // for the actions that no other thread helps with
   asio::steady_timer timer_{control_.context};
   // Declared before all that can hold products, which post to it when they are let go.
@@ -264,11 +360,14 @@ class Scheduler::Impl {
       [this] { asio::post(control_.context, [this] { queue_.answer_summons(); }); }};
   std::list<Worker> workers_;
   std::vector<std::shared_ptr<Share>> active_;
+  std::set<std::shared_ptr<Run>> watched_;  // those that can tell their progress, or have waited
   Clock::duration clock_{};  // what the neediest share had used when it last got a worker
-  int busy_ = 0;             // not counting the stalled
-  size_t stalled_ = 0;
+  int busy_ = 0;             // not counting the blocked
+  size_t blocked_ = 0;       // counting the stalled
+  int stalled_ = 0;
   Clock::duration worked_{};
   std::function<void(bool)> on_quiet_;
+  Clock::time_point give_up_at_;
 };
 
 Scheduler::Scheduler(int workers, std::chrono::milliseconds stall_time)

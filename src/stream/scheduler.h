@@ -35,6 +35,8 @@ class Scheduler {
     std::function<void(Outcome)> done;   // called exactly once, and never from within `submit`
     // Called with the name of the file, when this job or another of its share is stuck on one.
     std::function<void(const std::string&)> on_stall = [](const std::string&) {};
+    // Called three times in each `stall_time`, for a job that can tell its progress.
+    std::function<void(const Progress&)> on_progress = [](const Progress&) {};
   };
 
   struct Load {
@@ -42,13 +44,13 @@ class Scheduler {
     std::chrono::duration<double> worked{};  // by the tasks that have ended
   };
 
-  // A worker that has waited `stall_time` for one file is written off and replaced, and its share
-  // gets no more work until it returns.
+  // A worker that has waited for one file for a twelfth of `stall_time` gives up its place in the
+  // pool to other shares. After all of it, its share is told, and gets no work until it returns.
   Scheduler(int workers, std::chrono::milliseconds stall_time);
   ~Scheduler();
 
-  // Waits for running tasks and drops the rest. False if a stalled worker could not be waited for;
-  // the scheduler must then be leaked, and the process should exit.
+  // Waits for running tasks and drops the rest. False if a worker is still waiting for a file after
+  // half a second; the scheduler must then be leaked, and the process should exit.
   bool stop();
 
   void post(std::function<void()> action);

@@ -1,6 +1,6 @@
 #include "stream/single_batch.h"
 
-#include <atomic>
+#include "stream/for_each.h"
 
 namespace sparsefeed::stream {
 namespace {
@@ -11,6 +11,8 @@ struct OneItem final : Window {
 };
 
 struct CallOrder final : Order {
+  using WindowType = OneItem;
+
   explicit CallOrder(SingleBatch prepared) : call(std::move(prepared)) {}
 
   size_t bytes() const override { return 0; }
@@ -23,23 +25,32 @@ struct CallOrder final : Order {
   Outline one_window{.windows = 1};
 };
 
-struct CallEncoder final : Encoder {
+struct CallEncoder final : EncoderOf<CallOrder> {
   std::string key() const override { return ""; }
-  uint64_t batch_bytes(const Order& order, uint64_t /*items*/) const override {
-    return static_cast<const CallOrder&>(order).call.bytes;
+  uint64_t batch_bytes(const CallOrder& order, uint64_t /*items*/) const override {
+    return order.call.bytes;
   }
-  Arrays encode(const Order& order, std::span<const SliceContents> /*slices*/) const override {
-    return static_cast<const CallOrder&>(order).call.build();
+  Arrays encode(const CallOrder& order, std::span<const Items> /*items*/) const override {
+    return order.call.build();
   }
 };
 
 }  // namespace
 
-Spec single_batch(std::function<SingleBatch()> prepare) {
-  static std::atomic<uint64_t> calls = 0;
-  const auto open = [prepare = std::move(prepare)] {
-    Job job = job_at_hand(std::make_shared<CallOrder>(prepare()));
-    return Opening{.key = fmt::format("call {}", calls++), .make_order_job = [job] { return job; }};
+Spec single_batch(std::function<SingleBatch()> prepare, size_t files,
+                  std::function<void(size_t file)> look_at) {
+  const ForEach each{
+      .activity = "opening the files",
+      .count = files,
+      .lanes = 1,
+      .work =
+          [look_at = std::move(look_at)](size_t file) {
+            look_at(file);
+            return WorkState::kDone;
+          },
+      .finish = [prepare = std::move(prepare)] { return std::make_shared<CallOrder>(prepare()); }};
+  const auto open = [each] {
+    return Opening{.make_order_job = [each] { return job_for_each(each); }};
   };
   return {.open = open,
           .encoder = std::make_shared<CallEncoder>(),

@@ -14,7 +14,8 @@ struct SingleBatch {
 };
 
 // A call as a stream of one batch, so that it runs under the same limits and fairness as streams.
-// `prepare` runs on a worker.
-Spec single_batch(std::function<SingleBatch()> prepare);
+// `prepare` runs on a worker, after `look_at` has for each of the call's `files` in turn.
+Spec single_batch(std::function<SingleBatch()> prepare, size_t files = 0,
+                  std::function<void(size_t file)> look_at = nullptr);
 
 }  // namespace sparsefeed::stream

@@ -11,18 +11,11 @@
 
 #include "base/progress.h"
 #include "stream/batch_planner.h"
-#include "stream/identity.h"
+#include "stream/encoder.h"
+#include "stream/opening.h"
 #include "stream/order.h"
 
 namespace sparsefeed::stream {
-
-// A request once its files are known.
-struct Opening {
-  std::string key;  // streams with one key share their order and its windows
-  Identity identity;
-  std::vector<std::string> warnings;
-  std::function<Job()> make_order_job;  // its product is an Order
-};
 
 enum class OnDamage { kWarn, kError };
 
@@ -39,7 +32,7 @@ struct Reading {
 };
 
 struct Spec {
-  std::function<Opening()> open;  // runs on a worker, so it may read files
+  std::function<NextStep()> open;  // called once at most, from the control queue
   std::shared_ptr<const Encoder> encoder;
   Reading reading;
   bool shared = true;  // false if no other stream can have its key, so nothing is worth keeping
@@ -64,7 +57,7 @@ namespace event {
 struct Opened {
   Identity identity;
   Order::Outline outline;
-  std::string key;  // the Opening's
+  std::string key;  // of the order
 };
 
 // About once a second, before Opened, while opening takes long.

@@ -15,13 +15,6 @@ constexpr uint64_t kBytesAhead = uint64_t{48} << 20;
 constexpr uint64_t kMostBatchesAhead = 32;
 constexpr size_t kMostRememberedDamage = 10'000;
 
-struct OpeningProduct final : Product {
-  explicit OpeningProduct(Opening value) : opening(std::move(value)) {}
-  size_t bytes() const override { return 0; }
-
-  Opening opening;
-};
-
 // Moves `newest` up to `place`, and says whether it had to.
 template <class Place>
 bool advance(std::optional<Place>& newest, Place place) {
@@ -49,28 +42,27 @@ Stream::Stream(Commons commons, Spec spec, Listener listener)
     : commons_(commons), spec_(std::move(spec)), listener_(std::move(listener)) {}
 
 void Stream::open() {
-  const std::weak_ptr<Stream> weak = weak_from_this();
-  const auto share = Scheduler::make_share();
-  client_.emplace(commons_.cache, share, [this](const std::string& stalled_on) {
-    stalled_on.empty() ? wake() : note_stall(stalled_on);
-  });
-  commons_.scheduler.submit(
-      share,
-      {.job = {.finish = [open = spec_.open] { return std::make_shared<OpeningProduct>(open()); }},
-       .still_wanted = [weak] { return !weak.expired(); },
-       .done =
-           [weak](const Scheduler::Outcome& outcome) {
-             const auto self = weak.lock();
-             if (!self || self->end_queued_) return;
-             if (outcome.error) return self->abort(outcome.error);
-             self->opening_ = static_cast<const OpeningProduct&>(*outcome.product).opening;
-             self->orders_ = self->follow("order " + self->opening_->key, {});
-             self->wake();
-           },
-       .on_stall =
-           [weak](const std::string& file) {
-             if (const auto self = weak.lock()) self->note_stall(file);
-           }});
+  client_.emplace(
+      commons_.cache, Scheduler::make_share(),
+      [this](const std::string& stalled_on) {
+        stalled_on.empty() ? wake() : note_stall(stalled_on);
+      },
+      [this](const Progress& progress) {
+        if (order_) return;
+        progress_ = progress;
+        wake();
+      });
+  try {
+    if (spec_.reading.order_key.empty()) {
+      opener_.emplace(*client_, commons_.admission, std::exchange(spec_.open, nullptr)(),
+                      spec_.shared);
+    } else {
+      opener_.emplace(*client_, commons_.admission, spec_.reading.order_key);
+    }
+  } catch (...) {
+    return abort(std::current_exception());
+  }
+  pump();
 }
 
 void Stream::note_stall(const std::string& file) {
@@ -95,7 +87,7 @@ void Stream::abort(std::exception_ptr error) {
 }
 
 std::optional<Job> Stream::survey_job(const std::string& key) const {
-  if (!order_ || opening_->key != key) return std::nullopt;
+  if (!order_ || key_ != key) return std::nullopt;
   std::optional<Job> job = order_->survey_job(planner_->cursor().window);
   return job ? std::optional(holding(order_, std::move(*job))) : std::nullopt;
 }
@@ -121,10 +113,12 @@ void Stream::pump() {
         ": the filesystem does not answer (a hung mount?); the stream waits for it"});
   }
   try {
-    if (orders_ && !order_ &&
-        orders_->request({}, Urgency::kNow, {.make_job = opening_->make_order_job}) &&
-        orders_->claim({}, Urgency::kNow)) {
-      begin(orders_->borrow<Order>({}));
+    if (opener_ && !order_) {
+      if (std::shared_ptr<const Order> order = opener_->advance()) {
+        begin(std::move(order));
+      } else if (progress_ && queue_.empty() && event_requested_) {
+        queue_.emplace_back(event::Progressed{*std::exchange(progress_, std::nullopt)});
+      }
     }
     if (order_) plan();
     deliver();
@@ -135,34 +129,37 @@ void Stream::pump() {
 }
 
 void Stream::begin(std::shared_ptr<const Order> order) {
+  if (!spec_.encoder->accepts(*order))
+    fail(ErrorKind::kInvalidArgument, "the order_key is that of another kind of stream");
+  Opening& opening = opener_->opening();
+  key_ = opening.key;
   const Order::Outline& outline = order->outline();
   const Batching& batching = spec_.reading.batching;
   const Cursor start = spec_.reading.start;
   planner_.emplace(batching, start, outline.windows);
 
   const uint64_t batch_bytes =
-      std::max<uint64_t>(1, spec_.encoder->batch_bytes(*order, batching.batch_size));
+      std::max<uint64_t>(1, spec_.encoder->estimate(*order, batching.batch_size));
   const uint64_t windows_at_once = std::min(1 + divide_up(batching.global_size(), outline.items),
                                             outline.windows.value_or(UINT64_MAX));
   // One batch may be on the wire while the next is built.
   const uint64_t batches_at_once =
       outline.windows == 1 && outline.items <= batching.batch_size ? 1 : 2;
   ticket_ = commons_.admission.admit(
-      opening_->key,
-      outline.resident_bytes + windows_at_once * (outline.bytes + Cache::kBytesPerEntry),
+      key_, outline.resident_bytes + windows_at_once * (outline.bytes + Cache::kBytesPerEntry),
       batches_at_once * batch_bytes);
   batches_ahead_ = std::clamp<uint64_t>(
       std::max<uint64_t>(kBytesAhead / batch_bytes, commons_.workers + 1), 2, kMostBatchesAhead);
 
-  windows_ = follow("windows " + opening_->key, {start.window, 0});
+  windows_ = follow("windows " + key_, {start.window, 0});
   const std::string series =
-      fmt::format("batches {} {} {} {} {} {} {}", opening_->key, batching.batch_size, batching.rank,
+      fmt::format("batches {} {} {} {} {} {} {}", key_, batching.batch_size, batching.rank,
                   batching.world_size, static_cast<int>(batching.even),
                   batching.even == Even::kSpread && batching.drop_last, spec_.encoder->key());
   batches_ = follow(spec_.shared_batches ? series : "", start);
   order_ = std::move(order);
-  queue_.emplace_back(event::Opened{std::move(opening_->identity), outline, opening_->key});
-  for (std::string& warning : opening_->warnings)
+  queue_.emplace_back(event::Opened{std::move(opening.identity), outline, key_});
+  for (std::string& warning : opening.warnings)
     queue_.emplace_back(event::Warning{std::move(warning)});
 }
 
@@ -260,7 +257,7 @@ bool Stream::build(const PlannedBatch& batch, Urgency urgency) {
       if (!fetch_window(slice.window, urgency)) return false;
     }
     const auto make_job = [&] {
-      std::vector<SliceContents> slices;
+      std::vector<Encoder::Input> slices;
       slices.reserve(batch.slices.size());
       for (const Slice& slice : batch.slices) {
         slices.push_back({slice, windows_->borrow<Window>({slice.window, 0})});
@@ -271,13 +268,13 @@ bool Stream::build(const PlannedBatch& batch, Urgency urgency) {
       if (spec_.reading.batching.even == Even::kPad) marks = {repeat_marks(batch)};
       return Job{.finish = [encoder = spec_.encoder, order = order_, slices = std::move(slices),
                             marks = std::move(marks)] {
-        Arrays arrays = encoder->encode(*order, slices);
+        Arrays arrays = encoder->build(*order, slices);
         arrays.insert(arrays.end(), marks.begin(), marks.end());
         return std::make_shared<Payload>(std::move(arrays));
       }};
     };
     if (!batches_->request(batch.start, urgency,
-                           {spec_.encoder->batch_bytes(*order_, batch.items()),
+                           {spec_.encoder->estimate(*order_, batch.items()),
                             Scheduler::Priority::kBatch, make_job})) {
       return false;
     }
@@ -331,7 +328,7 @@ void Stream::deliver() {
 void Stream::release() {
   batches_.reset();
   windows_.reset();
-  orders_.reset();
+  opener_.reset();
   client_.reset();
   order_.reset();
   ticket_.reset();

@@ -8,6 +8,7 @@
 
 #include "stream/admission.h"
 #include "stream/cache.h"
+#include "stream/opener.h"
 #include "stream/spec.h"
 
 namespace sparsefeed::stream {
@@ -70,15 +71,16 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Commons commons_;
   Spec spec_;
   Listener listener_;
-  std::string stalled_on_;  // still to be reported
+  std::string stalled_on_;            // still to be reported
+  std::optional<Progress> progress_;  // likewise
   bool event_requested_ = false;
   bool pump_posted_ = false;
 
-  std::optional<Opening> opening_;
+  std::string key_;  // of the order
   std::shared_ptr<const Order> order_;
   Admission::Ticket ticket_;
   std::optional<Cache::Client> client_;
-  std::unique_ptr<Cache::Follower> orders_;
+  std::optional<Opener> opener_;
   std::unique_ptr<Cache::Follower> windows_;
   std::unique_ptr<Cache::Follower> batches_;
 

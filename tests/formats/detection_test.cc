@@ -3,7 +3,7 @@
 
 #include "chess/fen.h"
 #include "formats/catalog.h"
-#include "formats/file_reader.h"
+#include "storage/unpacker.h"
 #include "support/errors.h"
 #include "support/format_checks.h"
 
@@ -63,15 +63,13 @@ TEST(Detection, AFewRecordsAmongOtherBytesMakeNoFormat) {
 }
 
 TEST(Detection, ABoardIsNotTakenForAWrapping) {
-  const test::TempFolder folder;
   // They start with the bytes of UTF-16's mark, and of gzip's.
   for (const char* fen : {"rnbqkbnr/pppppppp/8/8/P7/8/1PPPPPPP/RNBQKBNR b KQkq - 0 1",
                           "k7/8/8/8/8/3P4/PP1P3P/RNBQK3 w - - 0 9"}) {
     const chess::Entry entry = chess::parse_fen(fen);
-    const FileReader file(
-        {"a", folder.write("a", test::write_as(marlin::format(), {&entry, 1}).bytes)});
-    EXPECT_EQ(file.wrapping(), "");
-    EXPECT_EQ(&file.format(), &marlin::format());
+    const MemoryFile file(test::write_as(marlin::format(), {&entry, 1}).bytes);
+    EXPECT_FALSE(Wrapping::of(file));
+    EXPECT_EQ(detect(file).format, &marlin::format());
   }
 }
 

@@ -30,9 +30,10 @@ void add_seeds(const std::filesystem::path& corpus) {
 void unwrap_and_detect(const Bytes& bytes) {
   const MemoryFile file(bytes, bytes.size() % 2 == 0 ? "a.bin" : "a.txt.gz");
   try {
-    if (const auto unwrapped = formats::UnwrappedFile::open(file)) {
-      unwrapped->detect({});
-      unwrapped->size_up_to(formats::kBlockBytes);
+    if (const auto wrapping = Wrapping::of(file)) {
+      const UnwrappedFile unwrapped(file, *wrapping);
+      formats::detect(unwrapped);
+      unwrapped.size_up_to(formats::kBlockBytes);
     } else {
       formats::detect(file);
     }

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
+#include "storage/roots.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -17,7 +18,8 @@ TEST(DiskFile, AFileThatShrinksIsAnErrorNotAShortRead) {
 
   test::Bytes bytes(8);
   EXPECT_ERROR(file.read(0, bytes), kMismatch, "a: the file changed");
-  EXPECT_ERROR(const DiskFile again(location, file.stamp()), kMismatch, "a: the file changed");
+  EXPECT_ERROR((ListedFile{&local_files(), location, file.stamp()}).open(), kMismatch,
+               "a: the file changed");
 }
 
 TEST(DiskFile, OnlyRegularFilesOpen) {

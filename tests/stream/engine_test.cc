@@ -40,11 +40,13 @@ struct CountingWindow final : Window {
 };
 
 struct CountingOrder final : Order {
+  using WindowType = CountingWindow;
+
   explicit CountingOrder(Counting given) : counting(std::move(given)) {}
   size_t bytes() const override { return 0; }
   const Outline& outline() const override { return shape; }
   Job window_job(uint64_t window) const override {
-    return {2, [](size_t) {},
+    return {2, [](size_t) { return WorkState::kDone; },
             [this, window] {
               counting.on_compute(window);
               return std::make_shared<CountingWindow>(counting.real_bytes);
@@ -56,14 +58,16 @@ struct CountingOrder final : Order {
       .windows = counting.windows, .items = kWindowItems, .bytes = counting.estimated_bytes};
 };
 
-struct CountingEncoder final : Encoder {
+struct CountingEncoder final : EncoderOf<CountingOrder> {
   std::string key() const override { return ""; }
-  uint64_t batch_bytes(const Order& /*order*/, uint64_t items) const override { return 8 * items; }
-  Arrays encode(const Order& /*order*/, std::span<const SliceContents> slices) const override {
+  uint64_t batch_bytes(const CountingOrder& /*order*/, uint64_t items) const override {
+    return 8 * items;
+  }
+  Arrays encode(const CountingOrder& /*order*/, std::span<const Items> slices) const override {
     std::vector<uint64_t> numbers;
     for (const auto& [slice, window] : slices) {
       for (uint64_t i = 0; i < slice.count; ++i)
-        numbers.push_back(slice.window * window->size() + slice.begin + i);
+        numbers.push_back(slice.window * window.size() + slice.begin + i);
     }
     Array array = Array::of<uint64_t>({numbers.size()});
     std::ranges::copy(numbers, array.values<uint64_t>().begin());

@@ -4,12 +4,16 @@
 
 #include <gtest/gtest.h>
 
+#include "storage/disk_cache.h"
+#include "storage/roots.h"
 #include "stream/reader.h"
 #include "support/errors.h"
 #include "support/games.h"
 
-namespace sparsefeed::stream {
+namespace sparsefeed::positions {
 namespace {
+
+using stream::Engine;
 
 features::BatchLayout layout() {
   return {features::FeatureSet("Full_Threats+HalfKP^", chess::Convention::kNnue2026)};
@@ -22,15 +26,17 @@ TEST(PositionStream, IsTheSameWithAnyNumberOfWorkers) {
                  test::to_binpack(test::random_games(file, 2), 99));
   }
   const Roots roots({folder.path()});
+  DiskCache disk({folder.path() / "cache"});
   const auto bytes_with = [&](int workers) {
-    const PositionOrderSettings settings{
+    const OrderSettings settings{
         .sources = {{{"a/*"}, 1}, {{"b/*"}, 3}},
-        .part = Part::named("train", std::array{9.0, 1.0, 0.0}),
+        .blocks = {stream::Part::named("train", std::array{9.0, 1.0, 0.0})},
         .filter = filter::Settings{.filtered = true, .random_fen_skipping = 1},
         .shuffle_window = 1500};
     Engine engine({.workers = workers});
-    test::Reader reader(engine, position_stream(roots, settings, feature_encoder(layout()),
-                                                {.batching = {.batch_size = 333}}));
+    test::Reader reader(engine,
+                        position_stream({roots, disk, 1 << 30}, settings, feature_encoder(layout()),
+                                        {.batching = {.batch_size = 333}}));
     test::Bytes bytes;
     for (int batch = 0; batch < 20; ++batch) {
       const auto payload = reader.next_batch();
@@ -49,4 +55,4 @@ TEST(FenBatch, NamesTheBadOne) {
 }
 
 }  // namespace
-}  // namespace sparsefeed::stream
+}  // namespace sparsefeed::positions

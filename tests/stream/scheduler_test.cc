@@ -22,7 +22,12 @@ struct Nothing final : Product {
 };
 
 Job job_of(size_t parts, std::function<void(size_t)> run_part) {
-  return {parts, std::move(run_part), [] { return std::make_shared<Nothing>(); }};
+  return {parts,
+          [run_part = std::move(run_part)](size_t part) {
+            run_part(part);
+            return WorkState::kDone;
+          },
+          [] { return std::make_shared<Nothing>(); }};
 }
 
 std::future<Outcome> submit(

@@ -3,7 +3,7 @@
 
 #include "chess/fen.h"
 #include "formats/catalog.h"
-#include "formats/file_reader.h"
+#include "positions/file_reader.h"
 #include "server/cli/offline/commands.h"
 
 namespace sparsefeed::server {
@@ -53,18 +53,20 @@ void warn(const std::string& message) { fmt::print(stderr, "sparsefeed: warning:
 }  // namespace
 
 void dump(const DumpOptions& options) {
-  formats::FileReader file({options.file.string(), options.file}, options.interpretation);
-  if (!file.has_block(0)) warn(file.stored().name() + ": the file is empty");
-  file.check_labels();
+  const auto file = positions::PositionFile::examine_local({options.file.string(), options.file},
+                                                           options.interpretation);
+  positions::FileReader reader(file);
+  if (file.is_empty()) warn(file.location.name + ": the file is empty");
+  reader.check_labels();
   const filter::FilterTables everything;
   Lister lister(file.format());
   formats::Tally notes;
   // Printing is far slower than decoding, so several blocks at once would buy nothing but memory.
-  for (formats::FileReader::Request next; file.has_block(next.index); ++next.index) {
-    file.release_before(next.index);
+  for (positions::FileReader::Request next{&reader}; reader.has_block(next.index); ++next.index) {
+    reader.release_before(next.index);
     filter::Allowance allowance(UINT64_MAX);
     const formats::BlockContents contents =
-        std::move(file.read({&next, 1}, {everything, allowance})[0]);
+        std::move(positions::FileReader::read({&next, 1}, {everything, allowance})[0]);
     lister.print(contents.filtered.records);
     formats::add_to(notes, contents.notes);
     for (const Damage& damage : contents.damage) {
@@ -73,7 +75,7 @@ void dump(const DumpOptions& options) {
     }
   }
   for (const auto& [note, count] : notes)
-    warn(fmt::format("{}: {} {}", file.stored().name(), count, note));
+    warn(fmt::format("{}: {} {}", file.location.name, count, note));
 }
 
 }  // namespace sparsefeed::server

@@ -5,6 +5,7 @@
 
 #include "server/settings/datasets.h"
 #include "sparsefeed/v1/stream.pb.h"
+#include "storage/disk_cache.h"
 #include "storage/roots.h"
 #include "stream/spec.h"
 
@@ -13,6 +14,7 @@ namespace sparsefeed::server {
 // What a request may name. The roots outlive every call; the datasets may go with a reload.
 struct Catalog {
   const Roots& roots;
+  DiskCache& disk_cache;
   const Datasets& datasets;
   uint64_t memory_bytes;  // the server's budget
 };

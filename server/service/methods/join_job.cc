@@ -41,8 +41,9 @@ CallPlan join_job(const std::string& request, const Catalog& /*catalog*/) {
     fail(ErrorKind::kLimit, "the job's name is longer than {} bytes", kLongestJobName);
   }
   const auto run = join_run(wanted.job(), wanted.rank());
-  // The stream keeps its spec, and so the run, for as long as the call is open.
-  CallPlan plan{stream::single_batch([run] { return stream::SingleBatch(); })};
+  // The stream keeps the batch that it never builds, and so the run, while the call is open.
+  CallPlan plan{stream::single_batch(
+      [run] { return stream::SingleBatch{.build = [run] { return Arrays(); }}; })};
   plan.spec.reading.hold_window = true;
   plan.opened.set_job_seed(run->seed);
   return plan;

@@ -35,16 +35,16 @@ v1::Opened describe(const features::FeatureSet& set) {
 }
 
 CallPlan open_stream(const v1::PositionStreamRequest& wanted,
-                     std::shared_ptr<const stream::PositionEncoder> encoder,
+                     std::shared_ptr<const positions::PositionEncoder> encoder,
                      const Catalog& catalog) {
   const Convention convention = to_convention(wanted.convention());
   const Selection selection = select(wanted, catalog.datasets);
-  stream::PositionOrderSettings settings{.sources = selection.sources.list,
-                                         .interpretations = selection.sources.interpretations,
-                                         .part = selection.part,
-                                         .seed = wanted.seed(),
-                                         .cyclic = !wanted.finite(),
-                                         .shuffle = !wanted.unshuffled()};
+  positions::OrderSettings settings{.sources = selection.sources.list,
+                                    .interpretations = selection.sources.interpretations,
+                                    .blocks = {selection.part},
+                                    .seed = wanted.seed(),
+                                    .cyclic = !wanted.finite(),
+                                    .shuffle = !wanted.unshuffled()};
   if (catalog.datasets.contains(selection.name) && !wanted.interpretations().empty()) {
     fail(ErrorKind::kInvalidArgument,
          "{} is a dataset, so the server's configuration says how it is read",
@@ -56,10 +56,8 @@ CallPlan open_stream(const v1::PositionStreamRequest& wanted,
           wanted.has_filter() ? fields_of(wanted.filter()) : selection.default_filter)
     settings.filter = config::to_settings(*filter, convention);
   if (wanted.has_shuffle_window()) settings.shuffle_window = wanted.shuffle_window();
-  // Files are unwrapped on opening, before the stream is admitted.
-  settings.most_unwrapped_bytes = std::min(settings.most_unwrapped_bytes, catalog.memory_bytes / 4);
   const stream::Reading reading = to_reading(wanted.reading());
-  return {.spec = position_stream(catalog.roots, settings, std::move(encoder), reading,
+  return {.spec = position_stream({catalog.roots, catalog.disk_cache, catalog.memory_bytes}, settings, std::move(encoder), reading,
                                   resumed_identity(wanted.reading())),
           .data = selection.name,
           .unit = "positions",
@@ -73,7 +71,7 @@ CallPlan stream_positions(const std::string& request, const Catalog& catalog) {
   parse_stream_request(request, wanted);
   const features::BatchLayout layout =
       to_layout(wanted.features(), to_convention(wanted.convention()));
-  CallPlan plan = open_stream(wanted, stream::feature_encoder(layout), catalog);
+  CallPlan plan = open_stream(wanted, positions::feature_encoder(layout), catalog);
   plan.opened = describe(layout.features);
   return plan;
 }
@@ -83,7 +81,7 @@ CallPlan stream_fens(const std::string& request, const Catalog& catalog) {
   parse_stream_request(request, wanted);
   if (wanted.has_features())
     fail(ErrorKind::kInvalidArgument, "a stream of FENs takes no features");
-  return open_stream(wanted, stream::fen_encoder(), catalog);
+  return open_stream(wanted, positions::fen_encoder(), catalog);
 }
 
 CallPlan features_from_fens(const std::string& request, const Catalog& /*catalog*/) {
@@ -92,7 +90,7 @@ CallPlan features_from_fens(const std::string& request, const Catalog& /*catalog
   const features::BatchLayout layout =
       to_layout(wanted.features(), to_convention(wanted.convention()));
   auto& fens = *wanted.mutable_fens();
-  return {.spec = stream::fen_batch(
+  return {.spec = positions::fen_batch(
               {std::make_move_iterator(fens.begin()), std::make_move_iterator(fens.end())}, layout),
           .opened = describe(layout.features),
           .is_single = true};

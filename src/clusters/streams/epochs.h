@@ -17,6 +17,10 @@ struct EpochSettings {
   void validate() const;
   Identity identity(const std::string& kind) const;
 
+  FileList::Request file_request(Identity identity, const Resumption& resumption) const {
+    return {sources, part, shuffle, std::move(identity), resumption};
+  }
+
   // The epoch that the stream's first window is of.
   uint64_t first_epoch(const Resumption& resumption) const {
     return shuffle && !cyclic ? resumption.epoch : 0;

@@ -5,27 +5,13 @@
 
 namespace sparsefeed::stream {
 
-ListedFile find_file(const Roots& roots, const std::string& path) {
-  FileLocation location = roots.find(path);
-  const DiskFile::Stamp stamp = DiskFile(location).stamp();
-  return {std::move(location), stamp};
+ListedFile find_file(const Storage& storage, const std::string& path) {
+  return ListedFile::at(storage, storage.find(path));
 }
 
 clusters::Container ContainerPlace::open(const FileLocation& file) const {
   return level ? clusters::Container::open_sub(file, *level)
                : clusters::Container::open(file, group, kind);
-}
-
-std::string key_of(std::span<const std::vector<ListedFile>> sources) {
-  std::string text;
-  for (const std::vector<ListedFile>& files : sources) {
-    for (const auto& [location, stamp, id, pattern] : files) {
-      text += fmt::format("{1}{0}{2}{0}{3} {4} {5}{0}", '\0', location.name, location.path.string(),
-                          stamp.inode, stamp.size, stamp.modified_ns);
-    }
-    text += '\0';
-  }
-  return digest(text);
 }
 
 void append_origins(std::span<const Origin> origins, Arrays& arrays) {

@@ -10,12 +10,12 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "clusters/operations/container.h"
-#include "stream/file_list.h"
+#include "storage/storage.h"
 
 namespace sparsefeed::stream {
 
 // A call's one file, which needs no id.
-ListedFile find_file(const Roots& roots, const std::string& path);
+ListedFile find_file(const Storage& storage, const std::string& path);
 
 // Returns what `read` does, unless the file is not the listed one before or afterwards. What it
 // returns must not hold the file open: the control queue would block on closing it.
@@ -40,9 +40,6 @@ struct ContainerPlace {
   std::optional<int> level;  // in place of a group: that level's "sub"
   std::optional<clusters::CsrKind> kind;
 };
-
-// Equal only for the same versions of the same files under the same names, which batches carry.
-std::string key_of(std::span<const std::vector<ListedFile>> sources);
 
 // Where an element of a batch came from.
 struct Origin {

@@ -6,6 +6,7 @@
 #include "clusters/arrays/limits.h"
 #include "clusters/operations/batch.h"
 #include "clusters/streams/tile_order.h"
+#include "stream/for_each.h"
 #include "stream/single_batch.h"
 
 namespace sparsefeed::stream {
@@ -59,27 +60,30 @@ ClusterSelection select(const ListedFile& file, const ContainerLoad& load) {
   });
 }
 
-SingleBatch prepare(const Roots& roots,
-                    const std::shared_ptr<const std::vector<ContainerLoad>>& items, bool collate) {
-  std::vector<ListedFile> files;
-  uint64_t bytes = 0;
-  for (const ContainerLoad& item : *items) {
-    const ListedFile& file = files.emplace_back(find_file(roots, item.path));
-    bytes += read_unchanged(file, [&] { return estimate(item.place.open(file.location), item); });
+// A call's containers, and what it has found out about each.
+struct ContainerCall {
+  void look_at(const Storage& storage, size_t item) {
+    const ContainerLoad& load = items[item];
+    const ListedFile& file = files[item] = find_file(storage, load.path);
+    bytes += read_unchanged(file, [&] { return estimate(load.place.open(file.location), load); });
   }
-  return {bytes * (collate ? 2 : 1), [items, files = std::move(files), collate] {
-            std::vector<ClusterSelection> elements;
-            elements.reserve(files.size());
-            for (size_t i = 0; i < files.size(); ++i) {
-              elements.push_back(select(files[i], (*items)[i]));
-            }
-            return flatten(collate ? clusters::batch(elements) : elements.front());
-          }};
-}
+
+  Arrays build() const {
+    std::vector<ClusterSelection> elements;
+    elements.reserve(files.size());
+    for (size_t i = 0; i < files.size(); ++i) elements.push_back(select(files[i], items[i]));
+    return flatten(collate ? clusters::batch(elements) : elements.front());
+  }
+
+  std::vector<ContainerLoad> items;
+  bool collate = false;
+  std::vector<ListedFile> files{items.size()};
+  uint64_t bytes = 0;
+};
 
 // A NAG call is one batch on a TileOrder of its distinct files, so that the engine's cache can
 // keep preloaded tiles for the next call.
-class NagEncoder final : public Encoder {
+class NagEncoder final : public EncoderOf<TileOrder> {
  public:
   explicit NagEncoder(NagLoad load) : load_(std::move(load)) {
     for (const NagLoad::Item& item : load_.items) paths_.push_back(item.path);
@@ -91,14 +95,14 @@ class NagEncoder final : public Encoder {
 
   std::string key() const override { return ""; }
 
-  uint64_t batch_bytes(const Order& order, uint64_t /*items*/) const override {
+  uint64_t batch_bytes(const TileOrder& order, uint64_t /*items*/) const override {
     uint64_t bytes = 0;
-    for (const NagLoad::Item& item : load_.items) bytes += tile_of(order, item).bytes();
-    const uint64_t scratch = static_cast<const TileOrder&>(order).largest_tile_bytes();
+    for (const NagLoad::Item& item : load_.items) bytes += tile_of(order, item).size().bytes;
+    const uint64_t scratch = order.largest_tile_bytes();
     return bytes + (load_.collate ? bytes : load_.reading.picks ? scratch : 0);
   }
 
-  Arrays encode(const Order& order, std::span<const SliceContents> /*slices*/) const override {
+  Arrays encode(const TileOrder& order, std::span<const Items> /*slices*/) const override {
     std::vector<Nag> elements;
     std::vector<Origin> origins;
     for (const NagLoad::Item& item : load_.items) {
@@ -116,53 +120,99 @@ class NagEncoder final : public Encoder {
   }
 
  private:
-  const TileFile& tile_of(const Order& order, const NagLoad::Item& item) const {
+  const TileFile& tile_of(const TileOrder& order, const NagLoad::Item& item) const {
     const size_t place = std::ranges::lower_bound(paths_, item.path) - paths_.begin();
-    return *static_cast<const TileOrder&>(order).tiles()[place];
+    return *order.tiles()[place];
   }
 
   NagLoad load_;
   std::vector<std::string> paths_;  // distinct and sorted
 };
 
-Opening open(const Roots& roots, const std::vector<std::string>& paths,
-             const TileReading& reading) {
-  const auto sources = std::make_shared<std::vector<std::vector<ListedFile>>>(1);
-  for (const std::string& path : paths) sources->front().push_back(find_file(roots, path));
-  const EpochSettings once{.sources = {Source{}}, .cyclic = false, .shuffle = false};
-  Job job = TileOrder::job(once, reading, sources);
-  // Only preloaded tiles can be in the cache already.
-  if (!reading.preload) job = job_at_hand(job.finish());
-  return {.key = fmt::format("load {} {}", key_of(*sources), reading.key()),
-          .make_order_job = [job] { return job; }};
+// A call's distinct tiles, which one lane fills in.
+struct TileSet final : Product {
+  explicit TileSet(size_t count) : sources(1, std::vector<ListedFile>(count)), sizes(count) {}
+
+  size_t bytes() const override { return 0; }
+
+  FilesBySource sources;
+  std::vector<TileSize> sizes;
+};
+
+Job for_each_tile(size_t count, std::function<void(size_t)> work,
+                  std::function<std::shared_ptr<const Product>()> finish) {
+  return job_for_each({.activity = "opening the HDF5 files",
+                       .count = count,
+                       .lanes = 1,
+                       .work =
+                           [work = std::move(work)](size_t i) {
+                             work(i);
+                             return WorkState::kDone;
+                           },
+                       .finish = std::move(finish)});
+}
+
+NextStep open(const Storage& storage, const std::shared_ptr<const NagEncoder>& call,
+              const TileReading& reading) {
+  const size_t count = call->paths().size();
+  const auto set = std::make_shared<TileSet>(count);
+  const auto find = [&storage, call, set](size_t i) {
+    set->sources[0][i] = find_file(storage, call->paths()[i]);
+  };
+  const auto measure = [set, reading](size_t i) {
+    set->sizes[i] = TileSize::measure(set->sources[0][i], reading);
+  };
+  const auto make_order = [set, reading] {
+    const EpochSettings once{.sources = {Source{}}, .cyclic = false, .shuffle = false};
+    return std::make_shared<TileOrder>(once, reading, set->sources, set->sizes);
+  };
+  // Only preloaded tiles can be in the cache already, so only they need their files for a key.
+  if (!reading.preload) {
+    const auto find_and_measure = [=](size_t i) {
+      find(i);
+      measure(i);
+    };
+    return Opening{
+        .make_order_job = [=] { return for_each_tile(count, find_and_measure, make_order); }};
+  }
+  return step<TileSet>(
+      "", [=] { return for_each_tile(count, find, [set] { return set; }); },
+      [=](const auto& /*set*/) {
+        return Opening{.key = fmt::format("load {} {}", files_key(set->sources), reading.key()),
+                       .make_order_job = [=] { return for_each_tile(count, measure, make_order); }};
+      });
 }
 
 }  // namespace
 
-Spec load_containers(const Roots& roots, std::vector<ContainerLoad> items, bool collate) {
+Spec load_containers(const Storage& storage, std::vector<ContainerLoad> items, bool collate) {
   check_item_count(items.size(), collate);
-  const auto shared = std::make_shared<const std::vector<ContainerLoad>>(std::move(items));
-  return single_batch([&roots, shared, collate] { return prepare(roots, shared, collate); });
+  const auto call = std::make_shared<ContainerCall>(ContainerCall{std::move(items), collate});
+  const auto prepare = [call] {
+    return SingleBatch{call->bytes * (call->collate ? 2 : 1), [call] { return call->build(); }};
+  };
+  return single_batch(prepare, call->items.size(),
+                      [&storage, call](size_t item) { call->look_at(storage, item); });
 }
 
-Spec load_nags(const Roots& roots, NagLoad load) {
+Spec load_nags(const Storage& storage, NagLoad load) {
   check_item_count(load.items.size(), load.collate);
   load.reading.picks = std::ranges::any_of(
       load.items, [](const NagLoad::Item& item) { return !item.steps.empty(); });
   const TileReading reading = load.reading;
   const auto encoder = std::make_shared<NagEncoder>(std::move(load));
-  return {.open = [&roots, encoder, reading] { return open(roots, encoder->paths(), reading); },
+  return {.open = [&storage, encoder, reading] { return open(storage, encoder, reading); },
           .encoder = encoder,
           .reading = {.batching = {.batch_size = static_cast<uint32_t>(encoder->paths().size())}},
           .shared = reading.preload,
           .shared_batches = false};
 }
 
-Spec describe_file(const Roots& roots, const std::string& path, const std::string& group,
+Spec describe_file(const Storage& storage, const std::string& path, const std::string& group,
                    clusters::ClassCounts class_counts,
                    const std::function<Arrays(const clusters::Description&)>& encode) {
-  return single_batch([=, &roots] {
-    const auto describe = [group, file = find_file(roots, path)](clusters::ClassCounts counts) {
+  return single_batch([=, &storage] {
+    const auto describe = [group, file = find_file(storage, path)](clusters::ClassCounts counts) {
       return read_unchanged(file, [&] { return clusters::describe(file.location, group, counts); });
     };
     // Counting classes reads a histogram and widens it.

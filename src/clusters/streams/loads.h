@@ -1,4 +1,4 @@
-// Calls that load from HDF5 files, as specs for the engine. They throw for a bad request. `roots`
+// Calls that load from HDF5 files, as specs for the engine. They throw for a bad request. `storage`
 // must outlive the engine.
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #include "clusters/layouts/describe.h"
 #include "clusters/streams/tile_file.h"
-#include "storage/roots.h"
+#include "storage/storage.h"
 #include "stream/spec.h"
 
 namespace sparsefeed::stream {
@@ -23,7 +23,7 @@ struct ContainerLoad {
 };
 
 // Without `collate` there must be exactly one item.
-Spec load_containers(const Roots& roots, std::vector<ContainerLoad> items, bool collate);
+Spec load_containers(const Storage& storage, std::vector<ContainerLoad> items, bool collate);
 
 struct NagLoad {
   struct Item {
@@ -37,10 +37,10 @@ struct NagLoad {
   bool collate = false;  // or else there must be exactly one item
 };
 
-Spec load_nags(const Roots& roots, NagLoad load);
+Spec load_nags(const Storage& storage, NagLoad load);
 
 // `encode` turns the description into the batch.
-Spec describe_file(const Roots& roots, const std::string& path, const std::string& group,
+Spec describe_file(const Storage& storage, const std::string& path, const std::string& group,
                    clusters::ClassCounts class_counts,
                    const std::function<Arrays(const clusters::Description&)>& encode);
 

@@ -21,7 +21,25 @@ uint64_t sum_of_largest(std::vector<uint64_t> values, size_t count) {
   return std::accumulate(values.begin(), values.end(), uint64_t{0});
 }
 
+std::vector<uint32_t> clusters_in(const std::optional<Part>& part, const ListedFile& file,
+                                  size_t count) {
+  std::vector<uint32_t> clusters;
+  for (uint32_t cluster = 0; cluster < count; ++cluster) {
+    if (!part || part->contains(file.id, cluster)) clusters.push_back(cluster);
+  }
+  return clusters;
+}
+
 }  // namespace
+
+ContainerSize ContainerSize::measure(const ListedFile& file, const MinibatchSettings& settings) {
+  const auto [clusters, points] = read_unchanged(file, [&] {
+    const clusters::Container container = settings.place.open(file.location);
+    return std::pair(container.group_count(), container.item_count());
+  });
+  const std::optional<Part>& part = settings.epochs.part;
+  return {clusters, part ? clusters_in(part, file, clusters).size() : clusters, points};
+}
 
 size_t MinibatchWindow::bytes() const {
   size_t total = items.size() * sizeof(Item);
@@ -76,7 +94,7 @@ class MinibatchOrder::Walker {
     const ListedFile& listed = counted.listed;
     ClusterPool pool = read_unchanged(listed, [&] {
       const clusters::Container container = order_.settings_.place.open(listed.location);
-      loaded.clusters = order_.clusters_in_part(listed, container.group_count());
+      loaded.clusters = clusters_in(order_.settings_.epochs.part, listed, container.group_count());
       return ClusterPool(container);
     });
     // A rewrite can keep the size and restore the time.
@@ -102,12 +120,13 @@ class MinibatchOrder::Walker {
   uint64_t key_ = 0;
 };
 
-MinibatchOrder::MinibatchOrder(MinibatchSettings settings,
-                               const std::vector<std::vector<ListedFile>>& sources,
-                               uint64_t first_epoch)
+MinibatchOrder::MinibatchOrder(MinibatchSettings settings, const FilesBySource& sources,
+                               std::span<const ContainerSize> sizes, uint64_t first_epoch)
     : settings_(std::move(settings)), first_epoch_(first_epoch), mix_(settings_.epochs.sources) {
   for (size_t i = 0; i < sources.size(); ++i) {
-    if (sources_.emplace_back(count(sources[i])).clusters > 0) continue;
+    sources_.push_back(count(sources[i], sizes));
+    sizes = sizes.subspan(sources[i].size());
+    if (sources_.back().clusters > 0) continue;
     const std::string name = name_of(settings_.epochs.sources[i]);
     if (const auto& part = settings_.epochs.part) {
       fail(ErrorKind::kMismatch,
@@ -125,31 +144,18 @@ MinibatchOrder::MinibatchOrder(MinibatchSettings settings,
   estimate_windows();
 }
 
-MinibatchOrder::CountedSource MinibatchOrder::count(const std::vector<ListedFile>& files) {
+MinibatchOrder::CountedSource MinibatchOrder::count(std::span<const ListedFile> files,
+                                                    std::span<const ContainerSize> sizes) {
   CountedSource source;
-  for (const ListedFile& file : files) {
-    const auto [groups, points] = read_unchanged(file, [&] {
-      const clusters::Container container = settings_.place.open(file.location);
-      return std::pair(container.group_count(), container.item_count());
-    });
-    const uint64_t clusters =
-        settings_.epochs.part ? clusters_in_part(file, groups).size() : groups;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const auto [groups, clusters, points] = sizes[i];
     if (clusters == 0) continue;
-    source.files.push_back({file, clusters, ClusterPool::bytes_for(groups, points)});
+    source.files.push_back({files[i], clusters, ClusterPool::bytes_for(groups, points)});
     source.clusters += clusters;
     points_per_cluster_ = std::max(points_per_cluster_, divide_up(points, groups));
   }
   source.groups = divide_up(source.files.size(), settings_.shuffle_files);
   return source;
-}
-
-std::vector<uint32_t> MinibatchOrder::clusters_in_part(const ListedFile& file, size_t count) const {
-  const std::optional<Part>& part = settings_.epochs.part;
-  std::vector<uint32_t> clusters;
-  for (uint32_t cluster = 0; cluster < count; ++cluster) {
-    if (!part || part->contains(file.id, cluster)) clusters.push_back(cluster);
-  }
-  return clusters;
 }
 
 // With weights, a window takes up to an average group's worth of a source, from two groups or so.

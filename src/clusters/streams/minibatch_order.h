@@ -39,11 +39,21 @@ struct MinibatchWindow final : Window {
   std::vector<Item> items;
 };
 
+struct ContainerSize {
+  static ContainerSize measure(const ListedFile& file, const MinibatchSettings& settings);
+
+  uint64_t clusters = 0;
+  uint64_t clusters_in_part = 0;
+  uint64_t points = 0;
+};
+
 class MinibatchOrder final : public Order {
  public:
-  // Opens every file to count its clusters. Throws if a source has none.
-  MinibatchOrder(MinibatchSettings settings, const std::vector<std::vector<ListedFile>>& sources,
-                 uint64_t first_epoch);
+  using WindowType = MinibatchWindow;
+
+  // `sizes` has all sources' in a row. Throws if a source has no clusters.
+  MinibatchOrder(MinibatchSettings settings, const FilesBySource& sources,
+                 std::span<const ContainerSize> sizes, uint64_t first_epoch);
 
   // The largest of the files' means, rounded up.
   uint64_t points_per_cluster() const { return points_per_cluster_; }
@@ -67,8 +77,7 @@ class MinibatchOrder final : public Order {
 
   class Walker;
 
-  CountedSource count(const std::vector<ListedFile>& files);
-  std::vector<uint32_t> clusters_in_part(const ListedFile& file, size_t count) const;
+  CountedSource count(std::span<const ListedFile> files, std::span<const ContainerSize> sizes);
   void estimate_windows();
   const CountedFile& file_at(size_t source, uint64_t epoch, uint64_t place) const;
   std::pair<uint64_t, uint64_t> first_item_and_size(uint64_t window) const;

@@ -3,28 +3,29 @@
 #include <algorithm>
 
 #include "clusters/arrays/flatten.h"
+#include "clusters/streams/measuring.h"
 
 namespace sparsefeed::stream {
 namespace {
 
 using clusters::ClusterPool;
 
-class MinibatchEncoder final : public Encoder {
+class MinibatchEncoder final : public EncoderOf<MinibatchOrder> {
  public:
   std::string key() const override { return "minibatch"; }
 
-  uint64_t batch_bytes(const Order& order, uint64_t items) const override {
+  uint64_t batch_bytes(const MinibatchOrder& order, uint64_t items) const override {
     constexpr uint64_t kBytesPerCluster = 64;
     constexpr uint64_t kBytesPerPoint = 3 * sizeof(int32_t);
-    const uint64_t points = static_cast<const MinibatchOrder&>(order).points_per_cluster();
+    const uint64_t points = order.points_per_cluster();
     return items * (kBytesPerCluster + points * kBytesPerPoint);
   }
 
-  Arrays encode(const Order& /*order*/, std::span<const SliceContents> slices) const override {
+  Arrays encode(const MinibatchOrder& /*order*/, std::span<const Items> slices) const override {
     std::vector<ClusterPool::Pick> picks;
     std::vector<Origin> origins;
     for (const auto& [slice, window] : slices) {
-      const auto items = std::span(static_cast<const MinibatchWindow&>(*window).items);
+      const auto items = std::span(window.items);
       for (const auto& [file, cluster, epoch] : items.subspan(slice.begin, slice.count)) {
         picks.push_back({&file->pool, cluster});
         origins.push_back({&file->listed, epoch});
@@ -51,23 +52,36 @@ Identity identity_of(const MinibatchSettings& settings) {
   return identity;
 }
 
-Opening open(const Roots& roots, const MinibatchSettings& settings, const Resumption& resumption) {
-  const EpochSettings& epochs = settings.epochs;
-  FileList list(roots,
-                {epochs.sources, epochs.part, epochs.shuffle, identity_of(settings), resumption});
-  const auto sources =
-      std::make_shared<const std::vector<std::vector<ListedFile>>>(std::move(list.sources));
-  const uint64_t epoch = epochs.first_epoch(resumption);
-  const auto make_order = [settings, sources, epoch] {
-    return std::make_shared<MinibatchOrder>(settings, *sources, epoch);
+// All that a ContainerSize depends on, beside the file.
+std::string key_of_sizes(const MinibatchSettings& settings) {
+  const auto& [group, level, kind] = settings.place;
+  const Part part = settings.epochs.part.value_or(Part{});
+  return fmt::format("clusters {} {} {} {} {} {}", level.value_or(-1),
+                     kind ? static_cast<int>(*kind) : -1, part.name, part.begin, part.end, group);
+}
+
+Step open(const Storage& storage, const MinibatchSettings& settings, const Resumption& resumption) {
+  const uint64_t epoch = settings.epochs.first_epoch(resumption);
+  const auto measure = [=](const std::shared_ptr<const FileList>& list) {
+    const auto order = [=](const std::shared_ptr<const PerFile<ContainerSize>>& sizes) {
+      const auto make = [=] {
+        return std::make_shared<MinibatchOrder>(settings, list->sources, sizes->values, epoch);
+      };
+      return Opening{fmt::format("{} {}", list->key, epoch), list->identity, list->warnings,
+                     [make] { return Job{.finish = make}; }};
+    };
+    return measure_files<ContainerSize>(
+        list, key_of_sizes(settings),
+        [settings](const ListedFile& file) { return ContainerSize::measure(file, settings); },
+        order);
   };
-  return {fmt::format("{} {} {}", list.key, key_of(*sources), epoch), std::move(list.identity),
-          std::move(list.warnings), [make_order] { return Job{.finish = make_order}; }};
+  return list_files(storage, settings.epochs.file_request(identity_of(settings), resumption),
+                    measure);
 }
 
 }  // namespace
 
-Spec minibatch_stream(const Roots& roots, MinibatchSettings settings, const Reading& reading,
+Spec minibatch_stream(const Storage& storage, MinibatchSettings settings, const Reading& reading,
                       std::optional<Identity> resume) {
   settings.epochs.validate();
   if (settings.shuffle_files == 0 || settings.shuffle_files > MinibatchSettings::kMaxShuffleFiles) {
@@ -75,9 +89,9 @@ Spec minibatch_stream(const Roots& roots, MinibatchSettings settings, const Read
          settings.shuffle_files, MinibatchSettings::kMaxShuffleFiles);
   }
   reading.batching.validate();
-  return {.open = [&roots, settings = std::move(settings),
-                   resumption =
-                       Resumption(std::move(resume))] { return open(roots, settings, resumption); },
+  return {.open = [&storage, settings = std::move(settings),
+                   resumption = Resumption(
+                       std::move(resume))] { return open(storage, settings, resumption); },
           .encoder = std::make_shared<MinibatchEncoder>(),
           .reading = reading};
 }

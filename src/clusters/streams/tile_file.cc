@@ -12,22 +12,30 @@ namespace {
 constexpr uint64_t kExtraBytesPerNode = 16;
 constexpr uint64_t kBookkeepingBytes = 64 << 10;
 
+void use_file(const ListedFile& file, const TileReading& reading, TileFile::Extent extent,
+              const clusters::TileUse& use) {
+  if (extent == TileFile::Extent::kWhole)
+    return use(clusters::Tile::open(file.location, reading.load));
+  clusters::use_tile(file.location, reading.load, use);
+}
+
 }  // namespace
 
 std::string TileReading::key() const { return fmt::format("{} {}", preload, load.key()); }
 
-TileFile::TileFile(ListedFile file, std::shared_ptr<const TileReading> reading)
-    : file_(std::move(file)), reading_(std::move(reading)) {
-  const auto measure = [&](const clusters::Tile& tile) {
-    bytes_ = kBookkeepingBytes + tile.byte_size();
-    for (int level = tile.first_level(); level <= tile.last_level(); ++level) {
-      bytes_ += kExtraBytesPerNode * tile.node_count(level);
-      if (level == 1) segments_ = tile.node_count(level);
-    }
-  };
-  read_unchanged(file_, [&] {
-    use_file(reading_->picks && !reading_->preload ? Extent::kPart : Extent::kWhole, measure);
-    return true;
+TileSize TileSize::measure(const ListedFile& file, const TileReading& reading) {
+  return read_unchanged(file, [&] {
+    TileSize size;
+    using Extent = TileFile::Extent;
+    const Extent extent = reading.picks && !reading.preload ? Extent::kPart : Extent::kWhole;
+    use_file(file, reading, extent, [&](const clusters::Tile& tile) {
+      size.bytes = kBookkeepingBytes + tile.byte_size();
+      for (int level = tile.first_level(); level <= tile.last_level(); ++level) {
+        size.bytes += kExtraBytesPerNode * tile.node_count(level);
+        if (level == 1) size.segments = tile.node_count(level);
+      }
+    });
+    return size;
   });
 }
 
@@ -35,18 +43,9 @@ std::vector<clusters::Nag> TileFile::read(Extent extent, const Read& read) const
   return read_unchanged(file_, [&] {
     if (reading_->preload) return read(preloaded());
     std::vector<clusters::Nag> result;
-    use_file(extent, [&](const clusters::Tile& tile) { result = read(tile); });
+    use_file(file_, *reading_, extent, [&](const clusters::Tile& tile) { result = read(tile); });
     return result;
   });
-}
-
-void TileFile::use_file(Extent extent, const clusters::TileUse& use) const {
-  if (extent == Extent::kWhole) return use(open());
-  clusters::use_tile(file_.location, reading_->load, use);
-}
-
-clusters::Tile TileFile::open() const {
-  return clusters::Tile::open(file_.location, reading_->load);
 }
 
 clusters::Tile TileFile::preloaded() const {
@@ -56,7 +55,9 @@ clusters::Tile TileFile::preloaded() const {
     const IoWatch::Scope watched(file_.location.name);
     lock.lock();
   }
-  if (!preloaded_) preloaded_ = read_unchanged(file_, [&] { return open().preload(); });
+  if (!preloaded_)
+    preloaded_ = read_unchanged(
+        file_, [&] { return clusters::Tile::open(file_.location, reading_->load).preload(); });
   return *preloaded_;
 }
 

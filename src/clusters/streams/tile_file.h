@@ -21,19 +21,24 @@ struct TileReading {
   bool picks = false;    // parts are wanted: a hint, and no part of the key
 };
 
-// One tile of a stream or a call, measured but not held open. Thread-safe.
-class TileFile {
- public:
+struct TileSize {
   // Throws if the file is no tile, or lacks the levels that are asked for.
-  TileFile(ListedFile file, std::shared_ptr<const TileReading> reading);
-
-  const ListedFile& listed() const { return file_; }
+  static TileSize measure(const ListedFile& file, const TileReading& reading);
 
   // Of the whole tile with node numbers added and its links widened. It also bounds a preloaded
   // tile's, and the scratch memory of a selection.
-  uint64_t bytes() const { return bytes_; }
-  // The nodes of level 1, or 0 if that is not loaded.
-  uint64_t segments() const { return segments_; }
+  uint64_t bytes = 0;
+  uint64_t segments = 0;  // the nodes of level 1, or 0 if that is not loaded
+};
+
+// One tile of a stream or a call, measured but not held open. Thread-safe.
+class TileFile {
+ public:
+  TileFile(ListedFile file, TileSize size, std::shared_ptr<const TileReading> reading)
+      : file_(std::move(file)), size_(size), reading_(std::move(reading)) {}
+
+  const ListedFile& listed() const { return file_; }
+  const TileSize& size() const { return size_; }
 
   using Read = std::function<std::vector<clusters::Nag>(const clusters::Tile&)>;
   // How much of it is read. A mapping would gain nothing on the whole.
@@ -43,14 +48,11 @@ class TileFile {
   std::vector<clusters::Nag> read(Extent extent, const Read& read) const;
 
  private:
-  clusters::Tile open() const;
-  void use_file(Extent extent, const std::function<void(const clusters::Tile&)>& use) const;
   clusters::Tile preloaded() const;
 
   ListedFile file_;
+  TileSize size_;
   std::shared_ptr<const TileReading> reading_;
-  uint64_t bytes_ = 0;
-  uint64_t segments_ = 0;
   mutable std::mutex mutex_;  // guards the one below
   mutable std::optional<clusters::Tile> preloaded_;
 };

@@ -10,9 +10,19 @@
 
 namespace sparsefeed::stream {
 
-// Its windows hold nothing: encoders ask it which tile an item is, and read that.
+// It holds nothing: an encoder asks the order which tile an item is, and reads that.
+struct TileWindow final : Window {
+  explicit TileWindow(uint64_t tiles) : count(tiles) {}
+
+  size_t bytes() const override { return 0; }
+  uint64_t size() const override { return count; }
+
+  uint64_t count;
+};
+
 class TileOrder final : public Order {
  public:
+  using WindowType = TileWindow;
   using Tiles = std::vector<std::unique_ptr<const TileFile>>;
 
   struct Item {
@@ -21,21 +31,21 @@ class TileOrder final : public Order {
     uint64_t sample_key = 0;
   };
 
-  // Opens every file, so that a broken one is found at the start. No source may be empty.
-  static Job job(const EpochSettings& settings, const TileReading& reading,
-                 const std::shared_ptr<const std::vector<std::vector<ListedFile>>>& sources);
-
-  // `tiles` has all sources' in a row, and `starts` where each source's begin and the last's end.
-  TileOrder(EpochSettings settings, Tiles tiles, std::vector<size_t> starts, bool preload);
+  // No source may be empty. `sizes` has all sources' in a row.
+  TileOrder(EpochSettings settings, const TileReading& reading, const FilesBySource& sources,
+            std::span<const TileSize> sizes);
 
   Item item(uint64_t window, uint64_t offset) const;
   const Tiles& tiles() const { return tiles_; }
-  // The largest of TileFile::bytes, and the most that a tile has for each of its segments.
+  // The largest of TileSize::bytes, and the most that a tile has for each of its segments.
   uint64_t largest_tile_bytes() const { return largest_tile_bytes_; }
   uint64_t largest_segment_bytes() const { return largest_segment_bytes_; }
 
-  size_t bytes() const override;
-  bool lasting() const override { return outline_.resident_bytes > 0; }
+  // Preloaded tiles count in full from the start, since the cache asks only once.
+  size_t bytes() const override { return listed_bytes_ + outline_.resident_bytes; }
+  Retention retention() const override {
+    return outline_.resident_bytes > 0 ? Retention::kLasting : Retention::kBrief;
+  }
   const Outline& outline() const override { return outline_; }
   Job window_job(uint64_t window) const override;
 
@@ -43,7 +53,8 @@ class TileOrder final : public Order {
   EpochSettings settings_;
   SourceMix mix_;
   Tiles tiles_;
-  std::vector<size_t> starts_;
+  std::vector<size_t> starts_ = {0};  // of each source's tiles, and the end of the last
+  size_t listed_bytes_ = 0;
   uint64_t largest_tile_bytes_ = 0;
   uint64_t largest_segment_bytes_ = 0;
   Outline outline_;

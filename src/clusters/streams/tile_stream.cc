@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "clusters/arrays/flatten.h"
+#include "clusters/streams/measuring.h"
 #include "clusters/streams/tile_order.h"
 
 namespace sparsefeed::stream {
@@ -37,7 +38,7 @@ std::string key_of(const SampleOptions& options) {
   return key;
 }
 
-class TileEncoder final : public Encoder {
+class TileEncoder final : public EncoderOf<TileOrder> {
  public:
   // The epoch is here, and not in the order, so that all epochs share the open or preloaded tiles.
   TileEncoder(const TileBatching& batching, uint64_t epoch) : batching_(batching), epoch_(epoch) {
@@ -51,19 +52,18 @@ class TileEncoder final : public Encoder {
   }
 
   // Collating copies the elements, and sampling needs scratch memory for one tile at a time.
-  uint64_t batch_bytes(const Order& order, uint64_t items) const override {
-    const auto& tiles = static_cast<const TileOrder&>(order);
+  uint64_t batch_bytes(const TileOrder& tiles, uint64_t items) const override {
     const uint64_t scratch = batching_.sampling ? tiles.largest_tile_bytes() : 0;
     return scratch + items * item_bytes(tiles) * (batching_.collate ? 2 : 1);
   }
 
-  Arrays encode(const Order& order, std::span<const SliceContents> slices) const override {
+  Arrays encode(const TileOrder& order, std::span<const Items> slices) const override {
     std::vector<Nag> elements;
     std::vector<Origin> origins;
     std::vector<int32_t> counts;
     for (const auto& [slice, window] : slices) {
       for (uint64_t offset = slice.begin; offset < slice.begin + slice.count; ++offset) {
-        const auto item = static_cast<const TileOrder&>(order).item(epoch_ + slice.window, offset);
+        const auto item = order.item(epoch_ + slice.window, offset);
         std::ranges::move(read(item), std::back_inserter(elements));
         counts.push_back(static_cast<int32_t>(elements.size() - origins.size()));
         origins.resize(elements.size(), {&item.tile->listed(), item.epoch});
@@ -101,30 +101,41 @@ class TileEncoder final : public Encoder {
   uint64_t epoch_;
 };
 
-Opening open(const Roots& roots, const EpochSettings& settings, const TileReading& tiles,
-             const Resumption& resumption) {
-  FileList list(roots, {settings.sources, settings.part, settings.shuffle,
-                        settings.identity("tiles"), resumption});
-  for (size_t i = 0; settings.part && i < list.sources.size(); ++i) {
-    std::erase_if(list.sources[i],
+void keep_part(const EpochSettings& settings, FilesBySource& sources) {
+  for (size_t i = 0; settings.part && i < sources.size(); ++i) {
+    std::erase_if(sources[i],
                   [&](const ListedFile& file) { return !settings.part->contains(file.id, 0); });
-    if (list.sources[i].empty()) {
+    if (sources[i].empty()) {
       fail(ErrorKind::kMismatch,
            "the part {} of {} is empty: parts are made of whole tiles, so it needs more files or a "
            "larger share",
            settings.part->name, name_of(settings.sources[i]));
     }
   }
-  const auto sources =
-      std::make_shared<const std::vector<std::vector<ListedFile>>>(std::move(list.sources));
-  return {fmt::format("{} {} {}", list.key, stream::key_of(*sources), tiles.key()),
-          std::move(list.identity), std::move(list.warnings),
-          [settings, tiles, sources] { return TileOrder::job(settings, tiles, sources); }};
+}
+
+// Every tile is measured at the start, so that a broken one is found then.
+Step open(const Storage& storage, const EpochSettings& settings, const TileReading& tiles,
+          const Resumption& resumption) {
+  FileList::Request request = settings.file_request(settings.identity("tiles"), resumption);
+  request.narrow = [settings](FilesBySource& sources) { keep_part(settings, sources); };
+  return list_files(storage, std::move(request), [=](const std::shared_ptr<const FileList>& list) {
+    const auto order = [=](const std::shared_ptr<const PerFile<TileSize>>& sizes) {
+      const auto make = [=] {
+        return std::make_shared<TileOrder>(settings, tiles, list->sources, sizes->values);
+      };
+      return Opening{list->key + tiles.key(), list->identity, list->warnings,
+                     [make] { return Job{.finish = make}; }};
+    };
+    return measure_files<TileSize>(
+        list, "tiles " + tiles.load.key(),
+        [tiles](const ListedFile& file) { return TileSize::measure(file, tiles); }, order);
+  });
 }
 
 }  // namespace
 
-Spec tile_stream(const Roots& roots, EpochSettings settings, TileReading tiles,
+Spec tile_stream(const Storage& storage, EpochSettings settings, TileReading tiles,
                  const TileBatching& batching, const Reading& reading,
                  std::optional<Identity> resume) {
   settings.validate();
@@ -134,9 +145,9 @@ Spec tile_stream(const Roots& roots, EpochSettings settings, TileReading tiles,
   Resumption resumption(std::move(resume));
   tiles.load.subgroups = !resumption.release_1_defaults;
   const uint64_t epoch = settings.first_epoch(resumption);
-  return {.open = [&roots, settings = std::move(settings), tiles = std::move(tiles),
-                   resumption =
-                       std::move(resumption)] { return open(roots, settings, tiles, resumption); },
+  return {.open = [&storage, settings = std::move(settings), tiles = std::move(tiles),
+                   resumption = std::move(
+                       resumption)] { return open(storage, settings, tiles, resumption); },
           .encoder = std::make_shared<TileEncoder>(batching, epoch),
           .reading = reading};
 }

@@ -5,7 +5,7 @@
 #include "clusters/operations/sampling.h"
 #include "clusters/streams/epochs.h"
 #include "clusters/streams/tile_file.h"
-#include "storage/roots.h"
+#include "storage/storage.h"
 #include "stream/spec.h"
 
 namespace sparsefeed::stream {
@@ -18,8 +18,8 @@ struct TileBatching {
   bool collate = false;
 };
 
-// Throws for a bad request. `roots` must outlive the engine.
-Spec tile_stream(const Roots& roots, EpochSettings settings, TileReading tiles,
+// Throws for a bad request. `storage` must outlive the engine.
+Spec tile_stream(const Storage& storage, EpochSettings settings, TileReading tiles,
                  const TileBatching& batching, const Reading& reading,
                  std::optional<Identity> resume = std::nullopt);
 

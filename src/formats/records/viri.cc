@@ -60,8 +60,8 @@ size_t zeros_from(std::span<const Pair> pairs, size_t at) {
 }
 
 // Where the walk through the file stands on entering a block.
-struct Landmark {
-  static Landmark from_bits(uint64_t bits) { return {bits >> 1, (bits & 1) != 0}; }
+struct WalkState {
+  static WalkState from_bits(uint64_t bits) { return {bits >> 1, (bits & 1) != 0}; }
   uint64_t bits() const { return offset << 1 | (within_moves ? 1 : 0); }
 
   uint64_t offset;
@@ -69,8 +69,8 @@ struct Landmark {
 };
 
 // Only the four zeros count here, so a damaged game does not hide the next.
-uint64_t next_index_entry(const Block& block, uint64_t landmark) {
-  auto [offset, within_moves] = Landmark::from_bits(landmark);
+uint64_t next_index_entry(const Block& block, uint64_t entry) {
+  auto [offset, within_moves] = WalkState::from_bits(entry);
   std::vector<Pair> pairs;
   load(*block.file, offset, block.end() + sizeof(Pair) - 1, pairs);
   size_t at = 0;
@@ -80,7 +80,7 @@ uint64_t next_index_entry(const Block& block, uint64_t landmark) {
     within_moves = at >= pairs.size();
     if (!within_moves) ++at;
   }
-  return Landmark{offset + at * sizeof(Pair), within_moves}.bits();
+  return WalkState{offset + at * sizeof(Pair), within_moves}.bits();
 }
 
 [[gnu::noinline]] void report(EntrySink& sink, uint64_t game, std::string_view fault,
@@ -128,7 +128,7 @@ struct Reader {
   template <class BitKit>
   static BlockContents read(const Block& block, const ReadOptions& options) {
     constexpr size_t kLongestGame = kHeaderPairs + kMostMoves + 1;
-    const auto [begin, within_moves] = Landmark::from_bits(block.block_index->of(block));
+    const auto [begin, within_moves] = WalkState::from_bits(block.block_index->of(block));
     const uint64_t end = block.file->size_up_to(block.end());
     std::vector<Pair> buffer;
     load(*block.file, begin, block.end() + kLongestGame * sizeof(Pair), buffer);

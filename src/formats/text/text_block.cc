@@ -44,10 +44,10 @@ bool has_fen(std::string_view line) {
   return false;
 }
 
-uint64_t count_lines(const Block& block, uint64_t landmark) {
+uint64_t count_lines(const Block& block, uint64_t lines_before) {
   std::unique_ptr<char[]> buffer;
   const std::string_view text = load(*block.file, block.begin(), block.end() + 1, buffer);
-  return landmark + std::ranges::count(text.substr(0, block.bytes), '\n');
+  return lines_before + std::ranges::count(text.substr(0, block.bytes), '\n');
 }
 
 TextBlock::TextBlock(const Format& format, const Block& block, const ReadOptions& options,

@@ -30,7 +30,7 @@ inline bool is_blank_or_comment(std::string_view line) {
 bool has_fen(std::string_view line);
 
 // For Format::next_index_entry: the lines before a block.
-uint64_t count_lines(const Block& block, uint64_t landmark);
+uint64_t count_lines(const Block& block, uint64_t lines_before);
 
 // A block's text with some on either side. LF, CRLF and CR all end a line. Places are indices
 // into `text()`.

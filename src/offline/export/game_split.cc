@@ -51,7 +51,7 @@ bool starts_game(const Record& previous, const Record& record) {
          (have_plies && record.ply + 1 < previous.ply);
 }
 
-GameSplit::GameSplit(std::span<const Input> files, const ExportJob& job, chess::Fields needs,
+GameSplit::GameSplit(std::span<const PositionFile> files, const ExportJob& job, chess::Fields needs,
                      Findings& findings, const Session& session) {
   const bool counts_marks = job.rules().skip_no_score && !job.rules().has_rules();
   const filter::FilterTables everything;

@@ -19,7 +19,7 @@ bool starts_game(const chess::Record& previous, const chess::Record& record);
 class GameSplit {
  public:
   // Reads all of the files to count the games, and adds what it meets to `findings`.
-  GameSplit(std::span<const Input> files, const ExportJob& job, chess::Fields needs,
+  GameSplit(std::span<const PositionFile> files, const ExportJob& job, chess::Fields needs,
             Findings& findings, const Session& session);
 
   uint64_t games() const { return ends_.back(); }

@@ -15,7 +15,7 @@ filter::FilterTables tables_of(Plan& plan, const Plan::OutputPart& part, const S
   sources.reserve(plan.sources.size());
   for (size_t i = 0; Plan::OpenedSource & source : plan.sources) {
     sources.push_back(
-        {source.files, Plan::blocks_of(source, part), plan.job.sources[i++].named.weight});
+        {source.files, plan.blocks_of(source, part), plan.job.sources[i++].named.weight});
   }
   return calibrate(plan.job.rules(), sources, plan.needs, session);
 }

@@ -54,7 +54,7 @@ void warn_of_barren_files(const Plan& plan, ExportState& state, Terminal& termin
   };
   uint64_t count = 0;
   for (const Plan::OpenedSource& source : plan.sources) {
-    for (const Input& file : source.files) {
+    for (const PositionFile& file : source.files) {
       if (!findings.barren_files.contains(file.id) || findings.fruitful_files.contains(file.id))
         continue;
       if (++count <= kMostNamed)

@@ -47,13 +47,13 @@ std::vector<Plan::OutputPart> parts_to_write(const ExportJob& job) {
 }
 
 // The last of several blocks does not count, for it may be too short for anything to start in it.
-bool each_part_has_a_block(std::span<Input> files, std::vector<Plan::OutputPart> without,
+bool each_part_has_a_block(std::span<PositionFile> files, std::vector<BlockChoice> without,
                            Terminal& terminal) {
-  for (Input& file : files) {
+  for (PositionFile& file : files) {
     if (without.empty()) break;
     walk_blocks(file, terminal, [&](uint64_t block) {
-      std::erase_if(without, [&](const Plan::OutputPart& part) {
-        return part.blocks->contains(file.part_key, block == 0 ? 0 : block - 1);
+      std::erase_if(without, [&](const BlockChoice& part) {
+        return part.contains(file, block == 0 ? 0 : block - 1);
       });
       return !without.empty();
     });
@@ -64,9 +64,9 @@ bool each_part_has_a_block(std::span<Input> files, std::vector<Plan::OutputPart>
 // Games are assigned to parts by their number in the source, so two copies of one could go to two
 // parts.
 void refuse_twins(std::span<const Plan::OpenedSource> sources) {
-  std::map<uint64_t, std::pair<const Input*, bool>> seen;
+  std::map<uint64_t, std::pair<const PositionFile*, bool>> seen;
   for (const Plan::OpenedSource& source : sources) {
-    for (const Input& file : source.files) {
+    for (const PositionFile& file : source.files) {
       const auto [earlier, is_new] = seen.try_emplace(file.id, &file, source.games.has_value());
       if (is_new || !(source.games || earlier->second.second)) continue;
       fail(ErrorKind::kInvalidArgument,
@@ -96,16 +96,14 @@ Plan::Plan(ExportJob export_job, const Session& session)
     if (const size_t empty = locations.size() - source.files.size(); empty > 0)
       warnings.push_back(fmt::format("{} has {}", source.name, count_text(empty, "empty file")));
     std::set<std::filesystem::path> paths;
-    for (Input& file : source.files) {
-      unit.add(file.location.name, {.format = file.format, .may_have_scores = file.may_have_scores},
-               interpretation);
-      if (job.release_1_defaults) file.part_key = file.id;
+    for (PositionFile& file : source.files) {
+      unit.add(file.location.name, file.detection, interpretation);
       if (paths.insert(std::filesystem::canonical(file.location.path)).second) continue;
       warnings.push_back(file.location.name + ": it is named twice, so it is read twice");
       session.terminal.warn(warnings.back());
     }
     // Files are ordered by id, as in a shuffled stream.
-    if (job.shuffle || job.is_mix()) std::ranges::stable_sort(source.files, {}, &Input::id);
+    if (job.shuffle || job.is_mix()) std::ranges::stable_sort(source.files, {}, &PositionFile::id);
     sources.push_back(std::move(source));
   }
 }
@@ -115,7 +113,10 @@ void Plan::divide(const Session& session) {
   const std::vector<OutputPart> all = parts_of(*job.split);
   for (OpenedSource& source : sources) {
     if (job.split_by == SplitBy::kAuto) {
-      if (each_part_has_a_block(source.files, all, session.terminal)) continue;
+      std::vector<BlockChoice> choices;
+      choices.reserve(all.size());
+      for (const OutputPart& part : all) choices.push_back(blocks_of(source, part));
+      if (each_part_has_a_block(source.files, choices, session.terminal)) continue;
       warnings.push_back(fmt::format(
           "{} has too few blocks for each part to get one, so it is split by game; a stream's "
           "parts of it are not these",
@@ -139,11 +140,10 @@ void Plan::fail_small_share(const OpenedSource& source, const OutputPart& part,
        source.name, part.blocks ? " for the part " + part.name : "", count_text(positions));
 }
 
-BlockChoice Plan::blocks_of(const OpenedSource& source, const OutputPart& part) {
-  if (!part.blocks || source.games) return nullptr;
-  return [blocks = *part.blocks](const Input& file, uint64_t block) {
-    return blocks.contains(file.part_key, block);
-  };
+BlockChoice Plan::blocks_of(const OpenedSource& source, const OutputPart& part) const {
+  if (source.games) return {};
+  return {part.blocks,
+          job.release_1_defaults ? positions::PartKey::kId : positions::PartKey::kStart};
 }
 
 }  // namespace sparsefeed::offline

@@ -17,7 +17,7 @@ struct Plan {
   struct OpenedSource {
     std::string name;
     double share = 1;
-    std::vector<Input> files;
+    std::vector<PositionFile> files;
     std::optional<GameSplit> games;  // if it is split by game
   };
 
@@ -34,7 +34,7 @@ struct Plan {
   void divide(const Session& session);
 
   // The blocks of a source in which a part has positions.
-  static BlockChoice blocks_of(const OpenedSource& source, const OutputPart& part);
+  BlockChoice blocks_of(const OpenedSource& source, const OutputPart& part) const;
 
   // Throws the error for a source that gets none of the part's `positions`.
   [[noreturn]] static void fail_small_share(const OpenedSource& source, const OutputPart& part,

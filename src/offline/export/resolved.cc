@@ -59,7 +59,7 @@ Value::Entries source_table(const Plan& plan, size_t number, Settings& settings)
 
   uint64_t ids = 0;
   Value::List paths;
-  for (const Input& file : plan.sources[number].files) {
+  for (const PositionFile& file : plan.sources[number].files) {
     ids = make_key(ids, file.id);
     paths.items.push_back({std::filesystem::absolute(file.location.name).string(), {}});
   }

@@ -8,8 +8,10 @@ namespace sparsefeed::offline {
 
 SourceReader::SourceReader(const Setup& setup, size_t source, Cursor& cursor)
     : setup_(setup), number_(source), source_(setup.plan.sources[source]), cursor_(cursor) {
-  if (setup_.plan.takes_samples() && std::ranges::none_of(source_.files, &Input::is_wrapped))
-    places_.emplace(source_.files, Plan::blocks_of(source_, setup_.part));
+  if (setup_.plan.takes_samples() &&
+      std::ranges::none_of(source_.files,
+                           [](const PositionFile& file) { return file.wrapping.has_value(); }))
+    places_.emplace(source_.files, setup_.plan.blocks_of(source_, setup_.part));
   start_scan();
   // What this block holds was counted before the job was cut off.
   if (cursor_.in_block) block_ = std::move(scan_->next().value().contents.filtered.records);
@@ -40,15 +42,15 @@ void SourceReader::start_next_pass() {
 
 void SourceReader::start_scan() {
   const uint64_t seed = setup_.plan.job.seed;
-  Route route{.wanted = Plan::blocks_of(source_, setup_.part)};
+  Route route{.wanted = setup_.plan.blocks_of(source_, setup_.part)};
   if (places_) {
     const Permutation order(std::max<uint64_t>(1, places_->size()),
-                            stream::pass_key(seed, number_, cursor_.pass));
-    route.stop_at = [this, order](uint64_t turn) { return (*places_)[order[turn]]; };
+                            positions::pass_key(seed, number_, cursor_.pass));
+    route.stop_at = [this, order](uint64_t turn) { return stop_at_place(*places_, order[turn]); };
     route.turns = places_->size();
   }
   const auto key_of = [seed, source = number_, pass = cursor_.pass](const Stop& stop) {
-    return stream::draw_key(seed, source, pass, stop.place);
+    return positions::draw_key(seed, source, pass, stop.place);
   };
   const auto digest = [this, key_of](const Stop& stop, formats::BlockContents& contents) {
     refine(stop, key_of(stop), contents.filtered);

@@ -56,7 +56,7 @@ class SourceReader {
   const Plan::OpenedSource& source_;
   Cursor& cursor_;
   const filter::FilterTables everything_ = filter::FilterTables::for_later_filtering();
-  std::optional<Places> places_;
+  std::optional<positions::BlockList> places_;
   chess::Records block_;
   std::optional<Scan> scan_;  // last, for its tasks use the rest
 };

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "storage/file.h"
+
+namespace sparsefeed {
+
+// Where files come from: it lists them and opens them. Thread-safe.
+class Storage {
+ public:
+  static constexpr size_t kMaxFiles = 100'000;
+
+  enum class Match : uint8_t {
+    kExact,
+    kGlob,  // with *, ?, [...] and **
+  };
+
+  // The search for one pattern. It goes in small steps, so that its caller can take turns with
+  // other work, or give up. Not thread-safe.
+  class Search {
+   public:
+    virtual ~Search() = default;
+
+    // False once there is nothing more to do.
+    virtual bool advance() = 0;
+    // How many files it has found so far.
+    virtual size_t count() const = 0;
+    // Sorted by name. Throws if there are none.
+    virtual std::vector<FileLocation> files() const = 0;
+  };
+
+  virtual ~Storage() = default;
+
+  // The storage must outlive the search.
+  virtual std::unique_ptr<Search> search(const std::string& pattern, Match match) const = 0;
+  virtual std::unique_ptr<StoredFile> open(const FileLocation& location) const = 0;
+
+  // These two search to the end. The files of `expand` come pattern by pattern.
+  FileLocation find(const std::string& path) const;
+  std::vector<FileLocation> expand(const std::vector<std::string>& patterns) const;
+};
+
+// A file as it was when it was listed. Nothing stays open between reads, for a stream may have more
+// files than the process has descriptors.
+struct ListedFile {
+  // Opens the file for its stamp.
+  static ListedFile at(const Storage& storage, FileLocation location);
+
+  // Throws if the file has changed since it was listed.
+  std::unique_ptr<StoredFile> open() const;
+
+  // What this struct takes, with its strings.
+  size_t memory_bytes() const;
+
+  const Storage* storage = nullptr;
+  FileLocation location;
+  StoredFile::Stamp stamp;
+  uint64_t id = 0;     // its file_id, where that is needed
+  size_t pattern = 0;  // which of its source's named it
+};
+
+}  // namespace sparsefeed

@@ -1,0 +1,31 @@
+// The first steps of opening: from patterns to files with their stamps and ids.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "storage/storage.h"
+#include "stream/opening.h"
+#include "stream/source.h"
+
+namespace sparsefeed::stream {
+
+using FilesBySource = std::vector<std::vector<ListedFile>>;
+
+// Equal only for the same versions of the same files, under the same names and in the same order.
+std::string files_key(const FilesBySource& sources);
+
+// The memory that they take, roughly.
+size_t bytes_of(const FilesBySource& sources);
+
+// All the sources' files in a row.
+std::vector<const ListedFile*> all_files(const FilesBySource& sources);
+
+// `then` is given a function, for a worker to call, that returns the files as they were listed.
+using AfterListing = std::function<NextStep(std::function<FilesBySource()>)>;
+
+// Each stream lists and stamps its files anew. Their ids, which take reading, are shared.
+Step identify_files(const Storage& storage, std::vector<Source> sources, AfterListing then);
+
+}  // namespace sparsefeed::stream
