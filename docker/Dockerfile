@@ -60,9 +60,13 @@ RUN useradd --uid 7411 --user-group --home-dir /nonexistent --shell /usr/sbin/no
  && apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends /dist/*.deb \
  && rm -rf /dist /var/lib/apt/lists/* /var/cache/apt/*.bin /var/cache/apt/archives/*.deb \
- && mkdir /data
+ && mkdir /data \
+ && mkdir -m 1777 /var/cache/sparsefeed
 COPY --chmod=644 docker/sparsefeed.toml /etc/sparsefeed/
 ENV SPARSEFEED_CONFIG=/etc/sparsefeed/sparsefeed.toml
+# The disk cache, which whoever runs the server makes private in there.
+ENV XDG_CACHE_HOME=/var/cache
+VOLUME /var/cache/sparsefeed
 USER 7411:7411
 EXPOSE 7411 7412
 HEALTHCHECK --interval=10s --timeout=5s CMD ["sparsefeed", "probe"]

@@ -30,6 +30,10 @@ services:
         source: ./secrets/server
         target: /run/secrets/sparsefeed
         read_only: true
+      # Compressed files, unpacked. It takes up to half of the room on Docker's disk.
+      - type: volume
+        source: cache
+        target: /var/cache/sparsefeed
     ports:
       - 127.0.0.1:7411:7411
       - 127.0.0.1:7412:7412
@@ -55,6 +59,9 @@ services:
     depends_on:
       server:
         condition: service_healthy
+
+volumes:
+  cache:
 
 secrets:
   token:

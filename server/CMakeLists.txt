@@ -14,10 +14,6 @@ function(server_library name)
   sparsefeed_library(server_${name} ${ARGN})
   target_include_directories(sparsefeed_server_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_definitions(sparsefeed_server_${name} PRIVATE SPARSEFEED_VERSION="${PROJECT_VERSION}")
-  # TSan cannot follow the fences that Asio puts around handlers, and its locks order them anyway.
-  if(SPARSEFEED_SANITIZE STREQUAL thread)
-    target_compile_definitions(sparsefeed_server_${name} PUBLIC BOOST_ASIO_DISABLE_FENCED_BLOCK)
-  endif()
 endfunction()
 
 add_subdirectory(base)

@@ -83,7 +83,13 @@ spec:
             - name: secrets
               mountPath: /run/secrets/sparsefeed
               readOnly: true
+            - name: cache
+              mountPath: /var/cache/sparsefeed
       volumes:
+        # Compressed files, unpacked. Keep it above cache_size, or the pod is evicted.
+        - name: cache
+          emptyDir:
+            sizeLimit: 110Gi
         - name: data
           persistentVolumeClaim:
             claimName: training-data

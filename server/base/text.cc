@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/locale/utf.hpp>
+
+#include "base/size_text.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -15,14 +16,6 @@ size_t character_length(std::string_view text) {
   const char* end = text.data();
   const utf::code_point code = utf::utf_traits<char>::decode(end, text.data() + text.size());
   return code == utf::illegal || code == utf::incomplete ? 0 : end - text.data();
-}
-
-std::string size_text(uint64_t bytes) {
-  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB"};
-  double count = static_cast<double>(bytes) / 1024;
-  size_t unit = 0;
-  for (; count >= 1024 && unit + 1 < kUnits.size(); ++unit) count /= 1024;
-  return fmt::format("{:.1f} {}", count, kUnits[unit]);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ add_executable(sparsefeed
   private_server/cpu_binding.cc
   private_server/join.cc
   private_server/private_folder.cc
+  cache.cc
   config.cc
   main.cc
   probe.cc

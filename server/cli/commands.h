@@ -20,6 +20,17 @@ struct ServeOptions {
 
 void print_config(const Settings::Flags& flags);
 
+struct CacheOptions {
+  enum class Action : uint8_t { kList, kFill, kClear };
+
+  Action action = Action::kList;
+  Settings::Flags flags;
+  std::vector<std::string> files;
+  std::string format;
+};
+
+void cache(const CacheOptions& options);
+
 struct TokenOptions {
   std::string name;
   std::filesystem::path folder;

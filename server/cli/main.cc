@@ -7,11 +7,13 @@
 namespace sparsefeed::server {
 namespace {
 
-void add_settings(CLI::App& command, Settings::Flags& flags) {
+// Adds the flags of the keys that start with `prefix`.
+void add_settings(CLI::App& command, Settings::Flags& flags, std::string_view prefix = "") {
   command.add_option("--config", flags.config_file, "A TOML file of settings and datasets")
       ->check([](const std::string& path) { return path.empty() ? "it is empty" : ""; })
       ->type_name("FILE");
   for (const Settings::Key& key : Settings::keys()) {
+    if (!key.name.starts_with(prefix)) continue;
     const auto take = [&flags, name = key.name](const std::string& text) {
       flags.values[name].push_back(text);
     };
@@ -22,8 +24,8 @@ void add_settings(CLI::App& command, Settings::Flags& flags) {
     if (key.repeated) option->allow_extra_args();
   }
   command.footer(
-      "Each flag is also a key of the file and a variable: --max-streams is max_streams and\n"
-      "SPARSEFEED_MAX_STREAMS. Flags override variables, which override the file.");
+      "Each flag is also a key of the file and a variable: --cache-size is cache_size and\n"
+      "SPARSEFEED_CACHE_SIZE. Flags override variables, which override the file.");
 }
 
 void add_serve(CLI::App& app, ServeOptions& options) {
@@ -37,6 +39,29 @@ void add_serve(CLI::App& app, ServeOptions& options) {
       *app.add_subcommand("config", "Check the settings that serve would have, and print them");
   add_settings(config, options.flags);
   config.callback([&] { print_config(options.flags); });
+}
+
+void add_cache_commands(CLI::App& app, CacheOptions& options) {
+  using Action = CacheOptions::Action;
+  CLI::App& parent =
+      *app.add_subcommand("cache", "List, fill or clear the disk cache")->require_subcommand(1);
+  const auto add = [&](const char* name, const char* help, Action action) -> CLI::App& {
+    CLI::App& command = *parent.add_subcommand(name, help);
+    add_settings(command, options.flags, "cache_");
+    return *command.callback([&options, action] {
+      options.action = action;
+      cache(options);
+    });
+  };
+  add("list", "Show what it holds, most recently used first", Action::kList);
+  CLI::App& fill = add("fill", "Unpack files now, so that no stream has to wait", Action::kFill);
+  fill.add_option("FILES", options.files, "Files, folders or globs")
+      ->required()
+      ->type_name("")
+      ->default_str("");
+  fill.add_option("--format", options.format, "Their format, where it cannot be told")
+      ->type_name("NAME");
+  add("clear", "Remove all that no running stream reads", Action::kClear);
 }
 
 void add_token_commands(CLI::App& app, TokenOptions& options) {
@@ -126,12 +151,14 @@ int run(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.require_subcommand(1);
   ServeOptions serve_options;
+  CacheOptions cache_options;
   TokenOptions token_options;
   KernelsOptions remote_options;
   std::string probe_address;
   JoinOptions join_options;
   NnueInstallOptions install_options;
   add_serve(app, serve_options);
+  add_cache_commands(app, cache_options);
   add_token_commands(app, token_options);
   add_remote_commands(app, remote_options);
   add_probe(app, probe_address);

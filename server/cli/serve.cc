@@ -7,7 +7,6 @@
 
 #include "base/buffer_pool.h"
 #include "base/cpu.h"
-#include "clusters/operations/mapped_tiles.h"
 #include "server/admin/http_server.h"
 #include "server/cli/commands.h"
 #include "server/cli/private_server/private_folder.h"
@@ -56,7 +55,7 @@ void run_until_stopped(Daemon& daemon, GrpcServer& server, Signals& signals,
     next_tick = Monitor::Clock::now() + kTick;
     server.end_refused_calls();
     daemon.monitor().tick();
-    clusters::release_mapped_tiles(std::chrono::steady_clock::now() - kIdleTileTime);
+    daemon.mapped_tiles().release(std::chrono::steady_clock::now() - kIdleTileTime);
     if (++ticks % kTicksPerLogSummary == 0) log::report_suppressed();
   }
 }
@@ -84,7 +83,6 @@ void serve(const ServeOptions& options) {
   const Settings& settings = daemon.settings();
   // At least a large tile, and at most an unfiltered window with room to spare.
   keep_spare_buffers(std::clamp<uint64_t>(settings.engine.memory_bytes / 8, 128 << 20, 512 << 20));
-  clusters::keep_mapped_tiles(settings.engine.memory_bytes / 32);
   log::configure(settings.log_level, settings.log_format);
   const auto descriptors = DescriptorShares::of(raise_descriptor_limit(), settings.engine.workers);
   GrpcServer server(daemon, descriptors);

@@ -5,7 +5,7 @@ server_library(wire
   SOURCES wire/frames.cc wire/status.cc
   PUBLIC sparsefeed_proto sparsefeed_server_base sparsefeed_stream)
 
-# The daemon's state, who gets in, and the life of a call. It knows no kind of data.
+# The daemon's state, who gets in, and the life of a call.
 server_library(service
   SOURCES
     access/access.cc
@@ -17,7 +17,7 @@ server_library(service
     daemon.cc
     monitor.cc
   PUBLIC sparsefeed_server_settings sparsefeed_server_wire
-  PRIVATE OpenSSL::Crypto)
+  PRIVATE sparsefeed_clusters OpenSSL::Crypto)
 
 # From each method's request to its work.
 server_library(methods

@@ -40,13 +40,19 @@ std::vector<std::filesystem::path> secrets_of(const Settings& settings) {
           settings.server_cert_file, settings.server_key_file};
 }
 
+// A disk cache may hold copies of files from other daemons' roots, and so may the default one.
+std::vector<std::filesystem::path> disk_caches_of(const Settings& settings) {
+  return {CacheFolder::entries_in(settings.disk_cache.folder),
+          CacheFolder::entries_in(DiskCache::Options::default_folder())};
+}
+
 }  // namespace
 
 Setup::Setup(Settings given, Roots::Symlinks symlinks)
     : settings(std::move(given)),
       access(faultless_access(settings)),
       tls(Tls::read(settings)),
-      secrets(std::make_shared<SecretFiles>()),
+      secrets(std::make_shared<SecretFiles>(disk_caches_of(settings))),
       roots(settings.roots, symlinks, secrets) {
   secrets->add(secrets_of(settings));
   if (const std::string address = exposed_address(settings);
@@ -64,6 +70,7 @@ Daemon::Daemon(Setup setup)
     : setup_(std::move(setup)),
       access_settings_(setup_.settings),
       disk_cache_(setup_.settings.disk_cache),
+      mapped_tiles_(setup_.settings.engine.memory_bytes / 32),
       engine_(setup_.settings.engine),
       monitor_(engine_),
       current_(std::make_shared<Reloadable>(Reloadable{setup_.access, setup_.settings.datasets})) {}
@@ -128,6 +135,10 @@ void Daemon::reload(const Settings::Flags& flags) {
     log::error("the reload failed, and the old settings stay, but the tokens were read again: {}",
                fault);
   }
+}
+
+Catalog Daemon::catalog(const Datasets& datasets) {
+  return {roots(), disk_cache_, mapped_tiles_, datasets, settings().engine.memory_bytes};
 }
 
 void Daemon::drain() {

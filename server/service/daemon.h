@@ -4,9 +4,11 @@
 #include <memory>
 #include <mutex>
 
+#include "clusters/operations/mapped_tiles.h"
 #include "server/service/access/access.h"
 #include "server/service/access/open_calls.h"
 #include "server/service/access/secret_files.h"
+#include "server/service/catalog.h"
 #include "server/service/monitor.h"
 #include "server/settings/settings.h"
 #include "server/settings/tls.h"
@@ -42,12 +44,14 @@ class Daemon {
   const Settings& settings() const { return setup_.settings; }
   const std::optional<Tls>& tls() const { return setup_.tls; }
   const Roots& roots() const { return setup_.roots; }
-  DiskCache& disk_cache() { return disk_cache_; }
+
+  clusters::MappedTiles& mapped_tiles() { return mapped_tiles_; }
   stream::Engine& engine() { return engine_; }
   Monitor& monitor() { return monitor_; }
   OpenCalls& open_calls() { return open_calls_; }
 
   std::shared_ptr<const Reloadable> current() const;
+  Catalog catalog(const Datasets& datasets);
 
   // Reads the tokens again, whatever else is wrong, and the datasets if nothing is. Logs the
   // outcome. One thread at a time may call it.
@@ -65,6 +69,7 @@ class Daemon {
   Settings access_settings_;  // as at the start, but with the token files of the last reload
   OpenCalls open_calls_;
   DiskCache disk_cache_;
+  clusters::MappedTiles mapped_tiles_;
   stream::Engine engine_;
   Monitor monitor_;
   mutable std::mutex mutex_;  // guards `current_`

@@ -17,11 +17,7 @@ namespace sparsefeed::server {
 inline constexpr const char* kDefaultAddress = "127.0.0.1:7411";
 inline constexpr const char* kDefaultHttpAddress = "127.0.0.1:7412";
 
-<<<<<<< HEAD
-// docs/server.md explains them.
-=======
-// docs/configuration.md explains each setting.
->>>>>>> b232386 (Have the server's comments name their subjects)
+// docs/server.md explains each setting.
 struct Settings {
   // What the command line gave.
   struct Flags {

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/error.h"
 #include "config/text_file.h"
 #include "server/settings/certificates.h"
 

@@ -5,6 +5,7 @@ find_package(nlohmann_json 3.9 REQUIRED)
 sparsefeed_library(offline
   SOURCES
     backup.cc
+    cache_commands.cc
     calibration.cc
     checkpoint.cc
     export/export.cc

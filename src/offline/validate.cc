@@ -112,7 +112,7 @@ class Validation {
       }
       if (!block) break;
       for (const Damage& damage : block->contents.damage) {
-        lines_.add(damage, *inputs[scan.file()].format);
+        lines_.add(damage, inputs[scan.file()].format());
         ++faults_;
         faulty_.insert(inputs[scan.file()].location.name);
       }

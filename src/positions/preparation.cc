@@ -65,7 +65,7 @@ WorkState Preparation::advance() {
 Progress Preparation::progress() const {
   const std::string& name = file_.location.name;
   constexpr auto kBytes = Progress::Unit::kBytes;
-  if (is_waiting_) return {"waiting while another stream unpacks " + name, 0, 0, kBytes};
+  if (is_waiting_) return {"waiting while another stream or process unpacks " + name, 0, 0, kBytes};
   if (unpacking_) return {"unpacking " + name, unpacking_->taken(), file_.stamp.size, kBytes};
   return {"indexing " + name, std::min(*file_.size, entries_.size() * formats::kBlockBytes),
           *file_.size, kBytes};

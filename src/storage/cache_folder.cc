@@ -29,13 +29,13 @@ int64_t pin_byte(const std::string& name) {
   return 1 + static_cast<int64_t>(XXH64(name.data(), name.size(), 0) % kPinBytes);
 }
 
+}  // namespace
+
 uint64_t bytes_of(const std::vector<CacheFolder::Item>& items) {
   uint64_t bytes = 0;
   for (const CacheFolder::Item& item : items) bytes += item.bytes;
   return bytes;
 }
-
-}  // namespace
 
 // The sum of the entries' sizes, at the start of the lock file, so that growing one need not list
 // them all. It is raised before a file grows and lowered after one shrinks, so a crash or a user's
@@ -65,7 +65,7 @@ class CacheFolder::Ledger {
 };
 
 CacheFolder::CacheFolder(const fs::path& root, std::optional<uint64_t> size)
-    : root_(root), path_(root / "v1"), size_(size) {}
+    : root_(root), path_(entries_in(root)), size_(size) {}
 
 void CacheFolder::fail_io(int error_number, std::string_view action) const {
   const bool full = error_number == ENOSPC || error_number == EDQUOT;

@@ -30,6 +30,9 @@ class CacheFolder {
   // With no `size` it may take half of the room that its disk has for it.
   CacheFolder(const std::filesystem::path& root, std::optional<uint64_t> size);
 
+  // Where the entries of a cache with that root are. The name is the version of their layout.
+  static std::filesystem::path entries_in(const std::filesystem::path& root) { return root / "v1"; }
+
   // These two touch no file, so any thread may call them.
   const std::filesystem::path& path() const { return path_; }
   [[noreturn]] void fail_io(int error_number, std::string_view action) const;
@@ -78,5 +81,7 @@ class CacheFolder {
   Descriptor locks_;
   std::map<int64_t, size_t> pins_;  // by the byte of the lock file that stands for them
 };
+
+uint64_t bytes_of(const std::vector<CacheFolder::Item>& items);
 
 }  // namespace sparsefeed

@@ -112,7 +112,8 @@ class Roots::FolderSearch final : public Storage::Search {
     if (const fs::path real = real_path(normal_); exists(real)) {
       if (is_secret(normal_, real)) {
         fail(ErrorKind::kForbidden,
-             "{}: it holds tokens, a key or the server's settings, which are never served",
+             "{}: it holds tokens, a key, the server's settings or its disk cache, which are never "
+             "served",
              normal_.string());
       }
       add(normal_, real);

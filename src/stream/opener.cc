@@ -33,7 +33,8 @@ std::shared_ptr<const Order> Opener::advance() {
   }
   if (!current_) {
     // Admission takes streams with one key to share their memory.
-    opening().key = digest(shared_ ? opening().key : fmt::format("own {}", fmt::ptr(this)));
+    opening().key =
+        digest(shared_ ? opening().key : fmt::format("own {}", static_cast<const void*>(this)));
     current_ = std::make_unique<Cache::Follower>(
         client_, shared_ ? order_series(opening().key) : "", Cursor());
   }

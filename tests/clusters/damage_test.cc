@@ -168,7 +168,7 @@ class BadNag : public FileTest {
   // Mapped and opened, it must fail in the same words.
   void load(const Index& index = {}) const {
     try {
-      use_tile(file, {}, [&](const Tile& tile) { select(tile, 1, index); });
+      MappedTiles(32 << 20).use(file, {}, [&](const Tile& tile) { select(tile, 1, index); });
     } catch (const Error& error) {
       EXPECT_TRUE(test::fails_with([&] { select(Tile::open(file), 1, index); }, error.kind(),
                                    error.what()));

@@ -19,23 +19,18 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 namespace fs = std::filesystem;
 
-class MappedTiles : public FileTest {
+class Mappings : public FileTest {
  protected:
   void SetUp() override {
     write_file(file.path, whole);
     if (!MappedFile::suits(DiskFile(file))) GTEST_SKIP() << "the temporary folder is not local";
   }
 
-  void TearDown() override {
-    keep_mapped_tiles(uint64_t{32} << 20);
-    release_mapped_tiles(Clock::now());
-  }
-
-  static size_t kept() { return release_mapped_tiles(Clock::time_point::min()); }
+  size_t kept() const { return tiles->release(Clock::time_point::min()); }
 
   Nag select_mapped(const Index& index = Slice{.step = 3}, const LoadOptions& options = {}) const {
     Nag nag;
-    use_tile(file, options, [&](const Tile& tile) { nag = select(tile, 1, index); });
+    tiles->use(file, options, [&](const Tile& tile) { nag = select(tile, 1, index); });
     return nag;
   }
 
@@ -47,18 +42,19 @@ class MappedTiles : public FileTest {
     }
   }
 
+  std::unique_ptr<MappedTiles> tiles = std::make_unique<MappedTiles>(32 << 20);
   // Enough edges for several blocks, and enough points for few rows to count as sparse.
   const Nag whole = synthetic_tile({.node_counts = {60'000, 1'500, 40}, .instances = true});
   const Nag expected = select(Tile(whole), 1, Slice{.step = 3});
 };
 
-TEST_F(MappedTiles, GiveWhatTheOpenedFileGives) {
+TEST_F(Mappings, GiveWhatTheOpenedFileGives) {
   const Tile opened = Tile::open(file);
   const SampleOptions sampling{.node_size = true,
                                .points = SampleOptions::Points{},
                                .crops = SampleOptions::Crops{.radius = 2},
                                .drop_fraction = 0.1};
-  use_tile(file, {}, [&](const Tile& mapped) {
+  tiles->use(file, {}, [&](const Tile& mapped) {
     EXPECT_TRUE(same(mapped.load(), whole));
     for (uint64_t seed = 0; seed < 12; ++seed) {
       const auto level = static_cast<int>(seed % 3);
@@ -75,15 +71,15 @@ TEST_F(MappedTiles, GiveWhatTheOpenedFileGives) {
   });
 }
 
-TEST_F(MappedTiles, AResultDoesNotChangeWithItsFile) {
+TEST_F(Mappings, AResultDoesNotChangeWithItsFile) {
   Nag loaded;
-  use_tile(file, {}, [&](const Tile& tile) { loaded = tile.load(); });
+  tiles->use(file, {}, [&](const Tile& tile) { loaded = tile.load(); });
   fs::resize_file(file.path, 0);
   EXPECT_TRUE(same(loaded, whole));
 }
 
-TEST_F(MappedTiles, EdgesThatChangeAfterTheirFirstCheckAreCheckedAgain) {
-  use_tile(file, {}, [&](const Tile& tile) {
+TEST_F(Mappings, EdgesThatChangeAfterTheirFirstCheckAreCheckedAgain) {
+  tiles->use(file, {}, [&](const Tile& tile) {
     EXPECT_TRUE(same(select(tile, 1, Slice{.step = 3}), expected));
     const Array edges = narrowed(whole.level(1).tensors.at("edge_index"));
     const test::Bytes bytes = test::read_bytes(file.path);
@@ -94,7 +90,7 @@ TEST_F(MappedTiles, EdgesThatChangeAfterTheirFirstCheckAreCheckedAgain) {
   });
 }
 
-TEST_F(MappedTiles, AreKeptPerFileAndOptionsUntilIdleOrOverTheLimit) {
+TEST_F(Mappings, AreKeptPerFileAndOptionsUntilIdleOrOverTheLimit) {
   use_until_kept();
   EXPECT_TRUE(same(select_mapped(), expected));
   EXPECT_EQ(kept(), 1);
@@ -102,14 +98,14 @@ TEST_F(MappedTiles, AreKeptPerFileAndOptionsUntilIdleOrOverTheLimit) {
   const auto between = Clock::now();
   EXPECT_EQ(select_mapped(IndexList{0}, {.low = 1}).first_level, 1);
   EXPECT_EQ(kept(), 2);
-  EXPECT_EQ(release_mapped_tiles(between), 1);
+  EXPECT_EQ(tiles->release(between), 1);
 
-  keep_mapped_tiles(1'000);
+  tiles = std::make_unique<MappedTiles>(1'000);
   EXPECT_TRUE(same(select_mapped(), expected));
   EXPECT_EQ(kept(), 0);
 }
 
-TEST_F(MappedTiles, ARewriteIsSeenThoughItKeepsTheSizeAndTheDate) {
+TEST_F(Mappings, ARewriteIsSeenThoughItKeepsTheSizeAndTheDate) {
   use_until_kept();
   const DiskFile::Stamp stamp = DiskFile(file).stamp();
   const auto modified = fs::last_write_time(file.path);
@@ -122,10 +118,10 @@ TEST_F(MappedTiles, ARewriteIsSeenThoughItKeepsTheSizeAndTheDate) {
   EXPECT_TRUE(select_mapped().level(0).tensors.contains("linearitz"));
 }
 
-TEST_F(MappedTiles, AfterAFaultTheFileIsReadTheOtherWay) {
+TEST_F(Mappings, AfterAFaultTheFileIsReadTheOtherWay) {
   int uses = 0;
   Nag nag;
-  use_tile(file, {}, [&](const Tile& tile) {
+  tiles->use(file, {}, [&](const Tile& tile) {
     if (++uses > 1) {
       nag = select(tile, 1, Slice{.step = 3});
       return;
@@ -142,7 +138,7 @@ TEST_F(MappedTiles, AfterAFaultTheFileIsReadTheOtherWay) {
   EXPECT_TRUE(same(nag, expected));
 }
 
-TEST_F(MappedTiles, ATileThatNeedsTheLibraryIsReadAndNotKept) {
+TEST_F(Mappings, ATileThatNeedsTheLibraryIsReadAndNotKept) {
   use_until_kept();
   put("level_0/rgb", whole.level(0).tensors.at("rgb"), *compressed({128, 3}));
   EXPECT_TRUE(same(select_mapped(), expected));

@@ -1,19 +1,16 @@
-# Other builds compile it too, so that it cannot rot.
-add_library(format_fuzzer_objects OBJECT format_fuzzer.cc)
-target_link_libraries(format_fuzzer_objects PUBLIC sparsefeed_test_support)
+# sparsefeed_fuzzer(NAME LIBRARY...). Other builds compile its source too, so that it cannot rot.
+function(sparsefeed_fuzzer name)
+  add_library(${name}_fuzzer_objects OBJECT ${name}_fuzzer.cc)
+  target_link_libraries(${name}_fuzzer_objects PUBLIC sparsefeed_test_support ${ARGN})
+  if(SPARSEFEED_SANITIZE MATCHES fuzzer)
+    add_executable(${name}_fuzzer)
+    target_link_libraries(${name}_fuzzer PRIVATE ${name}_fuzzer_objects)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  else()
+    target_compile_options(${name}_fuzzer_objects PRIVATE -O0)
+  endif()
+endfunction()
 
-if(SPARSEFEED_SANITIZE MATCHES fuzzer)
-  add_executable(format_fuzzer)
-  target_link_libraries(format_fuzzer PRIVATE format_fuzzer_objects)
-  target_link_options(format_fuzzer PRIVATE -fsanitize=fuzzer)
-endif()
-
-add_library(hdf5_fuzzer_objects OBJECT hdf5_fuzzer.cc)
-target_link_libraries(hdf5_fuzzer_objects
-  PUBLIC sparsefeed_clusters sparsefeed_warnings PkgConfig::hdf5)
-
-if(SPARSEFEED_SANITIZE MATCHES fuzzer)
-  add_executable(hdf5_fuzzer)
-  target_link_libraries(hdf5_fuzzer PRIVATE hdf5_fuzzer_objects)
-  target_link_options(hdf5_fuzzer PRIVATE -fsanitize=fuzzer)
-endif()
+sparsefeed_fuzzer(format)
+sparsefeed_fuzzer(hdf5 sparsefeed_clusters PkgConfig::hdf5)
+sparsefeed_fuzzer(socket sparsefeed_server_service sparsefeed_server_shared_memory)

@@ -319,7 +319,7 @@ void use_each_way(const FileLocation& file, const LoadOptions& options,
     const Tile opened = Tile::open(file, options);
     attempt([&] { use(opened); });
     attempt([&] { use(opened.preload()); });
-    use_tile(file, options, use);
+    MappedTiles(32 << 20).use(file, options, use);
   });
 }
 

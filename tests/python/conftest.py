@@ -27,6 +27,11 @@ for name in os.environ.keys() - {"SPARSEFEED_BIN", "SPARSEFEED_CPU", "SPARSEFEED
         del os.environ[name]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_disk_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache-home"))
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     folder = os.environ.get("SPARSEFEED_REFERENCE_DATA")

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "server/settings/tokens.h"
@@ -27,6 +28,14 @@ bool starts_like_secret(const fs::path& path) {
 }
 
 }  // namespace
+
+SecretFiles::SecretFiles(const std::vector<fs::path>& folders) {
+  for (const fs::path& folder : folders) {
+    std::error_code error;
+    const fs::path real = fs::weakly_canonical(folder, error);
+    if (!error && folder.is_absolute()) folders_.push_back(real / "");
+  }
+}
 
 SecretFiles::~SecretFiles() {
   for (const auto& [id, descriptor] : descriptors_) ::close(descriptor);
@@ -52,6 +61,10 @@ void SecretFiles::refresh() {
 }
 
 bool SecretFiles::contains(const fs::path& path) const {
+  const auto holds_it = [&](const std::string& folder) {
+    return path.native().starts_with(folder);
+  };
+  if (std::ranges::any_of(folders_, holds_it)) return true;
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
   if (knows({status.st_dev, status.st_ino})) return true;

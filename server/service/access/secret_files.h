@@ -15,7 +15,8 @@ namespace sparsefeed::server {
 // The files that no client may read, even inside a root. Thread-safe.
 class SecretFiles final : public Roots::Secrets {
  public:
-  SecretFiles() = default;
+  // All that is or will be in these folders is secret too. A relative path is ignored.
+  explicit SecretFiles(const std::vector<std::filesystem::path>& folders);
   SecretFiles(const SecretFiles&) = delete;
   SecretFiles& operator=(const SecretFiles&) = delete;
   ~SecretFiles() override;
@@ -36,7 +37,8 @@ class SecretFiles final : public Roots::Secrets {
   bool knows(const Id& id) const;
   void remember(const std::filesystem::path& path);
 
-  mutable std::mutex mutex_;  // guards the rest
+  std::vector<std::string> folders_;  // real paths, each with a slash at its end
+  mutable std::mutex mutex_;          // guards the rest
   std::set<std::filesystem::path> paths_;
   // Each secret is held open, or its inode's number could pass to a file of data.
   std::map<Id, int> descriptors_;

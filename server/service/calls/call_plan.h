@@ -3,21 +3,11 @@
 #include <functional>
 #include <string>
 
-#include "server/settings/datasets.h"
+#include "server/service/catalog.h"
 #include "sparsefeed/v1/stream.pb.h"
-#include "storage/disk_cache.h"
-#include "storage/roots.h"
 #include "stream/spec.h"
 
 namespace sparsefeed::server {
-
-// What a request may name. The roots outlive every call; the datasets may go with a reload.
-struct Catalog {
-  const Roots& roots;
-  DiskCache& disk_cache;
-  const Datasets& datasets;
-  uint64_t memory_bytes;  // the server's budget
-};
 
 // A checked request: the work for the engine, and how to answer the client.
 struct CallPlan {

@@ -29,10 +29,8 @@ class StreamCall final : public Wire::Listener, public std::enable_shared_from_t
 
   void on_request(const std::function<std::string()>& take) override {
     try {
-      const Daemon& daemon = context_.daemon;
-      const auto current = daemon.current();
-      open(method_(take(),
-                   {daemon.roots(), current->datasets, daemon.settings().engine.memory_bytes}));
+      const auto current = context_.daemon.current();
+      open(method_(take(), context_.daemon.catalog(current->datasets)));
     } catch (...) {
       end(status_of(std::current_exception()));
     }

@@ -51,11 +51,12 @@ stream::ContainerPlace to_place(const v1::ContainerPlace& place,
   return {place.has_group() ? place.group() : "/", if_set(place.has_level(), place.level()), kind};
 }
 
-stream::TileReading to_tile_reading(const v1::NagReading& nag) {
+stream::TileReading to_tile_reading(const v1::NagReading& nag, const Catalog& catalog) {
   const auto keys = [](bool is_set, const v1::NagReading::Keys& given) {
     return if_set(is_set, std::vector<std::string>(given.names().begin(), given.names().end()));
   };
-  return {.load = {.low = if_set(nag.has_low(), nag.low()),
+  return {.mapped = &catalog.mapped_tiles,
+          .load = {.low = if_set(nag.has_low(), nag.low()),
                    .high = nag.has_high() ? nag.high() : -1,
                    .keys = keys(nag.has_keys(), nag.keys()),
                    .keys_low = keys(nag.has_keys_low(), nag.keys_low())},
@@ -125,8 +126,8 @@ CallPlan stream_tiles(const std::string& request, const Catalog& catalog) {
       .node_ids = node_ids_of(wanted.nag()),
       .collate = wanted.collate()};
   const stream::Reading reading = to_reading(wanted.reading());
-  return {.spec = tile_stream(catalog.roots, epochs, to_tile_reading(wanted.nag()), batching,
-                              reading, resumed_identity(wanted.reading())),
+  return {.spec = tile_stream(catalog.roots, epochs, to_tile_reading(wanted.nag(), catalog),
+                              batching, reading, resumed_identity(wanted.reading())),
           .data = selection.name,
           .unit = "tiles",
           .sends_progress = wanted.reading().report_progress()};
@@ -162,7 +163,7 @@ CallPlan load_container(const std::string& request, const Catalog& catalog) {
 CallPlan load_nag(const std::string& request, const Catalog& catalog) {
   v1::NagRequest wanted;
   parse_request(request, wanted);
-  stream::NagLoad load{.reading = to_tile_reading(wanted.nag()),
+  stream::NagLoad load{.reading = to_tile_reading(wanted.nag(), catalog),
                        .node_ids = node_ids_of(wanted.nag()),
                        .collate = wanted.collate()};
   for (const v1::NagRequest::Item& item : wanted.items()) {

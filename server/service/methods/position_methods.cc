@@ -57,11 +57,12 @@ CallPlan open_stream(const v1::PositionStreamRequest& wanted,
     settings.filter = config::to_settings(*filter, convention);
   if (wanted.has_shuffle_window()) settings.shuffle_window = wanted.shuffle_window();
   const stream::Reading reading = to_reading(wanted.reading());
-  return {.spec = position_stream({catalog.roots, catalog.disk_cache, catalog.memory_bytes}, settings, std::move(encoder), reading,
-                                  resumed_identity(wanted.reading())),
-          .data = selection.name,
-          .unit = "positions",
-          .sends_progress = wanted.reading().report_progress()};
+  return {
+      .spec = position_stream({catalog.roots, catalog.disk_cache, catalog.memory_bytes}, settings,
+                              std::move(encoder), reading, resumed_identity(wanted.reading())),
+      .data = selection.name,
+      .unit = "positions",
+      .sends_progress = wanted.reading().report_progress()};
 }
 
 }  // namespace

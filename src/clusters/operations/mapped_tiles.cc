@@ -5,9 +5,11 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <variant>
 
 #include "base/listed_chain.h"
 #include "clusters/layouts/lazy_nag.h"
+#include "clusters/operations/tile.h"
 #include "storage/mapped_file.h"
 
 namespace sparsefeed::clusters {
@@ -50,9 +52,13 @@ struct Version {
   std::chrono::nanoseconds changed{};
 };
 
+}  // namespace
+
 // Thread-safe. Whatever it drops is unmapped after the lock is released.
-class KeptTiles {
+class MappedTiles::Kept {
  public:
+  explicit Kept(uint64_t most_bytes) : most_bytes_(most_bytes) {}
+
   std::optional<MappedTile> find(const std::string& key, const Version& version) {
     Entries dropped;
     const std::lock_guard lock(mutex_);
@@ -76,13 +82,6 @@ class KeptTiles {
     bytes_ += mapped.bytes;
     entries_.push_back({key, version, std::move(mapped), Clock::now()});
     by_key_.emplace(entries_.back().key, std::prev(entries_.end()));
-    trim(Clock::time_point::min(), dropped);
-  }
-
-  void set_limit(uint64_t bytes) {
-    Entries dropped;
-    const std::lock_guard lock(mutex_);
-    most_bytes_ = bytes;
     trim(Clock::time_point::min(), dropped);
   }
 
@@ -115,18 +114,18 @@ class KeptTiles {
     dropped.splice(dropped.end(), entries_, entry);
   }
 
+  const uint64_t most_bytes_;
   std::mutex mutex_;  // guards the rest
   Entries entries_;   // least recently used first
   std::map<std::string_view, Entries::iterator> by_key_;
   uint64_t bytes_ = 0;
-  uint64_t most_bytes_ = uint64_t{32} << 20;
 };
 
-// Never destroyed, since a worker that is stuck on a file may outlast the exit.
-KeptTiles& kept_tiles() {
-  static auto* const tiles = new KeptTiles;
-  return *tiles;
-}
+namespace {
+
+using Kept = MappedTiles::Kept;
+using TilePaths = Dispatcher<std::monostate, std::monostate(Kept&, const FileLocation&,
+                                                            const LoadOptions&, const TileUse&)>;
 
 // None if any of its datasets needs libhdf5.
 std::optional<MappedTile> map_tile(const Tile& opened, const DiskFile& disk) {
@@ -148,14 +147,15 @@ std::optional<MappedTile> map_tile(const Tile& opened, const DiskFile& disk) {
   return MappedTile{file, Tile(source), bytes};
 }
 
-TilePaths::Outcome use_mapped(const TilePaths::Next& /*next*/, const FileLocation& location,
-                              const LoadOptions& options, const TileUse& use) {
+TilePaths::Outcome use_mapped(const TilePaths::Next& /*next*/, Kept& kept,
+                              const FileLocation& location, const LoadOptions& options,
+                              const TileUse& use) {
   const DiskFile disk(location);
   const Version version(disk);
   // The name is in its messages.
   const std::string key =
       fmt::format("{1}{0}{2}{0}{3}", '\0', location.name, location.path.string(), options.key());
-  std::optional<MappedTile> mapped = kept_tiles().find(key, version);
+  std::optional<MappedTile> mapped = kept.find(key, version);
   if (!mapped) {
     if (!MappedFile::suits(disk)) return Declined{location.name + " is not on a local filesystem"};
     const bool is_settled = version.is_settled();  // before anything is read
@@ -165,7 +165,7 @@ TilePaths::Outcome use_mapped(const TilePaths::Next& /*next*/, const FileLocatio
       use(opened);  // declining would have it opened again
       return std::monostate{};
     }
-    if (is_settled) kept_tiles().keep(key, version, *mapped);
+    if (is_settled) kept.keep(key, version, *mapped);
   }
   try {
     use(mapped->tile);
@@ -177,13 +177,12 @@ TilePaths::Outcome use_mapped(const TilePaths::Next& /*next*/, const FileLocatio
   return std::monostate{};
 }
 
-TilePaths::Outcome use_opened(const TilePaths::Next& /*next*/, const FileLocation& location,
-                              const LoadOptions& options, const TileUse& use) {
+TilePaths::Outcome use_opened(const TilePaths::Next& /*next*/, Kept& /*kept*/,
+                              const FileLocation& location, const LoadOptions& options,
+                              const TileUse& use) {
   use(Tile::open(location, options));
   return std::monostate{};
 }
-
-}  // namespace
 
 TilePaths& tile_paths() {
   const auto any = [](std::monostate) { return true; };
@@ -195,10 +194,16 @@ TilePaths& tile_paths() {
 
 const ListedChain kListed("tiles", tile_paths);
 
-void keep_mapped_tiles(uint64_t bytes) { kept_tiles().set_limit(bytes); }
+}  // namespace
 
-size_t release_mapped_tiles(Clock::time_point unused_since) {
-  return kept_tiles().release(unused_since);
+MappedTiles::MappedTiles(uint64_t most_bytes) : kept_(std::make_unique<Kept>(most_bytes)) {}
+
+MappedTiles::~MappedTiles() = default;
+
+void MappedTiles::use(const FileLocation& file, const LoadOptions& options, const TileUse& use) {
+  tile_paths()({}, *kept_, file, options, use);
 }
+
+size_t MappedTiles::release(Clock::time_point unused_since) { return kept_->release(unused_since); }
 
 }  // namespace sparsefeed::clusters

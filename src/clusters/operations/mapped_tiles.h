@@ -6,31 +6,38 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
-#include <variant>
+#include <memory>
 
-#include "base/dispatcher.h"
-#include "clusters/operations/tile.h"
+namespace sparsefeed {
+struct FileLocation;
+}
 
 namespace sparsefeed::clusters {
+
+class Tile;
+struct LoadOptions;
 
 // It may be called a second time, if the mapping broke during the first. It must not keep the tile.
 using TileUse = std::function<void(const Tile&)>;
 
-using TilePaths = Dispatcher<std::monostate, std::monostate(const FileLocation& file,
-                                                            const LoadOptions&, const TileUse&)>;
+// Thread-safe.
+class MappedTiles {
+ public:
+  class Kept;
 
-// "tile-mapped" takes files on a local filesystem. "tile-opened" is Tile::open.
-TilePaths& tile_paths();
+  // What is kept of a tile is its mapping, where its datasets are and where each node's edges
+  // start, and no rows. `most_bytes` bounds the memory of all that, page tables included.
+  explicit MappedTiles(uint64_t most_bytes);
+  ~MappedTiles();
 
-inline void use_tile(const FileLocation& file, const LoadOptions& options, const TileUse& use) {
-  tile_paths()({}, file, options, use);
-}
+  // The handler "tile-mapped" takes files on a local filesystem, and "tile-opened" all others.
+  void use(const FileLocation& file, const LoadOptions& options, const TileUse& use);
 
-// What is kept of a tile is its mapping, where its datasets are and where each node's edges start,
-// and no rows. This bounds the memory of all that, page tables included. It starts at 32 MiB.
-void keep_mapped_tiles(uint64_t bytes);
+  // Until its mapping is released, a deleted file keeps its disk space. Returns how many are left.
+  size_t release(std::chrono::steady_clock::time_point unused_since);
 
-// Until its mapping is released, a deleted file keeps its disk space. Returns how many are left.
-size_t release_mapped_tiles(std::chrono::steady_clock::time_point unused_since);
+ private:
+  std::unique_ptr<Kept> kept_;
+};
 
 }  // namespace sparsefeed::clusters

@@ -2,7 +2,6 @@
 
 #include "base/io_watch.h"
 #include "clusters/operations/batch.h"
-#include "clusters/operations/mapped_tiles.h"
 
 namespace sparsefeed::stream {
 namespace {
@@ -16,7 +15,7 @@ void use_file(const ListedFile& file, const TileReading& reading, TileFile::Exte
               const clusters::TileUse& use) {
   if (extent == TileFile::Extent::kWhole)
     return use(clusters::Tile::open(file.location, reading.load));
-  clusters::use_tile(file.location, reading.load, use);
+  reading.mapped->use(file.location, reading.load, use);
 }
 
 }  // namespace

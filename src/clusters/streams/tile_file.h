@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "clusters/operations/mapped_tiles.h"
 #include "clusters/operations/tile.h"
 #include "clusters/streams/files.h"
 
@@ -16,6 +17,7 @@ namespace sparsefeed::stream {
 struct TileReading {
   std::string key() const;
 
+  clusters::MappedTiles* mapped = nullptr;  // needed for parts; it must outlive the engine
   clusters::LoadOptions load;
   bool preload = false;  // keep each tile in memory from its first use on
   bool picks = false;    // parts are wanted: a hint, and no part of the key

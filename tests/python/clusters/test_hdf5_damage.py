@@ -1,9 +1,7 @@
 """A broken file is an error that names it and the dataset, and the daemon goes on."""
 
 import os
-import re
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -11,7 +9,7 @@ import pytest
 
 import sparsefeed
 from sparsefeed import DamageError, ForbiddenError, LimitError, MismatchError
-from support.daemon import PROGRAM
+from support.daemon import HANGING, peak_memory
 from support.tiles import digest, take_items, write_tile
 
 SUB = "level_1/_cluster_/sub"
@@ -91,11 +89,6 @@ def every_way_to_read(client, path):
         lambda: list(client.tiles(path, cyclic=False)),
         lambda: list(client.clusters(path, level=1, batch_size=8, cyclic=False)),
     ]
-
-
-def peak_memory(daemon):
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) << 10
 
 
 @pytest.fixture
@@ -186,8 +179,7 @@ def test_read_only_and_locked_files_work(client, served):
 
 def test_a_hung_file_stalls_only_its_own_stream(start_daemon, tiles, tmp_path):
     hung, flag = write_tile(tmp_path / "hung.h5", 0), tmp_path / "hung.h5.hang"
-    shim = PROGRAM.parents[1] / "tests/libhang_reads.so"
-    daemon = start_daemon(workers=1, env={"LD_PRELOAD": str(shim)})
+    daemon = start_daemon(workers=1, env=HANGING)
     with sparsefeed.connect(daemon.address) as client:
         flag.touch()
         with ThreadPoolExecutor(1) as pool:

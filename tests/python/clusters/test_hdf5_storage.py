@@ -1,15 +1,13 @@
 """Sound HDF5 files that are stored in a costly way, or on a filesystem that hangs."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 
 import sparsefeed
-from support.daemon import PROGRAM
+from support.daemon import HANGING, peak_memory
 from support.tiles import digest, take_items, write_tile
 
 
@@ -22,11 +20,6 @@ def rechunk(path, name, chunks, **options):
         for start in range(0, array.shape[axis], 1000):
             piece = (slice(None),) * axis + (slice(start, start + 1000),)
             dataset[piece] = array[piece]
-
-
-def peak_memory(daemon):
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) << 10
 
 
 @pytest.mark.parametrize(
@@ -68,8 +61,7 @@ def test_a_read_that_hangs_inside_libhdf5_stalls_no_other_tiles(
     rechunk(hung, "level_0/pos", (1000, 3), compression="gzip")
     with h5py.File(hung) as file:
         offset = place_of(file)
-    shim = PROGRAM.parents[1] / "tests/libhang_reads.so"
-    daemon = start_daemon(workers=1, env={"LD_PRELOAD": str(shim)})
+    daemon = start_daemon(workers=1, env=HANGING)
     with sparsefeed.connect(daemon.address) as client, ThreadPoolExecutor(1) as pool:
         flag.write_text(str(offset))
         try:

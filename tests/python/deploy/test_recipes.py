@@ -70,7 +70,7 @@ class Machine:
 
 def image(folder):
     container = Machine(folder)
-    variables = dict(re.findall(r"(?m)^ENV (SPARSEFEED_\w+)=(.*)", DOCKERFILE))
+    variables = dict(re.findall(r"(?m)^ENV ((?:SPARSEFEED|XDG)_\w+)=(.*)", DOCKERFILE))
     container.write_settings(
         variables["SPARSEFEED_CONFIG"], (DOCKER / "sparsefeed.toml").read_text()
     )
@@ -78,10 +78,14 @@ def image(folder):
     return container, container.env(variables)
 
 
-def ports_of(env):
+def settings_of(env):
     checked = run("config", env=env)
     assert checked.returncode == 0, checked.stderr
-    settings = tomllib.loads(checked.stdout)
+    return tomllib.loads(checked.stdout)
+
+
+def ports_of(env):
+    settings = settings_of(env)
     return [int(settings[key].removeprefix("0.0.0.0:")) for key in ("listen", "http_listen")]
 
 
@@ -91,7 +95,7 @@ def serve_safely(start_daemon):
 
     def serve(env, token_file):
         assert ports_of(env) == [7411, 7412]
-        (root,) = tomllib.loads(run("config", env=env).stdout)["roots"]
+        (root,) = settings_of(env)["roots"]
         daemon = start_daemon(root, env=env, http_listen="127.0.0.1:0", shared_memory=0)
         http, token = daemon.url.removeprefix("https://"), token_in(token_file)
         assert run("probe", http).returncode == 0
@@ -117,7 +121,10 @@ def test_the_systemd_recipe(tmp_path, serve_safely):
     token_file = host.add_token(recipe)
     host.write_settings(*re.search(r"(?s)cat > (\S+) <<END\n(.*?)END", recipe).groups())
     host.write("/data/games.binpack", GAMES)
-    serve_safely(host.env(dict(re.findall(r"(?m)^Environment=(\w+)=(.*)", UNIT))), token_file)
+    env = host.env(dict(re.findall(r"(?m)^Environment=(\w+)=(.*)", UNIT)))
+    (cache,) = re.findall(r"(?m)^CacheDirectory=(.*)", UNIT)
+    assert settings_of(env)["cache_dir"] == str(host.path(f"/var/cache/{cache}"))
+    serve_safely(env, token_file)
 
 
 def test_systemd_signals_the_server_before_a_check_can_fail():
@@ -162,13 +169,15 @@ def test_the_compose_file_gives_its_trainer_a_server(tmp_path, serve_safely):
     host, client = Machine(tmp_path / "host"), Machine(tmp_path / "trainer")
     host.add_token((DOCKER / "compose.yaml").read_text())
     container, env = image(tmp_path / "server")
-    data, secrets = server["volumes"]
+    data, secrets, cache = server["volumes"]
     assert data["target"] == "/data"
+    assert f"\nVOLUME {cache['target']}\n" in DOCKERFILE
     container.mount(secrets["target"], host.path("docker") / secrets["source"])
     (secret,) = trainer["secrets"]
     client.mount(f"/run/secrets/{secret}", host.path("docker") / compose["secrets"][secret]["file"])
 
     env |= container.env(server["environment"])
+    assert settings_of(env)["cache_dir"] == str(container.path(cache["target"]))
     grpc, http = ports_of(env)
     assert ports_of(env | {"SPARSEFEED_LISTEN": "0.0.0.0:9000"}) == [9000, http]
     assert f"\nEXPOSE {grpc} {http}\n" in DOCKERFILE
@@ -205,6 +214,11 @@ def test_a_pod_passes_its_probes_and_a_trainer_has_only_its_token(tmp_path, serv
     (generated,) = load(KUBERNETES / "kustomization.yaml")["configMapGenerator"]
     for name in generated["files"]:
         container.write_settings(f"{mounts['config']}/{name}", (KUBERNETES / name).read_text())
+
+    settings = settings_of(env)
+    (cache,) = (volume["emptyDir"] for volume in pod["volumes"] if volume["name"] == "cache")
+    assert settings["cache_dir"] == str(container.path(mounts["cache"]))
+    assert int(settings["cache_size"][:-3]) < 1024 * int(cache["sizeLimit"].removesuffix("Gi"))
 
     job = load(KUBERNETES / "trainer-job.yaml")["spec"]["template"]["spec"]
     mount_secrets(job, client, host)

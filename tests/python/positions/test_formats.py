@@ -2,8 +2,6 @@
 
 import gzip
 import hashlib
-import shlex
-import subprocess
 from collections import Counter
 
 import numpy as np
@@ -12,7 +10,7 @@ import pytest
 import sparsefeed
 from sparsefeed import Source
 from support.daemon import run
-from support.games import CHUNKS, GAME_ENTRIES, GAMES
+from support.games import CHUNKS, GAME_ENTRIES, GAMES, zstd
 
 BOARD = "k7/8/8/8/8/8/8/7K"
 TEXTS = {
@@ -23,14 +21,10 @@ TEXTS = {
 }
 
 
-def zstd(data):
-    return subprocess.run(["zstd", "-1"], input=data, capture_output=True, check=True).stdout
-
-
 SAVED = {
     "utf-8 mark": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 be, no mark": lambda text: text.encode("utf-16-be"),
+    "utf-16 be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "latin-1": lambda text: text.encode("latin-1"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
@@ -124,6 +118,14 @@ class TestDump:
         assert len(warned.stdout.splitlines()) == GAME_ENTRIES
         for result in (stopped, warned):
             assert f"cut: the chunk at byte {len(GAMES)} needs" in result.stderr
+
+    @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+    def test_utf_16_without_its_mark_is_named_as_the_cause(self, tmp_path, encoding):
+        for name, text in TEXTS.items():
+            (tmp_path / name).write_bytes(text.encode(encoding))
+            result = run("dump", tmp_path / name)
+            assert (result.returncode, result.stdout) == (1, "")
+            assert "UTF-16" in result.stderr, result.stderr
 
     def test_an_hdf5_file_is_not_taken_for_positions(self, tmp_path):
         run("sample", tmp_path, "--games", 2, "--tiles", 1, "--tile-points", 1000)
@@ -228,19 +230,6 @@ class TestStreams:
         (tmp_path / "a.gz").write_bytes(packed)
         with pytest.raises(sparsefeed.DamageError, match=r"a\.gz: the gzip data.*data check"):
             scores_of(client, tmp_path / "a.gz")
-
-    def test_past_the_limit_on_compressed_files_it_gives_the_command(self, start_daemon, tmp_path):
-        path = tmp_path / "a b.txt.zst"
-        path.write_bytes(zstd(numbered_lines(25_000)) * 20)
-        with (
-            sparsefeed.connect(start_daemon(memory="64MiB").address) as client,
-            pytest.raises(sparsefeed.LimitError, match="512 MiB or a quarter") as refusal,
-        ):
-            scores_of(client, path)
-        _, *command = shlex.split(str(refusal.value).partition("unpack it with: ")[2])
-        path.write_bytes(zstd(numbered_lines(3)))
-        assert run(*command).returncode == 0
-        assert (tmp_path / "a b.unpacked.txt").read_bytes() == numbered_lines(3)
 
     @pytest.mark.parametrize(
         ("options", "message"),

@@ -18,7 +18,7 @@ import pytest
 
 import sparsefeed
 from sparsefeed.v1 import clusters_pb2, stream_pb2
-from support.daemon import PROGRAM, memories_of, status_of, wait_until
+from support.daemon import HANGING, memories_of, status_of, wait_until
 from support.games import take
 from support.proxy import Proxy
 from support.tiles import write_tile
@@ -384,8 +384,7 @@ class TestCallsOnTheSocket:
     @pytest.mark.parametrize("then", ["answers", "is left", "is closed", "stops", "dies"])
     def test_a_call_that_hangs(self, start_daemon, tile, tmp_path, then):
         hung, flag = write_tile(tmp_path / "hung.h5", 0), tmp_path / "hung.h5.hang"
-        shim = PROGRAM.parents[1] / "tests/libhang_reads.so"
-        daemon = start_daemon(env={"LD_PRELOAD": str(shim)})
+        daemon = start_daemon(env=HANGING)
         with with_memory(daemon, tile, keepalive=0.5) as client, ThreadPoolExecutor(1) as pool:
             flag.touch()
             try:

@@ -10,7 +10,7 @@ import pytest
 
 import sparsefeed
 from sparsefeed import Filter
-from support.daemon import PROGRAM, status_of, wait_until
+from support.daemon import HANGING, status_of, wait_until
 from support.games import GAMES, take
 from support.proxy import Proxy
 
@@ -124,9 +124,7 @@ def test_past_a_limit_a_new_stream_is_refused_with_the_reason(start_daemon, file
 def test_a_hung_file_is_reported_and_stalls_only_its_own_streams(start_daemon, files, tmp_path):
     hung, flag = tmp_path / "hung.binpack", tmp_path / "hung.binpack.hang"
     hung.write_bytes(GAMES)
-    daemon = start_daemon(
-        workers=1, env={"LD_PRELOAD": str(PROGRAM.parents[1] / "tests/libhang_reads.so")}
-    )
+    daemon = start_daemon(workers=1, env=HANGING)
     with sparsefeed.connect(daemon.address) as client:
         expected = take(client.positions(hung, **SETTINGS), 300)
         stream = client.positions(hung, **SETTINGS)

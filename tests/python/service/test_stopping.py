@@ -11,10 +11,8 @@ import pytest
 
 import sparsefeed
 from sparsefeed.v1 import positions_pb2
-from support.daemon import PROGRAM, memories_of, status_of, wait_until
+from support.daemon import HANGING, PROGRAM, memories_of, status_of, wait_until
 from support.games import GAMES
-
-HANGING = {"LD_PRELOAD": str(PROGRAM.parents[1] / "tests/libhang_reads.so")}
 
 
 def assert_stops_in_time(process):

@@ -10,6 +10,8 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[3]
 PROGRAM = REPOSITORY / os.environ.get("PROGRAM_UNDER_TEST", "build/release/bin/sparsefeed")
+HANGING = {"LD_PRELOAD": str(PROGRAM.parents[1] / "tests/libhang_reads.so")}
+FAILING_WRITES = {"LD_PRELOAD": str(PROGRAM.parents[1] / "tests/libfailing_writes.so")}
 
 
 def run(*arguments, **options):
@@ -46,6 +48,11 @@ def status_of(client):
 def memories_of(daemon):
     """How many it shares with clients."""
     return Path(f"/proc/{daemon.process.pid}/maps").read_text().count("memfd:sparsefeed")
+
+
+def peak_memory(daemon):
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) << 10
 
 
 class Daemon:

@@ -1,6 +1,7 @@
 """Binpack files for tests, and positions in a form that can be compared."""
 
 import struct
+import subprocess
 from itertools import islice
 
 import numpy as np
@@ -41,6 +42,11 @@ def stems(scores, per_chunk=2000):
         chains.append(stem[:26] + struct.pack(">H", folded) + stem[28:] + b"\0\0")
     payloads = (b"".join(chains[i : i + per_chunk]) for i in range(0, len(chains), per_chunk))
     return b"".join(b"BINP" + struct.pack("<I", len(payload)) + payload for payload in payloads)
+
+
+def zstd(data, *flags):
+    command = ["zstd", "-1", *flags]
+    return subprocess.run(command, input=data, capture_output=True, check=True).stdout
 
 
 def pieces_of(fen):

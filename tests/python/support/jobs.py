@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 
-from support.daemon import PROGRAM, run
+from support.daemon import FAILING_WRITES, run
 
 BIN = np.dtype(
     [("board", "S32"), ("score", "<i2"), ("move", "<u2"), ("ply", "<u2"), ("rest", "<u2")]
@@ -71,5 +71,4 @@ def keys_of(records):
 
 def failing(**variables):
     """The environment for tests/support/failing_writes.cc."""
-    shim = PROGRAM.parents[1] / "tests/libfailing_writes.so"
-    return os.environ | {"LD_PRELOAD": str(shim)} | {k: str(v) for k, v in variables.items()}
+    return os.environ | FAILING_WRITES | {k: str(v) for k, v in variables.items()}

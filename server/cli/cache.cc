@@ -1,0 +1,22 @@
+#include <csignal>
+
+#include "offline/cache_commands.h"
+#include "server/cli/commands.h"
+
+namespace sparsefeed::server {
+
+void cache(const CacheOptions& options) {
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes should be an error, as a full disk is
+  DiskCache disk(Settings::load_disk_cache(options.flags));
+  offline::Terminal terminal;
+  switch (options.action) {
+    case CacheOptions::Action::kList:
+      return list_cache(disk, terminal);
+    case CacheOptions::Action::kFill:
+      return fill_cache(disk, options.files, {.format = options.format}, terminal);
+    case CacheOptions::Action::kClear:
+      return clear_cache(disk, terminal);
+  }
+}
+
+}  // namespace sparsefeed::server

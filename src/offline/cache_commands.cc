@@ -1,0 +1,80 @@
+#include "offline/cache_commands.h"
+
+#include <fmt/chrono.h>
+
+#include <chrono>
+#include <ranges>
+#include <thread>
+
+#include "base/size_text.h"
+#include "offline/inputs.h"
+#include "positions/preparation.h"
+
+namespace sparsefeed::offline {
+namespace {
+
+using Items = std::vector<CacheFolder::Item>;
+
+std::string total_text(const Items& items) {
+  return fmt::format("{}, {}", count_text(items.size(), "file"), size_text(bytes_of(items)));
+}
+
+void print_summary(DiskCache& cache, const Items& items, Terminal& terminal) {
+  terminal.print(fmt::format(
+      "{}: {}\n", cache.path().parent_path().string(),
+      items.empty() ? "empty" : total_text(items) + " of at most " + size_text(cache.capacity())));
+}
+
+void prepare(PositionFile& file, Unpacking::Room& room, Terminal& terminal) {
+  positions::Preparation preparation(file, room);
+  std::string activity;
+  for (WorkState state = preparation.advance(); state != WorkState::kDone;
+       state = preparation.advance()) {
+    const Progress progress = preparation.progress();
+    if (progress.activity != activity) terminal.begin(activity = progress.activity);
+    terminal.advance(static_cast<double>(progress.done) /
+                     static_cast<double>(std::max<uint64_t>(progress.total, 1)));
+    if (state == WorkState::kWaiting) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
+}  // namespace
+
+void list_cache(DiskCache& cache, Terminal& terminal) {
+  const Items items = cache.list();
+  for (const CacheFolder::Item& item : items | std::views::reverse) {
+    const std::string use =
+        item.in_use ? "in use"
+                    : fmt::format("{:%F %R}", fmt::localtime(item.last_used_ns / 1'000'000'000));
+    terminal.print(fmt::format("{:>10}  {:<16}  {}\n", size_text(item.bytes), use, item.name));
+  }
+  print_summary(cache, items, terminal);
+}
+
+void fill_cache(DiskCache& cache, std::span<const std::string> patterns,
+                const formats::Interpretation& interpretation, Terminal& terminal) {
+  std::vector<PositionFile> files;
+  for (const std::string& pattern : patterns) {
+    for (const FileLocation& location : expand(pattern, Kinds::kPositions, terminal)) {
+      files.push_back(PositionFile::examine_local(location, interpretation));
+      // An entry is named after the real file, which is how a daemon finds it.
+      files.back().location.path = std::filesystem::canonical(location.path);
+    }
+  }
+  positions::Preparation::require_room(files, cache);
+  Unpacking::Room room{.disk = cache, .memory_bytes = 0, .window_bytes = UINT64_MAX};
+  for (PositionFile& file : files) {
+    if (positions::Preparation::is_needed(file)) prepare(file, room, terminal);
+  }
+  cache.flush();
+  print_summary(cache, cache.list(), terminal);
+}
+
+void clear_cache(DiskCache& cache, Terminal& terminal) {
+  cache.clear();
+  const Items left = cache.list();
+  if (!left.empty()) terminal.warn("running streams keep " + total_text(left));
+  print_summary(cache, left, terminal);
+}
+
+}  // namespace sparsefeed::offline
