@@ -3,6 +3,7 @@
 
 #include "chess/fen.h"
 #include "formats/catalog.h"
+#include "formats/needs.h"
 #include "storage/unpacker.h"
 #include "support/errors.h"
 #include "support/format_checks.h"

@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <map>
+#include <optional>
 #include <regex>
 #include <set>
 #include <sstream>

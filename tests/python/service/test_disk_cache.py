@@ -141,7 +141,7 @@ def test_a_full_disk_ends_the_stream_with_that_cause(
 ):
     daemon = start_daemon(cache_dir=cache, env=FAILING_WRITES | {"FULL_FROM": str(full_from)})
     with connect(daemon) as client:
-        with pytest.raises(sparsefeed.Error, match="disk cache .*: No space left on device; free"):
+        with pytest.raises(sparsefeed.Error, match=r"disk cache .*: No space left on device; free"):
             scores(client, packed)
         assert scores(client, folder / "a.binpack") == expected
     with connect(start_daemon(cache_dir=cache)) as client:
