@@ -4,7 +4,7 @@ target_compile_definitions(nnue_common PRIVATE SPARSEFEED_VERSION="${PROJECT_VER
 target_link_libraries(nnue_common PUBLIC sparsefeed_client_objects sparsefeed_features sparsefeed_warnings)
 
 foreach(year 2025 2026)
-  add_library(nnue_${year} MODULE exports.cc program.cc)
+  add_library(nnue_${year} MODULE exports.cc installation.cc)
   target_compile_definitions(nnue_${year} PRIVATE SPARSEFEED_YEAR=${year})
   target_link_libraries(nnue_${year} PRIVATE nnue_common sparsefeed_client_objects ${CMAKE_DL_LIBS})
   # Another copy of protobuf or gRPC is likely to be in the process, and must see nothing of ours.
@@ -20,5 +20,5 @@ endforeach()
 # Packages leave it empty: on another machine, anyone's program might be at that path.
 set(SPARSEFEED_BUILT_PROGRAM ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sparsefeed CACHE STRING
   "The daemon that a drop-in library starts if it has been copied elsewhere")
-set_source_files_properties(program.cc PROPERTIES
+set_source_files_properties(installation.cc PROPERTIES
   COMPILE_DEFINITIONS SPARSEFEED_BUILT_PROGRAM="${SPARSEFEED_BUILT_PROGRAM}")

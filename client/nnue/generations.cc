@@ -19,17 +19,17 @@ BatchStart lay_out(const client::Batch& batch, Blocks& blocks, size_t more_float
   std::ranges::copy(batch.score, floats + 2 * size);
   if (blocks.width != batch.width) blocks.row_lengths = {};
   blocks.width = batch.width;
-  client::detail::pad_indices(batch, batch.first_indices, {ints, padded}, blocks.row_lengths[0]);
-  client::detail::pad_indices(batch, batch.second_indices, {ints + padded, padded},
-                              blocks.row_lengths[1]);
-  const auto active = static_cast<int>(batch.first_indices.size());
+  const auto white = client::detail::Side::first(batch);
+  const auto black = client::detail::Side::second(batch);
+  pad_indices(batch, white, {ints, padded}, blocks.row_lengths[0]);
+  pad_indices(batch, black, {ints + padded, padded}, blocks.row_lengths[1]);
   return {static_cast<int>(batch.num_inputs),
           static_cast<int>(size),
           floats,
           floats + size,
           floats + 2 * size,
-          active,
-          active,
+          static_cast<int>(white.total()),
+          static_cast<int>(black.total()),
           static_cast<int>(batch.width),
           ints,
           ints + padded};

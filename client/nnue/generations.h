@@ -88,7 +88,11 @@ inline SparseBatch to_sparse_batch(const client::Batch& batch, Blocks& blocks) {
   float* values = start.score + size;
   int* stacks = start.black + padded;
   batch.pad_values({values, padded});
-  std::copy_n(values, padded, values + padded);
+  if (batch.second_counts.empty()) {
+    std::copy_n(values, padded, values + padded);
+  } else {
+    batch.pad_second_values({values + padded, padded});
+  }
   std::ranges::transform(batch.piece_count, stacks, [](int pieces) { return (pieces - 1) / 4; });
   std::copy_n(stacks, size, stacks + size);
   return {start, values, values + padded, stacks, stacks + size};

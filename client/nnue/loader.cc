@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "program.h"
+#include "installation.h"
 
 namespace sparsefeed::nnue {
 namespace {
@@ -133,9 +133,16 @@ class Loader {
 }  // namespace
 
 Opener<client::Batch> plan_positions(const StreamRequest& request, const std::string& features) {
-  return [plan = Loader::instance().plan(request), features] {
+  client::Features wanted{.file = features_file()};
+  if (wanted.file.empty()) {
+    wanted.names = features;
+  } else {
+    fmt::print(stderr, "sparsefeed: the features of {} take the place of {}\n", quote(wanted.file),
+               quote(features));
+  }
+  return [plan = Loader::instance().plan(request), wanted] {
     const auto [client, options] = Loader::instance().prepare(plan);
-    return client.positions(options, {.names = features});
+    return client.positions(options, wanted);
   };
 }
 

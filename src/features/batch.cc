@@ -33,24 +33,33 @@ Array feature_values(const FeatureSet& features, std::span<const uint8_t> counts
   return array;
 }
 
-[[gnu::flatten]] size_t write_portable(const BatchLayout& layout, RecordRefs records,
+Array boards_of(RecordRefs records) {
+  Array array = Array::of<int8_t>({records.size(), 64});
+  const std::span<int8_t> squares = array.values<int8_t>();
+  std::ranges::fill(squares, -1);
+  Gathered gathered;
+  Board board;
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (i % gathered.size() == 0) gather(records.subspan(i), gathered);
+    board.load(gathered[i % gathered.size()]);
+    for (int k = 0; k < board.size; ++k)
+      squares[64 * i + board.squares[k]] = static_cast<int8_t>(6 * board.black[k] + board.types[k]);
+  }
+  return array;
+}
+
+[[gnu::flatten]] Totals write_portable(const BatchLayout& layout, RecordRefs records,
                                        const Outputs& out) {
   return write_batch<Board>(layout, records, out);
 }
 
-#ifdef __x86_64__
-[[gnu::flatten, gnu::target(SPARSEFEED_AVX2)]] size_t write_avx2(const BatchLayout& layout,
-                                                                 RecordRefs records,
-                                                                 const Outputs& out) {
-  return write_batch<Board>(layout, records, out);
-}
-#endif
-
 }  // namespace
 
-[[gnu::noinline]] void refuse_crowded(const Record& record, int active, int width) {
-  fail(ErrorKind::kLimit, "the position {} has {} features, but a row holds {}",
-       to_fen(unpack(record).position, record.ply), active, width);
+[[gnu::noinline]] void refuse_crowded(const Record& record, int active, int width,
+                                      const FeatureSet& set) {
+  fail(ErrorKind::kLimit, "the position {} has {} features, but a row holds {}{}",
+       to_fen(unpack(record).position, record.ply), active, width,
+       set.has_tables() && width != kMaxTableWidth ? "; give the features a larger width=" : "");
 }
 
 void BatchLayout::validate() const {
@@ -61,35 +70,48 @@ void BatchLayout::validate() const {
 }
 
 Arrays build_batch(const BatchLayout& layout, RecordRefs records, CpuLevel level) {
+  return build_batch(layout, records,
+                     [level](const BatchLayout& wanted, RecordRefs given, const Outputs& out) {
+                       return kernels()(level, wanted, given, out);
+                     });
+}
+
+Arrays build_batch(const BatchLayout& layout, RecordRefs records, const Kernel& kernel) {
   const FeatureSet& features = layout.features;
   const size_t size = records.size();
   // Room for full rows costs little: most pages that are not written are never mapped.
   const size_t room = size * features.width() + features.blocks().size() * kRowSlack;
-  Array first = Array::of<uint16_t>({room});
-  Array second = Array::of<uint16_t>({room});
+  const DType index_type = features.is_wide() ? DType::kUint32 : DType::kUint16;
+  Array first(index_type, {room});
+  Array second(index_type, {room});
   Array counts = Array::of<uint8_t>({size, features.blocks().size()});
+  Array second_counts = Array::of<uint8_t>(counts.shape());
   Array score = Array::of<int16_t>({size});
   Array result = Array::of<int8_t>({size});
   Array white_to_move = Array::of<uint8_t>({size});
   Array piece_count = Array::of<uint8_t>({size});
-  const size_t total =
-      kernels()(level, layout, records,
-                {.indices = {first.values<uint16_t>().data(), second.values<uint16_t>().data()},
-                 .counts = counts.values<uint8_t>().data(),
-                 .score = score.values<int16_t>().data(),
-                 .result = result.values<int8_t>().data(),
-                 .white_to_move = white_to_move.values<uint8_t>().data(),
-                 .piece_count = piece_count.values<uint8_t>().data()});
-  first.truncate(total);
-  second.truncate(total);
+  const Totals totals = kernel(layout, records,
+                               {.indices = {first.bytes().data(), second.bytes().data()},
+                                .counts = {counts.bytes().data(), second_counts.bytes().data()},
+                                .score = score.values<int16_t>().data(),
+                                .result = result.values<int8_t>().data(),
+                                .white_to_move = white_to_move.values<uint8_t>().data(),
+                                .piece_count = piece_count.values<uint8_t>().data()});
+  first.truncate(totals[0]);
+  second.truncate(totals[1]);
 
   Arrays arrays = {{"counts", counts},          {"first_indices", first},
                    {"second_indices", second},  {"score", score},
                    {"result", result},          {"white_to_move", white_to_move},
                    {"piece_count", piece_count}};
+  if (features.has_tables()) arrays.push_back({"second_counts", second_counts});
   if (features.has_values()) {
-    arrays.push_back({"values", feature_values(features, counts.values<uint8_t>(), total)});
+    arrays.push_back({"values", feature_values(features, counts.bytes(), totals[0])});
+    if (features.has_tables())
+      arrays.push_back(
+          {"second_values", feature_values(features, second_counts.bytes(), totals[1])});
   }
+  if (layout.boards) arrays.push_back({"boards", boards_of(records)});
   if (layout.output_buckets > 0) {
     const uint32_t divisor = (32 + layout.output_buckets - 1) / layout.output_buckets;
     arrays.push_back(column<uint8_t>("output_bucket", piece_count.values<uint8_t>(),
@@ -144,7 +166,7 @@ Kernels& kernels() {
                             {
                                 kernel_handler<Kernels>(CpuLevel::kPortable, write_portable),
 #ifdef __x86_64__
-                                kernel_handler<Kernels>(CpuLevel::kAvx2, write_avx2),
+                                kernel_handler<Kernels>(CpuLevel::kAvx2, write_batch_avx2),
                                 kernel_handler<Kernels>(CpuLevel::kAvx512, write_batch_avx512),
 #endif
                             });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "base/array.h"
@@ -19,19 +20,25 @@ struct BatchLayout {
   FeatureSet features;
   bool side_to_move_first = false;  // else White's row is the first
   uint32_t output_buckets = 0;      // bullet's, by piece count; 0 for none
+  bool boards = false;
 };
 
 // Records are given by address because a shuffled window leaves them where they were decoded.
 using RecordRefs = std::span<const chess::Record* const>;
 
 struct Outputs;
-using Kernels = Dispatcher<CpuLevel, size_t(const BatchLayout&, RecordRefs, const Outputs&)>;
+using Totals = std::array<size_t, 2>;  // of the indices in the first rows and in the second
+using Kernels = Dispatcher<CpuLevel, Totals(const BatchLayout&, RecordRefs, const Outputs&)>;
 
 Kernels& kernels();
 
 // The unpadded arrays that the proto's PositionStreamRequest describes. Throws for a position with
 // more features than a padded row holds.
 Arrays build_batch(const BatchLayout& layout, RecordRefs records, CpuLevel level = cpu_level());
+
+// The same with a kernel that need not be a listed one.
+using Kernel = std::function<Totals(const BatchLayout&, RecordRefs, const Outputs&)>;
+Arrays build_batch(const BatchLayout& layout, RecordRefs records, const Kernel& kernel);
 
 // As build_batch(), with every score and result 0. An error gives the number of the bad FEN.
 Arrays build_batch_from_fens(const BatchLayout& layout, std::span<const std::string> fens);

@@ -2,31 +2,62 @@
 // instructions, and may bring its own Board.
 #pragma once
 
+#include <memory>
 #include <variant>
+#include <vector>
 
 #include "features/batch.h"
+#include "features/pair_listing.h"
 
 namespace sparsefeed::features {
 
 // The arrays that a kernel writes. Each has room for all records, and the rows kRowSlack more for
 // each block.
 struct Outputs {
-  Rows indices;
-  uint8_t* counts;
+  std::array<void*, 2> indices;  // uint32_t for a wide set, else uint16_t
+  std::array<uint8_t*, 2> counts;
   int16_t* score;
   int8_t* result;
   uint8_t* white_to_move;
   uint8_t* piece_count;
 };
 
-[[noreturn]] void refuse_crowded(const chess::Record& record, int active, int width);
+[[noreturn]] void refuse_crowded(const chess::Record& record, int active, int width,
+                                 const FeatureSet& set);
 
-// A Board's own namespace may have overloads for the sets that need them.
+// A Board's own namespace may have overloads of these.
 template <class AnyBoard>
-int write_rows(const auto& set, const AnyBoard& board, const Rows& rows)
-  requires requires { set.write(board, rows); }
-{
+void pair_pawns(std::span<AnyBoard> /*boards*/, int /*files_apart*/) {}
+
+inline int write_rows(const KingPiece& set, const auto& board, const Rows<uint16_t>& rows) {
   return set.write(board, rows);
+}
+
+inline int write_rows(const PawnPairs& set, const Board& board, const Rows<uint16_t>& rows) {
+  return set.write(board, rows);
+}
+
+template <class AnyBoard, class Index>
+Counts write_pairs(const PairTable& table, const AnyBoard& board, const PairLists& lists,
+                   size_t position, const Rows<Index>& rows) {
+  return table.write(board, lists.codes_of(position), rows);
+}
+
+// For the sets that are worked out in 16 bits.
+template <class Index>
+Counts write_computed(const auto& set, const auto& board, const Rows<Index>& rows) {
+  if constexpr (sizeof(Index) == sizeof(uint16_t)) {
+    const int count = write_rows(set, board, rows);
+    return {count, count};
+  } else {
+    constexpr int kRun = 32;
+    std::array<std::array<uint16_t, kRowSlack>, 2> narrow;
+    const int count = write_rows(set, board, {narrow[0].data(), narrow[1].data()});
+    for (int done = 0; done < count; done += kRun) {
+      for (const int view : {0, 1}) std::copy_n(&narrow[view][done], kRun, rows[view] + done);
+    }
+    return {count, count};
+  }
 }
 
 using Gathered = std::array<chess::Record, 512>;
@@ -42,10 +73,17 @@ inline void gather(RecordRefs records, Gathered& gathered) {
   }
 }
 
-// `write_blocks(board, rows, counts)` returns the length of the rows, and moves `counts` on.
+inline void write_labels(const chess::Record& record, int pieces, const Outputs& out, size_t i) {
+  out.score[i] = record.score;
+  out.result[i] = record.result;
+  out.white_to_move[i] = record.black_to_move ? 0 : 1;
+  out.piece_count[i] = static_cast<uint8_t>(pieces);
+}
+
+// The commonest case is so little work that choosing the block would double it.
 template <class AnyBoard>
-size_t write_positions(const BatchLayout& layout, RecordRefs records, Outputs out,
-                       const auto& write_blocks) {
+Totals write_king_pieces(const BatchLayout& layout, RecordRefs records, const Outputs out) {
+  const KingPiece set = std::get<KingPiece>(layout.features.blocks()[0].encoder);
   const int width = layout.features.width();
   const bool may_swap = layout.side_to_move_first;
   Gathered gathered;
@@ -60,44 +98,143 @@ size_t write_positions(const BatchLayout& layout, RecordRefs records, Outputs ou
     const chess::Record& record = gathered[i % gathered.size()];
     const AnyBoard& board = boards[i % boards.size()];
     const int white = int{may_swap} & int{record.black_to_move};
-    const int length = write_blocks(
-        board, {out.indices[white] + total, out.indices[1 - white] + total}, out.counts);
-    if (length > width) refuse_crowded(record, length, width);
-    total += length;
-    out.score[i] = record.score;
-    out.result[i] = record.result;
-    out.white_to_move[i] = record.black_to_move ? 0 : 1;
-    out.piece_count[i] = static_cast<uint8_t>(board.size);
+    const int count = set.write(board, {static_cast<uint16_t*>(out.indices[white]) + total,
+                                        static_cast<uint16_t*>(out.indices[1 - white]) + total});
+    if (count > width) refuse_crowded(record, count, width, layout.features);
+    out.counts[0][i] = static_cast<uint8_t>(count);
+    total += count;
+    write_labels(record, board.size, out, i);
   }
-  return total;
+  std::copy_n(out.counts[0], records.size(), out.counts[1]);
+  return {total, total};
 }
 
-// Returns the number of indices in each of the two arrays. `LightBoard` need only serve KingPiece.
-template <class AnyBoard, class LightBoard = AnyBoard>
-size_t write_batch(const BatchLayout& layout, RecordRefs records, const Outputs& out) {
+// Writes any sum of sets, a group of positions at a time.
+template <class AnyBoard, class Index>
+class SumWriter {
+ public:
+  SumWriter(const BatchLayout& layout, const Outputs& out)
+      : set_(layout.features), may_swap_(layout.side_to_move_first), out_(out) {
+    for (const FeatureBlock& block : set_.blocks()) {
+      const PairTable* table = pair_table_of(block);
+      parts_.push_back(
+          {&block.encoder, table, table != nullptr ? std::make_unique<PairLists>() : nullptr});
+      has_pawn_pairs_ = has_pawn_pairs_ || std::holds_alternative<PawnPairs>(block.encoder);
+      has_tables_ = has_tables_ || table != nullptr;
+    }
+  }
+
+  Totals write(RecordRefs records) {
+    Gathered gathered;
+    std::array<AnyBoard, kGroup> boards;
+    for (size_t start = 0; start < records.size(); start += kGroup) {
+      if (start % gathered.size() == 0) gather(records.subspan(start), gathered);
+      const chess::Record* group = &gathered[start % gathered.size()];
+      const size_t size = std::min(kGroup, records.size() - start);
+      for (size_t k = 0; k < size; ++k) boards[k].load(group[k]);
+      prepare_pairs(std::span(boards).first(size));
+      for (size_t k = 0; k < size; ++k) write_position(group[k], boards[k], start + k);
+    }
+    return totals_;
+  }
+
+ private:
+  struct Part {
+    const FeatureBlock::Encoder* encoder;
+    const PairTable* table;  // these two are null unless its pairs are looked up
+    std::unique_ptr<PairLists> lists;
+  };
+
+  static const PairTable* pair_table_of(const FeatureBlock& block) {
+    if (!AnyBoard::kWorksOutThreats && std::holds_alternative<FullThreats>(block.encoder))
+      return &FullThreats::table();
+    const auto* table = std::get_if<std::shared_ptr<const PairTable>>(&block.encoder);
+    return table != nullptr ? table->get() : nullptr;
+  }
+
+  void prepare_pairs(std::span<AnyBoard> boards) {
+    if (has_tables_ || (AnyBoard::kPairsPawnsAhead && has_pawn_pairs_)) {
+      for (AnyBoard& board : boards) board.lay_out();
+    }
+    for (const Part& part : parts_) {
+      if (part.table == nullptr) continue;
+      if (part.table->kind() == PairTable::Kind::kPawnPairs)
+        pair_pawns(boards, part.table->files_apart());
+      list_pairs(*part.table, std::span<const AnyBoard>(boards), scratch_, *part.lists);
+    }
+    if (has_pawn_pairs_) pair_pawns(boards, PawnPairs::kFilesApart);
+  }
+
+  void write_position(const chess::Record& record, const AnyBoard& board, size_t number) {
+    const int white = int{may_swap_} & int{record.black_to_move};
+    const std::array sides = {white, 1 - white};
+    Rows<Index> starts;
+    std::array<uint8_t*, 2> counts_out;
+    for (const int view : {0, 1}) {
+      starts[view] = static_cast<Index*>(out_.indices[sides[view]]) + totals_[sides[view]];
+      counts_out[view] = out_.counts[sides[view]] + number * parts_.size();
+    }
+    Counts lengths{};
+    for (const Part& part : parts_) {
+      const Counts counts = write_part(part, board, number % kGroup,
+                                       {starts[0] + lengths[0], starts[1] + lengths[1]});
+      if (const int most = std::max(counts[0], counts[1]); most > kMaxTableWidth)
+        refuse_crowded(record, most, std::min(kMaxTableWidth, set_.width()), set_);
+      for (const int view : {0, 1}) {
+        *counts_out[view]++ = static_cast<uint8_t>(counts[view]);
+        lengths[view] += counts[view];
+      }
+    }
+    if (const int most = std::max(lengths[0], lengths[1]); most > set_.width())
+      refuse_crowded(record, most, set_.width(), set_);
+    for (const int view : {0, 1}) totals_[sides[view]] += lengths[view];
+    write_labels(record, board.size, out_, number);
+  }
+
+  static Counts write_part(const Part& part, const AnyBoard& board, size_t place_in_group,
+                           const Rows<Index>& rows) {
+    if (part.table != nullptr)
+      return write_pairs(*part.table, board, *part.lists, place_in_group, rows);
+    if (const auto* set = std::get_if<KingPiece>(part.encoder))
+      return write_computed(*set, board, rows);
+    if (const auto* set = std::get_if<PawnPairs>(part.encoder))
+      return write_computed(*set, board, rows);
+    if constexpr (AnyBoard::kWorksOutThreats) {
+      if (const auto* set = std::get_if<FullThreats>(part.encoder))
+        return write_computed(*set, board, rows);
+    }
+    return std::get<std::shared_ptr<const PieceTable>>(*part.encoder)->write(board, rows);
+  }
+
+  const FeatureSet& set_;
+  const bool may_swap_;
+  const Outputs out_;
+  std::vector<Part> parts_;
+  bool has_tables_ = false;      // of pairs
+  bool has_pawn_pairs_ = false;  // the built-in ones
+  Attackers scratch_;
+  Totals totals_{};
+};
+
+// `ThreatsBoard` is for the sets with Full_Threats.
+template <class AnyBoard, class ThreatsBoard = AnyBoard>
+Totals write_batch(const BatchLayout& layout, RecordRefs records, const Outputs& out) {
   const std::span<const FeatureBlock> blocks = layout.features.blocks();
-  // The commonest case is so little work that choosing the block would double it.
-  if (const auto* only = std::get_if<KingPiece>(&blocks[0].encoder); only && blocks.size() == 1) {
-    return write_positions<LightBoard>(
-        layout, records, out, [set = *only](const LightBoard& board, Rows rows, uint8_t*& counts) {
-          return *counts++ = static_cast<uint8_t>(set.write(board, rows));
-        });
+  if (layout.features.is_wide()) return SumWriter<AnyBoard, uint32_t>(layout, out).write(records);
+  if (blocks.size() == 1 && std::holds_alternative<KingPiece>(blocks[0].encoder))
+    return write_king_pieces<AnyBoard>(layout, records, out);
+  if constexpr (ThreatsBoard::kWorksOutThreats) {
+    const auto is_threats = [](const FeatureBlock& block) {
+      return std::holds_alternative<FullThreats>(block.encoder);
+    };
+    if (std::ranges::any_of(blocks, is_threats))
+      return SumWriter<ThreatsBoard, uint16_t>(layout, out).write(records);
   }
-  return write_positions<AnyBoard>(
-      layout, records, out, [blocks](const AnyBoard& board, Rows rows, uint8_t*& counts) {
-        int length = 0;
-        for (const FeatureBlock& block : blocks) {
-          const Rows rest = {rows[0] + length, rows[1] + length};
-          const int count = std::visit(
-              [&](const auto& set) { return write_rows(set, board, rest); }, block.encoder);
-          *counts++ = static_cast<uint8_t>(count);
-          length += count;
-        }
-        return length;
-      });
+  return SumWriter<AnyBoard, uint16_t>(layout, out).write(records);
 }
 
-// The AVX-512 kernel, which exists on x86-64 only.
-size_t write_batch_avx512(const BatchLayout& layout, RecordRefs records, const Outputs& out);
+// These two exist on x86-64 only.
+Totals write_batch_avx2(const BatchLayout& layout, RecordRefs records, const Outputs& out);
+Totals write_batch_avx512(const BatchLayout& layout, RecordRefs records, const Outputs& out);
 
 }  // namespace sparsefeed::features

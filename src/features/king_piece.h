@@ -1,14 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
 #include "features/board.h"
+#include "features/index_table.h"
 
 namespace sparsefeed::features {
 
 // The sets with one feature per piece, in a bank chosen by the viewer's king: HalfKP, HalfKA,
-// HalfKAv2, HalfKAv2_hm, Chess768 and user-defined king buckets.
+// HalfKAv2, HalfKAv2_hm, Chess768, king buckets, and nearly every table that a user writes.
 class KingPiece {
  public:
   static KingPiece half_kp(bool factorized);
@@ -21,6 +23,9 @@ class KingPiece {
   static KingPiece king_buckets(std::span<const uint32_t> table);
   static KingPiece chess768();
 
+  // None unless the table follows the rule of Bank and Planes, wherever a piece can stand.
+  static std::optional<KingPiece> fit(const IndexTable& table);
+
   int inputs() const { return inputs_; }
   int width() const { return !factorized_ ? 32 : without_kings_ ? 65 : 64; }
 
@@ -28,7 +33,7 @@ class KingPiece {
   // the pieces and their factors, and its value is the number of those pieces.
   bool has_king_feature() const { return factorized_ && without_kings_; }
 
-  int write(const auto& board, const Rows& rows) const {
+  int write(const auto& board, const Rows<uint16_t>& rows) const {
     write_view(board, chess::Color::kWhite, rows[0]);
     return write_view(board, chess::Color::kBlack, rows[1]);
   }
@@ -40,7 +45,7 @@ class KingPiece {
 
   int write_view(const auto& board, chess::Color view, uint16_t* row) const {
     const Bank bank = banks_[index(view)][index(board.king(view))];
-    int size = write_pieces(board, view, bank, planes_, row);
+    int size = write_pieces(board, view, bank, planes_[index(view)], row);
     if (has_king_feature()) {
       row[size++] =
           static_cast<uint16_t>(unfactorized_inputs_ + (index(board.king(view)) ^ bank.mask));
@@ -65,7 +70,7 @@ class KingPiece {
 
   int unfactorized_inputs_;
   int inputs_;
-  Planes planes_;
+  std::array<Planes, 2> planes_;  // by view
   bool factorized_;
   bool without_kings_ = false;
   std::array<std::array<Bank, 64>, 2> banks_;  // by view and real king square

@@ -11,10 +11,23 @@ namespace {
 // Real positions have some twenty features per block, and twice that in a factorized one.
 uint64_t bytes_per_row(const features::BatchLayout& layout) {
   uint64_t indices = 0;
-  for (const features::FeatureBlock& block : layout.features.blocks())
-    indices += block.name.ends_with('^') ? 44 : 22;
-  return 8 + 2 * sizeof(uint16_t) * indices;
+  for (const features::FeatureBlock& block : layout.features.blocks()) {
+    // A user's table may count every pair.
+    const bool is_large =
+        block.name.ends_with('^') || (layout.features.has_tables() && block.width > 32);
+    indices += is_large ? std::max(44, block.width / 2) : 22;
+  }
+  return 8 + (layout.boards ? 64 : 0) + (layout.features.is_wide() ? 8 : 4) * indices;
 }
+
+struct UnpackedTables final : stream::Product {
+  explicit UnpackedTables(features::FeatureSet unpacked) : set(std::move(unpacked)) {}
+
+  size_t bytes() const override { return set.bytes(); }
+  Retention retention() const override { return Retention::kLasting; }
+
+  features::FeatureSet set;
+};
 
 std::vector<const chess::Record*> records_in(std::span<const PositionEncoder::Items> slices) {
   std::vector<const chess::Record*> records;
@@ -42,8 +55,8 @@ class FeatureEncoder final : public PositionEncoder {
   explicit FeatureEncoder(features::BatchLayout layout) : layout_(std::move(layout)) {}
 
   std::string key() const override {
-    return fmt::format("{} {} {}", layout_.features.key(), layout_.side_to_move_first,
-                       layout_.output_buckets);
+    return fmt::format("{} {} {} {}", layout_.features.key(), layout_.side_to_move_first,
+                       layout_.output_buckets, layout_.boards);
   }
 
   uint64_t batch_bytes(const PositionOrder& /*order*/, uint64_t items) const override {
@@ -80,6 +93,27 @@ stream::Spec position_stream(const Resources& resources, OrderSettings settings,
                        std::move(resume))] { return open(resources, settings, needs, resumption); },
           .encoder = std::move(encoder),
           .reading = reading};
+}
+
+stream::Spec with_tables(features::BatchLayout layout, const stream::Reading& reading,
+                         std::function<stream::Spec(features::BatchLayout)> make_spec) {
+  const features::FeatureSet packed = std::exchange(layout.features, {});
+  const auto spec_for = [layout,
+                         make_spec = std::move(make_spec)](const features::FeatureSet& set) {
+    features::BatchLayout complete = layout;
+    complete.features = set;
+    return make_spec(std::move(complete));
+  };
+  if (packed.bytes_to_unpack() == 0) return spec_for(packed);
+  return {.reading = reading,
+          .prerequisite = stream::Prerequisite{
+              .key = packed.key(),
+              .bytes_to_make = packed.bytes_to_unpack(),
+              .make = [packed] { return std::make_shared<UnpackedTables>(packed.unpacked()); },
+              .then =
+                  [spec_for](const stream::Product& tables) {
+                    return spec_for(static_cast<const UnpackedTables&>(tables).set);
+                  }}};
 }
 
 stream::Spec fen_batch(std::vector<std::string> fens, features::BatchLayout layout) {

@@ -31,12 +31,25 @@ struct Reading {
   std::string order_key;
 };
 
+struct Spec;
+
+// Something that takes time and memory to make, and that a stream needs for as long as it is open,
+// such as the tables of its features. Streams with one key share it.
+struct Prerequisite {
+  std::string key;
+  uint64_t bytes_to_make = 0;
+  std::function<std::shared_ptr<const Product>()> make;  // on a worker
+  std::function<Spec(const Product&)> then;              // from the control queue
+};
+
 struct Spec {
   std::function<NextStep()> open;  // called once at most, from the control queue
   std::shared_ptr<const Encoder> encoder;
   Reading reading;
   bool shared = true;  // false if no other stream can have its key, so nothing is worth keeping
   bool shared_batches = true;  // false if only its order and windows are of use to others
+  // With this, only `reading` counts, until the prerequisite gives the spec that takes its place.
+  std::optional<Prerequisite> prerequisite;
 };
 
 struct Payload final : Product {

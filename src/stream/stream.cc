@@ -52,17 +52,39 @@ void Stream::open() {
         progress_ = progress;
         wake();
       });
-  try {
-    if (spec_.reading.order_key.empty()) {
-      opener_.emplace(*client_, commons_.admission, std::exchange(spec_.open, nullptr)(),
-                      spec_.shared);
-    } else {
-      opener_.emplace(*client_, commons_.admission, spec_.reading.order_key);
-    }
-  } catch (...) {
-    return abort(std::current_exception());
-  }
   pump();
+}
+
+// True once `spec_` is the final one.
+bool Stream::meet_prerequisite() {
+  if (!spec_.prerequisite) return true;
+  const Prerequisite& wanted = *spec_.prerequisite;
+  const std::string series = "prerequisite " + wanted.key;
+  if (!prerequisites_)
+    prerequisites_ = std::make_unique<Cache::Follower>(*client_, series, Cursor());
+  if (!prerequisites_->has({}) || !prerequisites_->claim({}, Urgency::kNow)) {
+    if (!prerequisite_ticket_)
+      prerequisite_ticket_ = commons_.admission.admit("making " + series, wanted.bytes_to_make, 0);
+    prerequisites_->request({}, Urgency::kNow, {.bytes = wanted.bytes_to_make, .make_job = [&] {
+                                                  return Job{.finish = wanted.make};
+                                                }});
+    return false;
+  }
+  prerequisite_ = prerequisites_->borrow<Product>({});
+  prerequisite_ticket_.reset();
+  prerequisite_ticket_ = commons_.admission.admit(series, prerequisite_->bytes(), 0);
+  client_->relax();
+  spec_ = wanted.then(*prerequisite_);
+  return true;
+}
+
+void Stream::start_opening() {
+  if (spec_.reading.order_key.empty()) {
+    opener_.emplace(*client_, commons_.admission, std::exchange(spec_.open, nullptr)(),
+                    spec_.shared);
+  } else {
+    opener_.emplace(*client_, commons_.admission, spec_.reading.order_key);
+  }
 }
 
 void Stream::note_stall(const std::string& file) {
@@ -113,6 +135,7 @@ void Stream::pump() {
         ": the filesystem does not answer (a hung mount?); the stream waits for it"});
   }
   try {
+    if (client_ && !opener_ && meet_prerequisite()) start_opening();
     if (opener_ && !order_) {
       if (std::shared_ptr<const Order> order = opener_->advance()) {
         begin(std::move(order));
@@ -329,8 +352,12 @@ void Stream::release() {
   batches_.reset();
   windows_.reset();
   opener_.reset();
+  prerequisites_.reset();
   client_.reset();
   order_.reset();
+  spec_.encoder.reset();
+  prerequisite_.reset();
+  prerequisite_ticket_.reset();
   ticket_.reset();
 }
 

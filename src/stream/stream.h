@@ -56,6 +56,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void wake();
   void note_stall(const std::string& file);
   void pump();
+  bool meet_prerequisite();
+  void start_opening();
   void begin(std::shared_ptr<const Order> order);
   void plan();
   bool learn_window(Cache::Urgency urgency);
@@ -80,6 +82,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::shared_ptr<const Order> order_;
   Admission::Ticket ticket_;
   std::optional<Cache::Client> client_;
+  std::unique_ptr<Cache::Follower> prerequisites_;
+  std::shared_ptr<const Product> prerequisite_;
+  Admission::Ticket prerequisite_ticket_;
   std::optional<Opener> opener_;
   std::unique_ptr<Cache::Follower> windows_;
   std::unique_ptr<Cache::Follower> batches_;

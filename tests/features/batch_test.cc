@@ -4,7 +4,9 @@
 
 #include "base/random.h"
 #include "chess/fen.h"
+#include "features/emulated_avx512.h"
 #include "support/errors.h"
+#include "support/features_files.h"
 #include "support/games.h"
 
 namespace sparsefeed::features {
@@ -15,24 +17,42 @@ using chess::Convention;
 constexpr std::string_view kEverything =
     "Full_Threats+PP_3Wide+HalfKP^+HalfKA^+HalfKAv2+HalfKAv2_hm^+Chess768";
 
+// `how` is a level or a kernel.
+template <class How = CpuLevel>
 Arrays build(const BatchLayout& layout, const test::Entries& entries,
-             CpuLevel level = cpu_level()) {
+             const How& how = cpu_level()) {
   std::vector<chess::Record> records(entries.size());
   std::vector<const chess::Record*> refs(entries.size());
   for (size_t i = 0; i < entries.size(); ++i) refs[i] = &(records[i] = pack(entries[i]));
-  return build_batch(layout, refs, level);
+  return build_batch(layout, refs, how);
 }
 
 void expect_agreement(const BatchLayout& layout, const test::Entries& entries) {
   const Arrays expected = build(layout, entries, CpuLevel::kPortable);
-  for (const CpuLevel level : supported_cpu_levels()) {
-    const Arrays actual = build(layout, entries, level);
+  const auto compare = [&](const Arrays& actual, std::string_view kernel) {
     ASSERT_EQ(actual.size(), expected.size());
     for (size_t i = 0; i < actual.size(); ++i) {
       EXPECT_TRUE(std::ranges::equal(actual[i].array.bytes(), expected[i].array.bytes()))
-          << layout.features.key() << ": " << actual[i].name << " at " << to_string(level);
+          << layout.features.key() << ": " << actual[i].name << " at " << kernel;
     }
-  }
+  };
+  for (const CpuLevel level : supported_cpu_levels())
+    compare(build(layout, entries, level), to_string(level));
+#ifdef __x86_64__
+  if (cpu_level() == CpuLevel::kAvx2)
+    compare(build(layout, entries, Kernel(test::write_emulated_avx512)), "emulated AVX-512");
+#endif
+}
+
+// A table of each kind, among built-in sets.
+FeatureSet random_tables(size_t inputs, uint64_t sparseness) {
+  using enum FeaturePart::Kind;
+  std::string parts = test::name_part("HalfKP^");
+  for (const auto kind : {kAttacks, kPieces, kPawnPairs})
+    parts += test::table_part(kind, inputs, kMaxTableWidth,
+                              test::random_entries(kind, inputs, sparseness), 0);
+  parts += test::name_part("Full_Threats") + test::name_part("PP_3Wide");
+  return FeatureSet::from_file(test::features_file(parts), Convention::kNnue2026).unpacked();
 }
 
 // Any pieces anywhere, with few types in one position and on as few as four files.
@@ -80,6 +100,18 @@ TEST(FeatureKernels, AgreeOnPositionsThatNoGameHas) {
   test::Entries entries(50'000);
   std::ranges::generate(entries, [&] { return scattered_pieces(random); });
   expect_agreement({FeatureSet(kEverything, Convention::kNnue2026)}, entries);
+}
+
+TEST(FeatureKernels, AgreeOnTablesOnEitherSideOfSixteenBits) {
+  Random random(2);
+  test::Entries entries = test::random_games(5, 10);
+  std::generate_n(std::back_inserter(entries), 5'001, [&] { return scattered_pieces(random); });
+  for (const size_t inputs : {UINT16_MAX, UINT16_MAX + 1})
+    expect_agreement({random_tables(inputs, 3), true}, entries);
+}
+
+TEST(FeatureKernels, AgreeOnTablesThatCountEveryPair) {
+  expect_agreement({random_tables(1000, 1)}, test::random_games(6, 10));
 }
 
 TEST(FeatureKernels, TakeAnEmptyBatch) {

@@ -4,10 +4,13 @@
 
 #include <gtest/gtest.h>
 
+#include <list>
+
 #include "storage/disk_cache.h"
 #include "storage/roots.h"
 #include "stream/reader.h"
 #include "support/errors.h"
+#include "support/features_files.h"
 #include "support/games.h"
 
 namespace sparsefeed::positions {
@@ -46,6 +49,31 @@ TEST(PositionStream, IsTheSameWithAnyNumberOfWorkers) {
     return bytes;
   };
   EXPECT_TRUE(bytes_with(1) == bytes_with(7));
+}
+
+stream::Spec batch_with_table(size_t inputs) {
+  constexpr auto kKind = features::FeaturePart::Kind::kPawnPairs;
+  const std::string file = test::features_file(
+      test::table_part(kKind, inputs, 10, test::random_entries(kKind, inputs, 1)));
+  return with_tables({features::FeatureSet::from_file(file, chess::Convention::kNnue2026)}, {},
+                     [](features::BatchLayout complete) {
+                       return fen_batch({"k7/pp6/8/8/8/8/P7/7K w"}, std::move(complete));
+                     });
+}
+
+TEST(Tables, AreReservedOnceForAllThatUseThemAndOnlyWhileTheyDo) {
+  Engine engine({});
+  const auto reserved = [&] { return test::status_of(engine).reserved_bytes; };
+  const size_t table = features::PairTable::bytes_for(features::PairTable::Kind::kPawnPairs, 100);
+  {
+    std::list<test::Reader> readers;
+    for (const size_t inputs : {100, 100, 101}) {
+      readers.emplace_back(engine, batch_with_table(inputs));
+      EXPECT_EQ(readers.back().next_batch()->arrays.at(0).array.bytes()[0], 3);
+      EXPECT_EQ(reserved() / table, inputs - 99);
+    }
+  }
+  EXPECT_EQ(reserved(), 0);
 }
 
 TEST(FenBatch, NamesTheBadOne) {

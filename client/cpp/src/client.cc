@@ -1,6 +1,7 @@
 #include "sparsefeed/client.h"
 
 #include "credentials.h"
+#include "padding.h"
 #include "reader.h"
 #include "requests.h"
 #include "sparsefeed/v1/service.pb.h"
@@ -17,11 +18,11 @@ void require(bool holds) {
   if (!holds) throw Error(Error::Code::kServer, "the server sent a batch whose arrays do not fit");
 }
 
-// Empty if the batch has no such array.
+// Empty if the batch has no such array, or with `dtype` none of that type.
 template <class T>
-std::span<const T> view(const RawBatch& raw, std::string_view name) {
+std::span<const T> view(const RawBatch& raw, std::string_view name, std::string_view dtype = {}) {
   for (const v1::BatchHeader::Array& array : raw.header.arrays()) {
-    if (array.name() != name) continue;
+    if (array.name() != name || (!dtype.empty() && array.dtype() != dtype)) continue;
     size_t count = 1;
     for (const uint64_t extent : array.shape()) count *= extent;
     require(array.offset() % alignof(T) == 0 && array.offset() <= raw.data->size() &&
@@ -46,21 +47,27 @@ void decode(const RawBatch& raw, const v1::Opened& opened, Batch& batch) {
   batch = {.num_inputs = opened.features().inputs(),
            .width = opened.features().width(),
            .counts = view<uint8_t>(raw, "counts"),
-           .first_indices = view<uint16_t>(raw, "first_indices"),
-           .second_indices = view<uint16_t>(raw, "second_indices"),
+           .first_indices = view<uint16_t>(raw, "first_indices", "uint16"),
+           .second_indices = view<uint16_t>(raw, "second_indices", "uint16"),
            .values = view<uint8_t>(raw, "values"),
            .score = view<int16_t>(raw, "score"),
            .result = view<int8_t>(raw, "result"),
            .white_to_move = view<uint8_t>(raw, "white_to_move"),
            .piece_count = view<uint8_t>(raw, "piece_count"),
            .output_bucket = view<uint8_t>(raw, "output_bucket"),
-           .memory = raw.data};
+           .memory = raw.data,
+           .boards = view<int8_t>(raw, "boards"),
+           .second_counts = view<uint8_t>(raw, "second_counts"),
+           .second_values = view<uint8_t>(raw, "second_values"),
+           .wide_first_indices = view<uint32_t>(raw, "first_indices", "uint32"),
+           .wide_second_indices = view<uint32_t>(raw, "second_indices", "uint32")};
   for (const auto& block : opened.features().blocks())
     batch.block_offsets.push_back(block.offset());
-  const size_t total = batch.first_indices.size();
-  require(batch.counts.size() == batch.size() * batch.block_offsets.size() &&
-          batch.second_indices.size() == total &&
-          (batch.values.empty() || batch.values.size() == total));
+  for (const detail::Side& side : {detail::Side::first(batch), detail::Side::second(batch)}) {
+    require(side.counts.size() == batch.size() * batch.block_offsets.size() &&
+            (side.values.empty() || side.values.size() == side.total()));
+  }
+  require(batch.boards.empty() || batch.boards.size() == 64 * batch.size());
   for (const size_t size :
        {batch.result.size(), batch.white_to_move.size(), batch.piece_count.size()}) {
     require(size == batch.size());

@@ -7,6 +7,8 @@
 namespace sparsefeed::client {
 namespace {
 
+using detail::Side;
+
 // Most blocks have fewer features, so that a row is written without a loop to mispredict.
 constexpr size_t kRun = 32;
 // Wide rows lie too far apart for the CPU to fetch them ahead by itself.
@@ -28,8 +30,9 @@ void write_run(const From* __restrict features, size_t count, T offset, T paddin
 
 // `offsets` are added to the features, block by block.
 template <class T, class From>
-void pad(const Batch& batch, std::span<const From> features, std::span<const uint32_t> offsets,
-         T padding, std::span<T> out, std::vector<uint32_t>& lengths) {
+void pad(const Batch& batch, const uint8_t* next_count, std::span<const From> features,
+         std::span<const uint32_t> offsets, T padding, std::span<T> out,
+         std::vector<uint32_t>& lengths) {
   const size_t width = batch.width;
   if (out.size() != batch.size() * width) {
     throw Error(
@@ -37,7 +40,6 @@ void pad(const Batch& batch, std::span<const From> features, std::span<const uin
         "the buffer has room for " + std::to_string(out.size()) + " numbers, not size() * width");
   }
   lengths.resize(batch.size(), batch.width);
-  const uint8_t* next_count = batch.counts.data();
   size_t row = 0;
   if (width == kRun && offsets.size() == 1) {
     // The commonest shape, in which a row is one run.
@@ -97,41 +99,62 @@ bool may_use_avx2() {
   return __builtin_cpu_supports("avx2") && (cap == nullptr || std::string_view(cap) != "portable");
 }
 
-[[gnu::target("avx2"), gnu::flatten]] void pad_with_avx2(const Batch& batch,
-                                                         std::span<const uint16_t> indices,
+[[gnu::target("avx2"), gnu::flatten]] void pad_with_avx2(const Batch& batch, const Side& side,
                                                          std::span<int32_t> out,
                                                          std::vector<uint32_t>& lengths) {
-  pad(batch, indices, batch.block_offsets, -1, out, lengths);
+  pad(batch, side.counts.data(), side.indices, batch.block_offsets, -1, out, lengths);
 }
 #endif
 
+void pad_values_of(const Batch& batch, const Side& side, std::span<float> out) {
+  const std::vector<uint8_t> ones(side.values.empty() ? side.total() : 0, 1);
+  std::vector<uint32_t> unknown;
+  pad<float, uint8_t>(batch, side.counts.data(),
+                      side.values.empty() ? std::span(ones) : side.values,
+                      std::vector<uint32_t>(batch.block_offsets.size()), 0, out, unknown);
+}
+
 }  // namespace
 
-void detail::pad_indices(const Batch& batch, std::span<const uint16_t> indices,
-                         std::span<int32_t> out, std::vector<uint32_t>& lengths) {
+Side Side::first(const Batch& batch) {
+  return {batch.counts, batch.values, batch.first_indices, batch.wide_first_indices};
+}
+
+Side Side::second(const Batch& batch) {
+  const bool is_alike = batch.second_counts.empty();
+  return {is_alike ? batch.counts : batch.second_counts,
+          is_alike ? batch.values : batch.second_values, batch.second_indices,
+          batch.wide_second_indices};
+}
+
+void detail::pad_indices(const Batch& batch, const Side& side, std::span<int32_t> out,
+                         std::vector<uint32_t>& lengths) {
   if (!padding_is_intact(out, batch.width, lengths)) lengths.clear();
+  if (!side.wide_indices.empty())
+    return pad(batch, side.counts.data(), side.wide_indices, batch.block_offsets, -1, out, lengths);
 #ifdef __x86_64__
   static const bool uses_avx2 = may_use_avx2();
-  if (uses_avx2) return pad_with_avx2(batch, indices, out, lengths);
+  if (uses_avx2) return pad_with_avx2(batch, side, out, lengths);
 #endif
-  pad(batch, indices, batch.block_offsets, -1, out, lengths);
+  pad(batch, side.counts.data(), side.indices, batch.block_offsets, -1, out, lengths);
 }
 
 void Batch::pad_first_rows(std::span<int32_t> out) const {
   std::vector<uint32_t> unknown;
-  detail::pad_indices(*this, first_indices, out, unknown);
+  detail::pad_indices(*this, Side::first(*this), out, unknown);
 }
 
 void Batch::pad_second_rows(std::span<int32_t> out) const {
   std::vector<uint32_t> unknown;
-  detail::pad_indices(*this, second_indices, out, unknown);
+  detail::pad_indices(*this, Side::second(*this), out, unknown);
 }
 
 void Batch::pad_values(std::span<float> out) const {
-  const std::vector<uint8_t> ones(values.empty() ? first_indices.size() : 0, 1);
-  std::vector<uint32_t> unknown;
-  pad<float, uint8_t>(*this, values.empty() ? std::span(ones) : values,
-                      std::vector<uint32_t>(block_offsets.size()), 0, out, unknown);
+  pad_values_of(*this, Side::first(*this), out);
+}
+
+void Batch::pad_second_values(std::span<float> out) const {
+  pad_values_of(*this, Side::second(*this), out);
 }
 
 }  // namespace sparsefeed::client

@@ -1,5 +1,6 @@
 #include "requests.h"
 
+#include "features_file.h"
 #include "state.h"
 
 namespace sparsefeed::client::detail {
@@ -97,6 +98,8 @@ v1::Features to_request(const Features& features) {
   request.mutable_king_buckets()->Add(features.king_buckets.begin(), features.king_buckets.end());
   request.set_side_to_move_first(features.side_to_move_first);
   request.set_output_buckets(features.output_buckets);
+  if (!features.file.empty()) request.set_file(read_features_file(features.file));
+  request.set_boards(features.boards);
   return request;
 }
 

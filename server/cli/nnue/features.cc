@@ -106,7 +106,8 @@ std::vector<std::string> require_same_sizes(const fs::path& checkout,
       if (theirs != ours) {
         fail(ErrorKind::kMismatch,
              "{}: this trainer's {} has {} inputs and ours has {}, so it would train on wrong "
-             "indices; use a commit with the features of 9f72946 or 5a68d22",
+             "indices; use a commit with the features of 9f72946 or 5a68d22, or name a features "
+             "file in SPARSEFEED_FEATURES",
              path.string(), name, theirs ? std::to_string(*theirs) : "an unknown number of", ours);
       }
       names.push_back(name);
@@ -216,7 +217,7 @@ void require_same_features(const fs::path& checkout, chess::Convention conventio
         fail(
             ErrorKind::kMismatch,
             "{}: this trainer's loader gives other indices for {} than ours; use a commit with the "
-            "features of 9f72946 or 5a68d22",
+            "features of 9f72946 or 5a68d22, or name a features file in SPARSEFEED_FEATURES",
             library.string(), name);
       }
       return comparison == Comparison::kSame;

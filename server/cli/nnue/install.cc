@@ -1,12 +1,15 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <iterator>
 #include <regex>
 #include <set>
 #include <sstream>
 
+#include "config/text_file.h"
+#include "features/feature_set.h"
 #include "server/cli/commands.h"
 #include "server/cli/nnue/features.h"
 
@@ -17,6 +20,8 @@ namespace fs = std::filesystem;
 using Names = std::set<std::string>;
 
 constexpr std::string_view kLibrary = "libtraining_data_loader.so";
+// A link beside the library, which then needs no SPARSEFEED_FEATURES.
+constexpr std::string_view kFeaturesLink = "sparsefeed.features";
 constexpr std::string_view kSetAside = ".before-sparsefeed";
 
 Names words_in(const std::string& text) {
@@ -117,11 +122,28 @@ void require_loadable(const fs::path& library) {
   }
 }
 
+// The features file in SPARSEFEED_FEATURES, checked. Empty if there is none.
+fs::path own_features(chess::Convention convention) {
+  const char* path = std::getenv("SPARSEFEED_FEATURES");  // NOLINT(concurrency-mt-unsafe)
+  if (path == nullptr || *path == 0) return {};
+  std::string bytes = config::read_text(path, features::kMaxFeaturesFileBytes);
+  const auto set = features::FeatureSet::from_file(std::move(bytes), convention).unpacked();
+  fmt::print("the trainer gets the {} inputs of {}, whatever features it asks for\n", set.inputs(),
+             path);
+  return fs::absolute(path);
+}
+
+void remove_our_link(const fs::path& library) {
+  fs::remove(library);
+  if (const fs::path link = library.parent_path() / kFeaturesLink; fs::is_symlink(link))
+    fs::remove(link);
+}
+
 void undo(const fs::path& checkout) {
   int changes = 0;
   for (const fs::path& path : find_libraries(checkout, ".so")) {
     if (!is_our_link(path)) continue;
-    fs::remove(path);
+    remove_our_link(path);
     fmt::print("removed {}\n", path.string());
     ++changes;
   }
@@ -144,10 +166,11 @@ void nnue_install(const NnueInstallOptions& options) {
   const std::string generation = generation_of(checkout);
   const fs::path library = folder_of_generations() / generation / kLibrary;
   require_loadable(library);
-  require_same_features(
-      checkout,
-      generation == "nnue-2026" ? chess::Convention::kNnue2026 : chess::Convention::kNnue2025,
-      library, own_libraries(checkout));
+  const auto convention =
+      generation == "nnue-2026" ? chess::Convention::kNnue2026 : chess::Convention::kNnue2025;
+  const fs::path features = own_features(convention);
+  if (features.empty())
+    require_same_features(checkout, convention, library, own_libraries(checkout));
 
   // The trainer takes the newest or the first that it finds, and falls back in silence. With no
   // other left, it can only pick ours.
@@ -156,7 +179,7 @@ void nnue_install(const NnueInstallOptions& options) {
     for (const fs::path& other : find_libraries(checkout, ending)) {
       if (other.parent_path() == checkout / "data_loader") folders.insert(other.parent_path());
       if (is_our_link(other)) {
-        fs::remove(other);
+        remove_our_link(other);
       } else {
         fs::rename(other, other.string() + std::string(kSetAside));
         fmt::print("set aside {}\n", other.string());
@@ -165,6 +188,9 @@ void nnue_install(const NnueInstallOptions& options) {
   }
   for (const fs::path& folder : folders) {
     fs::create_directories(folder);
+    const fs::path link = folder / kFeaturesLink;
+    if (fs::is_symlink(link)) fs::remove(link);
+    if (!features.empty()) fs::create_symlink(features, link);
     fs::create_symlink(library, folder / kLibrary);
     fmt::print("installed the {} library as {}\n", generation, (folder / kLibrary).string());
   }

@@ -1,4 +1,4 @@
-// What Threats::Tables::moves holds, worked out in registers, which is quicker than gathering it.
+// An attack's number, as FullThreats::starts describes it.
 // Include it inside an AVX-512 target region.
 //
 // A type's attacks on an empty board are numbered by origin and then by goal. Turning the board by

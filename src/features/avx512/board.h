@@ -7,6 +7,8 @@ namespace sparsefeed::features::avx512 {
 
 struct Board {
   static constexpr size_t kAtOnce = 1;
+  static constexpr bool kWorksOutThreats = false;
+  static constexpr bool kPairsPawnsAhead = false;
   static constexpr int kEmpty = 0xff;
 
   void load(const chess::Record& source) {
@@ -29,18 +31,30 @@ struct Board {
     }
   }
 
+  // Its bytes by square take one instruction, so it keeps none.
+  void lay_out() {}
+
   chess::Square king(chess::Color color) const { return kings[index(color)]; }
 
   Bytes piece_on_each_square() const { return scatter(record->occupied, pieces, repeated(kEmpty)); }
+  ByteList piece_on() const { return std::bit_cast<ByteList>(piece_on_each_square()); }
 
   // The mask to XOR with a square to get the one that `view` sees in the sets that mirror.
   int mirror(chess::Color view) const { return upright_and_mirrored(view, king(view)); }
 
   void number_pieces(chess::Color view, Bank bank, Planes planes, uint16_t* row) const {
     const Words seen = widen_low(pieces) ^ static_cast<uint16_t>(index(view));
-    const Words plane = (seen >> 1) * planes.type_step + (seen & 1) * planes.enemy_step;
-    store(bank.start + (widen_low(squares) ^ bank.mask) + min(plane, Words{} + planes.last_plane),
-          row);
+    const Words enemy = -(seen & 1);  // all bits or none
+    const Words plane = (seen >> 1) * planes.type_step + (enemy & planes.enemy_step);
+    const Words king_plane =
+        planes.own_king ^ (enemy & static_cast<uint16_t>(planes.own_king ^ planes.enemy_king));
+    store(bank.start + (widen_low(squares) ^ bank.mask) + (seen >= 10 ? king_plane : plane), row);
+  }
+
+  std::array<uint16_t, 32> pieces_and_squares() const {
+    std::array<uint16_t, 32> places;
+    store(widen_low(pieces) << 6 | widen_low(squares), places.data());
+    return places;
   }
 
   Bytes squares;

@@ -25,7 +25,7 @@ inline Bytes repeated(int byte) { return as_bytes(_mm512_set1_epi8(static_cast<c
 
 inline constexpr ByteList kCounting = list_of([](int i) { return i; });
 
-// A set has a bit per byte.
+// A set has a bit per byte. `count` must be below 256.
 inline uint64_t first(int count) { return _bzhi_u64(~uint64_t{0}, count); }
 inline uint64_t less(Bytes a, Bytes b) { return _mm512_cmplt_epu8_mask(raw(a), raw(b)); }
 

@@ -24,33 +24,56 @@ inline Bytes later_in(Bytes pairs) { return pairs & 15; }
 
 inline Words number_pairs(Words high, Words low) { return (high * (high - 1) >> 1) + low; }
 
+// A position's pawns in the order of PawnsByFile, and which of kPlacePairs they make.
+struct PairedPawns {
+  PairedPawns(const Board& board, int files_apart) {
+    static constexpr ByteList kByFile = list_of([](int i) { return i % 8 * 8 + i / 8; });
+    const Bytes pieces = look_up(board.piece_on_each_square(), to_bytes(kByFile));
+    const uint64_t is_pawn = less(pieces, repeated(2));
+    count = chess::count(is_pawn);
+    pawns = squeeze(is_pawn,
+                    select(less(pieces, repeated(1)), to_bytes(kByFile), to_bytes(kByFile) + 64));
+    for (size_t half = 0; half < found.size(); ++half) {
+      const Bytes earlier = earlier_in(to_bytes(kPlacePairs[half]));
+      const Bytes later = later_in(to_bytes(kPlacePairs[half]));
+      found[half] =
+          less(earlier, later) & less(later, repeated(count)) &
+          less(look_up(pawns & 7, later) - look_up(pawns & 7, earlier), repeated(files_apart + 1));
+    }
+  }
+
+  Bytes pawns;  // 64 * colour + square
+  int count;
+  std::array<uint64_t, 2> found;
+};
+
 // For more pawns or pairs than a vector holds, which no game has.
-[[gnu::noinline, gnu::cold]] inline int write_crowded(const PawnPairs& set,
-                                                      const chess::Record& record, Rows rows) {
-  features::Board board;
-  board.load(record);
-  return set.write(board, rows);
+[[gnu::noinline, gnu::cold]] inline features::Board portable_board(const Board& board) {
+  features::Board portable;
+  portable.load(*board.record);
+  return portable;
 }
 
-inline int write_rows(const PawnPairs& set, const Board& board, const Rows& rows) {
-  static constexpr ByteList kByFile = list_of([](int i) { return i % 8 * 8 + i / 8; });
-  const Bytes pieces = look_up(board.piece_on_each_square(), to_bytes(kByFile));
-  const uint64_t is_pawn = less(pieces, repeated(2));
-  const int pawn_count = chess::count(is_pawn);
-  // A pawn is its square, and 64 more if it is black.
-  const Bytes pawns = squeeze(
-      is_pawn, select(less(pieces, repeated(1)), to_bytes(kByFile), to_bytes(kByFile) + 64));
+inline uint16_t* add_pawn_pairs(const Board& board, int files_apart, uint16_t* out) {
+  const auto [pawns, pawn_count, found] = PairedPawns(board, files_apart);
+  if (pawn_count > kMostPawns)
+    return features::add_pawn_pairs(portable_board(board), files_apart, out);
+  for (size_t half = 0; half < found.size(); ++half) {
+    const Bytes pairs = squeeze(found[half], to_bytes(kPlacePairs[half]));
+    const Bytes one = look_up(pawns, earlier_in(pairs));
+    const Bytes other = look_up(pawns, later_in(pairs)) & 63;
+    store(widen_low(one) << 6 | widen_low(other), out);
+    store(widen_high(one) << 6 | widen_high(other), out + 32);
+    out += chess::count(found[half]);
+  }
+  return out;
+}
 
-  const auto neighbours_among = [&](const ByteList& candidates) {
-    const Bytes earlier = earlier_in(to_bytes(candidates));
-    const Bytes later = later_in(to_bytes(candidates));
-    return less(earlier, later) & less(later, repeated(pawn_count)) &
-           less(look_up(pawns & 7, later) - look_up(pawns & 7, earlier), repeated(2));
-  };
-  const uint64_t early = neighbours_among(kPlacePairs[0]);
-  const uint64_t late = neighbours_among(kPlacePairs[1]);
+inline int write_rows(const PawnPairs& set, const Board& board, const Rows<uint16_t>& rows) {
+  const auto [pawns, pawn_count, found] = PairedPawns(board, PawnPairs::kFilesApart);
+  const auto [early, late] = found;
   const int size = chess::count(early) + chess::count(late);
-  if (pawn_count > kMostPawns || size > 64) return write_crowded(set, *board.record, rows);
+  if (pawn_count > kMostPawns || size > 64) return set.write(portable_board(board), rows);
   const Bytes pairs = scatter(~first(chess::count(early)), squeeze(late, to_bytes(kPlacePairs[1])),
                               squeeze(early, to_bytes(kPlacePairs[0])));
 

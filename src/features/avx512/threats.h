@@ -1,19 +1,16 @@
-// The twin of features/threats.h. Include it inside an AVX-512 target region.
+// Full_Threats worked out in registers, which is quicker than looking it up in its table. Include
+// it inside an AVX-512 target region.
 #pragma once
 
-#include "chess/lanes/attacks.h"
-#include "chess/lanes/avx512.h"
 #include "features/avx512/attack_numbers.h"
-#include "features/avx512/board.h"
+#include "features/avx512/pairs.h"
 
 namespace sparsefeed::features::avx512 {
 
-using chess::lanes::avx512::Lanes;
-
 // A position's pieces by what they may attack.
-class Attackers {
+class Threateners {
  public:
-  explicit Attackers(const chess::Position& position)
+  explicit Threateners(const chess::Position& position)
       : position_(position),
         knights_(position.knights()),
         bishops_(position.diagonal & ~position.straight),
@@ -63,34 +60,23 @@ class Attackers {
   chess::Bitboard knights_, bishops_, rooks_, queens_;
 };
 
-// Each lane's eight lowest squares as bytes, with 64 for those that it lacks.
-inline Bytes list_squares(Lanes sets) {
-  __m512i list = _mm512_setzero_si512();
-  for (int i = 0; i < 8; ++i) {
-    const Lanes below = sets - Lanes(1);
-    list = _mm512_shrdi_epi64(list, count(below & ~sets).raw, 8);
-    sets = sets & below;
-  }
-  return as_bytes(list);
-}
-
 // Thirty pieces attack eight each at most, and a vector is written whole.
 struct ThreatPairs {
-  std::array<uint8_t, kRowSlack + 64> from;
-  std::array<uint8_t, kRowSlack + 64> to;
+  std::array<uint8_t, 256 + 64> from;
+  std::array<uint8_t, 256 + 64> to;
   int size;
 };
 
-inline void list_pairs(const chess::Record& record, ThreatPairs& pairs) {
+inline void list_threats(const chess::Record& record, ThreatPairs& pairs) {
   static constexpr ByteList kLaneOfByte = list_of([](int i) { return i / 8; });
   const chess::Position position = chess::unpack_with<chess::Bmi2Kit>(record).position;
-  const Attackers attackers(position);
+  const Threateners attackers(position);
   const Bytes squares = squeeze(attackers.squares(), to_bytes(kCounting));
   const int count = chess::count(attackers.squares());
   int size = 0;
   for (int done = 0; done < count; done += Lanes::kWidth) {
     const Bytes from = look_up(squares, to_bytes(kLaneOfByte) + repeated(done));
-    const Bytes to = list_squares(attackers.targets(Lanes(raw(from)) >> 56));
+    const Bytes to = lowest_squares(attackers.targets(Lanes(raw(from)) >> 56));
     const uint64_t real = less(to, repeated(64)) & first(8 * (count - done));
     _mm512_storeu_si512(&pairs.from[size], raw(squeeze(real, from)));
     _mm512_storeu_si512(&pairs.to[size], raw(squeeze(real, to)));
@@ -99,17 +85,18 @@ inline void list_pairs(const chess::Record& record, ThreatPairs& pairs) {
   pairs.size = size;
 }
 
-// Listing the pairs is one long chain of results, and numbering them has to wait for its end. So
-// several positions are listed before the first is numbered.
+// Listing the pairs is one long chain of results, and numbering them has to wait for its end. So a
+// group of positions is listed before the first is numbered.
 struct BoardWithThreats : Board {
-  static constexpr size_t kAtOnce = 16;
+  static constexpr bool kWorksOutThreats = true;
 
   void load(const chess::Record& source) {
     Board::load(source);
-    list_pairs(source, threats);
+    list_threats(source, threats);
   }
 
   ThreatPairs threats;
+  const std::array<uint16_t, 128>* starts = &FullThreats::starts();
 };
 
 inline Words by_view(int white, int black) {
@@ -123,7 +110,8 @@ inline Bytes twice(const uint8_t* sixteen) {
 
 // Numbers sixteen pairs at a time: White's view in the low half of a vector, Black's in the
 // high.
-inline int write_rows(const Threats& set, const BoardWithThreats& board, const Rows& rows) {
+inline int write_rows(const FullThreats& /*set*/, const BoardWithThreats& board,
+                      const Rows<uint16_t>& rows) {
   const ThreatPairs& pairs = board.threats;
   const Bytes piece_on = board.piece_on_each_square();
   const Words mirror =
@@ -139,7 +127,7 @@ inline int write_rows(const Threats& set, const BoardWithThreats& board, const R
     const auto turned = ((attacker ^ target) < 2) & (origin < goal);
     const Words pieces = turned ? 10 * target + attacker : 10 * attacker + target;
     const __m512i indices =
-        raw(look_up(set.tables().starts, pieces) +
+        raw(look_up(*board.starts, pieces) +
             number_attacks(attacker >> 1, turned ? goal : origin, turned ? origin : goal));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(rows[0] + done),
                         _mm512_castsi512_si256(indices));

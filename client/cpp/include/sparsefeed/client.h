@@ -115,6 +115,9 @@ struct Features {
   std::vector<uint32_t> king_buckets;
   bool side_to_move_first = false;  // else White's row is the first
   uint32_t output_buckets = 0;
+  // In place of `names`, the path on this machine of what the Python client's save() has written.
+  std::string file;
+  bool boards = false;  // with this, it needs neither
 };
 
 // Positions as a network's inputs, unpadded. Copies share the memory.
@@ -124,7 +127,9 @@ struct Batch {
   // Each fills size() * width numbers, row by row. The padding is -1 for indices and 0 for values.
   void pad_first_rows(std::span<int32_t> out) const;
   void pad_second_rows(std::span<int32_t> out) const;
-  void pad_values(std::span<float> out) const;
+  void pad_values(
+      std::span<float> out) const;  // the first rows', and without a file the others' too
+  void pad_second_values(std::span<float> out) const;
 
   uint32_t num_inputs = 0;
   uint32_t width = 0;
@@ -142,6 +147,14 @@ struct Batch {
   std::span<const uint8_t> output_bucket;
 
   std::shared_ptr<const void> memory;
+
+  std::span<const int8_t> boards;  // if asked for
+  // Only for a features file. The first two are empty where they equal the first rows', and the
+  // wide indices take the place of the others where a set has more than 65,535 inputs.
+  std::span<const uint8_t> second_counts;
+  std::span<const uint8_t> second_values;
+  std::span<const uint32_t> wide_first_indices;
+  std::span<const uint32_t> wide_second_indices;
 };
 
 // Positions as text. Copies share the memory.

@@ -10,16 +10,20 @@ CONVENTION_NNUE_2026: Convention
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Features(_message.Message):
-    __slots__ = ["king_buckets", "names", "output_buckets", "side_to_move_first"]
+    __slots__ = ["boards", "file", "king_buckets", "names", "output_buckets", "side_to_move_first"]
+    BOARDS_FIELD_NUMBER: _ClassVar[int]
+    FILE_FIELD_NUMBER: _ClassVar[int]
     KING_BUCKETS_FIELD_NUMBER: _ClassVar[int]
     NAMES_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_BUCKETS_FIELD_NUMBER: _ClassVar[int]
     SIDE_TO_MOVE_FIRST_FIELD_NUMBER: _ClassVar[int]
+    boards: bool
+    file: bytes
     king_buckets: _containers.RepeatedScalarFieldContainer[int]
     names: str
     output_buckets: int
     side_to_move_first: bool
-    def __init__(self, names: _Optional[str] = ..., king_buckets: _Optional[_Iterable[int]] = ..., side_to_move_first: bool = ..., output_buckets: _Optional[int] = ...) -> None: ...
+    def __init__(self, names: _Optional[str] = ..., king_buckets: _Optional[_Iterable[int]] = ..., side_to_move_first: bool = ..., output_buckets: _Optional[int] = ..., file: _Optional[bytes] = ..., boards: bool = ...) -> None: ...
 
 class FensRequest(_message.Message):
     __slots__ = ["convention", "features", "fens"]
