@@ -1,6 +1,7 @@
 // The library's kernels and readers, on one thread and at the level that SPARSEFEED_CPU allows.
 
 #include <algorithm>
+#include <fstream>
 #include <memory>
 
 #include "base/random.h"
@@ -74,11 +75,19 @@ Step decode(const std::string& path, const std::string& filter_text, bool calibr
   };
 }
 
+// `names` may also be the absolute path of a features file.
+features::FeatureSet feature_set(const std::string& names) {
+  if (!names.starts_with('/')) return {names, kConvention};
+  std::ostringstream bytes;
+  bytes << std::ifstream(names).rdbuf();
+  return features::FeatureSet::from_file(bytes.str(), kConvention).unpacked();
+}
+
 // A step is one batch, of positions that lie as scattered as those of a shuffled window.
 Step build_features(const std::string& path, const std::string& names) {
   const auto filtered = std::make_shared<filter::FilterResult>(
       Blocks(path).filtered(filter::FilterTables({.random_fen_skipping = 6})));
-  return [filtered, layout = features::BatchLayout{features::FeatureSet(names, kConvention)},
+  return [filtered, layout = features::BatchLayout{feature_set(names)},
           batch = std::vector<const chess::Record*>(kBatchSize),
           random = Random(0)](Tally& tally) mutable {
     std::ranges::generate(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from suite import clusters, kernels, opening, peer, scale, streams
+from suite import clusters, kernels, opening, peer, scale, streams, tables
 from suite.context import Benchmark, Settings
 from suite.labels import Table
 from suite.workload import FEATURES, FILTERS, LEVELS
@@ -42,6 +42,10 @@ TABLE: Table[Benchmark] = [
         Benchmark(lambda run: kernels.decode(run, keep, level), level, counts=True)))),
     ("features", each(FEATURES, lambda features: each(LEVELS, lambda level:
         Benchmark(lambda run: kernels.features(run, features, level), level, counts=True)))),
+    ("tables", each(FEATURES, lambda features: [
+        *each(LEVELS, lambda level:
+            Benchmark(lambda run: tables.against_built_in(run, features, level), level)),
+        ("python", Benchmark(lambda run: tables.making(run, features)))])),
     ("read", each(READ_FORMATS, lambda name: each((32, 320), lambda mib:
         Benchmark(lambda run: kernels.read(run, name, mib), counts=True, lacks=_needs_file(name)),
         "{}MiB"))),

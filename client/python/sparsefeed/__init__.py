@@ -29,6 +29,13 @@ from sparsefeed._clusters.spt import to_spt
 from sparsefeed._listings import Dataset, ServerStatus, StreamStatus
 from sparsefeed._local import local
 from sparsefeed._positions.batch import Batch
+from sparsefeed._positions.features import (
+    AttackFeatures,
+    Features,
+    PawnPairFeatures,
+    PieceFeatures,
+    load_features,
+)
 from sparsefeed._positions.fen_batch import FenBatch
 from sparsefeed._positions.filter import Filter
 from sparsefeed._positions.source import Source
@@ -41,6 +48,7 @@ _pickles.keep_stored_names()
 __all__ = [
     "CSR",
     "NAG",
+    "AttackFeatures",
     "Batch",
     "Client",
     "Cluster",
@@ -53,6 +61,7 @@ __all__ = [
     "Dataset",
     "Description",
     "Error",
+    "Features",
     "FenBatch",
     "Filter",
     "ForbiddenError",
@@ -62,6 +71,8 @@ __all__ = [
     "LimitError",
     "MismatchError",
     "NotFoundError",
+    "PawnPairFeatures",
+    "PieceFeatures",
     "Sampling",
     "ServerError",
     "ServerStatus",
@@ -70,6 +81,7 @@ __all__ = [
     "StreamStatus",
     "UnavailableError",
     "connect",
+    "load_features",
     "local",
     "to_spt",
 ]

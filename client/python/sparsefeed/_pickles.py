@@ -1,4 +1,4 @@
-"""Keeps users' pickles readable, which name a class by the module that it had in release 1.
+"""Keeps users' pickles readable, which name a class by a module that must never move.
 
 A checkpoint holds a Filter, a Source or a Sampling if that was among its hyperparameters, and
 batches can be stored too. torch.load's list of safe classes goes by the same names.
@@ -12,6 +12,7 @@ _MODULES = {
     "_containers": "_clusters.containers",
     "_description": "_clusters.description",
     "_errors": "_base.errors",
+    "_features": "_positions.features",
     "_fen_batch": "_positions.fen_batch",
     "_filter": "_positions.filter",
     "_minibatch": "_clusters.minibatch",

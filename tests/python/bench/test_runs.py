@@ -89,6 +89,12 @@ def test_two_builds_take_turns_in_one_run(bench, tmp_path):
     assert len(result["CPU against the baseline"].samples) == 2
 
 
+def test_tables_are_measured_against_their_twins(bench, tmp_path):
+    bench("tables/small/portable", "tables/small/python")
+    kernels, python = read_results(tmp_path / "run").values()
+    assert len(kernels["the table's cost"].samples) == len(python["tabulating"].samples) == 2
+
+
 def test_opening_many_files_gives_its_ratios(bench, tmp_path):
     bench("opening/tiles", "opening/replicas", "--tiles=20", "--replica-files=20")
     second, *replicas = read_results(tmp_path / "run").values()

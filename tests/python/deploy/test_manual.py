@@ -1,8 +1,11 @@
-"""The manual's links lead somewhere, and its tour runs."""
+"""The manual's links lead somewhere, and its programs run."""
 
 import re
 import shlex
 
+import torch
+
+import sparsefeed
 from support.daemon import REPOSITORY, run
 
 PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]
@@ -55,3 +58,16 @@ def test_the_tour_runs(tmp_path, monkeypatch):
     exec("".join(re.findall(r"```python\n(.*?)```", tour, re.DOTALL)), names)
     assert names["epoch"] == 1
     assert len(names["score"]) > 0
+
+
+def test_the_page_on_a_net_of_ones_own_trains_one(tmp_path, monkeypatch):
+    page = (REPOSITORY / "docs/own-net.md").read_text()
+    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert len(code.splitlines()) < 60
+    monkeypatch.chdir(tmp_path)
+    run(*shlex.split(re.search(r"`sparsefeed (sample .*?)`", page)[1])).check_returncode()
+    names = {}
+    torch.manual_seed(0)
+    exec(code, names)
+    assert max(names["losses"][-10:]) < names["losses"][0] / 3
+    assert sparsefeed.load_features("net.features") == names["features"]

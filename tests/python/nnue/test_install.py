@@ -83,6 +83,27 @@ def test_a_trainer_whose_features_have_other_sizes_is_left_alone(tmp_path, year,
     assert list(tmp_path.rglob("*training_data_loader*")) == [own]
 
 
+def test_a_trainer_with_other_features_is_installed_with_a_features_file(trainer, tmp_path, year):
+    checkout = tmp_path / "checkout"
+    checkout.mkdir()
+    own = make_checkout(checkout, year)
+    declare(checkout, year, "Full_Threats", "NUM_INPUTS = 220")
+    assert "SPARSEFEED_FEATURES" in refuse("nnue-install", checkout)
+    named = os.environ | {"SPARSEFEED_FEATURES": "tests/data/version-1.features"}
+    assert "gets the 220 inputs" in run("nnue-install", checkout, env=named, cwd=REPOSITORY).stdout
+
+    # Training without the variable must not fall back on our Full_Threats.
+    (link,) = checkout.rglob("*.so")
+    load = f'import ctypes; ctypes.CDLL("./{link.relative_to(tmp_path)}")'
+    script = """
+        os.chdir("checkout")
+        give(next(loader.batches("Full_Threats", ["../games.binpack"]))["num_inputs"])
+    """
+    assert trainer(script, before=load).result() == 220
+    succeed("nnue-install", checkout, "--undo")
+    assert [*checkout.rglob("*.features"), *checkout.rglob("*.so")] == [own]
+
+
 @pytest.mark.parametrize("name", ["training_data_loader.cpp", "data_loader/renamed.cpp"])
 def test_the_indices_are_compared_with_those_of_the_trainers_own_loader(tmp_path, year, name):
     own = make_checkout(tmp_path, year)

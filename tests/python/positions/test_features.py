@@ -7,22 +7,8 @@ import pytest
 import torch
 
 import sparsefeed
-from support.daemon import REPOSITORY, run
+from support.feature_model import FENS, active
 from support.games import GAMES, pieces_of
-
-FENS = [
-    line.split("\t")[0]
-    for line in run("dump", REPOSITORY / "tests/data/random-games.binpack").stdout.splitlines()[
-        ::20
-    ]
-]
-
-
-def active(indices):
-    """Each row's indices, sorted, after checking that the padding comes last."""
-    assert (np.diff((indices < 0).astype(int)) >= 0).all()
-    assert (indices >= -1).all()
-    return [sorted(index for index in row if index >= 0) for row in indices.tolist()]
 
 
 @pytest.fixture(params=range(12))

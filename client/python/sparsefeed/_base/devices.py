@@ -16,7 +16,7 @@ def require_torch() -> None:
     try:
         import torch  # noqa: F401
     except ImportError as error:
-        raise Error("tensors() needs PyTorch: pip install torch") from error
+        raise Error("tensors need PyTorch: pip install torch") from error
 
 
 def to_device(array: NDArray[Any], device: Device) -> "torch.Tensor":

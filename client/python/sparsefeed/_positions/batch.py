@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparsefeed._base.devices import Device, require_torch, to_device
+from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed._base.origins import repeat_marks
 from sparsefeed._connection.frames import Arrays
 from sparsefeed.v1 import stream_pb2
@@ -17,6 +18,7 @@ Convention: TypeAlias = Literal["nnue-2026", "nnue-2025"]
 RowOrder: TypeAlias = Literal["color", "side_to_move"]
 
 _INDICES = ("first_indices", "second_indices")
+_SIDES = (0, 1)
 
 
 class Batch:
@@ -42,7 +44,7 @@ class Batch:
         return len(self._arrays["score"])
 
     def __repr__(self) -> str:
-        names = "+".join(block.name for block in self._layout.blocks)
+        names = "+".join(block.name for block in self._layout.blocks) or "boards"
         return f"<Batch of {len(self)} positions, {names} ({self.convention})>"
 
     @property
@@ -79,9 +81,19 @@ class Batch:
     @cached_property
     def values(self) -> NDArray[np.float32]:
         """The features' values, the same for both rows; 0 in the padding."""
+        if not self._rows_match:
+            raise InvalidArgumentError(
+                "these features give a position rows of different lengths, so no one array of "
+                "values fits both; use white_indices >= 0 and the like, or tensors()"
+            )
         values = np.zeros(len(self) * self.width, np.float32)
-        values[self._places] = self._arrays.get("values", 1)
+        values[self._places(0)] = self._arrays.get("values", 1)
         return values.reshape(len(self), self.width)
+
+    @property
+    def boards(self) -> NDArray[np.int8] | None:
+        """[n, 64] from a1: 6 * colour + type, or -1. None unless `boards` was asked for."""
+        return self._arrays.get("boards")
 
     @property
     def white_to_move(self) -> NDArray[np.bool_]:
@@ -120,7 +132,8 @@ class Batch:
 
         `us` is 1 where the first row is the side to move's. So with row_order="side_to_move", which
         puts those rows in the places of White's and Black's, it is all 1. With `output_buckets`,
-        the buckets follow as one more tensor. With even="pad", `repeated` comes last.
+        the buckets follow as one more tensor, and then with `boards` those. With even="pad",
+        `repeated` comes last.
         """
         require_torch()
         import torch
@@ -134,62 +147,86 @@ class Batch:
         outcome = column("result").float().unsqueeze(1) / 2 + 0.5
         score = column("score").float().unsqueeze(1)
         pieces = column("piece_count").long()
-        extra = [column("output_bucket").long()] if "output_bucket" in self._arrays else []
+        extra = [
+            column(name).long() for name in ("output_bucket", "boards") if name in self._arrays
+        ]
         if "_repeated" in self._arrays:
             extra.append(column("_repeated").bool())
-        places, (first, second) = self._pad_on(device)
+        places, rows = [], []
+        for side, (indices, starts, lengths) in enumerate(self._unpadded_on(device)):
+            if side == 0 or not self._rows_match:
+                gaps = torch.arange(len(self), device=device) * self.width - starts
+                place = torch.arange(len(indices), device=device)
+                place += gaps.repeat_interleave(lengths, output_size=len(indices))
+            places.append(place)
+            rows.append(torch.full((len(self), self.width), -1, dtype=torch.int32, device=device))
+            rows[side].view(-1)[place] = indices
         if self.convention == "nnue-2026":
-            return (us, 1 - us, first, second, outcome, score, pieces, *extra)
+            return (us, 1 - us, *rows, outcome, score, pieces, *extra)
 
-        values = torch.zeros(first.shape, device=first.device)
-        values.view(-1)[places] = column("values").float() if "values" in self._arrays else 1.0
+        values = [torch.zeros(row.shape, device=device) for row in rows]
+        for side in _SIDES:
+            given = self._of_side("values", side) if "values" in self._arrays else None
+            values[side].view(-1)[places[side]] = (
+                1.0 if given is None else to_device(given, device).float()
+            )
         stack = (pieces - 1) // 4
-        return (
-            us,
-            1 - us,
-            first,
-            values,
-            second,
-            values.clone(),
-            outcome,
-            score,
-            stack,
-            stack.clone(),
-            *extra,
-        )
+        inputs = (rows[0], values[0], rows[1], values[1])
+        return (us, 1 - us, *inputs, outcome, score, stack, stack.clone(), *extra)
 
-    def _pad_on(self, device: Device) -> "tuple[torch.Tensor, list[torch.Tensor]]":
-        """Computes `_places` and `_rows` on a device, with sizes from the host: no GPU waits."""
+    def bags(self, device: Device = "cpu") -> "tuple[torch.Tensor, ...]":
+        """white_indices, white_offsets, black_indices, black_offsets, for torch.nn.EmbeddingBag.
+
+        The indices are unpadded, and the offsets say where each position's begin. With
+        row_order="side_to_move", the mover's rows are in the place of White's.
+        """
+        require_torch()
+        if "values" in self._arrays:
+            raise InvalidArgumentError(
+                "HalfKP^ has a feature whose value is not 1, which bags() would lose; use tensors()"
+            )
+        first, second = self._unpadded_on(device)
+        return (first[0].long(), first[1], second[0].long(), second[1])
+
+    def _unpadded_on(self, device: Device) -> "Iterator[tuple[torch.Tensor, ...]]":
+        """Each side's indices, and its rows' starts and lengths. No size waits for a GPU."""
         import torch
 
-        total = len(self._arrays[_INDICES[0]])
-        counts = to_device(self._arrays["counts"], device).long()
-        lengths = counts.sum(1)
-        gaps = torch.arange(len(self), device=device) * self.width - (lengths.cumsum(0) - lengths)
-        places = torch.arange(total, device=device) + gaps.repeat_interleave(
-            lengths, output_size=total
-        )
         offsets: torch.Tensor | int = 0
-        if len(self._layout.blocks) > 1:
-            starts = to_device(self._block_offsets, device).repeat(len(self))
-            offsets = starts.repeat_interleave(counts.view(-1), output_size=total)
-        rows = []
-        for name in _INDICES:
-            # torch can do little with uint16.
-            indices = to_device(self._arrays[name].view(np.int16), device).int() & 0xFFFF
-            padded = torch.full((len(self), self.width), -1, dtype=torch.int32, device=device)
-            padded.view(-1)[places] = indices + offsets
-            rows.append(padded)
-        return places, rows
+        for side, name in enumerate(_INDICES):
+            sent = self._arrays[name]
+            if side == 0 or not self._rows_match:
+                counts = to_device(self._of_side("counts", side), device).long()
+                lengths = counts.sum(1)
+                starts = lengths.cumsum(0) - lengths
+                if len(self._layout.blocks) > 1:
+                    each = to_device(self._block_offsets, device).repeat(len(self))
+                    offsets = each.repeat_interleave(counts.view(-1), output_size=len(sent))
+            # torch can do little with unsigned numbers.
+            if sent.dtype == np.uint16:
+                indices = to_device(sent.view(np.int16), device).int() & 0xFFFF
+            else:
+                indices = to_device(sent.view(np.int32), device)
+            yield indices + offsets, starts, lengths
+
+    def _of_side(self, name: str, side: int) -> NDArray[Any]:
+        """The second rows have counts and values of their own only where they may differ."""
+        return (
+            self._arrays.get(f"second_{name}", self._arrays[name]) if side else self._arrays[name]
+        )
+
+    @cached_property
+    def _rows_match(self) -> bool:
+        second = self._arrays.get("second_counts")
+        return second is None or np.array_equal(second, self._arrays["counts"])
 
     @property
     def _block_offsets(self) -> NDArray[np.int32]:
         return np.array([block.offset for block in self._layout.blocks], np.int32)
 
-    @cached_property
-    def _places(self) -> NDArray[np.int64]:
+    def _places(self, side: int) -> NDArray[np.int64]:
         """Where each feature goes in a flat, padded array."""
-        lengths = self._arrays["counts"].sum(1, dtype=np.int64)
+        lengths = self._of_side("counts", side).sum(1, dtype=np.int64)
         gaps = np.arange(len(self)) * self.width - (lengths.cumsum() - lengths)
         places: NDArray[np.int64] = gaps.repeat(lengths)
         places += np.arange(len(places))
@@ -198,12 +235,17 @@ class Batch:
     @cached_property
     def _rows(self) -> NDArray[np.int32]:
         """Both padded rows, as [2, n, width], in the order that was asked for."""
-        offsets: Any = np.int32(0)
-        if len(self._layout.blocks) > 1:
-            offsets = np.tile(self._block_offsets, len(self)).repeat(self._arrays["counts"].ravel())
         rows = np.full((2, len(self) * self.width), -1, np.int32)
-        for padded, name in zip(rows, _INDICES, strict=True):
-            padded[self._places] = np.add(self._arrays[name], offsets, dtype=np.int32)
+        offsets: Any = np.int32(0)
+        for side, name in enumerate(_INDICES):
+            if side == 0 or not self._rows_match:
+                places = self._places(side)
+                if len(self._layout.blocks) > 1:
+                    counts = self._of_side("counts", side).ravel()
+                    offsets = np.tile(self._block_offsets, len(self)).repeat(counts)
+            rows[side][places] = np.add(
+                self._arrays[name], offsets, dtype=np.int32, casting="unsafe"
+            )
         return rows.reshape(2, len(self), self.width)
 
     @cached_property

@@ -5,6 +5,7 @@ from typing import Any
 from sparsefeed._base.arguments import choice, message
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed._positions.batch import Batch, Convention, RowOrder, join_positions
+from sparsefeed._positions.features import Features
 from sparsefeed._positions.fen_batch import FenBatch, to_fen_batch
 from sparsefeed._positions.filter import Filter
 from sparsefeed._positions.source import interpretations
@@ -29,7 +30,7 @@ class PositionCalls(ClientBase):
         self,
         files: Files,
         *,
-        features: str,
+        features: Features | str | None = None,
         convention: Convention = _CONVENTION,
         filter: Filter | None = None,
         batch_size: int = _BATCH_SIZE,
@@ -48,6 +49,7 @@ class PositionCalls(ClientBase):
         king_buckets: Sequence[int] | None = None,
         row_order: RowOrder = "color",
         output_buckets: int | None = None,
+        boards: bool = False,
         prefetch: int = 4,
     ) -> Stream[Batch]:
         """Opens a stream of chess positions, or raises what is wrong with it.
@@ -56,7 +58,8 @@ class PositionCalls(ClientBase):
             files: A path or glob on the server, a list of them, or {path or glob: weight}.
                 A `Source` in place of a path also says how to read it. Or the name of a dataset,
                 which then gives the `filter`, `part` and `split` that are None here.
-            features: Such as "Full_Threats+HalfKAv2_hm".
+            features: Names such as "Full_Threats+HalfKAv2_hm", or a sum with sets of your own.
+                It may be left out with `boards`.
             convention: The nnue-pytorch generation that names, filters and tensors follow.
             filter: None keeps every position that has a score.
             batch_size: Positions per rank.
@@ -75,6 +78,7 @@ class PositionCalls(ClientBase):
             king_buckets: 64 numbers, or 32 mirrored ones, for the feature set "KingBuckets".
             row_order: Which rows arrive ready: White's and Black's, or side to move and other.
             output_buckets: Also give each position one of this many buckets, by piece count.
+            boards: Also give the piece on each square, in `Batch.boards`.
             prefetch: Batches to receive ahead.
         """
         request = _request(
@@ -95,7 +99,9 @@ class PositionCalls(ClientBase):
             resume=resume,
             on_damage=on_damage,
         )
-        request.features.CopyFrom(_features(features, king_buckets, row_order, output_buckets))
+        request.features.CopyFrom(
+            _features(features, king_buckets, row_order, output_buckets, boards)
+        )
         return self._stream(
             "StreamPositions",
             request,
@@ -106,7 +112,7 @@ class PositionCalls(ClientBase):
 
     def fens(self, files: Files, *, prefetch: int = 4, **options: Any) -> Stream[FenBatch]:
         """The positions that `positions` gives for the same options, as text."""
-        for name in ("features", "king_buckets", "row_order", "output_buckets"):
+        for name in ("features", "king_buckets", "row_order", "output_buckets", "boards"):
             if name in options:
                 raise InvalidArgumentError(f"fens gives no features, so it takes no {name}")
         return self._stream(
@@ -121,18 +127,19 @@ class PositionCalls(ClientBase):
         self,
         fens: Iterable[str],
         *,
-        features: str,
+        features: Features | str | None = None,
         convention: Convention = _CONVENTION,
         king_buckets: Sequence[int] | None = None,
         row_order: RowOrder = "color",
         output_buckets: int | None = None,
+        boards: bool = False,
     ) -> Batch:
         """A batch of the given positions, with score 0 and outcome 0.5."""
         request = message(
             positions_pb2.FensRequest,
             fens=[fens] if isinstance(fens, str) else fens,
             convention=choice("convention", convention, _CONVENTIONS),
-            features=_features(features, king_buckets, row_order, output_buckets),
+            features=_features(features, king_buckets, row_order, output_buckets, boards),
         )
         opened, raw = self._call("FeaturesFromFens", request)
         return Batch(raw.arrays, opened.features, convention, row_order)
@@ -183,11 +190,22 @@ def _request(
 
 
 def _features(
-    names: str, king_buckets: Sequence[int] | None, row_order: RowOrder, output_buckets: int | None
+    features: Features | str | None,
+    king_buckets: Sequence[int] | None,
+    row_order: RowOrder,
+    output_buckets: int | None,
+    boards: bool,
 ) -> positions_pb2.Features:
+    if not isinstance(features, Features | str) and not (features is None and boards):
+        raise InvalidArgumentError(
+            f"features is {features!r:.80}; give names, a sparsefeed.PieceFeatures or the like, "
+            "what sparsefeed.load_features has read, or boards=True alone"
+        )
     return message(
         positions_pb2.Features,
-        names=names,
+        names=features if isinstance(features, str) else None,
+        file=bytes(features) if isinstance(features, Features) else None,
+        boards=boards,
         king_buckets=king_buckets,
         side_to_move_first=choice("row_order", row_order, {"color": False, "side_to_move": True}),
         output_buckets=output_buckets,
