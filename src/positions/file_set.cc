@@ -56,7 +56,7 @@ std::shared_ptr<const FileSet> measured(const std::shared_ptr<FileSet>& set) {
     if (file.index) set->memory_bytes += sizeof(uint64_t) * formats::block_count(*file.size);
     if (!file.unpacked) continue;
     set->unpacked_bytes += file.unpacked->bytes.size();
-    set->pins_disk = set->pins_disk || file.unpacked->entry;
+    set->rests_on_disk = set->rests_on_disk || file.unpacked->entry;
   }
   return set;
 }
@@ -88,21 +88,51 @@ stream::Job examining(const std::shared_ptr<const stream::FileList>& list,
                                .finish = [set] { return measured(set); }});
 }
 
+// It comes before the unpacking, so that files which cannot all fit evict nothing, and so that no
+// memory is reserved for those that are there.
+stream::Job finding_copies(const std::shared_ptr<const FileSet>& examined, const std::string& key,
+                           DiskCache& disk) {
+  const auto set = std::make_shared<FileSet>();
+  set->key = key;
+  set->starts = examined->starts;
+  set->files.resize(examined->files.size());
+  set->rests_on_disk = true;
+  const auto find = [examined, set, &disk](size_t i) {
+    PositionFile& file = set->files[i] = examined->files[i];
+    if (Preparation::needs_unpacking(file)) Preparation::find_copy(file, disk);
+    if (file.unpacked) check_labels(file);
+    return WorkState::kDone;
+  };
+  const auto finish = [set, &disk] {
+    if (std::ranges::any_of(set->files, Preparation::needs_unpacking))
+      Preparation::require_room(set->files, disk);
+    return measured(set);
+  };
+  return stream::job_for_each({.activity = "looking in the disk cache",
+                               .count = set->files.size(),
+                               .work = find,
+                               .finish = finish});
+}
+
 // The memory that preparing some files may take, which is reserved before it starts.
 struct Allotment {
-  Allotment(std::span<const PositionFile> files, uint64_t budget) {
-    // A decoder's buffers, and room for a later frame with a larger window than the first.
+  // `least_window` is that of a later frame, if one is known to be larger than the first.
+  Allotment(std::span<const PositionFile> files, uint64_t budget, uint64_t least_window) {
+    // A decoder's buffers, and room for later frames of the usual levels.
     constexpr uint64_t kBesideWindow = 16 << 20;
     constexpr uint64_t kMostLanes = 4;
     constexpr uint64_t kHighestRatio = 1024;
     uint64_t wrapped = 0;
     for (const PositionFile& file : files) {
-      if (!file.wrapping) continue;
+      if (!Preparation::needs_unpacking(file)) continue;
       ++wrapped;
-      window = std::max(window, file.wrapping->window_bytes + kBesideWindow);
+      window =
+          std::max(window, std::max(file.wrapping->window_bytes, least_window) + kBesideWindow);
+      if (file.wrapping->least_size() > Unpacking::kSmallBytes) continue;
       small += std::min(Unpacking::kSmallBytes / kHighestRatio, file.stamp.size) * kHighestRatio;
     }
     small = std::min(small, budget / 8);
+    window_may_grow = window < budget / 2;
     window = std::min(window, budget / 2);
     if (wrapped > 0)
       lanes = std::clamp<uint64_t>(budget / 4 / window, 1, std::min(wrapped, kMostLanes));
@@ -113,17 +143,17 @@ struct Allotment {
   uint64_t small = 0;   // for the contents that stay in memory
   uint64_t window = 0;  // for each lane
   uint64_t lanes = stream::ForEach::kLanes;
+  bool window_may_grow = false;
 };
 
 // The job's state. Each file is one lane's at a time.
 class Preparer {
  public:
-  Preparer(std::shared_ptr<const FileSet> examined, std::string key, DiskCache& disk,
-           const Allotment& allotment)
+  Preparer(std::shared_ptr<const FileSet> examined, DiskCache& disk, const Allotment& allotment)
       : examined_(std::move(examined)),
         room_{disk, static_cast<int64_t>(allotment.small), allotment.window},
         preparations_(examined_->files.size()) {
-    set_->key = std::move(key);
+    set_->key = examined_->key;
     set_->starts = examined_->starts;
     set_->files.resize(examined_->files.size());
   }
@@ -132,10 +162,11 @@ class Preparer {
     PositionFile& file = set_->files[number];
     std::unique_ptr<Preparation>& preparation = preparations_[number];
     if (!preparation) {
-      if (number == 0) Preparation::require_room(examined_->files, room_.disk);
       file = examined_->files[number];
       if (!Preparation::is_needed(file)) return WorkState::kDone;
       preparation = std::make_unique<Preparation>(file, room_);
+      const std::lock_guard lock(mutex_);
+      under_way_[number] = preparation->progress();
     }
     const WorkState state = preparation->advance();
     if (state != WorkState::kDone) {
@@ -144,11 +175,20 @@ class Preparer {
       return state;
     }
     preparation.reset();
-    if (file.wrapping) check_labels(file);
+    if (Preparation::needs_unpacking(examined_->files[number])) check_labels(file);
     const std::lock_guard lock(mutex_);
     under_way_.erase(number);
     return state;
   }
+
+  // Others may be waiting for the file's entry in the disk cache.
+  void give_up(size_t number) {
+    preparations_[number].reset();
+    const std::lock_guard lock(mutex_);
+    under_way_.erase(number);
+  }
+
+  uint64_t window_refused() const { return room_.window_refused; }
 
   // That of the first file that is under way, or else of the whole.
   Progress progress(const Progress& whole) const {
@@ -172,17 +212,46 @@ class Preparer {
   std::map<size_t, Progress> under_way_;
 };
 
-stream::Job preparing(const std::shared_ptr<Preparer>& preparer, size_t files, size_t lanes) {
+stream::Job preparing(const std::shared_ptr<Preparer>& preparer, size_t files,
+                      const Allotment& allotment) {
   stream::Job job =
       stream::job_for_each({.activity = "preparing the files",
                             .count = files,
-                            .lanes = lanes,
+                            .lanes = allotment.lanes,
                             .work = [preparer](size_t i) { return preparer->advance(i); },
+                            .give_up = [preparer](size_t i) { preparer->give_up(i); },
                             .finish = [preparer] { return preparer->finish(); }});
   job.progress = [preparer, whole = std::move(job.progress)] {
     return preparer->progress(whole());
   };
+  if (!allotment.window_may_grow) return job;
+  job.finish = [preparer,
+                finish = std::move(job.finish)]() -> std::shared_ptr<const stream::Product> {
+    if (preparer->window_refused() == 0) return finish();
+    const auto wish = std::make_shared<FileSet>();
+    wish->window_wanted = preparer->window_refused();
+    return wish;
+  };
   return job;
+}
+
+stream::NextStep unpack_and_index(const std::shared_ptr<const FileSet>& found,
+                                  const Resources& resources, uint64_t least_window,
+                                  const stream::Then<FileSet>& then) {
+  if (std::ranges::none_of(found->files, Preparation::is_needed)) return then(found);
+  const Allotment allotment(found->files, resources.memory_bytes, least_window);
+  return stream::step<FileSet>(
+      fmt::format("{} with window {}", found->key, least_window),
+      [=] {
+        return preparing(std::make_shared<Preparer>(found, resources.disk_cache, allotment),
+                         found->files.size(), allotment);
+      },
+      [=](const std::shared_ptr<const FileSet>& set) {
+        return set->window_wanted == 0
+                   ? then(set)
+                   : unpack_and_index(found, resources, set->window_wanted, then);
+      },
+      allotment.total());
 }
 
 }  // namespace
@@ -198,16 +267,13 @@ stream::Step examine_files(const std::shared_ptr<const stream::FileList>& list,
 stream::NextStep prepare_files(const std::shared_ptr<const FileSet>& examined,
                                const Resources& resources, stream::Then<FileSet> then) {
   if (std::ranges::none_of(examined->files, Preparation::is_needed)) return then(examined);
-  DiskCache& disk = resources.disk_cache;
-  const std::string key = fmt::format("prepared {} {}", examined->key, disk.losses());
-  const Allotment allotment(examined->files, resources.memory_bytes);
+  const std::string key =
+      fmt::format("prepared {} {}", examined->key, resources.disk_cache.losses());
   return stream::step<FileSet>(
-      key,
-      [=, &disk] {
-        return preparing(std::make_shared<Preparer>(examined, key, disk, allotment),
-                         examined->files.size(), allotment.lanes);
-      },
-      std::move(then), allotment.total());
+      key, [=] { return finding_copies(examined, key, resources.disk_cache); },
+      [resources, then = std::move(then)](const std::shared_ptr<const FileSet>& found) {
+        return unpack_and_index(found, resources, 0, then);
+      });
 }
 
 }  // namespace sparsefeed::positions

@@ -69,7 +69,7 @@ size_t PositionOrder::bytes() const {
 }
 
 stream::Product::Retention PositionOrder::retention() const {
-  return sources_->files->pins_disk ? Retention::kNone : Retention::kBrief;
+  return sources_->files->rests_on_disk ? Retention::kNone : Retention::kBrief;
 }
 
 stream::Job PositionOrder::window_job(uint64_t window) const {

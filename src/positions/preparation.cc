@@ -24,7 +24,16 @@ std::string index_name(const PositionFile& file) {
 }  // namespace
 
 bool Preparation::is_needed(const PositionFile& file) {
-  return !file.is_empty() && (file.wrapping || needs_index(file));
+  return !file.is_empty() && (needs_unpacking(file) || needs_index(file));
+}
+
+void Preparation::find_copy(PositionFile& file, DiskCache& disk) {
+  try {
+    file.unpacked = Unpacking::find(file, disk);
+  } catch (const Error&) {
+    return;  // a small file needs no cache, and unpacking a large one tells what is wrong with it
+  }
+  if (file.unpacked) file.size = file.unpacked->size();
 }
 
 void Preparation::require_room(std::span<const PositionFile> files, DiskCache& disk) {
@@ -48,7 +57,7 @@ void Preparation::require_room(std::span<const PositionFile> files, DiskCache& d
 
 Preparation::Preparation(PositionFile& file, Unpacking::Room& room)
     : file_(file), disk_(room.disk) {
-  if (file.wrapping) unpacking_.emplace(file, *file.wrapping, room);
+  if (needs_unpacking(file)) unpacking_.emplace(file, *file.wrapping, room);
 }
 
 WorkState Preparation::advance() {

@@ -15,6 +15,12 @@ namespace sparsefeed::positions {
 class Preparation {
  public:
   static bool is_needed(const PositionFile& file);
+  static bool needs_unpacking(const PositionFile& file) {
+    return file.wrapping && !file.unpacked && !file.is_empty();
+  }
+
+  // Gives a wrapped file its copy in the disk cache, if that has one.
+  static void find_copy(PositionFile& file, DiskCache& disk);
 
   // Throws, with the sums, if the files cannot all be in the disk cache at once.
   static void require_room(std::span<const PositionFile> files, DiskCache& disk);

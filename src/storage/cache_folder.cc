@@ -1,6 +1,7 @@
 #include "storage/cache_folder.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -29,6 +30,19 @@ int64_t pin_byte(const std::string& name) {
   return 1 + static_cast<int64_t>(XXH64(name.data(), name.size(), 0) % kPinBytes);
 }
 
+// A user may have files of their own in the folder, which must never be removed.
+bool is_entry_name(const std::string& name) {
+  static const std::string pattern = [] {
+    std::string hash;
+    for (int digit = 0; digit < 16; ++digit) hash += "[0-9a-f]";
+    return "*." + hash + ".*";
+  }();
+  const std::string whole =
+      name.ends_with(CacheFolder::kPartial) ? name.substr(0, name.rfind('.')) : name;
+  return (whole.ends_with(".unpacked") || whole.ends_with("-index")) &&
+         ::fnmatch(pattern.c_str(), whole.c_str(), 0) == 0;
+}
+
 }  // namespace
 
 uint64_t bytes_of(const std::vector<CacheFolder::Item>& items) {
@@ -47,6 +61,7 @@ class CacheFolder::Ledger {
   }
   Ledger(const Ledger&) = delete;
   Ledger& operator=(const Ledger&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): unlocking never throws
   ~Ledger() { folder_.lock_byte(kLedgerByte, F_UNLCK, false); }
 
   std::optional<uint64_t> read() const {
@@ -167,7 +182,7 @@ std::vector<CacheFolder::Item> CacheFolder::scan() {
        entry.increment(error)) {
     const std::string name = entry->path().filename();
     struct stat status{};
-    if (name == kLockFile || ::lstat(entry->path().c_str(), &status) != 0 ||
+    if (!is_entry_name(name) || ::lstat(entry->path().c_str(), &status) != 0 ||
         !S_ISREG(status.st_mode)) {
       continue;
     }

@@ -34,7 +34,10 @@ class Verbatim final : public Decoder {
 // A decoder that is fed by another.
 class Stage : public Decoder {
  public:
-  explicit Stage(std::unique_ptr<Decoder> input) : input_(std::move(input)) {}
+  // It may take `most_filler` bytes that give nothing. Without a limit, one call could last for
+  // hours.
+  explicit Stage(std::unique_ptr<Decoder> input, uint64_t most_filler = 64 << 20)
+      : input_(std::move(input)), most_filler_(most_filler) {}
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
 
@@ -43,7 +46,13 @@ class Stage : public Decoder {
     while (fault_.empty()) {
       const bool input_ended = pending_.size() < least_input() && !refill(stored);
       if (input_ended && pending_.empty() && complete_) return 0;
-      if (const size_t count = decode(stored, pending_, out); count > 0) return count;
+      const size_t before = pending_.size();
+      const size_t count = decode(stored, pending_, out);
+      consumed_ += before - pending_.size();
+      given_ += count;
+      if (consumed_ > kMostBytesForOne * given_ + most_filler_)
+        fault_ = "it is little but byte-order marks or empty frames";
+      if (count > 0) return count;
       if (input_ended && pending_.empty() && complete_) return 0;
       if (input_ended && fault_.empty()) fault_ = "it ends too early (an incomplete download?)";
     }
@@ -62,6 +71,8 @@ class Stage : public Decoder {
   std::string fault_;
 
  private:
+  static constexpr uint64_t kMostBytesForOne = 4;
+
   // Reads start small, for most only look at a file's start. Large ones spare zstd a copy.
   bool refill(const File& stored) {
     constexpr size_t kFirstRead = 16 << 10;
@@ -76,6 +87,9 @@ class Stage : public Decoder {
   }
 
   std::unique_ptr<Decoder> input_;
+  uint64_t most_filler_;
+  uint64_t consumed_ = 0;
+  uint64_t given_ = 0;
   std::vector<uint8_t> buffer_;
   std::span<uint8_t> pending_;
 };
@@ -143,7 +157,7 @@ class Unzstd final : public Stage {
 class FromUtf16 final : public Stage {
  public:
   FromUtf16(std::unique_ptr<Decoder> input, bool big_endian)
-      : Stage(std::move(input)),
+      : Stage(std::move(input), /*most_filler=*/64 << 10),
         mark_(big_endian ? "\xfe\xff" : "\xff\xfe"),
         converter_(::iconv_open("ISO-8859-1", big_endian ? "UCS-2BE" : "UCS-2LE")) {
     if (reinterpret_cast<intptr_t>(converter_) == -1) fail_errno(errno, "UTF-16", "cannot convert");

@@ -85,7 +85,7 @@ class DiskCache {
     uint64_t written_ = 0;
   };
 
-  // For one version of a file, wherever it is mounted. `kind` is a word such as "unpacked".
+  // For one version of a file, wherever it is mounted. `kind` is "unpacked", or ends in "-index".
   static std::string name_for(const ListedFile& file, std::string_view kind);
 
   explicit DiskCache(const Options& options);

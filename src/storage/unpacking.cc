@@ -21,6 +21,11 @@ std::unique_ptr<File> UnpackedCopy::open(const std::string& name) const {
   return std::make_unique<BorrowedFile>(name, bytes);
 }
 
+std::shared_ptr<const UnpackedCopy> Unpacking::find(const ListedFile& file, DiskCache& disk) {
+  auto entry = disk.find(DiskCache::name_for(file, "unpacked"));
+  return entry ? std::make_shared<UnpackedCopy>(UnpackedCopy{.entry = std::move(entry)}) : nullptr;
+}
+
 Unpacking::Unpacking(const ListedFile& file, const Wrapping& wrapping, Room& room)
     : file_(file),
       wrapping_(wrapping),
@@ -35,6 +40,7 @@ size_t Unpacking::read(const File& stored, std::span<uint8_t> out) {
   if (unpacker_->has_ended()) file_.open();
   if (const auto& fault = unpacker_->fault()) throw Error(ErrorKind::kDamaged, fault->message());
   if (unpacker_->memory_bytes() > room_.window_bytes) {
+    room_.window_refused = unpacker_->window_bytes();
     fail(ErrorKind::kLimit,
          "{}: its zstd window takes {} of memory, and the server's budget has {} for that; raise "
          "--memory, or unpack it beforehand with `sparsefeed cache fill`",
@@ -50,7 +56,8 @@ WorkState Unpacking::advance_in_memory() {
   bytes_.resize(before + std::clamp<size_t>(before, 16 << 10, kBufferBytes));
   bytes_.resize(before + read(*file_.open(), std::span(bytes_).subspan(before)));
   const auto gained = static_cast<int64_t>(bytes_.size() - before);
-  if ((room_.memory_bytes -= gained) < 0 || bytes_.size() > kSmallBytes) {
+  const int64_t left = room_.memory_bytes -= gained;
+  if (left < 0 || bytes_.size() > kSmallBytes) {
     room_.memory_bytes += static_cast<int64_t>(bytes_.size());
     in_memory_ = false;
     unpacker_.reset();
@@ -64,9 +71,9 @@ WorkState Unpacking::advance_in_memory() {
 
 WorkState Unpacking::advance_on_disk() {
   if (!writer_) {
-    const std::string name = DiskCache::name_for(file_, "unpacked");
-    if (auto entry = room_.disk.find(name)) return finish({.entry = std::move(entry)});
-    writer_ = room_.disk.begin(name, file_.location.name);
+    result_ = find(file_, room_.disk);
+    if (result_) return WorkState::kDone;
+    writer_ = room_.disk.begin(DiskCache::name_for(file_, "unpacked"), file_.location.name);
     if (!writer_) return WorkState::kWaiting;
     writer_->reserve(wrapping_.least_size());
     unpacker_.emplace(wrapping_);

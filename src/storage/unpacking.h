@@ -32,9 +32,13 @@ class Unpacking {
   // What several unpackings share. Thread-safe.
   struct Room {
     DiskCache& disk;
-    std::atomic<int64_t> memory_bytes;  // left for small contents
-    uint64_t window_bytes;              // for each decoder
+    std::atomic<int64_t> memory_bytes;         // left for small contents
+    uint64_t window_bytes;                     // for each decoder
+    std::atomic<uint64_t> window_refused = 0;  // the size of one that was too large for that
   };
+
+  // The copy in the disk cache, or null. The file needs its id.
+  static std::shared_ptr<const UnpackedCopy> find(const ListedFile& file, DiskCache& disk);
 
   // The file needs its id. It and `room` must outlive the unpacking.
   Unpacking(const ListedFile& file, const Wrapping& wrapping, Room& room);

@@ -25,7 +25,7 @@ class Lanes {
     Lane& lane = lanes_[number];
     for (const Clock::time_point end = Clock::now() + kTurn; Clock::now() < end;) {
       if (!lane.file) lane.file = next_++;
-      if (*lane.file >= end_) return WorkState::kDone;
+      if (*lane.file >= end_) return give_up(*lane.file);
       try {
         const WorkState state = each_.work(*lane.file);
         if (state == WorkState::kWaiting) return state;
@@ -33,7 +33,7 @@ class Lanes {
       } catch (...) {
         lane.error = std::current_exception();
         stop_at(*lane.file);
-        return WorkState::kDone;
+        return give_up(*lane.file);
       }
       ++done_;
       lane.file.reset();
@@ -56,6 +56,11 @@ class Lanes {
     std::optional<size_t> file;
     std::exception_ptr error;
   };
+
+  WorkState give_up(size_t file) const {
+    if (each_.give_up && file < each_.count) each_.give_up(file);
+    return WorkState::kDone;
+  }
 
   void stop_at(size_t file) {
     for (size_t end = end_; file < end && !end_.compare_exchange_weak(end, file);) {

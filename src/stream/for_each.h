@@ -18,6 +18,8 @@ struct ForEach {
   size_t lanes = kLanes;  // the most files that are worked on at once
   // It is called for one file until it says kDone, by one thread at a time.
   std::function<WorkState(size_t file)> work;
+  // Optional. For a file whose work has thrown, or is left unfinished because an earlier one's has.
+  std::function<void(size_t file)> give_up;
   std::function<std::shared_ptr<const Product>()> finish;
 };
 

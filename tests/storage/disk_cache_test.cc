@@ -19,6 +19,10 @@ using ::testing::IsEmpty;
 using ::testing::UnorderedElementsAre;
 
 constexpr uint64_t kKiB = 1024;
+constexpr const char* kA = "a.0123456789abcdef.unpacked";
+constexpr const char* kB = "b.0123456789abcdef.unpacked";
+constexpr const char* kC = "c.0123456789abcdef.unpacked";
+constexpr const char* kD = "d.0123456789abcdef.unpacked";
 
 class DiskCaches : public ::testing::Test {
  protected:
@@ -43,96 +47,97 @@ class DiskCaches : public ::testing::Test {
 };
 
 TEST_F(DiskCaches, TheFolderIsMadeOnFirstNeedAndIsPrivate) {
-  EXPECT_EQ(cache.find("a"), nullptr);
+  EXPECT_EQ(cache.find(kA), nullptr);
   cache.clear();
   EXPECT_THAT(cache.list(), IsEmpty());
   EXPECT_FALSE(fs::exists(options.folder));
-  store(cache, "a");
+  store(cache, kA);
   EXPECT_EQ(fs::status(cache.path()).permissions(), fs::perms::owner_all);
 }
 
 TEST_F(DiskCaches, AnEntryHasOneWriterAndIsSeenOnlyWhenWhole) {
-  auto writer = cache.begin("a", "a");
+  auto writer = cache.begin(kA, "a");
   writer->reserve(5);
   writer->append(test::random_bytes(1, 5));
-  EXPECT_EQ(other.begin("a", "a"), nullptr);
-  EXPECT_EQ(other.find("a"), nullptr);
+  EXPECT_EQ(other.begin(kA, "a"), nullptr);
+  EXPECT_EQ(other.find(kA), nullptr);
   writer->commit();
-  EXPECT_EQ(other.begin("a", "a"), nullptr);
-  EXPECT_EQ(test::contents_of(*other.find("a")->open("a")), test::random_bytes(1, 5));
+  EXPECT_EQ(other.begin(kA, "a"), nullptr);
+  EXPECT_EQ(test::contents_of(*other.find(kA)->open("a")), test::random_bytes(1, 5));
 }
 
 TEST_F(DiskCaches, AnAbandonedEntryLeavesNothing) {
-  cache.begin("a", "a")->reserve(90 * kKiB);
+  cache.begin(kA, "a")->reserve(90 * kKiB);
   EXPECT_THAT(cache.list(), IsEmpty());
-  EXPECT_NE(store(other, "a", 90 * kKiB), nullptr);
+  EXPECT_NE(store(other, kA, 90 * kKiB), nullptr);
 }
 
 TEST_F(DiskCaches, WhatAKilledWriterLeftIsRemoved) {
-  store(cache, "a");
-  const fs::path left = folder.write("a/cache/v1/b.partial", test::Bytes(60 * kKiB));
-  EXPECT_THAT(names_in(other), ElementsAre("a"));
+  store(cache, kA);
+  const fs::path left =
+      folder.write(fmt::format("a/cache/v1/{}.partial", kB), test::Bytes(60 * kKiB));
+  EXPECT_THAT(names_in(other), ElementsAre(kA));
   EXPECT_FALSE(fs::exists(left));
 }
 
 TEST_F(DiskCaches, TheLeastRecentlyUsedGoesFirst) {
-  for (const char* name : {"a", "b", "c"}) store(cache, name);
+  for (const char* name : {kA, kB, kC}) store(cache, name);
   cache.list();
   const std::array<timespec, 2> long_ago = {{{.tv_sec = 1}, {.tv_nsec = UTIME_OMIT}}};
-  ASSERT_EQ(::utimensat(AT_FDCWD, (cache.path() / "b").c_str(), long_ago.data(), 0), 0);
-  store(cache, "d");
-  EXPECT_THAT(names_in(cache), UnorderedElementsAre("a", "c", "d"));
+  ASSERT_EQ(::utimensat(AT_FDCWD, (cache.path() / kB).c_str(), long_ago.data(), 0), 0);
+  store(cache, kD);
+  EXPECT_THAT(names_in(cache), UnorderedElementsAre(kA, kC, kD));
 }
 
 TEST_F(DiskCaches, WhatAnyProcessUsesIsNeitherEvictedNorCleared) {
-  const auto used = store(other, "a", 60 * kKiB);
-  store(cache, "b");
-  EXPECT_ERROR(store(cache, "c", 50 * kKiB), kLimit,
+  const auto used = store(other, kA, 60 * kKiB);
+  store(cache, kB);
+  EXPECT_ERROR(store(cache, kC, 50 * kKiB), kLimit,
                "which may hold 100.0 KiB, and other files in use take 60.0 KiB");
-  EXPECT_THAT(names_in(cache), UnorderedElementsAre("a", "b"));
+  EXPECT_THAT(names_in(cache), UnorderedElementsAre(kA, kB));
   cache.clear();
-  EXPECT_THAT(names_in(cache), ElementsAre("a"));
+  EXPECT_THAT(names_in(cache), ElementsAre(kA));
   EXPECT_EQ(test::contents_of(*used->open("a")), test::random_bytes('a', 60 * kKiB));
 }
 
 TEST_F(DiskCaches, AnEntryThatWasCutIsDropped) {
-  store(cache, "a");
+  store(cache, kA);
   cache.flush();
-  fs::permissions(cache.path() / "a", fs::perms::owner_all);
-  fs::resize_file(cache.path() / "a", 20 * kKiB);
-  EXPECT_EQ(other.find("a"), nullptr);
-  EXPECT_EQ(store(other, "a")->size(), 30 * kKiB);
+  fs::permissions(cache.path() / kA, fs::perms::owner_all);
+  fs::resize_file(cache.path() / kA, 20 * kKiB);
+  EXPECT_EQ(other.find(kA), nullptr);
+  EXPECT_EQ(store(other, kA)->size(), 30 * kKiB);
 }
 
 TEST_F(DiskCaches, OnlyAnEntryThatHasReachedTheDiskOutlivesARestart) {
-  store(cache, "a");
-  store(cache, "b");
+  store(cache, kA);
+  store(cache, kB);
   cache.flush();
-  fs::permissions(cache.path() / "b", fs::perms::owner_write, fs::perm_options::add);
-  for (const char* name : {"a", "b"})
+  fs::permissions(cache.path() / kB, fs::perms::owner_write, fs::perm_options::add);
+  for (const char* name : {kA, kB})
     fs::last_write_time(cache.path() / name, fs::file_time_type::clock::now() - 24h * 365 * 20);
-  EXPECT_NE(other.find("a"), nullptr);
-  EXPECT_EQ(other.find("b"), nullptr);
+  EXPECT_NE(other.find(kA), nullptr);
+  EXPECT_EQ(other.find(kB), nullptr);
 }
 
 TEST_F(DiskCaches, DeletingTheFolderIsToldAndItIsMadeAgain) {
-  const auto entry = store(cache, "a");
-  const auto writer = cache.begin("b", "the file b");
+  const auto entry = store(cache, kA);
+  const auto writer = cache.begin(kB, "the file b");
   cache.flush();
   fs::remove_all(options.folder);
   EXPECT_ERROR(entry->open("the file a"), kUnavailable, "the file a: its copy in the disk cache");
   EXPECT_ERROR(writer->commit(), kUnavailable, "the file b: its copy in the disk cache");
   EXPECT_EQ(cache.losses(), 2);
-  EXPECT_EQ(store(cache, "a")->size(), 30 * kKiB);
+  EXPECT_EQ(store(cache, kA)->size(), 30 * kKiB);
 }
 
 TEST_F(DiskCaches, AFolderThatCannotBeUsedIsNamed) {
   DiskCache under_a_file({folder.write("file") / "cache"});
-  EXPECT_ERROR(store(under_a_file, "a"), kIo, "file/cache: Not a directory; choose another folder");
+  EXPECT_ERROR(store(under_a_file, kA), kIo, "file/cache: Not a directory; choose another folder");
 
   fs::create_directories(options.folder);
   fs::create_directory_symlink(folder.path(), cache.path());
-  EXPECT_ERROR(store(cache, "a"), kForbidden, "is not this user's own folder");
+  EXPECT_ERROR(store(cache, kA), kForbidden, "is not this user's own folder");
 }
 
 }  // namespace

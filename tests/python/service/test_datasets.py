@@ -104,6 +104,9 @@ def test_sighup_reloads_them_unless_the_file_is_bad(daemon, client, first, tmp_p
     assert "feed.toml:4: datasets.bad.fiels: unknown key" in daemon.reload()
     assert list(client.datasets()) == ["held-out", "mix", "tiles"]
 
+    config.write_text("a." * 10_000 + "b = 1")
+    assert "feed.toml:1: a key has more than 8 dotted" in daemon.reload()
+
     config.write_text("workers = 77\n[datasets.new]\nfiles = 'b/*'")
     assert "workers has changed, which takes a restart" in daemon.reload()
     assert list(client.datasets()) == ["new"]

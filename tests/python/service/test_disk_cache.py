@@ -6,6 +6,7 @@ import signal
 import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
@@ -33,6 +34,8 @@ def folder(tmp_path_factory):
     (folder / "a.binpack.gz").write_bytes(gzip.compress(LARGE, 1))
     (folder / "frames.zst").write_bytes(zstd(LARGE[:MIB]) + zstd(LARGE[MIB:]))
     (folder / "long.zst").write_bytes(zstd(LARGE, "--long=31"))
+    later = zstd(LARGE[MIB:], "--long=27")
+    (folder / "long-later.zst").write_bytes(zstd(LARGE[:MIB]) + later)
     return folder
 
 
@@ -60,7 +63,9 @@ def connect(daemon):
     return sparsefeed.connect(daemon.address, reconnect_timeout=0)
 
 
-@pytest.mark.parametrize("name", ["a.binpack.zst", "a.binpack.gz", "frames.zst", "long.zst"])
+@pytest.mark.parametrize(
+    "name", ["a.binpack.zst", "a.binpack.gz", "frames.zst", "long.zst", "long-later.zst"]
+)
 def test_a_file_and_its_compressed_copy_give_the_same_batches(
     start_daemon, folder, cache, expected, name
 ):
@@ -165,7 +170,7 @@ def test_what_cannot_fit_is_refused_before_any_is_unpacked(start_daemon, tmp_pat
         (tmp_path / name).write_bytes(LARGE + (GAMES if name == "a" else b""))
         subprocess.run(["zstd", "-q", "-1", "--rm", tmp_path / name], check=True)
     with connect(start_daemon(cache_dir=cache, cache_size="30MiB")) as client:
-        message = r"and 1 more: unpacked, they need at least 39\.0 MiB .* may hold 30\.0 MiB"
+        message = r"and 1 more: unpacked, they need at least 38\.9 MiB .* may hold 30\.0 MiB"
         with pytest.raises(sparsefeed.LimitError, match=message):
             scores(client, tmp_path / "*.zst")
     with connect(start_daemon(cache_dir=cache, cache_size="18MiB")) as client:
@@ -173,6 +178,39 @@ def test_what_cannot_fit_is_refused_before_any_is_unpacked(start_daemon, tmp_pat
         with pytest.raises(sparsefeed.LimitError, match=message):
             scores(client, tmp_path / "b.zst")
     wait_until(lambda: not entries(cache))
+
+
+def test_many_files_that_cannot_fit_evict_nothing(start_daemon, packed, tmp_path, cache):
+    (tmp_path / "large").write_bytes(LARGE)
+    subprocess.run(["zstd", "-q", "-1", tmp_path / "large"], check=True)
+    (tmp_path / "many").mkdir()
+    for number in range(400):
+        (tmp_path / f"many/{number}.zst").hardlink_to(tmp_path / "large.zst")
+    run("cache", "fill", packed, "--cache-dir", cache).check_returncode()
+    before = entries(cache)
+    with connect(start_daemon(cache_dir=cache, cache_size="30MiB", workers=4)) as client:
+        for _ in range(5):
+            with pytest.raises(sparsefeed.LimitError, match="and 399 more: unpacked, they need"):
+                scores(client, tmp_path / "many/*")
+    assert entries(cache) == before
+
+
+def test_a_failed_unpacking_keeps_nobody_waiting(start_daemon, packed, tmp_path, cache):
+    (cut := tmp_path / "cut.zst").write_bytes(packed.read_bytes()[:-50])
+    with connect(start_daemon(cache_dir=cache, workers=4)) as client:
+        for _ in range(10):
+            with pytest.raises(sparsefeed.DamageError, match="the zstd data breaks off"):
+                scores(client, [cut, cut])
+
+
+@pytest.mark.parametrize("filler", ["marks", "frames"])
+def test_a_file_of_filler_is_refused(client, tmp_path, filler):
+    skipped = b"\x50\x2a\x4d\x18" + (65 * MIB).to_bytes(4, "little")
+    with (tmp_path / "a.zst").open("wb") as file:
+        file.write(zstd(b"\xff\xfe" * (32 * MIB)) * 1000 if filler == "marks" else skipped)
+        file.truncate(file.tell() + (filler == "frames") * 65 * MIB)
+    with pytest.raises(sparsefeed.DamageError, match="little but byte-order marks or empty frames"):
+        scores(client, tmp_path / "a.zst")
 
 
 def test_a_file_that_unpacks_without_end_evicts_nothing_in_use(
@@ -224,6 +262,31 @@ class TestCommand:
         daemon = start_daemon(cache_dir=cache, env=FAILING_WRITES | {"FULL_FROM": "1"})
         with connect(daemon) as client:
             assert scores(client, packed) == expected
+
+    def test_a_filled_file_needs_no_memory_for_its_window(
+        self, start_daemon, folder, cache, expected
+    ):
+        run("cache", "fill", folder / "long.zst", "--cache-dir", cache).check_returncode()
+        with (
+            connect(start_daemon(cache_dir=cache, memory="256MiB")) as client,
+            ExitStack() as stack,
+        ):
+            while status_of(client).reserved_bytes < 130 * MIB:
+                stack.enter_context(
+                    client.positions(
+                        folder / "a.binpack", features="Chess768", shuffle=False, batch_size=100_000
+                    )
+                )
+            assert scores(client, folder / "long.zst") == expected
+
+    def test_the_users_own_files_in_the_folder_are_left_alone(self, packed, cache):
+        (cache / "v1").mkdir(parents=True)
+        own = [cache / "v1" / name for name in ("games.binpack", "games.partial", "x.unpacked")]
+        for path in own:
+            path.write_bytes(LARGE)
+        run("cache", "fill", packed, "--cache-dir", cache, "--cache-size=30MiB").check_returncode()
+        assert run("cache", "clear", "--cache-dir", cache).stdout == f"{cache}: empty\n"
+        assert entries(cache) == own
 
     def test_list_and_clear_tell_what_is_in_use(self, start_daemon, folder, packed, cache):
         def command(*words):

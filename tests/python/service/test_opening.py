@@ -14,6 +14,7 @@ import sparsefeed
 from support.daemon import HANGING, run, status_of, wait_until
 from support.games import GAMES, take
 from support.tiles import write_tile
+from support.web import metrics_of
 
 TRAINER = """
 import sys, sparsefeed
@@ -79,7 +80,7 @@ def test_four_ranks_on_a_hung_file_stop_neither_other_streams_nor_sigterm(
 
 
 def test_opening_tiles_ends_when_its_clients_die(start_daemon, files, tiles):
-    daemon = start_daemon(env=HANGING, workers=2)
+    daemon = start_daemon(env=HANGING, workers=2, http_listen="127.0.0.1:0")
     (hang := tiles.with_name("0100.h5.hang")).touch()
     with sparsefeed.connect(daemon.address) as client, ExitStack() as stack:
         stack.callback(hang.unlink, missing_ok=True)
@@ -91,9 +92,25 @@ def test_opening_tiles_ends_when_its_clients_die(start_daemon, files, tiles):
         wait_until(lambda: status_of(client).streams == 0)
         before = bytes_read_by(daemon)
         hang.unlink()
-        wait_until(lambda: status_of(client).stalled_workers == 0)
+        wait_until(lambda: metrics_of(daemon)["workers_stalled"] == 0)
         client.load_nag(tiles.with_name("0000.h5"))
         assert bytes_read_by(daemon) - before < 500 * tiles.with_name("0000.h5").stat().st_size
+
+
+def test_damage_deep_in_a_text_file_is_placed_without_reading_up_to_it(start_daemon, tmp_path):
+    sound = b"4k3/8/8/8/8/8/4P3/4K3 w - - 0 1 | 50 | 1.0\n" * 1_500_000
+    options = {"features": "Chess768", "shuffle": False, "cyclic": False, "batch_size": 1 << 20}
+
+    def bytes_read_for(text):
+        (tmp_path / "a.txt").write_bytes(text)
+        daemon = start_daemon()
+        with sparsefeed.connect(daemon.address) as client:
+            assert sum(map(len, client.positions(tmp_path / "a.txt", **options))) == 1_500_000
+        return bytes_read_by(daemon)
+
+    with pytest.warns(sparsefeed.DamageWarning, match=f"the line at byte {len(sound)}"):
+        damaged = bytes_read_for(sound + b"4k3/8/8 w - - 0 1 | 50 | 1.0\n")
+    assert damaged - bytes_read_for(sound) < len(sound) / 10
 
 
 def test_a_second_seed_does_not_read_the_tiles_again(start_daemon, tiles):
