@@ -2,8 +2,8 @@
 
     python engine_inputs.py pawnocchio pawnocchio.features
 
-Where an engine publishes its trainer, the sets are in that trainer's order. Otherwise the pieces
-come last, and Caissa's and Seer's have bullet's numbering.
+Where an engine publishes its trainer, the sets are in that trainer's order, with pawn pairs
+before threats. Otherwise the pieces come last, and Caissa's and Seer's have bullet's numbering.
 """
 
 import argparse

@@ -27,7 +27,7 @@ const fs::path& library = *new fs::path(loaded_library());
 
 std::string features_file() {
   if (std::string named = variable("SPARSEFEED_FEATURES"); !named.empty()) return named;
-  const fs::path installed = library.parent_path() / "sparsefeed.features";
+  const fs::path installed = library.parent_path() / "sparsefeed-features.link";
   std::error_code absent;
   return fs::is_symlink(installed, absent) ? fs::read_symlink(installed) : "";
 }

@@ -105,17 +105,17 @@ FeatureBlock::Encoder FeatureSet::unpack(const FeaturePart& part) {
   const IndexTable table{part.inputs, entries};
   hashes_ += hash_of(entries.data(), entries.size() * sizeof(int32_t));
   if (part.kind != Kind::kPieces) {
-    const auto pairs = std::make_shared<const PairTable>(pair_kind(part.kind), table);
+    auto pairs = std::make_shared<const PairTable>(pair_kind(part.kind), table);
     bytes_ += pairs->bytes();
     return pairs;
   }
   if (const std::optional<KingPiece> fitted = KingPiece::fit(table)) return *fitted;
-  const auto pieces = std::make_shared<const PieceTable>(table);
+  auto pieces = std::make_shared<const PieceTable>(table);
   bytes_ += pieces->bytes();
   return pieces;
 }
 
-size_t FeatureSet::bytes_to_unpack() const {
+std::pair<size_t, size_t> FeatureSet::bytes_to_unpack() const {
   size_t kept = 0;
   size_t scratch = 0;
   for (const FeatureBlock& block : blocks_) {
@@ -126,7 +126,7 @@ size_t FeatureSet::bytes_to_unpack() const {
     kept += part->kind == Kind::kPieces ? entries
                                         : PairTable::bytes_for(pair_kind(part->kind), part->inputs);
   }
-  return kept + scratch;
+  return {kept, scratch};
 }
 
 }  // namespace sparsefeed::features

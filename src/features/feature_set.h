@@ -47,8 +47,9 @@ class FeatureSet {
 
   // The same set, ready for the kernels. It takes up to some tens of milliseconds for a table.
   FeatureSet unpacked() const;
-  // The most memory that `unpacked` takes, or 0 if no table is packed.
-  size_t bytes_to_unpack() const;
+  // The most memory that `unpacked` takes, for good and besides for a while. 0 if no table is
+  // packed.
+  std::pair<size_t, size_t> bytes_to_unpack() const;
   // Of the tables that were unpacked.
   size_t bytes() const { return bytes_; }
 

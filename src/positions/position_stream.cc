@@ -104,11 +104,14 @@ stream::Spec with_tables(features::BatchLayout layout, const stream::Reading& re
     complete.features = set;
     return make_spec(std::move(complete));
   };
-  if (packed.bytes_to_unpack() == 0) return spec_for(packed);
+  const auto [kept, scratch] = packed.bytes_to_unpack();
+  if (kept == 0) return spec_for(packed);
   return {.reading = reading,
           .prerequisite = stream::Prerequisite{
               .key = packed.key(),
-              .bytes_to_make = packed.bytes_to_unpack(),
+              .subject = "the feature set, with its tables,",
+              .bytes = kept,
+              .scratch_bytes = scratch,
               .make = [packed] { return std::make_shared<UnpackedTables>(packed.unpacked()); },
               .then =
                   [spec_for](const stream::Product& tables) {

@@ -52,7 +52,8 @@ bool Opener::take(Step& step) {
   if (!current_) current_ = std::make_unique<Cache::Follower>(client_, series, Cursor());
   if (!current_->has({}) || !current_->claim({}, kNow)) {
     // A step may run for minutes, and must not hold memory that an open stream was promised.
-    if (step.bytes > 0 && !ticket_) ticket_ = admission_.admit(series, step.bytes, 0);
+    if (step.bytes > 0 && !ticket_)
+      ticket_ = admission_.admit_shared(series, step.bytes, "opening this stream's files");
     current_->request({}, kNow, {.bytes = step.bytes, .make_job = step.make_job});
     return false;
   }

@@ -37,7 +37,9 @@ struct Spec;
 // such as the tables of its features. Streams with one key share it.
 struct Prerequisite {
   std::string key;
-  uint64_t bytes_to_make = 0;
+  std::string subject;                                   // for a refusal, such as "the feature set"
+  uint64_t bytes = 0;                                    // at most
+  uint64_t scratch_bytes = 0;                            // besides, while it is made
   std::function<std::shared_ptr<const Product>()> make;  // on a worker
   std::function<Spec(const Product&)> then;              // from the control queue
 };

@@ -60,19 +60,22 @@ bool Stream::meet_prerequisite() {
   if (!spec_.prerequisite) return true;
   const Prerequisite& wanted = *spec_.prerequisite;
   const std::string series = "prerequisite " + wanted.key;
-  if (!prerequisites_)
+  if (!prerequisites_) {
     prerequisites_ = std::make_unique<Cache::Follower>(*client_, series, Cursor());
+    prerequisite_ticket_ = commons_.admission.admit_shared(series, wanted.bytes, wanted.subject);
+  }
   if (!prerequisites_->has({}) || !prerequisites_->claim({}, Urgency::kNow)) {
-    if (!prerequisite_ticket_)
-      prerequisite_ticket_ = commons_.admission.admit("making " + series, wanted.bytes_to_make, 0);
-    prerequisites_->request({}, Urgency::kNow, {.bytes = wanted.bytes_to_make, .make_job = [&] {
-                                                  return Job{.finish = wanted.make};
-                                                }});
+    if (!scratch_ticket_) {
+      scratch_ticket_ = commons_.admission.admit_shared("making " + series, wanted.scratch_bytes,
+                                                        "unpacking " + wanted.subject);
+    }
+    prerequisites_->request({}, Urgency::kNow,
+                            {.bytes = wanted.bytes + wanted.scratch_bytes,
+                             .make_job = [&] { return Job{.finish = wanted.make}; }});
     return false;
   }
   prerequisite_ = prerequisites_->borrow<Product>({});
-  prerequisite_ticket_.reset();
-  prerequisite_ticket_ = commons_.admission.admit(series, prerequisite_->bytes(), 0);
+  scratch_ticket_.reset();
   client_->relax();
   spec_ = wanted.then(*prerequisite_);
   return true;
@@ -358,6 +361,7 @@ void Stream::release() {
   spec_.encoder.reset();
   prerequisite_.reset();
   prerequisite_ticket_.reset();
+  scratch_ticket_.reset();
   ticket_.reset();
 }
 

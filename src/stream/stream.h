@@ -85,6 +85,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::unique_ptr<Cache::Follower> prerequisites_;
   std::shared_ptr<const Product> prerequisite_;
   Admission::Ticket prerequisite_ticket_;
+  Admission::Ticket scratch_ticket_;
   std::optional<Opener> opener_;
   std::unique_ptr<Cache::Follower> windows_;
   std::unique_ptr<Cache::Follower> batches_;

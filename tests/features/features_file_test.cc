@@ -40,8 +40,8 @@ TEST(FeaturesFile, IsDescribedBeforeItIsUnpacked) {
   EXPECT_EQ(packed.width(), 82);
   EXPECT_EQ(packed.blocks().at(1).name, "PawnPairFeatures(100)");
   EXPECT_GT(packed.unpacked().bytes(), 0);
-  EXPECT_GT(packed.bytes_to_unpack(), packed.unpacked().bytes());
-  EXPECT_EQ(packed.unpacked().bytes_to_unpack(), 0);
+  EXPECT_GE(packed.bytes_to_unpack().first, packed.unpacked().bytes());
+  EXPECT_EQ(packed.unpacked().bytes_to_unpack().first, 0);
 }
 
 TEST(FeaturesFile, EqualTablesHaveOneKeyHoweverTheyArePacked) {

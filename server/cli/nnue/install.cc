@@ -21,7 +21,7 @@ using Names = std::set<std::string>;
 
 constexpr std::string_view kLibrary = "libtraining_data_loader.so";
 // A link beside the library, which then needs no SPARSEFEED_FEATURES.
-constexpr std::string_view kFeaturesLink = "sparsefeed.features";
+constexpr std::string_view kFeaturesLink = "sparsefeed-features.link";
 constexpr std::string_view kSetAside = ".before-sparsefeed";
 
 Names words_in(const std::string& text) {
@@ -133,10 +133,16 @@ fs::path own_features(chess::Convention convention) {
   return fs::absolute(path);
 }
 
+void remove_features_link(const fs::path& folder) {
+  const fs::path link = folder / kFeaturesLink;
+  if (!fs::is_symlink(link)) return;
+  fmt::print("removed the link to the features of {}\n", fs::read_symlink(link).string());
+  fs::remove(link);
+}
+
 void remove_our_link(const fs::path& library) {
   fs::remove(library);
-  if (const fs::path link = library.parent_path() / kFeaturesLink; fs::is_symlink(link))
-    fs::remove(link);
+  remove_features_link(library.parent_path());
 }
 
 void undo(const fs::path& checkout) {
@@ -188,9 +194,8 @@ void nnue_install(const NnueInstallOptions& options) {
   }
   for (const fs::path& folder : folders) {
     fs::create_directories(folder);
-    const fs::path link = folder / kFeaturesLink;
-    if (fs::is_symlink(link)) fs::remove(link);
-    if (!features.empty()) fs::create_symlink(features, link);
+    remove_features_link(folder);
+    if (!features.empty()) fs::create_symlink(features, folder / kFeaturesLink);
     fs::create_symlink(library, folder / kLibrary);
     fmt::print("installed the {} library as {}\n", generation, (folder / kLibrary).string());
   }

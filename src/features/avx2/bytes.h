@@ -88,7 +88,7 @@ inline constexpr auto kMembersBytes = [] {
   for (size_t set = 0; set < table.size(); ++set) {
     for (size_t byte = 0; byte < 16; ++byte)
       table[set][byte] =
-          static_cast<uint8_t>(2 * (chess::detail::kNthBitOfByte[set][byte / 2] & 7) + byte % 2);
+          static_cast<uint8_t>(size_t{2} * chess::detail::kNthBitOfByte[set][byte / 2] + byte % 2);
   }
   return table;
 }();

@@ -101,7 +101,7 @@ def test_a_trainer_with_other_features_is_installed_with_a_features_file(trainer
     """
     assert trainer(script, before=load).result() == 220
     succeed("nnue-install", checkout, "--undo")
-    assert [*checkout.rglob("*.features"), *checkout.rglob("*.so")] == [own]
+    assert [*checkout.rglob("*.link"), *checkout.rglob("*.so")] == [own]
 
 
 @pytest.mark.parametrize("name", ["training_data_loader.cpp", "data_loader/renamed.cpp"])

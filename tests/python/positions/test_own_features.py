@@ -3,6 +3,7 @@ import pickle
 import re
 import struct
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
@@ -158,7 +159,7 @@ def test_tables_count_against_the_budget(start_daemon, games):
         with client.positions(games, features=attacks + attacks, batch_size=10, shuffle_window=10):
             assert status_of(client).reserved_bytes > 18 << 20
         wait_until(lambda: status_of(client).reserved_bytes == 0)
-        with pytest.raises(LimitError, match=r"needs 8\d MiB of the server's memory budget of 64"):
+        with pytest.raises(LimitError, match=r"its tables, needs 73 MiB of the server's memory"):
             client.features_from_fens(FENS, features=sum([attacks] * 7, attacks))
 
 
@@ -169,6 +170,30 @@ def stockfish():
         "PP_3Wide": engine_inputs.pawn_pairs(),
         "HalfKAv2_hm": engine_inputs.half_ka_v2_hm(),
     }
+
+
+def test_ranks_that_open_together_reserve_their_tables_once(start_daemon):
+    attacks = AttackFeatures(1 << 20, lambda *_: 0)
+    features = sum([attacks] * 3, attacks)
+    with (
+        sparsefeed.connect(start_daemon(memory="64MiB").address) as client,
+        ThreadPoolExecutor(4) as pool,
+    ):
+        batches = pool.map(lambda fen: client.features_from_fens(fen, features=features), FENS[:4])
+        assert [len(batch) for batch in batches] == [1] * 4
+
+
+def test_kings_side_by_side_attack_each_other(client):
+    sets, fens = [(AttackFeatures, 64, lambda *asked: asked[3])], ["8/8/8/3kK3/8/8/P7/8 w"]
+    batch = client.features_from_fens(fens, features=features_of(sets))
+    assert active(batch.black_indices) == expected_rows(sets, fens, 1) == [[35, 36]]
+
+
+def test_values_fit_rows_of_one_length_whatever_their_parts(client):
+    white = PieceFeatures(1, lambda view, *_: None if view else 0)
+    black = PieceFeatures(1, lambda view, *_: 0 if view else None)
+    batch = client.features_from_fens(FENS, features=white + black)
+    assert (batch.values == (batch.black_indices >= 0)).all()
 
 
 class TestTheCookbook:

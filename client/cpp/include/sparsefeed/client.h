@@ -149,7 +149,7 @@ struct Batch {
   std::shared_ptr<const void> memory;
 
   std::span<const int8_t> boards;  // if asked for
-  // Only for a features file. The first two are empty where they equal the first rows', and the
+  // Only for a features file. Where the first two are empty, the first rows' serve both. The
   // wide indices take the place of the others where a set has more than 65,535 inputs.
   std::span<const uint8_t> second_counts;
   std::span<const uint8_t> second_values;

@@ -81,14 +81,13 @@ class Batch:
     @cached_property
     def values(self) -> NDArray[np.float32]:
         """The features' values, the same for both rows; 0 in the padding."""
-        if not self._rows_match:
+        values = self._values_of(0)
+        if "second_counts" in self._arrays and not np.array_equal(values, self._values_of(1)):
             raise InvalidArgumentError(
-                "these features give a position rows of different lengths, so no one array of "
-                "values fits both; use white_indices >= 0 and the like, or tensors()"
+                "these features give a position rows of different lengths or values, so no one "
+                "array fits both; use white_indices >= 0 and the like, or tensors()"
             )
-        values = np.zeros(len(self) * self.width, np.float32)
-        values[self._places(0)] = self._arrays.get("values", 1)
-        return values.reshape(len(self), self.width)
+        return values
 
     @property
     def boards(self) -> NDArray[np.int8] | None:
@@ -223,6 +222,13 @@ class Batch:
     @property
     def _block_offsets(self) -> NDArray[np.int32]:
         return np.array([block.offset for block in self._layout.blocks], np.int32)
+
+    def _values_of(self, side: int) -> NDArray[np.float32]:
+        values = np.zeros(len(self) * self.width, np.float32)
+        values[self._places(side)] = (
+            self._of_side("values", side) if "values" in self._arrays else 1
+        )
+        return values.reshape(len(self), self.width)
 
     def _places(self, side: int) -> NDArray[np.int64]:
         """Where each feature goes in a flat, padded array."""

@@ -80,7 +80,7 @@ def attack_table(function: IndexFunction) -> NDArray[np.int32]:
         for origin in _squares_for(attacker)
         for square in _attacked_squares(attacker, origin)
         for target in range(12)
-        if square in _squares_for(target) and not attacker % 6 == target % 6 == _KING
+        if square in _squares_for(target) and not (attacker == target and target % 6 == _KING)
     ]
     return _pair_table(function, pairs, pieces=12)
 
