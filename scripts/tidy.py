@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 TIDY = [
-    "clang-tidy-19",
+    "clang-tidy-22",  # the first in Debian that skips system headers, which were most of the time
     "--quiet",
     "--extra-arg=-Wno-unknown-warning-option",
     "--extra-arg=-Wno-error",

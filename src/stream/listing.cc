@@ -98,7 +98,7 @@ Job stamp_job(const std::shared_ptr<Listing>& listing) {
 
 Job id_job(const std::shared_ptr<const Listing>& listing) {
   std::vector<const ListedFile*> files = all_files(listing->sources);
-  const auto ids = std::make_shared<PerFile<uint64_t>>(files.size());
+  auto ids = std::make_shared<PerFile<uint64_t>>(files.size());
   return job_for_each({.activity = "identifying the files",
                        .count = files.size(),
                        .work =

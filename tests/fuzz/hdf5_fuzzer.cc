@@ -361,6 +361,7 @@ void use_as_container(Choices& choices, const FileLocation& file) {
   attempt([&] { container.to_super_index(); });
   const ClusterPool pool(container);
   std::vector<ClusterPool::Pick> picks;
+  picks.reserve(container.group_count());
   for (uint32_t cluster = 0; cluster < container.group_count(); ++cluster)
     picks.push_back({&pool, cluster});
   ClusterPool::collate(picks);

@@ -155,7 +155,7 @@ Job for_each_tile(size_t count, std::function<void(size_t)> work,
 NextStep open(const Storage& storage, const std::shared_ptr<const NagEncoder>& call,
               const TileReading& reading) {
   const size_t count = call->paths().size();
-  const auto set = std::make_shared<TileSet>(count);
+  auto set = std::make_shared<TileSet>(count);
   const auto find = [&storage, call, set](size_t i) {
     set->sources[0][i] = find_file(storage, call->paths()[i]);
   };

@@ -16,7 +16,7 @@ Step measure_files(const std::shared_ptr<const FileList>& list, const std::strin
                    std::function<Size(const ListedFile&)> measure, Then<PerFile<Size>> then) {
   const auto make_job = [list, measure = std::move(measure)] {
     const std::vector<const ListedFile*> files = all_files(list->sources);
-    const auto sizes = std::make_shared<PerFile<Size>>(files.size());
+    auto sizes = std::make_shared<PerFile<Size>>(files.size());
     // One lane: opening is nearly all libhdf5, which runs on one thread at a time.
     return job_for_each({.activity = "opening the HDF5 files",
                          .count = files.size(),
