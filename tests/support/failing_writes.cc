@@ -25,7 +25,7 @@ Fate next_fate() {
   const long call = ++calls;
   const auto reached = [&](const char* name) {
     const char* value = std::getenv(name);
-    return value != nullptr && call >= std::atol(value);
+    return value != nullptr && call >= std::strtol(value, nullptr, 10);
   };
   return reached("KILL_AT") ? Fate::kKill : reached("FULL_FROM") ? Fate::kFull : Fate::kPass;
 }
