@@ -38,9 +38,9 @@ def test_flags_override_variables_which_override_the_file(config, tmp_path):
         7,
         False,
     ]
-    assert re.findall(r"# (.*)", result.stdout)[4:9] == [
+    origins = dict(re.findall(r"(?m)^(\w+) = .*# (.*)", result.stdout))
+    assert [origins[key] for key in ("workers", "memory", "max_streams", "keepalive")] == [
         "--workers",
-        "default",
         "default",
         "SPARSEFEED_MAX_STREAMS",
         "feed.toml:4",
