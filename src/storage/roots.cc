@@ -100,6 +100,7 @@ class Roots::FolderSearch final : public Storage::Search {
   // A folder whose entries are being matched against the first of `parts`.
   struct Folder {
     fs::path name;
+    fs::path real;
     Parts parts;
     fs::directory_iterator next;
   };
@@ -155,7 +156,7 @@ class Roots::FolderSearch final : public Storage::Search {
     if (parts.empty()) {
       if (!is_folder && exists(real) && !is_secret(name, real)) add(name, real);
     } else if (is_folder) {
-      folders_.push_back({name, parts, fs::directory_iterator(real, error)});
+      folders_.push_back({name, real, parts, fs::directory_iterator(real, error)});
       check_listed(name, error);
       if (parts[0] == "**" && parts.size() > 1) descend(name, parts.subspan(1));
     }
@@ -172,6 +173,12 @@ class Roots::FolderSearch final : public Storage::Search {
     const Parts parts = folder.parts;
     const fs::path leaf = entry.path().filename();
     if (::fnmatch(parts[0].c_str(), leaf.c_str(), FNM_PERIOD) != 0) return;
+    // A plain file in a resolved folder needs no resolving, which would be most of a long listing.
+    if (parts.size() == 1 && !entry.is_symlink(error) && entry.is_regular_file(error)) {
+      const fs::path name = folder.name / leaf;
+      if (const fs::path real = folder.real / leaf; !is_secret(name, real)) add(name, real);
+      return;
+    }
     // As in a shell, ** does not follow links to folders, which could loop.
     const bool any_depth = parts[0] == "**";
     if (any_depth && !entry.is_symlink(error) && entry.is_directory(error)) {
