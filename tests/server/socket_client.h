@@ -51,7 +51,8 @@ class SocketClient {
                    .msg_iovlen = 1,
                    .msg_control = control.data(),
                    .msg_controllen = control.size()};
-    if (!has_come(::recvmsg(socket_.get(), &message, MSG_CMSG_CLOEXEC))) return false;
+    if (!has_come([&] { return ::recvmsg(socket_.get(), &message, MSG_CMSG_CLOEXEC); }))
+      return false;
     int descriptor = -1;
     std::memcpy(&descriptor, CMSG_DATA(reinterpret_cast<cmsghdr*>(control.data())), sizeof(int));
     memory_ = Descriptor(descriptor);
@@ -61,9 +62,11 @@ class SocketClient {
   // None once the server has hung up.
   std::optional<v1::Frame> receive() const {
     uint32_t size = 0;
-    if (!has_come(::recv(socket_.get(), &size, sizeof(size), MSG_WAITALL))) return std::nullopt;
+    if (!has_come([&] { return ::recv(socket_.get(), &size, sizeof(size), MSG_WAITALL); }))
+      return std::nullopt;
     std::string bytes(size, '\0');
-    if (size > 0 && (!has_come(::recv(socket_.get(), bytes.data(), size, MSG_WAITALL))))
+    if (size > 0 &&
+        !has_come([&] { return ::recv(socket_.get(), bytes.data(), size, MSG_WAITALL); }))
       return std::nullopt;
     v1::Frame frame;
     return frame.ParseFromString(bytes) ? std::optional(frame) : std::nullopt;
@@ -82,7 +85,10 @@ class SocketClient {
   void stop_writing() const { ::shutdown(socket_.get(), SHUT_WR); }
 
  private:
-  static bool has_come(ssize_t count) {
+  // A fuzzer's timer interrupts the wait, which must not pass for a hang-up.
+  static bool has_come(const auto& receive) {
+    ssize_t count = receive();
+    while (count < 0 && errno == EINTR) count = receive();
     if (count < 0 && errno == EAGAIN) throw std::runtime_error("the server is silent");
     return count > 0;
   }
