@@ -67,6 +67,8 @@ void decode(const RawBatch& raw, const v1::Opened& opened, Batch& batch) {
     require(side.counts.size() == batch.size() * batch.block_offsets.size() &&
             (side.values.empty() || side.values.size() == side.total()));
   }
+  require(!batch.second_counts.empty() ||
+          batch.second_indices.size() == batch.first_indices.size());
   require(batch.boards.empty() || batch.boards.size() == 64 * batch.size());
   for (const size_t size :
        {batch.result.size(), batch.white_to_move.size(), batch.piece_count.size()}) {

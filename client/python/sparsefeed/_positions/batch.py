@@ -225,13 +225,18 @@ class Batch:
 
     def _values_of(self, side: int) -> NDArray[np.float32]:
         values = np.zeros(len(self) * self.width, np.float32)
-        values[self._places(side)] = (
+        values[self._places[side]] = (
             self._of_side("values", side) if "values" in self._arrays else 1
         )
         return values.reshape(len(self), self.width)
 
-    def _places(self, side: int) -> NDArray[np.int64]:
-        """Where each feature goes in a flat, padded array."""
+    @cached_property
+    def _places(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """For each side, where each feature goes in a flat, padded array."""
+        first = self._places_of(0)
+        return first, first if self._rows_match else self._places_of(1)
+
+    def _places_of(self, side: int) -> NDArray[np.int64]:
         lengths = self._of_side("counts", side).sum(1, dtype=np.int64)
         gaps = np.arange(len(self)) * self.width - (lengths.cumsum() - lengths)
         places: NDArray[np.int64] = gaps.repeat(lengths)
@@ -244,12 +249,10 @@ class Batch:
         rows = np.full((2, len(self) * self.width), -1, np.int32)
         offsets: Any = np.int32(0)
         for side, name in enumerate(_INDICES):
-            if side == 0 or not self._rows_match:
-                places = self._places(side)
-                if len(self._layout.blocks) > 1:
-                    counts = self._of_side("counts", side).ravel()
-                    offsets = np.tile(self._block_offsets, len(self)).repeat(counts)
-            rows[side][places] = np.add(
+            if len(self._layout.blocks) > 1 and (side == 0 or not self._rows_match):
+                counts = self._of_side("counts", side).ravel()
+                offsets = np.tile(self._block_offsets, len(self)).repeat(counts)
+            rows[side][self._places[side]] = np.add(
                 self._arrays[name], offsets, dtype=np.int32, casting="unsafe"
             )
         return rows.reshape(2, len(self), self.width)
