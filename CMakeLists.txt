@@ -9,6 +9,9 @@ set(SPARSEFEED_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,
 
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
+if(SKBUILD)
+  include(cmake/prerequisites.cmake)
+endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

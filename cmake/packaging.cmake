@@ -1,4 +1,4 @@
-# What is installed besides the targets, and the Debian package.
+# What is installed besides the targets, the wheel's share, and the Debian package.
 
 install(FILES README.md TYPE DOC)
 install(DIRECTORY config docs TYPE DOC)
@@ -6,6 +6,12 @@ install(DIRECTORY config docs TYPE DOC)
 install(FILES packaging/sparsefeed.service DESTINATION lib/systemd/system)
 # Only the package has this one: `cmake --install` must not need root, nor overwrite settings.
 install(FILES config/sparsefeed.toml DESTINATION /etc/sparsefeed COMPONENT etc EXCLUDE_FROM_ALL)
+
+# The wheel has neither the C++ client nor the files above.
+install(TARGETS sparsefeed DESTINATION bin COMPONENT wheel EXCLUDE_FROM_ALL)
+foreach(year 2025 2026)
+  install(TARGETS nnue_${year} DESTINATION lib/sparsefeed/nnue-${year} COMPONENT wheel EXCLUDE_FROM_ALL)
+endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_INSTALL_CMAKE_PROJECTS

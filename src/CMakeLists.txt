@@ -1,6 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(storage)
 add_subdirectory(chess)
+add_subdirectory(expression)
 add_subdirectory(filter)
 add_subdirectory(formats)
 add_subdirectory(features)

@@ -3,7 +3,8 @@ find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 add_library(sparsefeed_test_support STATIC
-  support/files.cc support/format_checks.cc support/games.cc support/memory_storage.cc)
+  support/expressions.cc support/files.cc support/format_checks.cc
+  support/games.cc support/memory_storage.cc)
 target_include_directories(sparsefeed_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(sparsefeed_test_support
   PUBLIC sparsefeed_formats sparsefeed_warnings GTest::gmock GTest::gtest_main)
@@ -22,6 +23,7 @@ add_subdirectory(base)
 add_subdirectory(chess)
 add_subdirectory(clusters)
 add_subdirectory(config)
+add_subdirectory(expression)
 add_subdirectory(features)
 add_subdirectory(filter)
 add_subdirectory(formats)
@@ -32,10 +34,13 @@ add_subdirectory(storage)
 add_subdirectory(stream)
 if(SPARSEFEED_BUILD_SERVER)
   add_subdirectory(client)
+  add_subdirectory(conformance)
 endif()
 
-# The Python tests preload this into the daemon.
+# The Python tests preload these into the daemon or a client.
 add_library(hang_reads MODULE support/hang_reads.cc)
 target_link_libraries(hang_reads PRIVATE sparsefeed_warnings ${CMAKE_DL_LIBS})
+add_library(system_names MODULE support/system_names.cc)
+target_link_libraries(system_names PRIVATE sparsefeed_warnings ${CMAKE_DL_LIBS})
 add_library(failing_writes MODULE support/failing_writes.cc)
 target_link_libraries(failing_writes PRIVATE sparsefeed_warnings ${CMAKE_DL_LIBS})

@@ -7,7 +7,6 @@
 #include "base/random.h"
 #include "driver.h"
 #include "features/batch.h"
-#include "formats/catalog.h"
 #include "positions/file_reader.h"
 
 namespace sparsefeed::bench {
@@ -15,20 +14,21 @@ namespace {
 
 constexpr auto kConvention = chess::Convention::kNnue2026;
 
-// Reads a binpack file as many blocks at a time as a stream does, and goes round at its end.
+// Reads a file as many blocks at a time as a stream does, and goes round at its end.
 class Blocks {
  public:
-  explicit Blocks(const std::string& path) : file_({path, path}) {}
+  explicit Blocks(const std::string& path)
+      : file_(positions::PositionFile::examine_local({path, path}, {})), reader_(file_) {}
 
   std::vector<formats::BlockContents> read(const filter::FilterTables& tables,
                                            size_t expected = 0) {
-    std::vector<formats::Block> blocks(formats::kBlocksPerCall);
-    for (formats::Block& block : blocks) {
-      block = {&file_, next_ % formats::block_count(file_.size()), next_};
+    std::vector<positions::FileReader::Request> blocks(formats::kBlocksPerCall);
+    for (positions::FileReader::Request& block : blocks) {
+      block = {&reader_, next_ % formats::block_count(file_.stamp.size), next_};
       ++next_;
     }
     filter::Allowance allowance(UINT64_MAX);
-    return formats::binpack::format().read(blocks, {tables, allowance, expected, cpu_level()});
+    return positions::FileReader::read(blocks, {tables, allowance, expected, cpu_level()});
   }
 
   filter::FilterResult filtered(const filter::FilterTables& tables) {
@@ -38,11 +38,13 @@ class Blocks {
   }
 
  private:
-  DiskFile file_;
+  positions::PositionFile file_;
+  positions::FileReader reader_;
   uint64_t next_ = 0;
 };
 
 filter::Settings to_settings(const nnue::nnue_2026::SkipConfig& skip) {
+  if (to_filter(skip).skip_no_score == false) return {};
   filter::Settings settings = filter::Settings::defaults(kConvention);
   settings.filtered = skip.filtered;
   settings.random_fen_skipping = skip.random_fen_skipping;
@@ -56,20 +58,25 @@ filter::Settings to_settings(const nnue::nnue_2026::SkipConfig& skip) {
   return settings;
 }
 
+// `rules` is "none", or the default filter's "fixed" rules, its "random" ones, or "all".
+filter::Settings with_keep(const std::string& rules, const std::string& keep) {
+  filter::Settings settings = rules == "random" || rules == "all"
+                                  ? filter::Settings::defaults(kConvention)
+                                  : filter::Settings::scored_only();
+  settings.filtered = settings.skip_placeholder_zero = rules == "fixed" || rules == "all";
+  return settings.with({keep.empty() ? nullptr : filter::parse_keep(keep)});
+}
+
 // A step is one call of the decoder, with reading from the page cache and finding the chunks.
-Step decode(const std::string& path, const std::string& filter_text, bool calibrating) {
+Step decode(const std::string& path, const filter::Settings& settings, bool calibrating = false) {
   const auto blocks = std::make_shared<Blocks>(path);
-  const auto tables = [&] {
-    const auto skip = parse_filter(filter_text);
-    if (to_filter(skip).skip_no_score == false) return filter::FilterTables();
-    const filter::Settings settings = to_settings(skip);
-    const auto first = filter::FilterTables::for_calibration(settings);
-    return calibrating ? first : filter::FilterTables(settings, blocks->filtered(first).histogram);
-  }();
+  const auto first = filter::FilterTables::for_calibration(settings);
+  const auto tables =
+      calibrating ? first : filter::FilterTables(settings, blocks->filtered(first).histogram);
   const size_t expected = blocks->filtered(tables).records.size() / formats::kBlocksPerCall;
   return [=](Tally& tally) {
     for (const auto& block : blocks->read(tables, expected)) {
-      tally.positions += block.filtered.entries;
+      tally.positions += block.filtered.entries + block.filtered.unscored;
       tally.kept += block.filtered.records.size();
     }
   };
@@ -114,13 +121,16 @@ Step read_file(const std::string& path, const std::string& format) {
 }
 
 Step prepare(const Arguments& arguments) {
+  if (arguments.size() == 4 && arguments[0] == "keep")
+    return decode(arguments[1], with_keep(arguments[2], arguments[3]));
   const std::string kind = arguments.size() == 3 ? arguments[0] : "";
   if (kind == "decode" || kind == "calibrate")
-    return decode(arguments[1], arguments[2], kind == "calibrate");
+    return decode(arguments[1], to_settings(parse_filter(arguments[2])), kind == "calibrate");
   if (kind == "features") return build_features(arguments[1], arguments[2]);
   if (kind == "read") return read_file(arguments[1], arguments[2]);
   throw std::invalid_argument(
-      "takes decode|calibrate FILE FILTER, features FILE NAMES, or read FILE FORMAT");
+      "takes decode|calibrate FILE FILTER, keep FILE RULES KEEP, features FILE NAMES, or read FILE "
+      "FORMAT");
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import shlex
+import sys
 import time
 from pathlib import Path
 
@@ -36,6 +38,10 @@ def parse() -> argparse.Namespace:
     add("--peer", type=_file, metavar="PATH", help="a library with nnue-pytorch's C interface")
     add("--peer-threads", type=_counts, default=(1, 3), metavar="N,N", help="to try (1,3)")
     add("--thorough", action="store_true", help="try its setups under the recipe too")
+    add("--viriformat-peer", type=_file, metavar="PROGRAM", help="a driver, for keep/see")
+    add("--trainer", type=_checkout, metavar="DIR", help="nnue-pytorch's checkout, for training/")
+    add("--trainer-python", default=sys.executable, metavar="PROGRAM", help="its environment's")
+    add("--trainer-flags", type=shlex.split, default=[], metavar="FLAGS", help="for its train.py")
 
     results = parser.add_argument_group("results")
     add = results.add_argument
@@ -61,6 +67,10 @@ def settings_of(flags: argparse.Namespace) -> Settings:
         peer=flags.peer,
         peer_threads=flags.peer_threads,
         thorough=flags.thorough,
+        viriformat_peer=flags.viriformat_peer,
+        trainer=flags.trainer,
+        trainer_python=flags.trainer_python,
+        trainer_flags=tuple(flags.trainer_flags),
         baseline=flags.baseline,
         tiles=flags.tiles,
         replica_files=flags.replica_files,
@@ -92,6 +102,12 @@ def _number(text: str) -> float:
 def _file(text: str) -> Path:
     if not Path(text).is_file() or Path(text).stat().st_size == 0:
         raise argparse.ArgumentTypeError(f"{text} is not a file with something in it")
+    return Path(text).resolve()
+
+
+def _checkout(text: str) -> Path:
+    if not Path(text, "train.py").is_file():
+        raise argparse.ArgumentTypeError(f"{text} has no train.py")
     return Path(text).resolve()
 
 

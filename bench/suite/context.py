@@ -25,6 +25,10 @@ class Settings:
     peer: Path | None
     peer_threads: tuple[int, ...]
     thorough: bool
+    viriformat_peer: Path | None
+    trainer: Path | None
+    trainer_python: str
+    trainer_flags: tuple[str, ...]
     baseline: Path | None
     tiles: int
     replica_files: int

@@ -20,7 +20,8 @@ MALLOC = {
     "freed memory kept in huge pages": [*_KEEP, "hugetlb=1"],
 }
 
-# nnue-pytorch builds batches on one thread, and each of the others shuffles a buffer this big.
+# nnue-pytorch builds batches on this share of its threads. Each of the others shuffles a buffer.
+BUILDERS_SHARE = 0.14
 BUFFER_POSITIONS = 1 << 20
 
 
@@ -123,9 +124,17 @@ def _start(
 ) -> AbstractContextManager[Subject]:
     assert context.settings.peer is not None
     command = loader_command(context, context.settings.peer, setup.threads, feature_set, keep)
-    tunables = ":".join(f"glibc.malloc.{setting}" for setting in MALLOC[setup.malloc])
-    cycle = max(1, setup.threads - 1) * BUFFER_POSITIONS / BATCH_SIZE
-    return context.start(command, {"GLIBC_TUNABLES": tunables}, cycle=cycle)
+    return context.start(command, tunables(setup.malloc), cycle=cycle(setup.threads))
+
+
+def tunables(malloc: str) -> dict[str, str]:
+    return {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in MALLOC[malloc])}
+
+
+def cycle(threads: int) -> float:
+    """The batches in its buffers."""
+    builders = max(1, int(threads * BUILDERS_SHARE))
+    return max(1, threads - builders) * BUFFER_POSITIONS / BATCH_SIZE
 
 
 def _client_share(turn: Turn) -> float:

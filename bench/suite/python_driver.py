@@ -7,10 +7,15 @@ import sparsefeed
 from suite.workload import BATCH_SIZE, FILTERS
 
 
-def main(address: str, file: str, features: str, keep: str) -> None:
+def main(address: str, file: str, features: str, keep: str, *flags: str) -> None:
     with sparsefeed.connect(address) as client:
         stream = client.positions(
-            file, features=features, filter=FILTERS[keep].filter(), batch_size=BATCH_SIZE, seed=0
+            file,
+            features=features,
+            filter=FILTERS[keep].filter(),
+            batch_size=BATCH_SIZE,
+            seed=0,
+            origins="origins" in flags,
         )
         for line in sys.stdin:
             positions = size = 0

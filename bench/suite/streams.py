@@ -1,5 +1,6 @@
 """One position stream from a fresh server, end to end."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -34,7 +35,7 @@ def open_stream(
     program: Path = PROGRAM,
 ) -> Iterator[Subject]:
     """The drop-in library gets a Unix socket, as with its private server. The others get TCP."""
-    cycle = _batches_in_a_window(context, keep)
+    cycle = batches_in_a_window(context, keep)
     with serve(
         context.scratch,
         *flags,
@@ -46,6 +47,7 @@ def open_stream(
         stream: Command = [server.address, context.binpack, FEATURES[feature_set]]
         drivers: dict[str, Command] = {
             "python": [sys.executable, "-m", "suite.python_driver", *stream, keep],
+            "origins": [sys.executable, "-m", "suite.python_driver", *stream, keep, "origins"],
             "cpp": [BIN / "bench_client", *stream, FILTERS[keep].argument()],
             "drop-in": loader_command(context, DROP_IN, 1, feature_set, keep),
         }
@@ -59,7 +61,7 @@ def open_stream(
 
 
 @cache
-def _batches_in_a_window(context: Context, keep: str) -> float:
+def batches_in_a_window(context: Context, keep: str) -> float:
     with serve(context.scratch) as server, sparsefeed.connect(server.address) as client:
         stream = client.positions(
             context.binpack, features=FEATURES["small"], filter=FILTERS[keep].filter()
@@ -119,21 +121,42 @@ def two_builds(context: Context, feature_set: str, keep: str) -> Result:
     )
 
 
-def two_workers(context: Context, feature_set: str) -> Result:
+def with_origins(context: Context, keep: str) -> Result:
     with ExitStack() as stack:
         subjects = [
-            stack.enter_context(open_stream(context, feature_set, "recipe", None, "cpp", flag))
-            for flag in ("--workers=1", "--workers=2")
+            stack.enter_context(open_stream(context, "small", keep, None, client))
+            for client in ("python", "origins")
         ]
         taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
-    one, two = ([turn.wall_rate for turn in turns] for turns in taken)
+    without, with_them = ([turn.cpu_rate for turn in turns] for turns in taken)
     return Result(
         [
-            Figure("one worker, wall", "M/s", one),
-            Figure("two workers, wall", "M/s", two),
-            Figure("two against one", "times", ratios(two, one)),
+            Figure("without", "M/s", without),
+            Figure("with origins", "M/s", with_them),
+            Figure("their cost", "times", ratios(without, with_them)),
         ]
     )
+
+
+def workers(context: Context, feature_set: str) -> Result:
+    """Servers with 1, 2, 4, … workers, up to the number of CPUs, take turns."""
+    counts = [1 << power for power in range(max(2, len(os.sched_getaffinity(0)).bit_length()))]
+    with ExitStack() as stack:
+        subjects = [
+            stack.enter_context(
+                open_stream(context, feature_set, "recipe", None, "cpp", f"--workers={count}")
+            )
+            for count in counts
+        ]
+        taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
+    rates = [[turn.wall_rate for turn in turns] for turns in taken]
+    figures = [Figure("one worker, wall", "M/s", rates[0])]
+    notes = []
+    for count, rate, turns in zip(counts[1:], rates[1:], taken[1:], strict=True):
+        figures.append(Figure(f"{count} against one", "times", ratios(rate, rates[0])))
+        cores = sum(turn.server for turn in turns) / sum(turn.wall for turn in turns)
+        notes.append(f"with {count} workers the server used {cores:.1f} cores")
+    return Result(figures, notes)
 
 
 def first_batch(context: Context, feature_set: str, level: str) -> Result:

@@ -16,6 +16,7 @@ class Tally:
     kept: int = 0
     features: int = 0
     bytes: int = 0
+    waited_ns: int = 0  # by a trainer, for its batches
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from suite import clusters, kernels, opening, peer, scale, streams, tables
+from suite import clusters, expressions, kernels, opening, peer, scale, streams, tables, training
 from suite.context import Benchmark, Settings
 from suite.labels import Table
 from suite.workload import FEATURES, FILTERS, LEVELS
@@ -20,6 +20,14 @@ def each(
 
 def _needs_peer(settings: Settings) -> str | None:
     return None if settings.peer else "--peer"
+
+
+def _needs_trainer(settings: Settings) -> str | None:
+    return _needs_peer(settings) if settings.trainer else "--trainer"
+
+
+def _needs_viriformat_peer(settings: Settings) -> str | None:
+    return None if settings.viriformat_peer else "--viriformat-peer"
 
 
 def _needs_baseline(settings: Settings) -> str | None:
@@ -46,6 +54,12 @@ TABLE: Table[Benchmark] = [
         *each(LEVELS, lambda level:
             Benchmark(lambda run: tables.against_built_in(run, features, level), level)),
         ("python", Benchmark(lambda run: tables.making(run, features)))])),
+    ("keep", [
+        *each(expressions.COMPANIES, lambda company: each(LEVELS, lambda level:
+            Benchmark(lambda run: expressions.against_built_in(run, company, level), level))),
+        ("see", each(LEVELS, lambda level:
+            Benchmark(lambda run: expressions.against_peer(run, level),
+                      level, lacks=_needs_viriformat_peer)))]),
     ("read", each(READ_FORMATS, lambda name: each((32, 320), lambda mib:
         Benchmark(lambda run: kernels.read(run, name, mib), counts=True, lacks=_needs_file(name)),
         "{}MiB"))),
@@ -55,8 +69,9 @@ TABLE: Table[Benchmark] = [
                       level, counts=True)))))),
     ("builds", each(FEATURES, lambda features: each(FILTERS, lambda keep:
         Benchmark(lambda run: streams.two_builds(run, features, keep), lacks=_needs_baseline)))),
+    ("origins", each(FILTERS, lambda keep: Benchmark(lambda run: streams.with_origins(run, keep)))),
     ("workers", each(FEATURES, lambda features: [
-        ("recipe", Benchmark(lambda run: streams.two_workers(run, features)))])),
+        ("recipe", Benchmark(lambda run: streams.workers(run, features)))])),
     ("first-batch", each(FEATURES, lambda features: [("recipe", each(LEVELS, lambda level:
         Benchmark(lambda run: streams.first_batch(run, features, level), level)))])),
     # The recipe comes after the default filter, whose trials it uses.
@@ -64,6 +79,8 @@ TABLE: Table[Benchmark] = [
         each(peer.LEVELS, lambda level:
             Benchmark(lambda run: peer.compare(run, features, keep, level),
                       level, lacks=_needs_peer))))),
+    ("training", each(FEATURES, lambda features: each(FILTERS, lambda keep:
+        Benchmark(lambda run: training.compare(run, features, keep), lacks=_needs_trainer)))),
     ("scale", [
         ("trainers", each((1, 8, 64), lambda count:
             Benchmark(lambda run: scale.trainers(run, count)))),

@@ -49,7 +49,8 @@ class Loader {
                           .convention = request.convention,
                           .filter = request.filter,
                           .batch_size = static_cast<uint32_t>(request.batch_size),
-                          .cyclic = request.cyclic},
+                          .cyclic = request.cyclic,
+                          .keep = variable("SPARSEFEED_KEEP")},
               .rank = request.rank,
               .number = alone ? lone_streams_++ : common_streams_++};
     hold_out(plan.options);
@@ -93,6 +94,8 @@ class Loader {
                       : client_->join_job(job_name(rank.world_size), rank.rank);
       fmt::print(stderr, "sparsefeed {}: {} at {}, SPARSEFEED_SEED={}\n", SPARSEFEED_VERSION,
                  address_.empty() ? "private server" : "server", client_->address(), *seed_);
+      if (const std::string keep = variable("SPARSEFEED_KEEP"); !keep.empty())
+        fmt::print(stderr, "sparsefeed: on top of the trainer's filter, keep is {}\n", quote(keep));
     }
     if (!alone) {
       rank_in_job_ = rank.rank;

@@ -5,6 +5,7 @@
 #include <utility>  // Asio 1.74 needs it and does not include it
 
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
@@ -41,8 +42,8 @@ std::string to_string(const Text& text) {
 // One request and its answer. With TLS on, a plain request is still read, for it may be a probe.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(tcp::socket socket, asio::ssl::context* tls, Daemon& daemon)
-      : socket_(std::move(socket)), tls_(tls), daemon_(daemon) {
+  Connection(tcp::socket socket, std::shared_ptr<asio::ssl::context> tls, Daemon& daemon)
+      : socket_(std::move(socket)), tls_(std::move(tls)), daemon_(daemon) {
     parser_.header_limit(kLargestHeader);
     parser_.body_limit(0);
   }
@@ -139,7 +140,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   tcp::socket socket_;
-  asio::ssl::context* tls_;
+  std::shared_ptr<asio::ssl::context> tls_;
   Daemon& daemon_;
   asio::steady_timer deadline_{socket_.get_executor(), kConnectionTime};
   std::optional<Encrypted> encrypted_;
@@ -173,9 +174,8 @@ class HttpServer::Impl {
   Impl(Daemon& daemon, size_t most_connections)
       : daemon_(daemon), most_connections_(most_connections) {
     const Address address(daemon.settings().http_listen.value());
-    if (daemon.tls()) tls_ = make_context(*daemon.tls());
     listen(address);
-    url_ = fmt::format("{}://{}/", tls_ ? "https" : "http",
+    url_ = fmt::format("{}://{}/", current_tls() ? "https" : "http",
                        address.with_port(acceptor_.local_endpoint().port()).to_string());
     accept();
     thread_ = std::thread([this] { run(); });
@@ -189,12 +189,33 @@ class HttpServer::Impl {
   const std::string& url() const { return url_; }
 
  private:
+  std::shared_ptr<asio::ssl::context> current_tls() {
+    if (const auto files = daemon_.tls(); std::exchange(tls_files_, files) != files)
+      tls_ = std::make_shared<asio::ssl::context>(make_context(*files));
+    return tls_;
+  }
+
+  // gRPC takes a wildcard for both IPv4 and IPv6, and a probe may come by either.
+  bool listen_on_both_stacks(uint16_t port) try {
+    tcp::acceptor acceptor(context_, tcp::v6());
+    acceptor.set_option(asio::ip::v6_only(false));
+    acceptor.set_option(tcp::acceptor::reuse_address(true));
+    acceptor.bind({tcp::v6(), port});
+    acceptor.listen();
+    acceptor_ = std::move(acceptor);
+    return true;
+  } catch (const boost::system::system_error&) {
+    return false;
+  }
+
   void listen(const Address& address) {
     std::string reason;
     for (const auto& entry :
          tcp::resolver(context_).resolve(address.host(), std::to_string(address.port()))) {
+      const tcp::endpoint endpoint = entry.endpoint();
+      if (endpoint.address().is_unspecified() && listen_on_both_stacks(endpoint.port())) return;
       try {
-        acceptor_ = tcp::acceptor(context_, entry.endpoint());
+        acceptor_ = tcp::acceptor(context_, endpoint);
         return;
       } catch (const boost::system::system_error& error) {
         reason = error.code().message();
@@ -232,7 +253,7 @@ class HttpServer::Impl {
         connections_.pop_front();
       }
       const auto connection =
-          std::make_shared<Connection>(std::move(socket), tls_ ? &*tls_ : nullptr, daemon_);
+          std::make_shared<Connection>(std::move(socket), current_tls(), daemon_);
       connections_.push_back(connection);
       connection->start();
     });
@@ -240,7 +261,8 @@ class HttpServer::Impl {
 
   Daemon& daemon_;
   const size_t most_connections_;
-  std::optional<asio::ssl::context> tls_;
+  std::shared_ptr<const Tls> tls_files_;
+  std::shared_ptr<asio::ssl::context> tls_;  // made of those
   asio::io_context context_{1};
   tcp::acceptor acceptor_{context_};
   asio::steady_timer pause_{context_};

@@ -128,6 +128,7 @@ function streamCard(stream, surveysShown) {
     html("header", "", html("h2", "", stream.data),
       html("b", "", stream.ended ? "" : stream.opening ? "opening" : `${count(stream.rate)} ${stream.unit}/s`),
       stateOf(stream), html("p", "facts dim", facts.join(" · "))),
+    ...stream.expressions.map((line) => html("p", "expression", line)),
     stream.progress && progress(stream.progress),
     html("div", "columns", throughput(stream), survey && removals(survey)),
     survey && html("div", "charts", survey.distributions.map(histogram)));

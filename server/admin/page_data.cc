@@ -46,6 +46,7 @@ json to_json(const StreamReport& stream) {
           {"batch_size", stream.label.batching.batch_size},
           {"replica_share", stream.label.is_replica_share},
           {"unit", stream.label.unit},
+          {"expressions", stream.label.expressions},
           {"opening", stream.is_opening},
           {"progress", stream.progress ? to_json(*stream.progress) : json()},
           {"ended", stream.ended},

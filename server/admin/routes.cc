@@ -59,8 +59,10 @@ HttpResponse route(const HttpRequest& request, Daemon& daemon) {
     report_of(daemon, Monitor::Detail::kTotals);  // so that a stuck engine fails the probe
     return {200, "ok\n"};
   }
-  if (path == "/readyz")
-    return daemon.is_ready() ? HttpResponse{200, "ok\n"} : HttpResponse{503, "stopping\n"};
+  if (path == "/readyz") {
+    if (daemon.is_ready()) return {200, "ok\n"};
+    return {503, daemon.is_stopping() ? "stopping\n" : "every root is empty\n"};
+  }
   if (auto refusal = refusal_of(request, daemon)) return *refusal;
 
   if (path == "/") return {200, std::string(kPageHtml), "text/html; charset=utf-8"};

@@ -5,7 +5,6 @@ add_executable(sparsefeed
   nnue/install.cc
   offline/command_line.cc
   offline/data_commands.cc
-  offline/dump.cc
   offline/sample.cc
   private_server/cpu_binding.cc
   private_server/join.cc
@@ -21,5 +20,6 @@ add_executable(sparsefeed
 target_compile_definitions(sparsefeed PRIVATE SPARSEFEED_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sparsefeed PRIVATE
   sparsefeed_client_calls sparsefeed_cluster_stream sparsefeed_offline sparsefeed_server_grpc
-  sparsefeed_server_http sparsefeed_warnings Boost::headers CLI11::CLI11 PkgConfig::grpc PkgConfig::xxhash)
+  sparsefeed_server_http sparsefeed_warnings Boost::headers CLI11::CLI11 PkgConfig::grpc PkgConfig::xxhash
+  ${CMAKE_DL_LIBS})
 install(TARGETS sparsefeed)

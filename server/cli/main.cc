@@ -1,4 +1,7 @@
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 
 #include "server/cli/commands.h"
@@ -177,6 +180,11 @@ int run(int argc, char** argv) {
 }  // namespace sparsefeed::server
 
 int main(int argc, char** argv) {
+  // Process 1, as in a container, gets only the signals that it handles.
+  if (::getpid() == 1) {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP})
+      std::signal(signal, [](int number) { ::_exit(128 + number); });
+  }
   try {
     return sparsefeed::server::run(argc, argv);
   } catch (const std::exception& error) {

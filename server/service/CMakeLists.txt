@@ -16,6 +16,7 @@ server_library(service
     calls/stream_call.cc
     daemon.cc
     monitor.cc
+    root_watch.cc
   PUBLIC sparsefeed_server_settings sparsefeed_server_wire
   PRIVATE sparsefeed_clusters OpenSSL::Crypto)
 

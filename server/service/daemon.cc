@@ -73,7 +73,10 @@ Daemon::Daemon(Setup setup)
       mapped_tiles_(setup_.settings.engine.memory_bytes / 32),
       engine_(setup_.settings.engine),
       monitor_(engine_),
-      current_(std::make_shared<Reloadable>(Reloadable{setup_.access, setup_.settings.datasets})) {}
+      root_watch_(setup_.settings.roots),
+      current_(std::make_shared<Reloadable>(
+          Reloadable{setup_.access, setup_.settings.datasets,
+                     setup_.tls ? std::make_shared<Tls>(*setup_.tls) : nullptr})) {}
 
 std::shared_ptr<const Daemon::Reloadable> Daemon::current() const {
   const std::lock_guard lock(mutex_);
@@ -112,10 +115,22 @@ Access Daemon::reload_access(const Settings::Flags& flags, std::vector<std::stri
   return access;
 }
 
+std::shared_ptr<const Tls> Daemon::reload_tls(std::vector<std::string>& faults) const {
+  try {
+    if (std::optional<Tls> fresh = Tls::read(settings()); fresh && *fresh != *tls()) {
+      log::info("new connections get the renewed certificates");
+      return std::make_shared<Tls>(std::move(*fresh));
+    }
+  } catch (const std::exception& error) {
+    faults.emplace_back(error.what());
+  }
+  return tls();
+}
+
 void Daemon::reload(const Settings::Flags& flags) {
   std::vector<std::string> faults;
-  const auto next =
-      std::make_shared<Reloadable>(Reloadable{reload_access(flags, faults), current()->datasets});
+  const auto next = std::make_shared<Reloadable>(
+      Reloadable{reload_access(flags, faults), current()->datasets, reload_tls(faults)});
   try {
     Settings fresh = Settings::load(flags);
     setup_.secrets->add(secrets_of(fresh));

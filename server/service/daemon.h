@@ -10,6 +10,7 @@
 #include "server/service/access/secret_files.h"
 #include "server/service/catalog.h"
 #include "server/service/monitor.h"
+#include "server/service/root_watch.h"
 #include "server/settings/settings.h"
 #include "server/settings/tls.h"
 #include "storage/roots.h"
@@ -36,13 +37,13 @@ class Daemon {
   struct Reloadable {
     Access access;
     Datasets datasets;
+    std::shared_ptr<const Tls> tls;  // null without TLS, which no reload changes
   };
 
   explicit Daemon(Setup setup);
 
-  // These three are as they were at the start.
+  // These two are as they were at the start.
   const Settings& settings() const { return setup_.settings; }
-  const std::optional<Tls>& tls() const { return setup_.tls; }
   const Roots& roots() const { return setup_.roots; }
 
   clusters::MappedTiles& mapped_tiles() { return mapped_tiles_; }
@@ -51,19 +52,22 @@ class Daemon {
   OpenCalls& open_calls() { return open_calls_; }
 
   std::shared_ptr<const Reloadable> current() const;
+  std::shared_ptr<const Tls> tls() const { return current()->tls; }
   Catalog catalog(const Datasets& datasets);
 
-  // Reads the tokens again, whatever else is wrong, and the datasets if nothing is. Logs the
-  // outcome. One thread at a time may call it.
+  // Reads the tokens and the certificate again, whatever else is wrong, and the datasets if nothing
+  // is. Logs the outcome. One thread at a time may call it.
   void reload(const Settings::Flags& flags);
   bool last_reload_failed() const { return last_reload_failed_; }
 
   // Ends all streams, present and future.
   void drain();
-  bool is_ready() const { return !draining_; }
+  bool is_stopping() const { return draining_; }
+  bool is_ready() const { return !draining_ && root_watch_.has_data(); }
 
  private:
   Access reload_access(const Settings::Flags& flags, std::vector<std::string>& faults);
+  std::shared_ptr<const Tls> reload_tls(std::vector<std::string>& faults) const;
 
   const Setup setup_;
   Settings access_settings_;  // as at the start, but with the token files of the last reload
@@ -72,6 +76,7 @@ class Daemon {
   clusters::MappedTiles mapped_tiles_;
   stream::Engine engine_;
   Monitor monitor_;
+  RootWatch root_watch_;
   mutable std::mutex mutex_;  // guards `current_`
   std::shared_ptr<const Reloadable> current_;
   std::atomic<bool> last_reload_failed_ = false;

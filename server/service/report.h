@@ -21,6 +21,7 @@ struct StreamLabel {
   stream::Batching batching;
   // The client spreads the stream over replicas, and takes this server's share in many short calls.
   bool is_replica_share = false;
+  std::vector<std::string> expressions;  // its keep and its columns, a line each
 };
 
 // What was delivered since a stream, or the server, started.

@@ -49,6 +49,11 @@ Address::Address(const std::string& text) {
       fail(ErrorKind::kInvalidArgument, "the socket path in {} must have 1 to {} bytes",
            quote(text), sizeof(sockaddr_un::sun_path) - 1);
     }
+    if (path_.find(',') != std::string::npos) {
+      fail(ErrorKind::kInvalidArgument,
+           "the socket path in {} has a comma, which gRPC's clients take for a separator",
+           quote(text));
+    }
     return;
   }
   const size_t colon = text.rfind(':');

@@ -137,7 +137,28 @@ std::string root_certificate(std::string_view chain) {
   return "";
 }
 
+bool is_whole_chain(std::string_view chain) {
+  constexpr std::string_view kStart = "-----BEGIN CERTIFICATE-----";
+  const auto reader = reader_of(chain);
+  for (size_t at = chain.find(kStart); at != std::string_view::npos;
+       at = chain.find(kStart, at + 1)) {
+    if (!next_certificate(reader)) return false;
+  }
+  return true;
+}
+
 bool holds_private_key(std::string_view text) { return private_key_in(text) != nullptr; }
+
+bool suits_all_clients(std::string_view key) {
+  const auto parsed = private_key_in(key);
+  if (!parsed) return false;
+  std::array<char, 64> name{};
+  EVP_PKEY_get_group_name(parsed.get(), name.data(), name.size(), nullptr);
+  ERR_clear_error();
+  const std::string_view curve = name.data();
+  if (EVP_PKEY_is_a(parsed.get(), "RSA") == 1) return EVP_PKEY_get_bits(parsed.get()) >= 2048;
+  return curve == "prime256v1" || curve == "secp384r1";
+}
 
 bool is_key_of(std::string_view key, std::string_view chain) {
   const auto certificate = next_certificate(reader_of(chain));

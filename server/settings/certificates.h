@@ -26,7 +26,11 @@ std::optional<CertificateFacts> first_certificate_facts(std::string_view chain);
 // The chain's self-signed certificate, which is what a client has to trust. Empty if it has none.
 std::string root_certificate(std::string_view chain);
 
+// False if any of its certificates is damaged or cut short.
+bool is_whole_chain(std::string_view chain);
+
 bool holds_private_key(std::string_view text);  // that has no password
+bool suits_all_clients(std::string_view key);
 bool is_key_of(std::string_view key, std::string_view chain);
 
 std::string make_private_key();

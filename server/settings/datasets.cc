@@ -1,5 +1,6 @@
 #include "server/settings/datasets.h"
 
+#include "config/own_rules.h"
 #include "config/toml_file.h"
 #include "server/base/text.h"
 
@@ -32,10 +33,12 @@ Dataset read_dataset(const std::string& name, const Value& value) {
     value.refuse(fmt::format("a dataset's name must have 1 to {} bytes, and no control characters",
                              kLongestName));
   }
-  const config::Table table =
-      value.table(config::with_source_keys({"description", "split", "part", "filter"}));
+  const config::Table table = value.table(config::with_source_keys(
+      {"description", "split", "part", "filter", "keep", "split_by", "balance"}));
   Dataset dataset{.sources = config::read_sources(table),
                   .split = config::read_split(table),
+                  .split_by_game = config::read_split_by_game(table),
+                  .own = config::read_own_rules(table),
                   .toml = to_toml(name, value)};
   if (const Value* description = table.find("description"))
     dataset.description = description->text();

@@ -14,8 +14,10 @@ struct Dataset {
   std::string description;
   config::Sources sources;
   config::Split split = config::kDefaultSplit;
+  bool split_by_game = false;
   std::string part;  // empty for all of the data
   std::optional<config::FilterValues> filter;
+  filter::OwnRules own;
   std::string toml;  // the dataset's table, as given
 };
 

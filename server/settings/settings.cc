@@ -8,7 +8,7 @@
 #include <climits>
 #include <functional>
 
-#include "config/nearest.h"
+#include "base/nearest.h"
 #include "config/toml_file.h"
 #include "server/settings/address.h"
 #include "server/settings/token_folder.h"
@@ -166,7 +166,7 @@ void warn_of_misspellings(const Variables& variables, std::vector<std::string>& 
   std::vector<std::string> known = {variable_for("config")};
   for (const Rule& rule : rules()) known.push_back(variable_for(rule.name));
   for (const auto& [name, value] : variables) {
-    const auto meant = config::nearest(name, {known.begin(), known.end()}, 2);
+    const auto meant = nearest(name, {known.begin(), known.end()}, 2);
     if (meant && *meant != name)
       warnings.push_back(fmt::format("{} is ignored; did you mean {}?", name, *meant));
   }

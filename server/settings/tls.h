@@ -19,6 +19,8 @@ struct Tls {
   std::string private_key;
   std::string client_authorities;  // empty unless clients need a certificate
   WallTime expiry;
+
+  bool operator==(const Tls&) const = default;
 };
 
 }  // namespace sparsefeed::server

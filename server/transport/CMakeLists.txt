@@ -18,6 +18,7 @@ if(SPARSEFEED_BUILD_SERVER)
       grpc/peers.cc
       grpc/query_reactors.cc
       grpc/stream_reactor.cc
+      grpc/tls_credentials.cc
     PUBLIC sparsefeed_server_service
     PRIVATE sparsefeed_server_methods sparsefeed_server_shared_memory PkgConfig::grpc)
 endif()

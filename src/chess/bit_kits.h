@@ -49,6 +49,22 @@ struct PortableKit {
       planes[i] = every_fourth_bit(nibbles[0] >> i) | every_fourth_bit(nibbles[1] >> i) << 16;
     return planes;
   }
+
+  // The inverse of `split`.
+  static Nibbles join(const Planes& planes) {
+    const auto to_every_fourth_bit = [](uint64_t word) {
+      word = (word | word << 24) & 0x000000ff000000ff;
+      word = (word | word << 12) & 0x000f000f000f000f;
+      word = (word | word << 6) & 0x0303030303030303;
+      return (word | word << 3) & 0x1111111111111111;
+    };
+    Nibbles nibbles{};
+    for (size_t i = 0; i < planes.size(); ++i) {
+      nibbles[0] |= to_every_fourth_bit(planes[i] & 0xffff) << i;
+      nibbles[1] |= to_every_fourth_bit(planes[i] >> 16) << i;
+    }
+    return nibbles;
+  }
 };
 
 #ifdef __x86_64__
@@ -81,6 +97,15 @@ struct Bmi2Kit {
     for (int i = 0; i < 4; ++i)
       planes[i] = __builtin_ia32_pmovmskb256(reinterpret_cast<Bytes>(words << (7 - i)));
     return planes;
+  }
+
+  [[gnu::target("bmi2")]] static Nibbles join(const Planes& planes) {
+    Nibbles nibbles{};
+    for (size_t i = 0; i < planes.size(); ++i) {
+      nibbles[0] |= __builtin_ia32_pdep_di(planes[i], 0x1111111111111111U << i);
+      nibbles[1] |= __builtin_ia32_pdep_di(planes[i] >> 16, 0x1111111111111111U << i);
+    }
+    return nibbles;
   }
 };
 #endif

@@ -230,10 +230,7 @@ std::string to_fen(const Position& position, int ply, bool chess960) {
 
 std::string to_uci(Move move, bool chess960) {
   if (move == Move()) return "0000";
-  const bool king_steps = !chess960 && move.kind() == Move::Kind::kCastling &&
-                          file_of(move.from()) == 4 && (bit(move.to()) & (kFileA | kFileH)) != 0;
-  std::string text =
-      name_of(move.from()) + name_of(king_steps ? CastledSquares(move).king : move.to());
+  std::string text = name_of(move.from()) + name_of(chess960 ? move.to() : uci_target(move));
   if (move.kind() == Move::Kind::kPromotion) text += kPieceLetters[6 + index(move.promoted())];
   return text;
 }

@@ -18,6 +18,13 @@ struct CastledSquares {
   Square rook;
 };
 
+// The square that UCI writes a move as going to: in orthodox castling the king's, not the rook's.
+constexpr Square uci_target(Move move) {
+  const bool king_steps = move.kind() == Move::Kind::kCastling && file_of(move.from()) == 4 &&
+                          (bit(move.to()) & (kFileA | kFileH)) != 0;
+  return king_steps ? CastledSquares(move).king : move.to();
+}
+
 // A position as plain bitboards, the same ones that the vector decoder keeps per lane. Queens are
 // in both slider sets, and knights are what is left over.
 //

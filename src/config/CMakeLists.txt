@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 sparsefeed_library(config
-  SOURCES filter.cc nearest.cc size.cc sources.cc text_file.cc toml_file.cc value.cc
+  SOURCES filter.cc own_rules.cc size.cc sources.cc text_file.cc toml_file.cc value.cc
   PUBLIC sparsefeed_formats sparsefeed_stream
   PRIVATE CLI11::CLI11)
 

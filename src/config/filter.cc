@@ -2,6 +2,8 @@
 
 #include <climits>
 
+#include "base/nearest.h"
+
 namespace sparsefeed::config {
 namespace {
 
@@ -29,6 +31,30 @@ void for_each_setting(filter::Settings& settings, const Visit& visit) {
   visit("skip_no_score", settings.skip_no_score);
   visit("skip_placeholder_zero", settings.skip_placeholder_zero);
   visit("balance_piece_counts", settings.balance_piece_counts);
+}
+
+// Other tools' rules are for `keep`, and the words in a name tell which example to give.
+std::string keep_like(std::string_view name) {
+  const auto has = [&](std::string_view word) { return name.find(word) != std::string_view::npos; };
+  if (has("score") || has("eval")) return has("min") ? "abs(score) >= 50" : "abs(score) <= 3000";
+  if (has("ply")) return has("max") ? "ply <= 200" : "ply >= 16";
+  if (has("piece")) return has("max") ? "pieces <= 24" : "pieces >= 4";
+  if (has("check")) return "not in_check";
+  if (has("captur") || has("tactical")) return "not (capture or promotion)";
+  if (has("castl")) return "not castling";
+  return "ply >= 16 and abs(score) <= 3000";
+}
+
+void refuse_rules_for_keep(const Value& table, const Names& names) {
+  const auto& [keys, values] = table.entries();
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (nearest(keys[i], names, 2)) continue;
+    if (keys[i] == "keep" || keys[i] == "balance")
+      values[i].refuse("it goes beside the filter, not into it");
+    values[i].refuse(fmt::format(
+        "unknown key; did you mean {}? Any other rule is written as a keep, such as \"{}\"",
+        nearest(keys[i], names).value_or(""), keep_like(keys[i])));
+  }
 }
 
 bool read_like(bool /*type*/, const Value& value) { return value.boolean(); }
@@ -79,6 +105,7 @@ FilterValues read_filter_values(const Value& table) {
   filter::Settings types;
   std::vector<std::string> names;
   for_each_setting(types, [&](const std::string& name, auto) { names.push_back(name); });
+  refuse_rules_for_keep(table, {names.begin(), names.end()});
   const Table checked = table.table({names.begin(), names.end()});
   FilterValues values;
   for_each_setting(types, [&](const std::string& name, auto type) {

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include "config/own_rules.h"
+
 namespace sparsefeed::config {
 namespace {
 
 using formats::Interpretation;
 
-constexpr std::array<std::string_view, 8> kSourceKeys = {
-    "files", "format", "pawn", "score_scale", "score_view", "result_view", "round_results", "fill"};
+constexpr std::array<std::string_view, 9> kSourceKeys = {
+    "files",      "last",        "format",        "pawn", "score_scale",
+    "score_view", "result_view", "round_results", "fill"};
 
 Names source_keys_and(Names others) {
   others.insert(others.end(), kSourceKeys.begin(), kSourceKeys.end());
@@ -51,6 +54,12 @@ Interpretation read_interpretation(const Table& table) {
   return result;
 }
 
+SourceRules read_source_rules(const Table& source) {
+  SourceRules rules{.keep = read_own_rules(source).keep};
+  if (const Value* filter = source.find("filter")) rules.filter = read_filter_values(*filter);
+  return rules;
+}
+
 void add_source(const Table& table, Sources& sources) {
   stream::Source& source = sources.list.emplace_back();
   const Interpretation interpretation = read_interpretation(table);
@@ -63,8 +72,10 @@ void add_source(const Table& table, Sources& sources) {
   }
   if (const Value* weight = table.find("weight")) {
     source.weight = weight->number();
-    weight->blame([&] { stream::validate({&source, 1}); });
+    weight->blame([&] { stream::validate(source); });
   }
+  if (const Value* last = table.find("last"))
+    source.last.assign(source.patterns.size(), last->integer(1, INT32_MAX));
 }
 
 }  // namespace
@@ -85,7 +96,7 @@ std::vector<Table> source_tables(const Table& table) {
   }
   std::vector<Table> tables;
   for (const Value& source : list->one_or_more()) {
-    tables.push_back(source.table(source_keys_and({"weight"})));
+    tables.push_back(source.table(source_keys_and({"weight", "filter", "keep"})));
     tables.back().at("files");
   }
   list->blame([&] { stream::validate(std::vector<stream::Source>(tables.size())); });
@@ -95,9 +106,19 @@ std::vector<Table> source_tables(const Table& table) {
 Sources read_sources(const Table& table) {
   Sources sources;
   for (const Table& source : source_tables(table)) add_source(source, sources);
+  if (const Value* list = table.find("sources")) {
+    list->blame([&] { stream::validate(sources.list); });
+    for (const Table& source : source_tables(table))
+      sources.rules.push_back(read_source_rules(source));
+  }
   std::erase_if(sources.interpretations,
                 [](const auto& entry) { return entry.second == Interpretation(); });
   return sources;
+}
+
+bool read_split_by_game(const Table& table) {
+  const Value* given = table.find("split_by");
+  return given != nullptr && given->choice({"block", "game"}) == 1;
 }
 
 Value::Entries to_entries(const Interpretation& interpretation) {

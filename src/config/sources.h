@@ -7,24 +7,35 @@
 #include <string>
 #include <vector>
 
-#include "config/value.h"
+#include "config/filter.h"
 #include "formats/interpretation.h"
 #include "stream/file_list.h"
 
 namespace sparsefeed::config {
 
+// What one of several sources has in place of the rules of the whole.
+struct SourceRules {
+  std::optional<FilterValues> filter;
+  filter::Keep keep;
+};
+
 struct Sources {
   std::vector<stream::Source> list;
+  std::vector<SourceRules> rules;  // for each of those, or empty
   // How to read each pattern whose interpretation is not the default.
   std::map<std::string, formats::Interpretation> interpretations;
 };
 
-// A table has either one source's keys (`files`, and those of an Interpretation), or
-// `sources`, a list of tables with those and `weight`. Patterns are returned as written.
+// A table has either one source's keys (`files`, `last`, and those of an Interpretation), or
+// `sources`, a list of tables with those, `weight`, `filter` and `keep`. Patterns are returned as
+// written.
 Sources read_sources(const Table& table);
 
 // The keys of a source from which read_sources() would read this interpretation.
 Value::Entries to_entries(const formats::Interpretation& interpretation);
+
+// Whether the key `split_by` is "game", and not "block" or absent.
+bool read_split_by_game(const Table& table);
 
 // A table for each source that read_sources() would read.
 std::vector<Table> source_tables(const Table& table);

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "config/nearest.h"
+#include "base/nearest.h"
 #include "config/size.h"
 #include "config/toml_file.h"
 

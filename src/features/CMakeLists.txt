@@ -11,6 +11,6 @@ sparsefeed_library(features
     king_piece.cc
     pair_table.cc
     piece_table.cc
-  PUBLIC sparsefeed_chess
+  PUBLIC sparsefeed_chess sparsefeed_expression
   PRIVATE PkgConfig::xxhash ZLIB::ZLIB)
 sparsefeed_vector_kernels(avx512/kernel.cc)

@@ -10,6 +10,9 @@ namespace {
 
 using chess::Record;
 
+constexpr chess::Fields kNotInFens = {chess::Field::kMove, chess::Field::kScore,
+                                      chess::Field::kResult};
+
 template <class T, class Value>
 NamedArray column(const char* name, const auto& items, const Value& value_of) {
   Array array = Array::of<T>({items.size()});
@@ -125,13 +128,17 @@ Arrays build_batch_from_fens(const BatchLayout& layout, std::span<const std::str
   std::vector<const chess::Record*> order(fens.size());
   for (size_t i = 0; i < fens.size(); ++i) {
     try {
-      records[i] = pack(chess::parse_fen(fens[i]));
+      chess::Entry entry = chess::parse_fen(fens[i]);
+      entry.missing = entry.missing | kNotInFens;
+      records[i] = pack(entry);
     } catch (const Error& error) {
       fail(error.kind(), "fens[{}]: {}", i, error.what());
     }
     order[i] = &records[i];
   }
-  return build_batch(layout, order);
+  Arrays arrays = build_batch(layout, order);
+  std::ranges::move(layout.columns.build(order), std::back_inserter(arrays));
+  return arrays;
 }
 
 Arrays build_text_batch(RecordRefs records) {

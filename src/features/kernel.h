@@ -80,14 +80,16 @@ inline void write_labels(const chess::Record& record, int pieces, const Outputs&
   out.piece_count[i] = static_cast<uint8_t>(pieces);
 }
 
-// The commonest case is so little work that choosing the block would double it.
+// For sets whose two rows have one length, which is quicker than keeping two. `write_blocks(board,
+// rows, counts)` returns that length, and moves `counts` on.
 template <class AnyBoard>
-Totals write_king_pieces(const BatchLayout& layout, RecordRefs records, const Outputs out) {
-  const KingPiece set = std::get<KingPiece>(layout.features.blocks()[0].encoder);
+Totals write_even_rows(const BatchLayout& layout, RecordRefs records, const Outputs out,
+                       const auto& write_blocks) {
   const int width = layout.features.width();
   const bool may_swap = layout.side_to_move_first;
   Gathered gathered;
-  std::array<AnyBoard, AnyBoard::kAtOnce> boards;
+  std::array<AnyBoard, AnyBoard::kWorksOutThreats ? kGroup : AnyBoard::kAtOnce> boards;
+  uint8_t* counts = out.counts[0];
   size_t total = 0;
   for (size_t i = 0; i < records.size(); ++i) {
     if (i % gathered.size() == 0) gather(records.subspan(i), gathered);
@@ -98,15 +100,47 @@ Totals write_king_pieces(const BatchLayout& layout, RecordRefs records, const Ou
     const chess::Record& record = gathered[i % gathered.size()];
     const AnyBoard& board = boards[i % boards.size()];
     const int white = int{may_swap} & int{record.black_to_move};
-    const int count = set.write(board, {static_cast<uint16_t*>(out.indices[white]) + total,
-                                        static_cast<uint16_t*>(out.indices[1 - white]) + total});
-    if (count > width) refuse_crowded(record, count, width, layout.features);
-    out.counts[0][i] = static_cast<uint8_t>(count);
-    total += count;
+    const Rows<uint16_t> rows = {static_cast<uint16_t*>(out.indices[white]) + total,
+                                 static_cast<uint16_t*>(out.indices[1 - white]) + total};
+    const int length = write_blocks(board, rows, counts);
+    if (length > width) refuse_crowded(record, length, width, layout.features);
+    total += length;
     write_labels(record, board.size, out, i);
   }
-  std::copy_n(out.counts[0], records.size(), out.counts[1]);
+  std::copy(out.counts[0], counts, out.counts[1]);
   return {total, total};
+}
+
+// The commonest case is so little work that choosing the block would double it.
+template <class AnyBoard>
+Totals write_king_pieces(const BatchLayout& layout, RecordRefs records, const Outputs& out) {
+  const KingPiece set = std::get<KingPiece>(layout.features.blocks()[0].encoder);
+  return write_even_rows<AnyBoard>(
+      layout, records, out, [set](const AnyBoard& board, Rows<uint16_t> rows, uint8_t*& counts) {
+        return *counts++ = static_cast<uint8_t>(set.write(board, rows));
+      });
+}
+
+// For a board that works out all built-in sets by itself.
+template <class AnyBoard>
+Totals write_built_in_sets(const BatchLayout& layout, RecordRefs records, const Outputs& out) {
+  const std::span<const FeatureBlock> blocks = layout.features.blocks();
+  return write_even_rows<AnyBoard>(
+      layout, records, out, [blocks](const AnyBoard& board, Rows<uint16_t> rows, uint8_t*& counts) {
+        int length = 0;
+        for (const FeatureBlock& block : blocks) {
+          const Rows<uint16_t> rest = {rows[0] + length, rows[1] + length};
+          const auto* threats = std::get_if<FullThreats>(&block.encoder);
+          const auto* pawns = std::get_if<PawnPairs>(&block.encoder);
+          const int count = threats != nullptr ? write_rows(*threats, board, rest)
+                            : pawns != nullptr
+                                ? write_rows(*pawns, board, rest)
+                                : write_rows(std::get<KingPiece>(block.encoder), board, rest);
+          *counts++ = static_cast<uint8_t>(count);
+          length += count;
+        }
+        return length;
+      });
 }
 
 // Writes any sum of sets, a group of positions at a time.
@@ -227,8 +261,11 @@ Totals write_batch(const BatchLayout& layout, RecordRefs records, const Outputs&
     const auto is_threats = [](const FeatureBlock& block) {
       return std::holds_alternative<FullThreats>(block.encoder);
     };
-    if (std::ranges::any_of(blocks, is_threats))
-      return SumWriter<ThreatsBoard, uint16_t>(layout, out).write(records);
+    if (std::ranges::any_of(blocks, is_threats)) {
+      return layout.features.has_tables()
+                 ? SumWriter<ThreatsBoard, uint16_t>(layout, out).write(records)
+                 : write_built_in_sets<ThreatsBoard>(layout, records, out);
+    }
   }
   return SumWriter<AnyBoard, uint16_t>(layout, out).write(records);
 }

@@ -4,6 +4,8 @@
 #include <bit>
 #include <numeric>
 
+#include "expression/evaluator.h"
+
 namespace sparsefeed::filter {
 namespace {
 
@@ -70,6 +72,9 @@ void Census::add(const Record& record) {
   scores_[score_bin(record.score)] +=
       !missing.has(Field::kScore) && record.score != Entry::kNoScore;
   results_[record.result + 1] += !missing.has(Field::kResult);
+  results_by_score_[3 * score_bin(record.score) + record.result + 1] +=
+      !missing.has(Field::kResult) && !missing.has(Field::kScore) &&
+      record.score != Entry::kNoScore;
 }
 
 void Census::add(std::span<const Record> records) {
@@ -82,6 +87,7 @@ void Census::add(const Census& other) {
   add_counts(plies_, other.plies_);
   add_counts(scores_, other.scores_);
   add_counts(results_, other.results_);
+  add_counts(results_by_score_, other.results_by_score_);
 }
 
 std::array<Distribution, 4> Census::distributions() const {
@@ -96,15 +102,29 @@ std::array<Distribution, 4> Census::distributions() const {
   return all;
 }
 
+std::string Audit::Rule::label() const {
+  constexpr size_t kLongestTerm = 48;
+  if (term.empty()) return std::string(name);
+  return fmt::format("{}: {}{}", name, term.substr(0, kLongestTerm),
+                     term.size() > kLongestTerm ? "..." : "");
+}
+
 void Audit::add(const Audit& other) {
   rules.resize(std::max(rules.size(), other.rules.size()));
   for (size_t i = 0; i < other.rules.size(); ++i)
-    rules[i] = {other.rules[i].name, rules[i].removed + other.rules[i].removed};
+    rules[i] = {other.rules[i].name, rules[i].removed + other.rules[i].removed,
+                other.rules[i].term};
   all.add(other.all);
   delivered.add(other.delivered);
 }
 
-Auditor::Auditor(const FilterTables& tables) : settings_(tables.settings()) {
+struct Auditor::Survivors {
+  std::vector<Record> records;
+  std::vector<uint8_t> placeholders;
+  std::vector<KeepQueue::Odds> odds;
+};
+
+Auditor::Auditor(const FilterTables& tables) : tables_(tables) {
   const Settings& wanted = tables.settings();
   const auto stage = [&](bool on, std::string_view name, Test test, const Settings& settings) {
     if (on) stages_.push_back({name, test, FilterTables(settings)});
@@ -123,8 +143,14 @@ Auditor::Auditor(const FilterTables& tables) : settings_(tables.settings()) {
   stage(wanted.wld_filtered, "wld_filtered", Test::kChance, so_far);
   so_far.random_fen_skipping = wanted.random_fen_skipping;
   stage(wanted.random_fen_skipping > 0, "random_fen_skipping", Test::kChance, so_far);
-  if (wanted.balance_piece_counts)
-    stages_.push_back({"balance_piece_counts", Test::kChance, tables});
+  unbalanced_ = FilterTables(so_far);
+
+  for (const Stage& each : stages_) rules_.push_back({each.name});
+  if (wanted.own.keep) {
+    for (const std::string& term : wanted.own.keep->terms()) rules_.push_back({"keep", 0, term});
+  }
+  if (wanted.balances())
+    rules_.push_back({wanted.own.balance ? "balance" : "balance_piece_counts"});
 }
 
 Audit Auditor::audit_runs(const FilterResult& unfiltered) const {
@@ -138,17 +164,16 @@ Audit Auditor::audit_runs(const FilterResult& unfiltered) const {
 }
 
 Audit Auditor::audit(std::span<const Record> records, uint64_t key, const Labels& labels) const {
-  Audit result;
-  for (const Stage& stage : stages_) result.rules.push_back({stage.name});
-
+  Audit result{rules_};
+  Survivors survivors;
   EntryFilter::Progress history;
   for (Record record : records) {
     const Seen seen = labels.seen(record);
     if (labels.changes_records()) labels.deliver(record);
     result.all.add(record);
-    if (stages_.empty()) continue;
+    if (rules_.empty()) continue;
     const bool no_score = record.score == Entry::kNoScore;
-    const bool placeholder = history.follow(seen, settings_);
+    const bool placeholder = history.follow(seen, tables_.settings());
     const Chance drawn = draw(key, history.ordinal++);
     const auto first = std::ranges::find_if(stages_, [&](const Stage& stage) {
       if (stage.test == Test::kNoScore) return no_score;
@@ -156,14 +181,40 @@ Audit Auditor::audit(std::span<const Record> records, uint64_t key, const Labels
       if (stage.test == Test::kBoard) return !stage.tables.admits(record);
       return drawn >= stage.tables.chance_of(seen, chess::count(record.occupied));
     });
-    if (first == stages_.end()) {
-      result.delivered.add(record);
-    } else {
+    if (first != stages_.end()) {
       ++result.rules[first - stages_.begin()].removed;
+      continue;
+    }
+    survivors.records.push_back(record);
+    survivors.placeholders.push_back(placeholder ? 1 : 0);
+    survivors.odds.push_back({tables_.weight_of(seen), drawn, chess::count(record.occupied)});
+    if (survivors.records.size() == KeepQueue::kCapacity) apply_last_rules(survivors, result);
+  }
+  apply_last_rules(survivors, result);
+  if (rules_.empty()) result.delivered = result.all;
+  return result;
+}
+
+void Auditor::apply_last_rules(Survivors& survivors, Audit& audit) const {
+  auto& [records, placeholders, odds] = survivors;
+  std::vector<expression::Word> chances(records.size(), kCertain);
+  std::vector<uint16_t> last_terms(records.size());
+  const std::vector<uint8_t> sources(records.size(), tables_.settings().source);
+  if (const Keep& keep = tables_.settings().own.keep)
+    expression::Evaluator(*keep).run({records, placeholders, sources}, chances, last_terms);
+  for (size_t i = 0; i < records.size(); ++i) {
+    const Chance weight = both(odds[i].weight, static_cast<Chance>(chances[i]));
+    if (odds[i].drawn >= unbalanced_.chance_of(weight, odds[i].pieces)) {
+      ++audit.rules[stages_.size() + last_terms[i]].removed;
+    } else if (odds[i].drawn >= tables_.chance_of(weight, odds[i].pieces)) {
+      ++audit.rules.back().removed;
+    } else {
+      audit.delivered.add(records[i]);
     }
   }
-  if (stages_.empty()) result.delivered = result.all;
-  return result;
+  records.clear();
+  placeholders.clear();
+  odds.clear();
 }
 
 }  // namespace sparsefeed::filter

@@ -37,6 +37,11 @@ class Census {
   uint64_t entries() const { return entries_; }
   std::array<Distribution, 4> distributions() const;
 
+  // The losses, draws and wins in that bin of the distribution of scores.
+  std::span<const uint64_t, 3> results_with(size_t score_bin) const {
+    return std::span(results_by_score_).subspan(3 * score_bin).first<3>();
+  }
+
   bool operator==(const Census&) const = default;
 
  private:
@@ -45,6 +50,7 @@ class Census {
   std::array<uint64_t, 23> plies_{};
   std::array<uint64_t, 23> scores_{};
   std::array<uint64_t, 3> results_{};
+  std::array<uint64_t, 69> results_by_score_{};
 };
 
 // The entries that each rule removes, and those that are left, add up to `all.entries()`.
@@ -52,6 +58,10 @@ struct Audit {
   struct Rule {
     std::string_view name;  // of its setting
     uint64_t removed = 0;
+    std::string_view term;  // of `keep`, which has a rule for each; it lives as long as that does
+
+    // For people: its name, or "keep: " and the beginning of its term.
+    std::string label() const;
 
     bool operator==(const Rule&) const = default;
   };
@@ -65,7 +75,7 @@ struct Audit {
 
 // Charges each entry that the filter drops to the first rule that drops it, in this order:
 // skip_no_score, skip_placeholder_zero, early_fen_skipping, filtered, simple_eval_skipping,
-// soft_early_fen_skipping, wld_filtered, random_fen_skipping, balance_piece_counts.
+// soft_early_fen_skipping, wld_filtered, random_fen_skipping, the terms of keep, and balancing.
 // Immutable, so thread-safe.
 class Auditor {
  public:
@@ -89,8 +99,15 @@ class Auditor {
     FilterTables tables;
   };
 
-  Settings settings_;
+  // Entries that have passed the stages.
+  struct Survivors;
+
+  void apply_last_rules(Survivors& survivors, Audit& audit) const;
+
+  FilterTables tables_;
+  FilterTables unbalanced_;  // the stages' random rules together
   std::vector<Stage> stages_;
+  std::vector<Audit::Rule> rules_;
 };
 
 }  // namespace sparsefeed::filter

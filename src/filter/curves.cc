@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 namespace sparsefeed::filter {
 namespace {
@@ -41,6 +42,20 @@ ByPieceCount<double> piece_count_targets(const Settings& settings) {
   return targets;
 }
 
+ByPieceCount<Chance> chances_toward(const Balance& balance, const Histogram& seen) {
+  const double all_targets = std::accumulate(balance.target.begin(), balance.target.end(), 0.0);
+  const auto all_seen = static_cast<double>(std::accumulate(seen.begin(), seen.end(), uint64_t{0}));
+  ByPieceCount<Chance> chances{};
+  for (size_t pieces = 0; pieces < seen.size(); ++pieces) {
+    if (balance.target[pieces] == 0) continue;
+    chances[pieces] = seen[pieces] == 0
+                          ? kCertain
+                          : to_chance(balance.factor * (balance.target[pieces] / all_targets) /
+                                      (static_cast<double>(seen[pieces]) / all_seen));
+  }
+  return chances;
+}
+
 }  // namespace
 
 std::vector<Chance> ply_chances(const Settings& settings) {
@@ -57,6 +72,7 @@ std::vector<Chance> ply_chances(const Settings& settings) {
 }
 
 ByPieceCount<Chance> piece_count_chances(const Settings& settings, const Histogram& seen) {
+  if (settings.own.balance) return chances_toward(*settings.own.balance, seen);
   ByPieceCount<Chance> chances{};
   if (!settings.balance_piece_counts) {
     chances.fill(kCertain);

@@ -11,9 +11,6 @@
 
 namespace sparsefeed::filter {
 
-template <class T>
-using ByPieceCount = std::array<T, 33>;
-
 // For each piece count, the sum of the entries' chances under all rules but random skipping and
 // balancing.
 using Histogram = ByPieceCount<uint64_t>;

@@ -2,12 +2,14 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <exception>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "base/error.h"
 #include "chess/record.h"
-#include "filter/filter_tables.h"
+#include "filter/keep_queue.h"
 
 namespace sparsefeed::filter {
 
@@ -23,6 +25,9 @@ struct FilterResult {
   };
 
   void append(FilterResult later) {
+    for (const uint32_t number : later.numbers)
+      numbers.push_back(static_cast<uint32_t>(entries + unscored) + number);
+    in_other_parts += later.in_other_parts;
     entries += later.entries;
     unscored += later.unscored;
     runs.insert(runs.end(), later.runs.begin(), later.runs.end());
@@ -35,11 +40,12 @@ struct FilterResult {
   }
 
   uint64_t entries = 0;
-  uint64_t unscored =
-      0;  // marks for "no score" left out where there is no filter; not in `entries`
+  uint64_t unscored = 0;        // see FilterTables::counts_marks; these are not in `entries`
+  uint64_t in_other_parts = 0;  // of `entries`, under a split by game
   std::vector<Run> runs;
   chess::Records records;
-  Histogram histogram{};  // in place of records, when calibrating
+  PooledVector<uint32_t> numbers;  // of the records, among all entries, if the tables give them
+  Histogram histogram{};           // in place of records, when calibrating
 
   bool operator==(const FilterResult&) const = default;
 };
@@ -121,9 +127,9 @@ class EntryFilter {
     }
     const Seen seen = labels_.seen(entry);
     const bool placeholder = progress_.follow(seen, settings);
-    if (unscored || (placeholder && settings.skip_placeholder_zero)) {
-      return;
-    }
+    if (unscored) return note_marks(1);
+    if (placeholder && tables_->bound().drops_placeholders) return;
+    if (tables_->uses_queue()) return enqueue(entry, pack, seen, ordinal, placeholder);
     if (tables_->calibrating()) return calibrate(entry);
     const int pieces = chess::count(occupied_in(entry));
     const Chance drawn = draw(key_, ordinal);
@@ -142,12 +148,53 @@ class EntryFilter {
     keep(records);
   }
 
-  // The next three are also for a kernel that counts and draws for the entries itself.
+  // Under a split by game, this must come before a game's entries. It is as for GamePart::contains.
+  void begin_game(const auto& game) {
+    if (const auto& games = tables_->settings().games) is_in_part_ = games->contains(game);
+  }
+
+  // For an entry that is not offered. It has no ordinal, but a number.
+  void pass_over() { ++passed_over_; }
+
+  // Gives up its queue, once the last entry has been offered.
+  void end_of_entries() {
+    if (queue_) settle();
+    queue_.reset();
+  }
+
+  // The next five are also for a kernel that counts and draws for the entries itself.
+
+  void note_marks(uint32_t count) { filtered_.unscored += tables_->counts_marks() ? count : 0; }
+
+  // Where the tables use a queue, for an entry that has passed the rules that need history.
+  void enqueue(const auto& entry, const auto& pack, const Seen& seen, uint32_t ordinal,
+               bool placeholder) {
+    if (!is_in_part_) {
+      ++filtered_.in_other_parts;
+      return;
+    }
+    const int pieces = chess::count(occupied_in(entry));
+    const Chance drawn = tables_->calibrating() ? 0 : draw(key_, ordinal);
+    bool may_win = drawn < tables_->chance_at_most(entry.ply, pieces);
+    Chance weight = kCertain;
+    if (tables_->has_built_in_rules()) {
+      if (!may_win) return;
+      weight = tables_->weight_of(seen);
+      may_win = drawn < tables_->chance_of(weight, pieces) && tables_->admits(entry);
+    }
+    // Without pext, packing an entry costs more than a branch does.
+    if constexpr (std::is_same_v<decltype(entry), const chess::Entry&>) {
+      if (!may_win || (tables_->bound().drops_captures && lands_on_enemy(entry))) return;
+    }
+    if (!queue_) queue_ = std::make_unique<KeepQueue>();
+    write(entry, pack, queue_->next());
+    queue_->push({weight, drawn, pieces}, ordinal + passed_over_, placeholder, may_win);
+    if (queue_->is_full()) settle();
+  }
 
   void keep(std::span<const chess::Record> records) {
     chess::Records& kept = filtered_.records;
-    while (kept.capacity() - kept.size() < records.size()) grow();
-    const auto added = kept.insert(kept.end(), records.begin(), records.end());
+    const auto added = append(records);
     if (!tables_->settings().skip_no_score) return;
     const auto marks =
         std::ranges::remove(added, kept.end(), chess::Entry::kNoScore, &chess::Record::score);
@@ -167,10 +214,13 @@ class EntryFilter {
     if (tables_->admits(entry)) keep(entry, pack);
   }
 
+  // Throws if `keep` has failed for an entry.
   FilterResult finish() && {
+    end_of_entries();
+    if (failure_) std::rethrow_exception(failure_);
     filtered_.entries = progress_.ordinal - filtered_.unscored;
     filtered_.runs = {{key_, progress_.ordinal, tables_->filters_later() ? labels_ : Labels()}};
-    if (!tables_->filters_later() && labels_.changes_records()) {
+    if (!tables_->filters_later() && !tables_->uses_queue() && labels_.changes_records()) {
       for (chess::Record& record : filtered_.records) labels_.deliver(record);
     }
     return std::move(filtered_);
@@ -182,14 +232,41 @@ class EntryFilter {
   }
   static chess::Bitboard occupied_in(const chess::Record& record) { return record.occupied; }
 
-  void keep(const chess::Entry& entry, const auto& pack) {
-    if (filtered_.records.size() == filtered_.records.capacity()) grow();
-    pack(entry, filtered_.records.emplace_back());
+  // A capture for the filter's `filtered` and for `keep` alike.
+  static bool lands_on_enemy(const chess::Entry& entry) {
+    return entry.move != chess::Move() && entry.move.kind() <= chess::Move::Kind::kPromotion &&
+           (entry.position.them() & bit(entry.move.to())) != 0;
   }
 
-  void keep(const chess::Record& record, const auto& /*pack*/) {
+  static void write(const chess::Entry& entry, const auto& pack, chess::Record& out) {
+    pack(entry, out);
+  }
+  static void write(const chess::Record& record, const auto& /*pack*/, chess::Record& out) {
+    out = record;
+  }
+
+  void keep(const auto& entry, const auto& pack) {
     if (filtered_.records.size() == filtered_.records.capacity()) grow();
-    filtered_.records.push_back(record);
+    write(entry, pack, filtered_.records.emplace_back());
+  }
+
+  chess::Records::iterator append(std::span<const chess::Record> records) {
+    chess::Records& kept = filtered_.records;
+    while (kept.capacity() - kept.size() < records.size()) grow();
+    return kept.insert(kept.end(), records.begin(), records.end());
+  }
+
+  // A failure waits for `finish`, for these entries may yet turn out to be of a damaged chunk.
+  [[gnu::noinline]] void settle() {
+    try {
+      const auto [records, numbers] = queue_->settle(*tables_, labels_, filtered_.histogram);
+      append(records);
+      if (!tables_->numbers_entries()) return;
+      filtered_.numbers.reserve(filtered_.records.capacity());
+      filtered_.numbers.insert(filtered_.numbers.end(), numbers.begin(), numbers.end());
+    } catch (const Error&) {
+      if (!failure_) failure_ = std::current_exception();
+    }
   }
 
   [[gnu::noinline]] void grow() {
@@ -205,8 +282,12 @@ class EntryFilter {
   size_t expected_;
   Labels labels_;
   bool keeps_all_;
+  bool is_in_part_ = true;
+  uint32_t passed_over_ = 0;
   Progress progress_;
   FilterResult filtered_;
+  std::unique_ptr<KeepQueue> queue_;
+  std::exception_ptr failure_;
 };
 
 }  // namespace sparsefeed::filter

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "filter/keep_bound.h"
 
 namespace sparsefeed::filter {
 namespace {
@@ -10,6 +11,10 @@ namespace {
 // In 255ths of `whole`, rounded up.
 uint8_t share_of(Chance part, Chance whole) {
   return part == 0 ? 0 : static_cast<uint8_t>(divide_up(uint64_t{part} * 255, whole));
+}
+
+Chance both_rounded_up(Chance a, Chance b) {
+  return static_cast<Chance>(divide_up(uint64_t{a} * b, kCertain));
 }
 
 FilterTables::Bound bound_of(const std::vector<Chance>& by_ply,
@@ -21,12 +26,12 @@ FilterTables::Bound bound_of(const std::vector<Chance>& by_ply,
     bound.by_piece_count[i] = share_of(by_piece_count[i + 1], largest);
   }
   const size_t buckets = bound.by_ply.size();
-  while (buckets << bound.ply_shift < by_ply.size()) ++bound.ply_shift;
-  for (size_t ply = 0; ply < buckets << bound.ply_shift; ++ply) {
-    uint8_t& bucket = bound.by_ply[ply >> bound.ply_shift];
-    bucket = std::max(bucket, share_of(ply < by_ply.size() ? by_ply[ply] : kCertain, kCertain));
+  while (buckets << bound.ply_shift < by_ply.size() - 1) ++bound.ply_shift;
+  // The last bucket also stands for every later ply.
+  for (size_t ply = 0; ply <= buckets << bound.ply_shift; ++ply) {
+    uint8_t& bucket = bound.by_ply[std::min(ply >> bound.ply_shift, buckets - 1)];
+    bucket = std::max(bucket, share_of(by_ply[std::min(ply, by_ply.size() - 1)], kCertain));
   }
-  bound.by_ply.back() = 255;  // it also stands for every later ply
   return bound;
 }
 
@@ -35,6 +40,7 @@ FilterTables::Bound bound_of(const std::vector<Chance>& by_ply,
 FilterTables FilterTables::for_calibration(Settings settings) {
   settings.random_fen_skipping = 0;
   settings.balance_piece_counts = false;
+  settings.own.balance.reset();
   FilterTables tables(settings);
   tables.calibrating_ = true;
   return tables;
@@ -46,6 +52,12 @@ FilterTables FilterTables::for_later_filtering() {
   return tables;
 }
 
+FilterTables FilterTables::numbering() const {
+  FilterTables copy = *this;
+  copy.numbers_entries_ = copy.uses_queue_ = true;
+  return copy;
+}
+
 FilterTables::FilterTables(const Settings& settings, const Histogram& seen)
     : settings_(settings),
       by_ply_(ply_chances(settings)),
@@ -53,8 +65,22 @@ FilterTables::FilterTables(const Settings& settings, const Histogram& seen)
   const Chance unskipped =
       kCertain / (static_cast<Chance>(std::max(0, settings.random_fen_skipping)) + 1);
   for (Chance& chance : by_piece_count_) chance = both(chance, unskipped);
-  bound_ = bound_of(by_ply_, by_piece_count_);
   by_ply_.push_back(kCertain);
+
+  most_by_ply_ = by_ply_;
+  most_by_piece_count_ = by_piece_count_;
+  std::optional<KeepBound> keep;
+  if (settings.own.keep) {
+    keep.emplace(*settings.own.keep, settings.source);
+    most_by_ply_.resize(std::max(by_ply_.size(), keep->by_ply.size()), kCertain);
+    for (size_t ply = 0; Chance & most : most_by_ply_)
+      most = both_rounded_up(most, at_ply(keep->by_ply, ply++));
+    std::ranges::transform(by_piece_count_, keep->by_piece_count, most_by_piece_count_.begin(),
+                           both_rounded_up);
+  }
+  bound_ = bound_of(most_by_ply_, most_by_piece_count_);
+  bound_.drops_captures = settings.filtered || (keep && keep->drops_captures);
+  bound_.drops_placeholders = settings.skip_placeholder_zero || (keep && keep->drops_placeholders);
 }
 
 uint64_t FilterTables::expected_yield(const Histogram& seen) const {

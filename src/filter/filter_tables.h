@@ -23,6 +23,8 @@ class FilterTables {
     int ply_shift = 0;
     std::array<uint8_t, 32> by_ply{};
     std::array<uint8_t, 32> by_piece_count{};
+    bool drops_captures = false;  // en passant aside
+    bool drops_placeholders = false;
   };
 
   // Tables that keep nothing, and sum the histogram that balancing needs.
@@ -33,28 +35,46 @@ class FilterTables {
 
   explicit FilterTables(const Settings& settings = {}, const Histogram& seen = {});
 
+  // A copy that also gives the number of each entry that it keeps.
+  FilterTables numbering() const;
+
   const Settings& settings() const { return settings_; }
   const Bound& bound() const { return bound_; }
   bool calibrating() const { return calibrating_; }
   bool filters_later() const { return filters_later_; }
   // All, that is, but for what skip_no_score leaves out.
-  bool keeps_all() const { return no_rules_ && !calibrating_; }
+  bool keeps_all() const { return no_rules_ && !calibrating_ && !uses_queue_; }
+
+  bool numbers_entries() const { return numbers_entries_; }
+  // All that is beyond a convention's rules goes through a KeepQueue, and costs the others nothing.
+  bool uses_queue() const { return uses_queue_; }
+  bool has_built_in_rules() const { return has_built_in_rules_; }
+  // Without a convention's rules, a mark for "no score" is counted like any other missing score.
+  bool counts_marks() const {
+    return settings_.skip_no_score && !has_built_in_rules_ && !calibrating_;
+  }
 
   // How many entries it would keep of those that gave `seen`, in units of 2^-31.
   uint64_t expected_yield(const Histogram& seen) const;
 
-  // The product of all the random rules.
-  Chance chance_of(const Seen& seen, int pieces) const {
-    Chance chance = by_ply(seen.ply);
-    if (settings_.wld_filtered && (!seen.filled || settings_.wld_judges_fills)) {
-      chance = both(chance, results_->chance_of(seen.result, seen.score, seen.ply));
-    }
-    return both(chance, by_piece_count_[pieces]);
+  // The product of the random rules that calibration measures, but for `keep`.
+  Chance weight_of(const Seen& seen) const {
+    const Chance chance = at_ply(by_ply_, seen.ply);
+    if (!settings_.wld_filtered || (seen.filled && !settings_.wld_judges_fills)) return chance;
+    return both(chance, results_->chance_of(seen.result, seen.score, seen.ply));
   }
 
-  // No less than that, and quicker to have.
+  // That times the other random rules.
+  Chance chance_of(Chance weight, int pieces) const {
+    return both(weight, by_piece_count_[pieces]);
+  }
+  Chance chance_of(const Seen& seen, int pieces) const {
+    return chance_of(weight_of(seen), pieces);
+  }
+
+  // No less than an entry's chance, and quicker to have.
   Chance chance_at_most(size_t ply, int pieces) const {
-    return both(by_ply(ply), by_piece_count_[pieces]);
+    return both(at_ply(most_by_ply_, ply), most_by_piece_count_[pieces]);
   }
 
   // The rules that look at the board.
@@ -73,15 +93,23 @@ class FilterTables {
   }
 
  private:
-  // Without a branch: the last is certain, and stands for every later ply.
-  Chance by_ply(size_t ply) const { return by_ply_[std::min(ply, by_ply_.size() - 1)]; }
+  // Without a branch: the last stands for every later ply.
+  static Chance at_ply(const std::vector<Chance>& chances, size_t ply) {
+    return chances[std::min(ply, chances.size() - 1)];
+  }
 
   Settings settings_;
   std::vector<Chance> by_ply_;
   ByPieceCount<Chance> by_piece_count_;  // random skipping included
+  // Those two times the most that `keep` can give.
+  std::vector<Chance> most_by_ply_;
+  ByPieceCount<Chance> most_by_piece_count_;
   const ResultModel* results_ = &ResultModel::instance();
   Bound bound_;
   bool no_rules_ = !settings_.has_rules();
+  bool has_built_in_rules_ = settings_.has_built_in_rules();
+  bool uses_queue_ = settings_.own.keep || settings_.games;
+  bool numbers_entries_ = false;
   bool calibrating_ = false;
   bool filters_later_ = false;
 };

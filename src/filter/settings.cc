@@ -57,7 +57,15 @@ void Settings::validate() const {
   for_each_ply_coordinate(*this, check_curve);
 }
 
-bool Settings::has_rules() const { return describe().size() > (skip_no_score ? 1 : 0); }
+Settings Settings::with(OwnRules rules) const {
+  Settings joined = *this;
+  if (rules.balance) joined.balance_piece_counts = false;
+  if (rules.names_placeholders()) joined.placeholder_judges_fills = true;
+  joined.own = std::move(rules);
+  return joined;
+}
+
+bool Settings::has_built_in_rules() const { return describe().size() > (skip_no_score ? 1 : 0); }
 
 std::map<std::string, std::string> Settings::describe() const {
   std::map<std::string, std::string> text;

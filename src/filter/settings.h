@@ -5,6 +5,8 @@
 #include <string>
 
 #include "chess/types.h"
+#include "filter/game_part.h"
+#include "filter/own_rules.h"
 
 namespace sparsefeed::filter {
 
@@ -24,10 +26,16 @@ struct Settings {
 
   void validate() const;
 
-  // Whether any rule but skip_no_score is on.
-  bool has_rules() const;
+  // These with the user's own on top. A balance takes the place of balance_piece_counts.
+  Settings with(OwnRules rules) const;
 
-  // Every setting that bears on the result, by name, as text that is equal when the values are.
+  // Whether any rule but skip_no_score is on.
+  bool has_built_in_rules() const;
+  bool has_rules() const { return has_built_in_rules() || !own.empty(); }
+  bool balances() const { return balance_piece_counts || own.balance; }
+
+  // Every built-in setting that bears on the result, by name, as text that is equal when the values
+  // are.
   std::map<std::string, std::string> describe() const;
 
   chess::Convention convention = chess::Convention::kNnue2026;  // of the piece-count target
@@ -48,6 +56,10 @@ struct Settings {
   // These two rules judge a filled score or result only where the user has named them.
   bool wld_judges_fills = false;
   bool placeholder_judges_fills = false;
+
+  OwnRules own;
+  uint8_t source = 0;  // for `keep`
+  std::optional<GamePart> games;
 };
 
 }  // namespace sparsefeed::filter

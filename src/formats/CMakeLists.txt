@@ -19,6 +19,7 @@ sparsefeed_library(formats
     binpack/writer.cc
     records/bin.cc
     records/bullet.cc
+    records/bullet_record.cc
     records/marlin.cc
     records/records.cc
     records/viri.cc

@@ -31,6 +31,7 @@ std::optional<int16_t> fill_for_marks(const Interpretation& interpretation) {
 EntrySink::EntrySink(const Format& format, const Block& block, const ReadOptions& options,
                      size_t most_entries)
     : file_(*block.file),
+      splits_by_position_(options.tables.settings().games && !format.has_games),
       fills_marks_(fill_for_marks(*block.interpretation).has_value()),
       fill_{.score = static_cast<int16_t>(block.interpretation->fill.score.value_or(0)),
             .ply = static_cast<uint16_t>(block.interpretation->fill.ply.value_or(0)),

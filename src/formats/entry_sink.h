@@ -25,12 +25,17 @@ class EntrySink {
   EntrySink(const Format& format, const Block& block, const ReadOptions& options,
             size_t most_entries);
 
-  void take(chess::Entry& entry, chess::Packer pack) {
-    if (adjust(entry)) entry_filter_.offer(entry, pack);
-  }
+  // A format that has games must call this before it hands over each one's entries.
+  void begin_game(const auto& game) { entry_filter_.begin_game(game); }
+
+  void take(chess::Entry& entry, chess::Packer pack) { take_one(entry, pack); }
 
   // None of them lacks more than `may_lack`.
   void take(std::span<chess::Record> records, chess::Fields may_lack) {
+    if (splits_by_position_ || entry_filter_.tables().numbers_entries()) {
+      for (chess::Record& record : records) take_one(record, nullptr);
+      return;
+    }
     if (fills_marks_ || (may_lack.bits() & watched_) != 0) {
       size_t kept = 0;
       for (chess::Record& record : records) {
@@ -52,6 +57,12 @@ class EntrySink {
   BlockContents finish(uint64_t bytes) &&;
 
  private:
+  void take_one(auto& item, const auto& pack) {
+    if (!adjust(item)) return entry_filter_.pass_over();
+    if (splits_by_position_) begin_game(std::span(&item, 1));
+    entry_filter_.offer(item, pack);
+  }
+
   static void set_flags(chess::Entry& entry, int8_t result, chess::Fields missing) {
     entry.result = result;
     entry.missing = missing;
@@ -78,6 +89,7 @@ class EntrySink {
   }
 
   const ByteSource& file_;
+  bool splits_by_position_;
   bool fills_marks_;
   chess::Entry fill_;
   chess::Fields filled_;

@@ -21,9 +21,11 @@ struct Format {
   chess::Fields fields = chess::Fields::all();  // that it can hold
   chess::Fields optional_fields;                // those of them that an entry may lack
   bool is_text = false;
-  chess::Fields open_views;   // of score and result, those that files give for either side
-  double pawn = kCentipawns;  // in its scores, as a rule
-  bool has_mark = false;      // for "no score"
+  chess::Fields open_views;     // of score and result, those that files give for either side
+  double pawn = kCentipawns;    // in its scores, as a rule
+  bool has_mark = false;        // for "no score"
+  bool has_games = false;       // it says where each starts and ends
+  bool has_only_board = false;  // as the mover sees it: no side to move, and no fifty-move counter
 
   // Decodes and filters the blocks. Damage is reported in the result; I/O errors are thrown.
   std::vector<BlockContents> (*read)(std::span<const Block>, const ReadOptions&) = nullptr;

@@ -12,12 +12,16 @@ namespace sparsefeed::formats {
 
 struct Need {
   chess::Fields fields;
-  std::string user;  // "the filter's wld_filtered"
+  std::string user;               // "the filter's wld_filtered"
+  std::string_view beyond_board;  // "rule50" or "white_to_move", if it needs one of those
 };
 
 using Needs = std::vector<Need>;
 
-Needs needs_of(const filter::Settings& filter);
+Need need_of(const expression::Expression& expression);
+
+// Of a filter, if there is one, and of the user's own rules.
+Needs needs_of(const std::optional<filter::Settings>& built_in, const filter::OwnRules& own);
 
 // For ReadOptions::needs.
 chess::Fields fields_in(const Needs& needs);

@@ -17,6 +17,7 @@ sparsefeed_library(offline
     export/resolved.cc
     export/shuffler.cc
     export/source_reader.cc
+    dump.cc
     findings.cc
     inputs.cc
     inspect.cc

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include <chrono>
+#include <ctime>
 #include <ranges>
 #include <thread>
 
@@ -43,9 +44,10 @@ void prepare(PositionFile& file, Unpacking::Room& room, Terminal& terminal) {
 void list_cache(DiskCache& cache, Terminal& terminal) {
   const Items items = cache.list();
   for (const CacheFolder::Item& item : items | std::views::reverse) {
-    const std::string use =
-        item.in_use ? "in use"
-                    : fmt::format("{:%F %R}", fmt::localtime(item.last_used_ns / 1'000'000'000));
+    const std::time_t seconds = item.last_used_ns / 1'000'000'000;
+    std::tm last_used{};
+    ::localtime_r(&seconds, &last_used);
+    const std::string use = item.in_use ? "in use" : fmt::format("{:%F %R}", last_used);
     terminal.print(fmt::format("{:>10}  {:<16}  {}\n", size_text(item.bytes), use, item.name));
   }
   print_summary(cache, items, terminal);

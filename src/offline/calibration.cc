@@ -24,13 +24,16 @@ void walk_blocks(PositionFile& file, Terminal& terminal,
   file.size = reader.contents().size_up_to(UINT64_MAX);
 }
 
-filter::FilterTables calibrate(const filter::Settings& settings,
-                               std::span<const SourceToSample> sources, chess::Fields needs,
-                               const Session& session) {
-  if (!settings.balance_piece_counts) return filter::FilterTables(settings);
-  const filter::FilterTables counting = filter::FilterTables::for_calibration(settings);
+positions::SourceTables calibrate(std::span<const SourceToSample> sources, const Session& session) {
+  std::vector<positions::SourceFilter> filters;
+  for (const SourceToSample& source : sources) filters.push_back(source.filter);
+  const positions::SourceTables counting = positions::calibration_tables(filters);
   std::vector<positions::SourceSample> samples;
-  for (const auto& [files, wanted, weight] : sources) {
+  for (const auto& [files, wanted, rules, needs, weight] : sources) {
+    if (!rules.settings.balances()) {
+      samples.push_back({.weight = weight});
+      continue;
+    }
     for (PositionFile& file : files)
       walk_blocks(file, session.terminal, [](uint64_t) { return true; });
     const positions::BlockList places(files, wanted);
@@ -41,7 +44,7 @@ filter::FilterTables calibrate(const filter::Settings& settings,
     Scan scan(files,
               {.stop_at = [&](uint64_t turn) { return stop_at_place(places, sample[turn]); },
                .turns = sample.size()},
-              {.tables = &counting, .needs = needs}, session.workers);
+              {.tables = counting[samples.size()].get(), .needs = needs}, session.workers);
     filter::FilterResult sum;
     while (std::optional<ScannedBlock> block = scan.next()) {
       sum.append(std::move(block->contents.filtered));
@@ -49,7 +52,7 @@ filter::FilterTables calibrate(const filter::Settings& settings,
     }
     samples.push_back({.weight = weight, .histogram = sum.histogram});
   }
-  return filter::FilterTables(settings, positions::pool_histograms(samples));
+  return positions::balanced_tables(filters, samples);
 }
 
 }  // namespace sparsefeed::offline

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "offline/scan.h"
+#include "positions/source_filters.h"
 
 namespace sparsefeed::offline {
 
@@ -16,13 +17,13 @@ void walk_blocks(PositionFile& file, Terminal& terminal,
 struct SourceToSample {
   std::span<PositionFile> files;
   BlockChoice wanted;
+  positions::SourceFilter filter;
+  chess::Fields needs;
   double weight = 1;
 };
 
 // The tables that a stream of these sources has. Only balancing needs a sample, and for that,
 // wrapped files are unwrapped twice: to count their blocks, and to reach the sampled ones.
-filter::FilterTables calibrate(const filter::Settings& settings,
-                               std::span<const SourceToSample> sources, chess::Fields needs,
-                               const Session& session);
+positions::SourceTables calibrate(std::span<const SourceToSample> sources, const Session& session);
 
 }  // namespace sparsefeed::offline

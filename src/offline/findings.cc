@@ -40,7 +40,7 @@ void Findings::add_yield(const PositionFile& file, const ScannedBlock& block) {
   // A later block in which nothing starts says nothing about its file.
   const bool tells = block.stop.block == 0 || contents.filtered.entries > 0 ||
                      contents.faults > 0 || !contents.notes.empty();
-  if (!contents.filtered.records.empty()) {
+  if (!contents.filtered.records.empty() || contents.filtered.in_other_parts > 0) {
     fruitful_files.insert(file.id);
   } else if (tells) {
     barren_files.insert(file.id);

@@ -21,6 +21,10 @@ Json histograms_of(const filter::Census& census) {
           {{"label", label}, {"least", least}, {"most", most}, {"count", count}});
     }
   }
+  for (size_t bin = 0; Json & described : all["score"]["bins"]) {
+    const auto results = census.results_with(bin++);
+    described.update({{"losses", results[0]}, {"draws", results[1]}, {"wins", results[2]}});
+  }
   return all;
 }
 
@@ -40,11 +44,14 @@ Json describe(const PositionFile& file, const Findings& findings) {
 
 Json inspect_positions(std::span<const FileLocation> locations, const Inspection& inspection,
                        const Session& session) {
-  const filter::Settings settings = inspection.filter.value_or(filter::Settings());
-  const formats::Needs needs = formats::needs_of(settings);
+  const filter::Settings settings =
+      inspection.filters()
+          ? inspection.filter.value_or(filter::Settings::scored_only()).with(inspection.own)
+          : filter::Settings();
+  const formats::Needs needs = formats::needs_of(inspection.filter, inspection.own);
   std::vector<PositionFile> files = open_all(locations, inspection.interpretation, needs, session);
-  const SourceToSample source{files};
-  const filter::Auditor auditor(calibrate(settings, {&source, 1}, fields_in(needs), session));
+  const SourceToSample source{files, {}, {settings}, fields_in(needs)};
+  const filter::Auditor auditor(*calibrate({&source, 1}, session)[0]);
 
   const filter::FilterTables everything = filter::FilterTables::for_later_filtering();
   Scan scan(
@@ -62,10 +69,13 @@ Json inspect_positions(std::span<const FileLocation> locations, const Inspection
       session.workers);
   filter::Audit audit;
   std::vector<Findings> by_file(files.size());
+  std::vector<uint64_t> delivered(files.size());
   session.terminal.begin("reading");
   while (const std::optional<ScannedBlock> block = scan.next()) {
     by_file[scan.file()].add(block->contents, inspection.stop_at_damage, session.terminal);
-    audit.add(std::any_cast<const filter::Audit&>(block->digest));
+    const auto& of_block = std::any_cast<const filter::Audit&>(block->digest);
+    audit.add(of_block);
+    delivered[scan.file()] += of_block.delivered.entries();
     session.terminal.advance(scan.done());
   }
 
@@ -74,14 +84,17 @@ Json inspect_positions(std::span<const FileLocation> locations, const Inspection
   for (size_t i = 0; i < files.size(); ++i) {
     findings.add(by_file[i]);
     result["files"].push_back(describe(files[i], by_file[i]));
+    if (inspection.filters()) result["files"].back()["delivered"] = delivered[i];
   }
   result.update(json_of(findings));
-  if (inspection.filter) {
+  if (inspection.filters()) {
     Json& filter = result["filter"] = {{"rules", Json::array()},
                                        {"delivered", audit.delivered.entries()},
                                        {"histograms", histograms_of(audit.delivered)}};
-    for (const auto& [name, removed] : audit.rules)
-      filter["rules"].push_back({{"name", name}, {"removed", removed}});
+    for (const filter::Audit::Rule& rule : audit.rules) {
+      filter["rules"].push_back({{"name", rule.label()}, {"removed", rule.removed}});
+    }
+    if (inspection.own.keep) filter["keep"] = inspection.own.describe().at("keep");
   }
   return result;
 }
@@ -138,7 +151,7 @@ void inspect(const Inspection& inspection, const Session& session) {
     for (FileLocation& file : expand(pattern, Kinds::kPositionsAndClusters, session.terminal))
       (is_hdf5(file) ? tiles : positions).push_back(std::move(file));
   }
-  if (inspection.filter && positions.empty())
+  if (inspection.filters() && positions.empty())
     fail(ErrorKind::kInvalidArgument, "a filter is for position files, and these are all HDF5");
 
   Json result = {{"version", kJsonVersion}};

@@ -9,9 +9,12 @@
 namespace sparsefeed::offline {
 
 struct Inspection {
+  bool filters() const { return filter || !own.empty(); }
+
   std::vector<std::string> patterns;
   formats::Interpretation interpretation;
   std::optional<filter::Settings> filter;
+  filter::OwnRules own;
   uint64_t seed = 0;
   bool stop_at_damage = true;
   bool as_json = false;

@@ -20,6 +20,7 @@ std::atomic<const char*> doomed_file = nullptr;
 
 void remove_and_die(int signal) {
   if (const char* path = doomed_file.load()) ::unlink(path);
+  if (::getpid() == 1) ::_exit(128 + signal);  // no signal would end process 1
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }

@@ -82,6 +82,19 @@ std::string histogram_summary(const Json& chess, const std::string& name) {
   return "\n" + table(rows, ">>><>><");
 }
 
+// A sound file's wins rise with the score. Where they do not, a view or a unit is wrong.
+std::string results_by_score(const Json& bins) {
+  std::vector<Row> rows = {{"score", "positions", "wins", "draws", "losses"}};
+  for (const Json& bin : bins) {
+    const std::array<uint64_t, 3> counts = {bin["wins"], bin["draws"], bin["losses"]};
+    const uint64_t all = counts[0] + counts[1] + counts[2];
+    if (all == 0) continue;
+    rows.push_back({text_of(bin["label"]), count_text(all)});
+    for (const uint64_t count : counts) rows.back().push_back(percent(count, all));
+  }
+  return rows.size() == 1 ? "" : "\n" + table(rows, ">>>>>");
+}
+
 std::string tally_summary(std::string_view lead, const Json& tally) {
   std::string text;
   for (const auto& item : tally.items())
@@ -98,6 +111,7 @@ std::string findings_summary(const Json& findings) {
 
 std::string chess_summary(const Json& chess) {
   std::vector<Row> rows = {{"file", "format", "size", "positions", "fields"}};
+  if (chess.contains("filter")) rows[0].insert(rows[0].end() - 1, "kept");
   uint64_t bytes = 0;
   for (const Json& file : chess["files"]) {
     const std::string wrapping = text_of(file["wrapping"]);
@@ -105,13 +119,16 @@ std::string chess_summary(const Json& chess) {
                     text_of(file["format"]) + (wrapping.empty() ? "" : " (" + wrapping + ")"),
                     size_text(file["bytes"]), text_of(file["positions"]),
                     fmt::format("{}", fmt::join(file["fields"].get<Row>(), ", "))});
+    if (file.contains("delivered"))
+      rows.back().insert(rows.back().end() - 1, percent(file["delivered"], file["positions"]));
     bytes += file["bytes"].get<uint64_t>();
   }
   const uint64_t positions = chess["positions"];
   if (rows.size() != 2)
     rows.push_back(
         {count_text(rows.size() - 1, "file"), "", size_text(bytes), count_text(positions)});
-  std::string text = table(rows, "<<>><") + findings_summary(chess);
+  std::string text =
+      table(rows, chess.contains("filter") ? "<<>>><" : "<<>><") + findings_summary(chess);
   if (positions == 0) return text;
 
   if (chess.contains("filter")) {
@@ -126,11 +143,13 @@ std::string chess_summary(const Json& chess) {
     }
     rows.push_back(
         {"delivered", text_of(filter["delivered"]), percent(filter["delivered"], positions)});
+    if (filter.contains("keep"))
+      text += fmt::format("\nkeep: {}\n", filter["keep"].get<std::string>());
     text += "\n" + table(rows, "<>>>");
   }
   for (const char* name : {"piece_count", "ply", "score", "result"})
     text += histogram_summary(chess, name);
-  return text;
+  return text + results_by_score(chess["histograms"]["score"]["bins"]);
 }
 
 std::string class_summary(const std::vector<uint64_t>& counts) {

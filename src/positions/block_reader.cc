@@ -20,10 +20,17 @@ struct ReadingJob {
     std::vector<BlockToRead> blocks;
     for (size_t i = first; i < std::min(first + formats::kBlocksPerCall, reading.count); ++i)
       blocks.push_back(reading.block_at(i));
-    std::ranges::move(
-        read_for_client(blocks, {*reading.tables, allowance, reading.expected_per_block,
-                                 cpu_level(), reading.look_back, reading.needs}),
-        &contents[first]);
+    // A kernel takes one set of tables at a time.
+    for (auto begin = blocks.begin(); begin != blocks.end();) {
+      const auto end = std::find_if(begin, blocks.end(), [&](const BlockToRead& block) {
+        return block.tables != begin->tables;
+      });
+      std::ranges::move(
+          read_for_client({begin, end}, {*begin->tables, allowance, reading.expected_per_block,
+                                         cpu_level(), reading.look_back, begin->needs}),
+          &contents[first + (begin - blocks.begin())]);
+      begin = end;
+    }
     return WorkState::kDone;
   }
 
@@ -38,9 +45,10 @@ std::vector<formats::BlockContents> read_for_client(std::span<const BlockToRead>
                                                     const formats::ReadOptions& options) {
   std::map<const PositionFile*, FileReader> readers;
   std::vector<FileReader::Request> requests;
-  for (const auto& [file, index, key] : blocks)
-    requests.push_back(
-        {&readers.try_emplace(file, *file, kNumberedBlocks).first->second, index, key});
+  for (const BlockToRead& block : blocks) {
+    const auto reader = readers.try_emplace(block.file, *block.file, kNumberedBlocks).first;
+    requests.push_back({&reader->second, block.index, block.key});
+  }
   std::vector<formats::BlockContents> contents = FileReader::read(requests, options);
   for (size_t i = 0; i < blocks.size(); ++i) {
     if (blocks[i].file->detection.starts_sound) continue;

@@ -9,25 +9,27 @@
 namespace sparsefeed::positions {
 
 struct BlockToRead {
-  static BlockToRead at(const BlockList& blocks, uint64_t place, uint64_t key = 0) {
+  static BlockToRead at(const BlockList& blocks, uint64_t place,
+                        std::shared_ptr<const filter::FilterTables> tables, chess::Fields needs) {
     const auto [file, block] = blocks[place];
-    return {&blocks.files()[file], block, key};
+    return {&blocks.files()[file], block, std::move(tables), needs};
   }
 
   const PositionFile* file = nullptr;
   uint64_t index = 0;
+  std::shared_ptr<const filter::FilterTables> tables;
+  chess::Fields needs;  // the same for all blocks with those tables
   uint64_t key = 0;
+  uint8_t source = 0;
 };
 
-// Reads a stream's blocks, with messages that are fit for a client.
+// Reads a stream's blocks under the tables of `options`, with messages that are fit for a client.
 std::vector<formats::BlockContents> read_for_client(std::span<const BlockToRead> blocks,
                                                     const formats::ReadOptions& options);
 
 struct BlockReading {
   size_t count = 0;
-  std::function<BlockToRead(size_t)> block_at;   // called on the workers
-  const filter::FilterTables* tables = nullptr;  // it must outlive the job
-  chess::Fields needs;
+  std::function<BlockToRead(size_t)> block_at;  // called on the workers
   size_t expected_per_block = 0;
   bool look_back = false;  // see ReadOptions
   // Given the contents in the order of `block_at`.

@@ -11,7 +11,7 @@ namespace sparsefeed::positions {
 
 // The blocks that a stream takes from each source.
 struct SourceBlocks final : stream::Product {
-  // Throws if a source has none.
+  // Throws if a source with a weight has none.
   SourceBlocks(std::shared_ptr<const FileSet> prepared, const OrderSettings& settings);
 
   size_t bytes() const override;  // beside the files'
@@ -22,13 +22,15 @@ struct SourceBlocks final : stream::Product {
 
 // It does not depend on the seed.
 struct Calibration final : stream::Product {
-  Calibration(const filter::FilterTables& found, std::vector<SourceSample> sampled)
-      : tables(found), samples(std::move(sampled)) {}
+  Calibration(SourceTables found, std::vector<SourceSample> sampled)
+      : tables(std::move(found)), samples(std::move(sampled)) {}
 
-  size_t bytes() const override { return sizeof(*this) + samples.size() * sizeof(SourceSample); }
+  size_t bytes() const override {
+    return sizeof(*this) + samples.size() * (sizeof(SourceSample) + sizeof(filter::FilterTables));
+  }
   Retention retention() const override { return Retention::kLasting; }
 
-  filter::FilterTables tables;
+  SourceTables tables;
   std::vector<SourceSample> samples;
 };
 

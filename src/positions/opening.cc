@@ -1,5 +1,7 @@
 #include "positions/opening.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
@@ -16,28 +18,38 @@ using Settings = std::map<std::string, std::string>;
 // These settings are known only once the files are.
 constexpr std::string_view kOfFiles = "files.";
 
-stream::Identity identity_of(const OrderSettings& settings) {
-  stream::Identity identity{
-      .settings = {{"kind", "positions"},
+void describe_filter(const filter::Settings& rules, const std::string& prefix, bool has_fills,
+                     Settings& settings) {
+  for (const auto& [name, value] : rules.describe()) settings[prefix + name] = value;
+  // Which rules judge filled labels. Without such fills it is no part of the order.
+  if (has_fills && rules.wld_filtered && rules.wld_judges_fills)
+    settings[prefix + "wld_filtered.fills"] = "judged";
+  if (has_fills && rules.skip_placeholder_zero && rules.placeholder_judges_fills)
+    settings[prefix + "skip_placeholder_zero.fills"] = "judged";
+}
+
+// In a run that release 1 began, every rule judges fills, which its states do not say.
+stream::Identity identity_of(const OrderSettings& settings, bool release_1_defaults) {
+  Settings text = {{"kind", "positions"},
                    {"seed", std::to_string(settings.seed)},
                    {"cyclic", settings.cyclic ? "true" : "false"},
                    {"shuffle", settings.shuffle ? "true" : "false"},
-                   {"shuffle_window", std::to_string(settings.shuffle_window)}}};
-  for (const auto& [name, value] : settings.rules().describe())
-    identity.settings["filter." + name] = value;
-  return identity;
-}
-
-// Which rules judge filled labels. Without such fills it is no part of the order.
-void describe_judged_fills(const OrderSettings& settings, stream::Identity& identity) {
-  const bool fills = std::ranges::any_of(settings.interpretations, [](const auto& entry) {
-    return entry.second.fill.score || entry.second.fill.result;
-  });
-  const filter::Settings rules = settings.rules();
-  if (fills && rules.wld_filtered && rules.wld_judges_fills)
-    identity.settings["filter.wld_filtered.fills"] = "judged";
-  if (fills && rules.skip_placeholder_zero && rules.placeholder_judges_fills)
-    identity.settings["filter.skip_placeholder_zero.fills"] = "judged";
+                   {"shuffle_window", std::to_string(settings.shuffle_window)}};
+  if (settings.games) text["split_by"] = "game";
+  const bool has_fills =
+      !release_1_defaults && std::ranges::any_of(settings.interpretations, [](const auto& entry) {
+        return entry.second.fill.score || entry.second.fill.result;
+      });
+  describe_filter(settings.rules(), "filter.", has_fills, text);
+  text.merge(settings.own.describe());
+  for (size_t source = 0; const SourceRules& its : settings.source_rules) {
+    const std::string prefix = fmt::format("sources[{}].", source++);
+    if (its.keep) text[prefix + "keep"] = filter::OwnRules{its.keep}.describe().at("keep");
+    if (!its.filter) continue;
+    text[prefix + "filter"] = "own";
+    describe_filter(*its.filter, prefix + "filter.", has_fills, text);
+  }
+  return {.settings = std::move(text)};
 }
 
 // How the files are read, without their names. Where they differ, a setting lists the values, and a
@@ -89,17 +101,23 @@ struct Verdict final : stream::Product {
 
   stream::Identity identity;
   std::vector<std::string> warnings;
+  Stage stage;
 };
 
 // One stream's way through the steps. They run one after another, and each leaves its product here.
 class PositionOpening : public std::enable_shared_from_this<PositionOpening> {
  public:
   PositionOpening(const Resources& resources, OrderSettings settings, formats::Needs needs,
-                  std::optional<stream::Identity> saved)
+                  const stream::Resumption& resumption, std::optional<SavedStage> saved,
+                  stream::Cursor start)
       : resources_(resources),
         settings_(std::make_shared<OrderSettings>(std::move(settings))),
         needs_(std::move(needs)),
-        saved_(std::move(saved)) {}
+        resumption_(std::nullopt),
+        saved_(std::move(saved)),
+        start_(start) {
+    resumption_.changes = resumption.changes;
+  }
 
   stream::Step list(stream::FileList::Request request) {
     return list_files(resources_.storage, std::move(request), then(&PositionOpening::examine));
@@ -128,19 +146,29 @@ class PositionOpening : public std::enable_shared_from_this<PositionOpening> {
     verdict->identity = list_->identity;
     verdict->warnings = list_->warnings;
     formats::DeliveredUnit unit;
-    for (const PositionFile& file : examined_->files) {
-      file.require(needs_);
-      if (!file.is_empty()) unit.add(file.location.name, file.detection, *file.interpretation);
-    }
-    for (size_t source = 0; source < examined_->source_count(); ++source)
+    for (size_t source = 0; source < examined_->source_count(); ++source) {
+      formats::Needs needs = needs_of(*settings_, source);
+      needs.insert(needs.end(), needs_.begin(), needs_.end());
+      for (const PositionFile& file : examined_->of_source(source)) {
+        file.require(needs);
+        if (!file.is_empty()) unit.add(file.location.name, file.detection, *file.interpretation);
+      }
       warn_of_empty(examined_->of_source(source), verdict->warnings);
+    }
     verdict->identity.settings.merge(describe_files(*examined_));
-    if (saved_) verdict->identity.require_settings_of(*saved_);
+    verdict->stage = Stage::first(settings_->sources.size());
+    if (!saved_) return verdict;
+    resumption_.require_settings(verdict->identity, saved_->identity);
+    verdict->stage =
+        resumption_.changes == stream::Changes::kAdopt
+            ? saved_->adopt(verdict->identity, settings_->sources, start_, verdict->warnings)
+            : saved_->stage;
     return verdict;
   }
 
   stream::NextStep prepare(std::shared_ptr<const Verdict> verdict) {
     verdict_ = std::move(verdict);
+    settings_->stage = verdict_->stage;
     return prepare_files(examined_, resources_, then(&PositionOpening::list_blocks));
   }
 
@@ -165,15 +193,21 @@ class PositionOpening : public std::enable_shared_from_this<PositionOpening> {
     const auto make_order = [settings = settings_, blocks = blocks_, calibration] {
       return stream::job_at_hand(std::make_shared<PositionOrder>(settings, blocks, *calibration));
     };
-    return stream::Opening{
-        fmt::format("{} {} {}", list_->key, blocks_->files->key, settings_->epoch),
-        verdict_->identity, verdict_->warnings, make_order};
+    const Settings stage = settings_->stage.describe();
+    stream::Opening opening{fmt::format("{} {} {} {} {}", list_->key, blocks_->files->key,
+                                        settings_->epoch, stage, settings_->origins),
+                            verdict_->identity, verdict_->warnings, make_order};
+    opening.identity.settings.insert(stage.begin(), stage.end());
+    opening.identity.settings.insert(describe_rates(rates_of(*settings_, *calibration)));
+    return opening;
   }
 
   const Resources resources_;
-  const std::shared_ptr<const OrderSettings> settings_;
-  const formats::Needs needs_;
-  const std::optional<stream::Identity> saved_;  // without its files
+  const std::shared_ptr<OrderSettings> settings_;
+  const formats::Needs needs_;     // of the batches
+  stream::Resumption resumption_;  // without its state
+  const std::optional<SavedStage> saved_;
+  const stream::Cursor start_;
 
   std::shared_ptr<const stream::FileList> list_;
   std::shared_ptr<const FileSet> examined_;
@@ -184,20 +218,20 @@ class PositionOpening : public std::enable_shared_from_this<PositionOpening> {
 }  // namespace
 
 stream::Step open(const Resources& resources, OrderSettings settings, formats::Needs needs,
-                  const stream::Resumption& resumption) {
+                  const stream::Resumption& resumption, stream::Cursor start) {
   if (resumption.release_1_defaults) settings.take_release_1_defaults();
   if (settings.shuffle && !settings.cyclic) settings.epoch = resumption.epoch;
-  stream::FileList::Request request{settings.sources, settings.blocks.part, settings.shuffle,
-                                    identity_of(settings), resumption};
-  if (!resumption.release_1_defaults) describe_judged_fills(settings, request.identity);
-  std::optional<stream::Identity> saved;
+  stream::FileList::Request request{settings.sources, settings.part(), settings.shuffle,
+                                    identity_of(settings, resumption.release_1_defaults),
+                                    resumption};
+  std::optional<SavedStage> saved;
   if (std::optional<stream::Identity>& but_for_files = request.resumption.saved) {
-    saved = {but_for_files->order_version, but_for_files->settings};
+    but_for_files->settings = saved.emplace(*but_for_files).identity.settings;
     std::erase_if(but_for_files->settings,
                   [](const auto& setting) { return setting.first.starts_with(kOfFiles); });
   }
   return std::make_shared<PositionOpening>(resources, std::move(settings), std::move(needs),
-                                           std::move(saved))
+                                           resumption, std::move(saved), start)
       ->list(std::move(request));
 }
 

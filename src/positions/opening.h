@@ -9,6 +9,6 @@ namespace sparsefeed::positions {
 // A step fails for a file that lacks one of `needs` altogether. Throws at once if a saved state has
 // other settings.
 stream::Step open(const Resources& resources, OrderSettings settings, formats::Needs needs,
-                  const stream::Resumption& resumption);
+                  const stream::Resumption& resumption, stream::Cursor start);
 
 }  // namespace sparsefeed::positions

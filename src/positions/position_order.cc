@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
+#include "base/arithmetic.h"
 #include "positions/keys.h"
 #include "positions/survey.h"
 
@@ -13,15 +15,28 @@ constexpr double kLongestEmptyRun = 4096;  // in blocks
 constexpr double kSurveyedBlocks = 16;
 // Readers leave room for an eighth more records than they expect.
 constexpr double kBytesPerPosition = sizeof(chess::Record) * 1.125 + sizeof(void*);
+constexpr double kBytesPerOrigin = sizeof(uint32_t) * 1.125;
+
+// Copies that number their entries, shared as the originals are.
+SourceTables numbering(SourceTables tables) {
+  std::map<const filter::FilterTables*, SourceTables::value_type> copies;
+  for (auto& each : tables) {
+    auto& copy = copies[each.get()];
+    if (!copy) copy = std::make_shared<filter::FilterTables>(each->numbering());
+    each = copy;
+  }
+  return tables;
+}
 
 }  // namespace
 
-size_t PositionWindow::bytes() const {
-  size_t total = memory_of(order) + blocks.size() * sizeof(decltype(blocks)::value_type);
-  for (const chess::Records& records : blocks) total += memory_of(records);
-  for (const Damage& place : damage)
-    total += sizeof(place) + place.file.size() + place.cause.size();
-  return total;
+std::vector<BlockRate> rates_of(const OrderSettings& settings, const Calibration& calibration) {
+  std::vector<BlockRate> rates = block_rates(calibration.samples, settings.shuffle_window);
+  if (settings.cyclic) return rates;
+  const uint64_t blocks = calibration.samples[0].blocks;
+  const uint64_t left = blocks - std::min(blocks, settings.stage.sources[0].turn);
+  return {
+      {left, std::max<uint64_t>(1, divide_up(left * rates[0].denominator, rates[0].numerator))}};
 }
 
 PositionOrder::PositionOrder(std::shared_ptr<const OrderSettings> settings,
@@ -29,32 +44,37 @@ PositionOrder::PositionOrder(std::shared_ptr<const OrderSettings> settings,
                              const Calibration& calibration)
     : settings_(std::move(settings)),
       sources_(std::move(sources)),
-      tables_(calibration.tables),
-      rates_(block_rates(calibration.samples, tables_, settings_->shuffle_window)) {
-  const std::vector<SourceSample>& samples = calibration.samples;
+      tables_(settings_->origins ? numbering(calibration.tables) : calibration.tables),
+      rates_(rates_of(*settings_, calibration)) {
+  const Stage& stage = settings_->stage;
+  outline_.first_window = stage.window;
   if (!settings_->cyclic) {
-    const uint64_t blocks = samples[0].blocks;
-    outline_.windows =
-        (blocks * rates_[0].denominator + rates_[0].numerator - 1) / rates_[0].numerator;
-    rates_[0] = {blocks, *outline_.windows};
-    first_window_ = settings_->epoch * *outline_.windows;
+    const uint64_t windows = rates_[0].numerator == 0 ? 0 : rates_[0].denominator;
+    outline_.windows = stage.window + windows;
+    windows_before_epoch_ = settings_->epoch * windows;
   }
   double blocks = 0;
   double positions = 0;
   double most_positions = 0;
-  for (size_t i = 0; i < samples.size(); ++i) {
-    blocks += rates_[i].value();
-    const double mean = rates_[i].value() * yield_of(samples[i], tables_);
-    positions += mean;
+  for (size_t i = 0; const SourceSample& sample : calibration.samples) {
+    const double rate = rates_[i].value();
+    outline_.sources.push_back({sample.blocks, stage.sources[i].turn, rate,
+                                sample.yield * static_cast<double>(sample.blocks)});
+    needs_.push_back(fields_in(needs_of(*settings_, i++)));
+    if (rate == 0) continue;
+    blocks += rate;
+    positions += rate * sample.yield;
     // A source with a rate below 1 gives a whole block or nothing.
-    most_positions += std::max(std::ceil(rates_[i].value()) / rates_[i].value() * mean,
-                               static_cast<double>(samples[i].fullest_block));
+    most_positions +=
+        std::max(std::ceil(rate) * sample.yield, static_cast<double>(sample.fullest_block));
   }
+  outline_.resident_bytes = sources_->files->unpacked_bytes;
+  if (blocks == 0) return;  // a finite stream's stage that begins at its end
   const auto up = [](double value) { return static_cast<uint64_t>(std::ceil(value)); };
   expected_per_block_ = up(positions / blocks);
   outline_.items = up(positions);
-  outline_.bytes = up(most_positions * kBytesPerPosition);
-  outline_.resident_bytes = sources_->files->unpacked_bytes;
+  outline_.bytes =
+      up(most_positions * (kBytesPerPosition + (settings_->origins ? kBytesPerOrigin : 0)));
   outline_.parts = up(blocks / formats::kBlocksPerCall);
   if (settings_->cyclic) {
     outline_.empty_run_limit = up(kLongestEmptyRun / blocks);
@@ -73,13 +93,10 @@ stream::Product::Retention PositionOrder::retention() const {
 }
 
 stream::Job PositionOrder::window_job(uint64_t window) const {
-  window += first_window_;
   size_t count = 0;
-  for (const BlockRate& rate : rates_) count += rate.before(window + 1) - rate.before(window);
+  for (size_t source = 0; source < rates_.size(); ++source) count += turns_in(source, window);
   return read_blocks({.count = count,
                       .block_at = [this, window](size_t i) { return block_in(window, i); },
-                      .tables = &tables_,
-                      .needs = fields_in(needs_of(*settings_)),
                       .expected_per_block = expected_per_block_,
                       .look_back = settings_->blocks.part.has_value(),
                       .finish =
@@ -88,68 +105,82 @@ stream::Job PositionOrder::window_job(uint64_t window) const {
                           }});
 }
 
-// Each source gives its share of the sample, and at least a block.
+// Each source gives its share of the sample, and at least a block unless its weight is 0.
 std::optional<stream::Job> PositionOrder::survey_job(uint64_t window) const {
-  window += first_window_;
   double all_rates = 0;
   for (const BlockRate& rate : rates_) all_rates += rate.value();
+  if (all_rates == 0 || window < outline_.first_window) return std::nullopt;
   std::vector<SurveyedBlock> sample;
   for (size_t source = 0; source < rates_.size(); ++source) {
     const double share = rates_[source].value() / all_rates;
     const uint64_t count = std::min(sources_->lists[source].size(),
                                     static_cast<uint64_t>(std::ceil(share * kSurveyedBlocks)));
-    for (uint64_t i = 0; i < count; ++i)
-      sample.push_back({block_of(source, rates_[source].before(window) + i),
-                        share / static_cast<double>(count)});
+    for (uint64_t i = 0; i < count; ++i) {
+      sample.push_back({block_of(source, first_turn(source, window) + i),
+                        share / static_cast<double>(count), !settings_->rules_of(source).empty()});
+    }
   }
-  return survey_blocks(std::move(sample), tables_, fields_in(needs_of(*settings_)));
+  return survey_blocks(std::move(sample));
 }
 
 std::shared_ptr<const stream::Product> PositionOrder::make_window(
     uint64_t number, std::vector<formats::BlockContents> contents) const {
   auto window = std::make_shared<PositionWindow>();
-  size_t size = 0;
   for (size_t i = 0; i < contents.size(); ++i) {
-    chess::Records& records = window->blocks.emplace_back(std::move(contents[i].filtered.records));
+    const BlockToRead block = block_in(number, i);
+    filter::FilterResult& kept = contents[i].filtered;
     // After a poor guess, the spare room would count against the budget.
-    if (records.capacity() > records.size() + records.size() / 4) records.shrink_to_fit();
-    size += records.size();
+    if (kept.records.capacity() > kept.records.size() + kept.records.size() / 4) {
+      kept.records.shrink_to_fit();
+      kept.numbers.shrink_to_fit();
+    }
+    if (!kept.records.empty()) {
+      window->blocks.push_back({std::move(kept.records), std::move(kept.numbers),
+                                static_cast<uint32_t>(block.file - sources_->files->files.data()),
+                                static_cast<uint32_t>(block.index), block.source});
+    }
     std::ranges::move(contents[i].damage, std::back_inserter(window->damage));
+    const std::string& name = block.file->location.name;
     for (const auto& [note, count] : contents[i].notes) {
-      const auto [file, index, key] = block_in(number, i);
       // A file that gives nothing is worth a warning of its own.
       window->notices.try_emplace(
-          contents[i].filtered.entries == 0 ? file->location.name + note : note,
-          fmt::format("{}: in block {}, {} {}; more of this will not be reported",
-                      file->location.name, index, count, note));
+          kept.entries == 0 ? name + note : note,
+          fmt::format("{}: in block {}, {} {}; more of this will not be reported", name,
+                      block.index, count, note));
     }
   }
-  window->order.reserve(size);
-  for (const auto& records : window->blocks) {
-    for (const chess::Record& record : records) window->order.push_back(&record);
-  }
-  if (settings_->shuffle) shuffle(std::span(window->order), shuffle_key(settings_->seed, number));
+  window->list_records();
+  if (settings_->shuffle)
+    shuffle(std::span(window->order), shuffle_key(settings_->seed, windows_before_epoch_ + number));
   return window;
+}
+
+uint64_t PositionOrder::first_turn(size_t source, uint64_t window) const {
+  return settings_->epoch * sources_->lists[source].size() + settings_->stage.sources[source].turn +
+         rates_[source].before(window - settings_->stage.window);
+}
+
+uint64_t PositionOrder::turns_in(size_t source, uint64_t window) const {
+  return first_turn(source, window + 1) - first_turn(source, window);
 }
 
 BlockToRead PositionOrder::block_in(uint64_t window, uint64_t i) const {
   size_t source = 0;
-  uint64_t turn = rates_[0].before(window) + i;
-  while (turn >= rates_[source].before(window + 1)) {
-    turn -= rates_[source].before(window + 1);
-    turn += rates_[++source].before(window);
-  }
-  return block_of(source, turn);
+  while (i >= turns_in(source, window)) i -= turns_in(source++, window);
+  return block_of(source, first_turn(source, window) + i);
 }
 
 BlockToRead PositionOrder::block_of(size_t source, uint64_t turn) const {
   const BlockList& blocks = sources_->lists[source];
+  const uint64_t key = settings_->stage.sources[source].key;
   const uint64_t pass = turn / blocks.size();
   uint64_t place = turn % blocks.size();
-  if (settings_->shuffle) {
-    place = Permutation(blocks.size(), pass_key(settings_->seed, source, pass))[place];
-  }
-  return BlockToRead::at(blocks, place, draw_key(settings_->seed, source, pass, place));
+  if (settings_->shuffle)
+    place = Permutation(blocks.size(), pass_key(settings_->seed, key, pass))[place];
+  BlockToRead block = BlockToRead::at(blocks, place, tables_[source], needs_[source]);
+  block.key = draw_key(settings_->seed, key, pass, place);
+  block.source = static_cast<uint8_t>(source);
+  return block;
 }
 
 }  // namespace sparsefeed::positions

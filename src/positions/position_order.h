@@ -4,21 +4,15 @@
 #include <memory>
 #include <vector>
 
-#include "chess/record.h"
 #include "positions/block_reader.h"
 #include "positions/calibration.h"
-#include "stream/order.h"
+#include "positions/position_window.h"
 
 namespace sparsefeed::positions {
 
-// The records stay where they were decoded, and only their addresses are shuffled.
-struct PositionWindow final : stream::Window {
-  size_t bytes() const override;
-  uint64_t size() const override { return order.size(); }
-
-  std::vector<chess::Records> blocks;
-  PooledVector<const chess::Record*> order;
-};
+// How many blocks each window of the settings' stage takes from each source. For a finite stream
+// the denominator is the number of that stage's windows, or 1 if it has none.
+std::vector<BlockRate> rates_of(const OrderSettings& settings, const Calibration& calibration);
 
 class PositionOrder final : public stream::Order {
  public:
@@ -36,14 +30,17 @@ class PositionOrder final : public stream::Order {
  private:
   std::shared_ptr<const Product> make_window(uint64_t number,
                                              std::vector<formats::BlockContents> contents) const;
+  uint64_t first_turn(size_t source, uint64_t window) const;
+  uint64_t turns_in(size_t source, uint64_t window) const;
   BlockToRead block_in(uint64_t window, uint64_t i) const;
   BlockToRead block_of(size_t source, uint64_t turn) const;
 
   std::shared_ptr<const OrderSettings> settings_;
   std::shared_ptr<const SourceBlocks> sources_;
-  filter::FilterTables tables_;
+  SourceTables tables_;
+  std::vector<chess::Fields> needs_;  // by source
   std::vector<BlockRate> rates_;
-  uint64_t first_window_ = 0;  // of the epoch
+  uint64_t windows_before_epoch_ = 0;
   size_t expected_per_block_ = 0;
   Outline outline_;
 };

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "features/batch.h"
-#include "positions/position_order.h"
+#include "positions/encoders.h"
 #include "storage/roots.h"
 #include "stream/spec.h"
 
@@ -15,19 +14,11 @@ namespace sparsefeed::positions {
 
 inline constexpr size_t kMaxFens = size_t{1} << 20;
 
-class PositionEncoder : public stream::EncoderOf<PositionOrder> {
- public:
-  // What its batches need, beyond a score and a result.
-  virtual formats::Needs needs() const { return {}; }
-};
-
-std::shared_ptr<const PositionEncoder> feature_encoder(features::BatchLayout layout);
-std::shared_ptr<const PositionEncoder> fen_encoder();
-
 stream::Spec position_stream(const Resources& resources, OrderSettings settings,
                              std::shared_ptr<const PositionEncoder> encoder,
-                             const stream::Reading& reading,
-                             std::optional<stream::Identity> resume = std::nullopt);
+                             stream::Reading reading,
+                             std::optional<stream::Identity> resume = std::nullopt,
+                             stream::Changes changes = stream::Changes::kRefuse);
 
 // The spec that `make_spec` gives, once the layout's tables have been unpacked within the engine's
 // budget. `reading` is that spec's.

@@ -44,8 +44,7 @@ double yield_of(const SourceSample& sample, const filter::FilterTables& tables) 
          static_cast<double>(sample.blocks);
 }
 
-std::vector<BlockRate> block_rates(std::span<const SourceSample> samples,
-                                   const filter::FilterTables& tables, uint64_t shuffle_window) {
+std::vector<BlockRate> block_rates(std::span<const SourceSample> samples, uint64_t shuffle_window) {
   std::vector<double> blocks_per_position;
   blocks_per_position.reserve(samples.size());
   double all = 0;
@@ -53,10 +52,10 @@ std::vector<BlockRate> block_rates(std::span<const SourceSample> samples,
   double longest_pass = 0;
   for (const SourceSample& sample : samples) {
     const double share = sample.weight / total_weight(samples);
-    const double yield = yield_of(sample, tables);
-    const double blocks = blocks_per_position.emplace_back(share / yield);
+    const double blocks = blocks_per_position.emplace_back(share > 0 ? share / sample.yield : 0);
+    if (share == 0) continue;
     all += blocks;
-    mean_yield += share * yield;
+    mean_yield += share * sample.yield;
     longest_pass = std::max(longest_pass, static_cast<double>(sample.blocks) / blocks);
   }
   // A small source may go round several times in a window. If it set the size, a large one would
@@ -70,7 +69,7 @@ std::vector<BlockRate> block_rates(std::span<const SourceSample> samples,
   for (const double blocks : blocks_per_position) {
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and libm has no say here
     const auto numerator = static_cast<uint64_t>(positions * blocks * kRateDenominator + 0.5);
-    rates.push_back({std::max<uint64_t>(1, numerator), kRateDenominator});
+    rates.push_back({blocks == 0 ? 0 : std::max<uint64_t>(1, numerator), kRateDenominator});
   }
   return rates;
 }

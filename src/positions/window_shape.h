@@ -18,6 +18,7 @@ struct SourceSample {
   uint64_t sampled_bytes = 0;
   filter::Histogram histogram{};
   uint64_t fullest_block = 0;  // in positions kept; for memory only
+  double yield = 0;            // positions kept per block
 };
 
 // The sources' histograms, each scaled to its weight.
@@ -38,8 +39,7 @@ struct BlockRate {
   double value() const { return static_cast<double>(numerator) / static_cast<double>(denominator); }
 };
 
-// For an endless stream. Every yield must be positive.
-std::vector<BlockRate> block_rates(std::span<const SourceSample> samples,
-                                   const filter::FilterTables& tables, uint64_t shuffle_window);
+// For an endless stream. Each source with a weight must have a yield.
+std::vector<BlockRate> block_rates(std::span<const SourceSample> samples, uint64_t shuffle_window);
 
 }  // namespace sparsefeed::positions

@@ -50,7 +50,8 @@ Cursor BatchPlanner::cursor() const {
 
 bool BatchPlanner::needs_window() const {
   const uint64_t wanted = batching_.global_size() + (spreads() ? batching_.world_size : 0);
-  return unplanned_items_ < wanted && frontier_.window != windows_;
+  return unplanned_items_ < std::min(wanted, batching_.limit.value_or(wanted)) &&
+         frontier_.window != windows_;
 }
 
 void BatchPlanner::add_window(uint64_t size) {
@@ -92,22 +93,29 @@ std::optional<PlannedBatch> BatchPlanner::next() {
   }
   if (batch.ends_with_repeat) batch.slices.push_back(repeated);
   unplanned_items_ -= size;
+  if (batching_.limit) *batching_.limit -= size;
+  batch.all_items = size;
   batch.next = cursor();
   return batch;
 }
 
 bool BatchPlanner::spreads() const {
-  return batching_.even == Even::kSpread && windows_ && batching_.world_size > 1 &&
-         !batching_.drop_last;
+  return batching_.even == Even::kSpread && (windows_ || batching_.limit) &&
+         batching_.world_size > 1 && !batching_.drop_last;
+}
+
+// The unplanned items that lie within the limit.
+uint64_t BatchPlanner::available() const {
+  return std::min(unplanned_items_, batching_.limit.value_or(UINT64_MAX));
 }
 
 // Of the next global batch.
 uint64_t BatchPlanner::next_size() const {
-  const uint64_t size = std::min(unplanned_items_, batching_.global_size());
-  const uint64_t rest = unplanned_items_ - size;
+  const uint64_t size = std::min(available(), batching_.global_size());
+  const uint64_t rest = available() - size;
   const uint64_t ranks = batching_.world_size;
-  const bool leaves_items = spreads() && rest > 0 && rest < ranks && unplanned_items_ >= 2 * ranks;
-  return leaves_items ? unplanned_items_ - ranks : size;
+  const bool leaves_items = spreads() && rest > 0 && rest < ranks && available() >= 2 * ranks;
+  return leaves_items ? available() - ranks : size;
 }
 
 bool BatchPlanner::is_dropped(uint64_t size) const {
@@ -140,7 +148,7 @@ void BatchPlanner::require_items_for_all(uint64_t size) const {
 
 // Repeats go round the items from the start of the last batch's first window, which is at hand.
 Slice BatchPlanner::repeat(uint64_t number) const {
-  number %= unplanned_.front().begin + unplanned_items_;
+  number %= unplanned_.front().begin + available();
   for (auto slice = unplanned_.begin();; ++slice) {
     const uint64_t window_size = slice->begin + slice->count;
     if (number < window_size) return {slice->window, number, 1};

@@ -28,7 +28,8 @@ struct Batching {
   uint32_t world_size = 1;
   bool drop_last = false;
   Even even = Even::kNo;
-  bool may_starve = false;  // a whole pass may have no batch, as one that release 1 began
+  bool may_starve = false;        // a whole pass may have no batch, as one that release 1 began
+  std::optional<uint64_t> limit;  // it ends after this many more items of all ranks
 };
 
 struct PlannedBatch {
@@ -36,6 +37,7 @@ struct PlannedBatch {
   Cursor next;                // where a stream resumes after it
   std::vector<Slice> slices;  // this rank's part
   bool ends_with_repeat = false;
+  uint64_t all_items = 0;  // of the global batch
 
   uint64_t items() const;
 };
@@ -60,6 +62,7 @@ class BatchPlanner {
 
  private:
   bool spreads() const;
+  uint64_t available() const;
   uint64_t next_size() const;
   bool is_dropped(uint64_t size) const;
   void require_items_for_all(uint64_t size) const;

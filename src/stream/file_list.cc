@@ -62,9 +62,10 @@ void settle_identity(FileList::Request& request) {
     identity.settings["part"] = fmt::format("{} ({} to {})", part->name, part->begin, part->end);
   }
   request.resumption.describe(identity);
-  const std::optional<Identity>& resume = request.resumption.saved;
+  std::optional<Identity>& resume = request.resumption.saved;
+  if (resume) request.resumption.require_settings(identity, *resume);
+  if (request.resumption.changes == Changes::kAdopt) resume.reset();
   if (resume) {
-    identity.require_settings_of(*resume);
     if (resume->files.size() != request.sources.size()) {
       fail(ErrorKind::kMismatch, "cannot resume: the state lists files for {} sources, not {}",
            resume->files.size(), request.sources.size());
@@ -80,7 +81,8 @@ std::shared_ptr<const FileList> arrange(const FileList::Request& request, FilesB
     std::vector<ListedFile>& files = found[i];
     warn_of_overlap(request.sources[i], files, list->warnings);
     if (resume) {
-      files = take_saved_files(files, resume->files[i], request.sources[i], list->warnings);
+      files = take_saved_files(files, resume->files[i], request.sources[i],
+                               request.resumption.advice(), list->warnings);
     } else if (request.sort_by_id) {
       std::ranges::stable_sort(files, {}, &ListedFile::id);
     }
@@ -104,7 +106,7 @@ Step list_files(const Storage& storage, FileList::Request wanted, Then<FileList>
   settle_identity(wanted);
   const auto request = std::make_shared<const FileList::Request>(std::move(wanted));
   return identify_files(
-      storage, request->sources,
+      storage, request->sources, saved_names(request->resumption.saved),
       [request, then = std::move(then)](std::function<FilesBySource()> found) -> NextStep {
         return own_step<FileList>([=] { return arrange(*request, found()); }, then);
       });

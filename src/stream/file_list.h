@@ -32,8 +32,9 @@ struct FileList final : Product {
   std::vector<std::string> warnings;
 };
 
-// The steps to a FileList. When resuming it takes just the saved files, so a glob may have grown.
-// Throws at once if the saved settings are others. `storage` must outlive the engine.
+// The steps to a FileList. When resuming it takes just the saved files, so a glob may have grown,
+// unless it adopts the changes. Throws at once if the saved settings are others. `storage` must
+// outlive the engine.
 Step list_files(const Storage& storage, FileList::Request wanted, Then<FileList> then);
 
 }  // namespace sparsefeed::stream

@@ -18,14 +18,21 @@ struct Identity {
     std::string name;  // empty in a state that has no names
   };
 
-  // Throws, naming the differences, unless `saved` has these settings.
-  void require_settings_of(const Identity& saved) const;
+  // For people. Empty if `saved` has these settings.
+  std::string differences_from(const Identity& saved) const;
 
   uint32_t order_version = kOrderVersion;
   std::map<std::string, std::string> settings;  // in clear, so that a mismatch can be named
   std::vector<std::vector<File>> files;         // per source
   // Not saved: it lets one running server see that a file has changed since an earlier call.
   std::vector<uint64_t> witness;
+};
+
+// What becomes of weights, filters and files that are not the saved ones.
+enum class Changes : uint8_t {
+  kImpossible,  // this kind of stream has no stages
+  kRefuse,
+  kAdopt,
 };
 
 // Where a stream starts from: the settings that a state gives it, and the rest of that state.
@@ -38,6 +45,13 @@ struct Resumption {
   // Adds those settings to a stream's own.
   void describe(Identity& identity) const;
 
+  // Throws, naming the differences, unless a stream with these settings may go on from that state.
+  void require_settings(const Identity& now, const Identity& then) const;
+
+  // What to do about a change that is refused.
+  std::string_view advice() const;
+
+  Changes changes = Changes::kImpossible;
   uint64_t epoch = 0;
   bool release_1_defaults = false;
   std::optional<Identity> saved;  // none for a new stream, and at the start of an epoch

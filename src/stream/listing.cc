@@ -22,8 +22,12 @@ struct Listing final : Product {
 // Goes through the patterns of all sources. Not thread-safe, but for `found`.
 class Lister {
  public:
-  Lister(const Storage& storage, std::vector<Source> sources, std::shared_ptr<Listing> listing)
-      : storage_(storage), sources_(std::move(sources)), listing_(std::move(listing)) {
+  Lister(const Storage& storage, std::vector<Source> sources,
+         std::function<bool(const FileLocation&)> was_saved, std::shared_ptr<Listing> listing)
+      : storage_(storage),
+        sources_(std::move(sources)),
+        was_saved_(std::move(was_saved)),
+        listing_(std::move(listing)) {
     listing_->sources.resize(sources_.size());
   }
 
@@ -38,7 +42,10 @@ class Lister {
     listed_ = found_;
     if (listed_ > Storage::kMaxFiles)
       fail(ErrorKind::kLimit, "the patterns name more than {} files", Storage::kMaxFiles);
-    for (FileLocation& location : std::exchange(search_, nullptr)->files()) {
+    std::vector<FileLocation> files = std::exchange(search_, nullptr)->files();
+    if (const std::vector<uint64_t>& last = sources_[source_].last; !last.empty())
+      keep_last(files, last[pattern_], was_saved_);
+    for (FileLocation& location : files) {
       listing_->sources[source_].push_back(
           {.storage = &storage_, .location = std::move(location), .pattern = pattern_});
     }
@@ -52,6 +59,7 @@ class Lister {
  private:
   const Storage& storage_;
   std::vector<Source> sources_;
+  std::function<bool(const FileLocation&)> was_saved_;
   std::shared_ptr<Listing> listing_;
   size_t source_ = 0;
   size_t pattern_ = 0;
@@ -150,9 +158,11 @@ std::vector<const ListedFile*> all_files(const FilesBySource& sources) {
   return all;
 }
 
-Step identify_files(const Storage& storage, std::vector<Source> sources, AfterListing then) {
+Step identify_files(const Storage& storage, std::vector<Source> sources,
+                    std::function<bool(const FileLocation&)> was_saved, AfterListing then) {
   const auto listing = std::make_shared<Listing>();
-  const auto lister = std::make_shared<Lister>(storage, std::move(sources), listing);
+  const auto lister =
+      std::make_shared<Lister>(storage, std::move(sources), std::move(was_saved), listing);
   const auto identify = [listing, then = std::move(then)](const auto&) -> NextStep {
     return step<PerFile<uint64_t>>(
         listing->key, [listing] { return id_job(listing); },

@@ -26,6 +26,8 @@ std::vector<const ListedFile*> all_files(const FilesBySource& sources);
 using AfterListing = std::function<NextStep(std::function<FilesBySource()>)>;
 
 // Each stream lists and stamps its files anew. Their ids, which take reading, are shared.
-Step identify_files(const Storage& storage, std::vector<Source> sources, AfterListing then);
+// A file that `was_saved` is listed even if it is no longer among a pattern's last ones.
+Step identify_files(const Storage& storage, std::vector<Source> sources,
+                    std::function<bool(const FileLocation&)> was_saved, AfterListing then);
 
 }  // namespace sparsefeed::stream

@@ -36,6 +36,16 @@ class Window : public Product {
 class Order : public Product {
  public:
   struct Outline {
+    // How a source is gone through, in turns that each read one of its blocks.
+    struct Source {
+      uint64_t blocks = 0;
+      uint64_t first_turn = 0;  // of `first_window`
+      double turns_per_window = 0;
+      double items = 0;  // in one pass; an estimate
+    };
+
+    uint64_t first_window = 0;        // those before it are of earlier stages
+    std::vector<Source> sources;      // only for positions
     std::optional<uint64_t> windows;  // none if the stream is endless
     // Every window has exactly `items` and costs nothing to make: the work is all in the batches.
     bool uniform = false;

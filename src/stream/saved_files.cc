@@ -37,7 +37,8 @@ struct Group {
 
 std::vector<ListedFile> take_saved_files(std::span<const ListedFile> found,
                                          std::span<const Identity::File> saved,
-                                         const Source& source, std::vector<std::string>& warnings) {
+                                         const Source& source, std::string_view advice,
+                                         std::vector<std::string>& warnings) {
   std::vector<const ListedFile*> matches(saved.size());
   std::vector<bool> is_taken(found.size());
   std::map<std::pair<uint64_t, std::string_view>, Group> groups;
@@ -82,22 +83,44 @@ std::vector<ListedFile> take_saved_files(std::span<const ListedFile> found,
   if (const size_t missing = std::ranges::count(matches, nullptr); missing > 0 || saved.empty()) {
     const std::string name =
         missing == 0 ? "" : saved[std::ranges::find(matches, nullptr) - matches.begin()].name;
+    const bool is_there = std::ranges::any_of(
+        found, [&](const ListedFile& file) { return file.location.name == name; });
     fail(ErrorKind::kMismatch,
-         "cannot resume: {} of the {} files that {} named are gone or changed{}", missing,
-         saved.size(), name_of(source),
-         !name.empty()   ? ", such as " + quote(name)
-         : newcomers > 0 ? fmt::format(" ({} is not among them)", newcomer)
-                         : "");
+         "cannot resume: {} of the {} files that {} named are gone or changed{}. Bring them back, "
+         "or {}",
+         missing, saved.size(), name_of(source),
+         !name.empty()   ? fmt::format(": {} {}", quote(name), is_there ? "has changed" : "is gone")
+         : newcomers > 0 ? fmt::format(": {} is new or has changed", newcomer)
+                         : "",
+         advice);
   }
   if (newcomers > 0) {
     warnings.push_back(fmt::format(
-        "the resumed stream leaves out {} file(s) that it did not start with, such as {}",
-        newcomers, newcomer));
+        "the resumed stream leaves out {} file(s) that it did not start with, such as {}. To take "
+        "them in, {}",
+        newcomers, newcomer, advice));
   }
   std::vector<ListedFile> files;
   files.reserve(matches.size());
   for (const ListedFile* match : matches) files.push_back(*match);
   return files;
+}
+
+std::function<bool(const FileLocation&)> saved_names(const std::optional<Identity>& state) {
+  if (!state) return nullptr;
+  // Hashes take less room than names, and a false match only has a file listed in vain.
+  const auto hash_of = [](std::string_view name) {
+    return std::hash<std::string_view>()(kClues[2](kClues[1](name)));
+  };
+  std::vector<size_t> hashes;
+  for (const std::vector<Identity::File>& files : state->files) {
+    for (const Identity::File& file : files) hashes.push_back(hash_of(file.name));
+  }
+  return
+      [hash_of, hashes = std::move(hashes), is_sorted = false](const FileLocation& file) mutable {
+        if (!std::exchange(is_sorted, true)) std::ranges::sort(hashes);
+        return std::ranges::binary_search(hashes, hash_of(file.name));
+      };
 }
 
 }  // namespace sparsefeed::stream

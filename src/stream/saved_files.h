@@ -14,6 +14,10 @@ namespace sparsefeed::stream {
 // if one is missing, or if its name cannot tell it from another with its id.
 std::vector<ListedFile> take_saved_files(std::span<const ListedFile> found,
                                          std::span<const Identity::File> saved,
-                                         const Source& source, std::vector<std::string>& warnings);
+                                         const Source& source, std::string_view advice,
+                                         std::vector<std::string>& warnings);
+
+// A test for whether a file's name may be one that the state lists. Null without a state.
+std::function<bool(const FileLocation&)> saved_names(const std::optional<Identity>& state);
 
 }  // namespace sparsefeed::stream

@@ -93,6 +93,7 @@ struct Batch {
   std::shared_ptr<const Payload> payload;  // it counts against the budget until it is let go
   uint64_t items = 0;
   Cursor next;
+  uint64_t all_items = 0;  // of all ranks, without repeats
 };
 
 struct Ended {

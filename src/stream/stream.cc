@@ -162,6 +162,10 @@ void Stream::begin(std::shared_ptr<const Order> order) {
   const Order::Outline& outline = order->outline();
   const Batching& batching = spec_.reading.batching;
   const Cursor start = spec_.reading.start;
+  if (start.window < outline.first_window && spec_.reading.batch_limit != 0) {
+    fail(ErrorKind::kMismatch, "cannot resume: this stage begins at window {}, not {}",
+         outline.first_window, start.window);
+  }
   planner_.emplace(batching, start, outline.windows);
 
   const uint64_t batch_bytes =
@@ -178,10 +182,13 @@ void Stream::begin(std::shared_ptr<const Order> order) {
       std::max<uint64_t>(kBytesAhead / batch_bytes, commons_.workers + 1), 2, kMostBatchesAhead);
 
   windows_ = follow("windows " + key_, {start.window, 0});
+  // Where a limit ends depends on where it is counted from.
+  const std::string end =
+      batching.limit ? fmt::format("{}+{}+{}", start.window, start.offset, *batching.limit) : "";
   const std::string series =
-      fmt::format("batches {} {} {} {} {} {} {}", key_, batching.batch_size, batching.rank,
+      fmt::format("batches {} {} {} {} {} {} {} {}", key_, batching.batch_size, batching.rank,
                   batching.world_size, static_cast<int>(batching.even),
-                  batching.even == Even::kSpread && batching.drop_last, spec_.encoder->key());
+                  batching.even == Even::kSpread && batching.drop_last, end, spec_.encoder->key());
   batches_ = follow(spec_.shared_batches ? series : "", start);
   order_ = std::move(order);
   queue_.emplace_back(event::Opened{std::move(opening.identity), outline, key_});
@@ -200,7 +207,7 @@ void Stream::plan() {
     end_queued_ = true;
   };
   try {
-    if (spec_.reading.hold_window) {
+    if (spec_.reading.hold_window && spec_.reading.batch_limit != 0) {
       if (!end_queued_ && planner_->frontier() == spec_.reading.start.window) {
         if (planner_->needs_window()) {
           learn_window(urgency_at(queue_.size()));
@@ -333,7 +340,8 @@ void Stream::deliver() {
   Event event;
   if (const auto* batch = std::get_if<PlannedBatch>(&queue_.front())) {
     if (!build(*batch, Urgency::kNow) || !batches_->claim(batch->start, Urgency::kNow)) return;
-    event = event::Batch{batches_->borrow<Payload>(batch->start), batch->items(), batch->next};
+    event = event::Batch{batches_->borrow<Payload>(batch->start), batch->items(), batch->next,
+                         batch->all_items};
     ++commons_.counters.batches_delivered;
     batches_->move_to(batch->next);
     windows_->move_to({batch->next.window, 0});

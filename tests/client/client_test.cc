@@ -24,6 +24,24 @@ TEST(Client, AnInterpretationReachesTheServer) {
   EXPECT_EQ(batch.result[0], -1);
 }
 
+TEST(Client, TakesAKeepABalanceAndColumns) {
+  const test::TempFolder folder;
+  folder.write("book.epd",
+               "4k3/8/8/8/8/8/4P3/4K3 w - - ce 50;\n4k3/8/8/8/8/8/4P3/4K3 w - - ce 70;\n"
+               "4k3/8/8/8/8/8/8/4K3 w - - ce 90;\n");
+  const Client client = Client::local({.roots = {folder.path()}, .program = SPARSEFEED_PROGRAM});
+  const StreamOptions options{.sources = {{.patterns = {"book.epd"}}},
+                              .interpretations = {{"book.epd", {.fill_result = 0}}},
+                              .cyclic = false,
+                              .keep = "score > 60",
+                              .balance = Balance{.target = {0, 0, 0, 1}, .factor = 1}};
+  const Batch batch =
+      client.positions(options, {.columns = {{"a", "pieces"}, {"b", "score / 4"}}}).next().value();
+  ASSERT_EQ(batch.size(), 1);
+  EXPECT_EQ(batch.whole_columns.at("a")[0], 3);
+  EXPECT_EQ(batch.real_columns.at("b")[0], 17.5);
+}
+
 TEST(Client, TakesAFeaturesFileAndGivesBoards) {
   const test::TempFolder folder;
   folder.write("book", "4k3/8/8/8/8/8/4P3/4K3 w - - ce 50;\n");

@@ -127,7 +127,9 @@ TEST_F(Config, SourcesAreOneOrAList) {
   EXPECT_EQ(two.list[1].weight, 3);
   EXPECT_ERROR(sources(""), kInvalidArgument, "give files");
   EXPECT_ERROR(sources("files = 'a'\nsources = []"), kInvalidArgument, "c.toml:1: files: ");
-  EXPECT_ERROR(sources("[[sources]]\nfiles = 'a'\nweight = 0"), kInvalidArgument, "c.toml:3: ");
+  EXPECT_ERROR(sources("[[sources]]\nfiles = 'a'\nweight = -1"), kInvalidArgument, "c.toml:3: ");
+  EXPECT_ERROR(sources("[[sources]]\nfiles = 'a'\nweight = 0"), kInvalidArgument,
+               "every weight is 0");
 }
 
 TEST_F(Config, ASourceSaysHowItsFilesAreRead) {

@@ -32,14 +32,15 @@ TEST(Auditor, EachRuleRemovesWhatSwitchingItOnCostsTheFilter) {
   Settings settings;
   std::vector<Audit::Rule> expected;
   uint64_t left = records().size();
-  const auto check = [&](std::string_view name, auto& setting, auto value) {
+  const auto check = [&](std::string_view name, auto& setting, auto value,
+                         std::string_view term = {}) {
     setting = value;
     const FilterTables tables(settings,
                               apply(FilterTables::for_calibration(settings), 0).histogram);
     Census kept;
     kept.add(apply(tables, kKey).records);
     EXPECT_LT(kept.entries(), left) << name;
-    expected.push_back({name, left - kept.entries()});
+    expected.push_back({name, left - kept.entries(), term});
     left = kept.entries();
     const Audit audit = Auditor(tables).audit(records(), kKey);
     EXPECT_TRUE(audit.rules == expected) << name;
@@ -54,6 +55,8 @@ TEST(Auditor, EachRuleRemovesWhatSwitchingItOnCostsTheFilter) {
   check("soft_early_fen_skipping", settings.soft_early_fen_skipping, 60);
   check("wld_filtered", settings.wld_filtered, true);
   check("random_fen_skipping", settings.random_fen_skipping, 1);
+  check("keep", settings.own.keep, parse_keep("0.5 if see < 0 else 0.9"),
+        "0.5 if see < 0 else 0.9");
   check("balance_piece_counts", settings.balance_piece_counts, true);
   EXPECT_GT(left, 0);
 }

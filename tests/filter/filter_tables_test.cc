@@ -4,8 +4,10 @@
 
 #include <cmath>
 
+#include "filter/audit.h"
 #include "filter/entry_filter.h"
 #include "support/errors.h"
+#include "support/expressions.h"
 #include "support/games.h"
 
 namespace sparsefeed::filter {
@@ -117,6 +119,49 @@ TEST(Settings, NonsenseIsRefusedByName) {
   Settings settings;
   settings.ply_curve[2].y = std::nan("");
   EXPECT_ERROR(settings.validate(), kInvalidArgument, "ply_y3 is nan");
+}
+
+TEST(FilterTables, AKeepsConditionsOnPlyAndPiecesTightenTheBound) {
+  const auto tables_of = [](const char* keep) {
+    return FilterTables(Settings().with({parse_keep(keep)}));
+  };
+  const FilterTables tables =
+      tables_of("16 <= ply < 100 and not (in_check or capture) and (0.25 if pieces < 8 else 0.5)");
+  EXPECT_EQ(tables.chance_at_most(15, 20), 0);
+  EXPECT_EQ(tables.chance_at_most(16, 20), kCertain / 2);
+  EXPECT_EQ(tables.chance_at_most(99, 7), kCertain / 4);
+  EXPECT_EQ(tables.chance_at_most(5000, 20), 0);
+  EXPECT_EQ(tables.bound().by_ply.front(), 0);
+  EXPECT_EQ(tables.bound().by_ply.back(), 0);
+  EXPECT_TRUE(tables.bound().drops_captures);
+  EXPECT_FALSE(tables.bound().drops_placeholders);
+  EXPECT_FALSE(tables_of("not capture or see < 0").bound().drops_captures);
+  EXPECT_EQ(tables_of("ply > 1000 or pieces == 3").chance_at_most(2000, 9), kCertain);
+}
+
+// The Auditor works every entry out, and has no bound.
+TEST(EntryFilter, TheBoundOfARandomKeepLosesNoEntry) {
+  std::vector<chess::Record> records;
+  for (const chess::Entry& entry : test::random_games(4, 8)) records.push_back(pack(entry));
+  Random random(5);
+  int compared = 0;
+  for (int i = 0; i < 150; ++i) {
+    const std::string text = test::random_expression(random, 1 + i % 4);
+    try {
+      const FilterTables tables(Settings{.random_fen_skipping = i % 2}.with({parse_keep(text)}));
+      const Census expected = Auditor(tables).audit(records, i).delivered;
+      Allowance allowance;
+      EntryFilter entry_filter(tables, i, allowance);
+      entry_filter.offer(records);
+      Census kept;
+      kept.add(std::move(entry_filter).finish().records);
+      EXPECT_TRUE(kept == expected) << text;
+      ++compared;
+    } catch (const Error& error) {
+      EXPECT_NE(error.kind(), ErrorKind::kInternal) << text;
+    }
+  }
+  EXPECT_GT(compared, 90);
 }
 
 TEST(EntryFilter, StopsAtItsAllowance) {

@@ -15,7 +15,7 @@ using filter::FilterTables;
 using filter::Settings;
 using test::Bytes;
 
-// Every rule alone, the trainers' defaults, a recipe, and calibration for each of those.
+// Every rule alone, the trainers' defaults, a recipe, keeps, and calibration.
 std::vector<FilterTables> all_tables() {
   Settings recipe = Settings::defaults(chess::Convention::kNnue2026);
   recipe.random_fen_skipping = 3;
@@ -32,6 +32,14 @@ std::vector<FilterTables> all_tables() {
         Settings{.skip_placeholder_zero = true}, Settings::defaults(chess::Convention::kNnue2025),
         recipe}) {
     all.emplace_back(settings, seen);
+  }
+  for (const char* keep :
+       {"ply < 40 and not (capture and see < 0) and not placeholder_zero and 1 / (pieces - 1)",
+        "placeholder_zero or in_check or castling or not capture and ply % 7 == 0"}) {
+    const filter::OwnRules own{filter::parse_keep(keep)};
+    all.emplace(all.begin() + 1, Settings::scored_only().with(own), seen);
+    all.emplace(all.begin() + 1, recipe.with(own), seen);
+    all.insert(all.begin() + 1, FilterTables::for_calibration(Settings().with(own)));
   }
   all.push_back(FilterTables::for_calibration(recipe));
   return all;

@@ -76,7 +76,8 @@ TEST(Detection, ABoardIsNotTakenForAWrapping) {
 
 TEST(Detection, ALackingFieldIsRefusedByNameUnlessItHasAFill) {
   const Detection detection = detect(MemoryFile(bytes_of("k7/8/8/8/8/8/8/7K w - - ce 3; [1.0]")));
-  const Needs needs = needs_of({.filtered = true, .wld_filtered = true, .early_fen_skipping = 3});
+  const Needs needs = needs_of(
+      filter::Settings{.filtered = true, .wld_filtered = true, .early_fen_skipping = 3}, {});
   EXPECT_ERROR(require(needs, "a", detection, {}), kMismatch,
                "a: this epd file has no move (needed by the filter's filtered) and no ply (needed "
                "by the filter's wld_filtered, the filter's early_fen_skipping)");

@@ -4,6 +4,7 @@
 #include "chess/fen.h"
 #include "chess/notation.h"
 #include "formats/catalog.h"
+#include "formats/records/bullet_record.h"
 #include "support/games.h"
 
 namespace sparsefeed::formats {
@@ -81,6 +82,47 @@ TEST(Bulletformat, AFaultDropsItsRecord) {
   EXPECT_THAT(fault_in(bullet::format(), 8, 0x56), HasSubstr("an invalid piece code"));
   EXPECT_THAT(fault_in(bullet::format(), 26, 3), HasSubstr("an invalid result"));
   EXPECT_THAT(fault_in(bullet::format(), 28, 60), HasSubstr("king squares that do not match"));
+}
+
+// Square by square, as the format is defined.
+BulletRecord plain_bullet_record(const chess::Entry& entry) {
+  const chess::Position& position = entry.position;
+  const int flip = position.side_to_move == chess::Color::kBlack ? 56 : 0;
+  BulletRecord record{
+      .score = entry.score,
+      .result = static_cast<uint8_t>(entry.result + 1),
+      .our_king = static_cast<uint8_t>(index(position.king(position.side_to_move)) ^ flip),
+      .their_mirrored_king =
+          static_cast<uint8_t>(index(position.king(~position.side_to_move)) ^ flip ^ 56)};
+  int piece = 0;
+  for (int seen = 0; seen < 64; ++seen) {
+    const auto square = static_cast<chess::Square>(seen ^ flip);
+    if ((position.occupied() & bit(square)) == 0) continue;
+    const uint64_t code =
+        index(position.type_at(square)) + ((position.them() & bit(square)) != 0 ? 8 : 0);
+    record.board.occupied |= uint64_t{1} << seen;
+    record.board.codes[piece / 16] |= code << (piece % 16 * 4);
+    ++piece;
+  }
+  return record;
+}
+
+TEST(Bulletformat, RecordsAreTheMoversViewAtEveryCpuLevel) {
+  const test::Entries entries = test::random_games(5, 60);
+  std::vector<chess::Record> records;
+  Bytes expected;
+  for (const chess::Entry& entry : entries) {
+    records.push_back(pack(entry));
+    const auto bytes = std::bit_cast<std::array<uint8_t, 32>>(plain_bullet_record(entry));
+    expected.insert(expected.end(), bytes.begin(), bytes.end());
+  }
+  std::vector<const chess::Record*> order(records.size());
+  for (size_t i = 0; i < records.size(); ++i) order[i] = &records[i];
+  for (const CpuLevel level : supported_cpu_levels()) {
+    Bytes bytes(expected.size(), 0xff);
+    to_bullet(order, bytes, level);
+    EXPECT_TRUE(bytes == expected) << to_string(level);
+  }
 }
 
 }  // namespace

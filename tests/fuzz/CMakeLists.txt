@@ -11,6 +11,7 @@ function(sparsefeed_fuzzer name)
   endif()
 endfunction()
 
+sparsefeed_fuzzer(expression)
 sparsefeed_fuzzer(features sparsefeed_features ZLIB::ZLIB)
 sparsefeed_fuzzer(format)
 sparsefeed_fuzzer(hdf5 sparsefeed_clusters PkgConfig::hdf5)

@@ -5,7 +5,9 @@
 #include <grpcpp/grpcpp.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
+#include <mutex>
 
 namespace sparsefeed::client::detail {
 namespace {
@@ -14,8 +16,20 @@ using Code = Error::Code;
 
 constexpr int kLargestMessage = 64 << 20;
 
-Code code_of(grpc::StatusCode status) {
-  switch (status) {
+// gRPC's own resolver knows only DNS and the hosts file. The program has no other way to choose.
+// NOLINTNEXTLINE(concurrency-mt-unsafe): it runs as the library is loaded
+[[gnu::constructor]] void prefer_system_resolver() { ::setenv("GRPC_DNS_RESOLVER", "native", 0); }
+
+// A proxy resets a stream that it has lost, but says with an HTTP status what it will never take.
+bool is_break_on_the_way(const std::string& message) {
+  return !message.starts_with("internal error") && message.find("status: 4") == std::string::npos;
+}
+
+Code code_of(const grpc::Status& status) {
+  switch (status.error_code()) {
+    case grpc::INTERNAL:
+    case grpc::UNKNOWN:
+      return is_break_on_the_way(status.error_message()) ? Code::kUnavailable : Code::kServer;
     case grpc::INVALID_ARGUMENT:
       return Code::kInvalidArgument;
     case grpc::NOT_FOUND:
@@ -38,6 +52,12 @@ Code code_of(grpc::StatusCode status) {
   }
 }
 
+bool is_host_and_port(const std::string& address) {
+  const size_t colon = address.find_last_not_of("0123456789");
+  return colon != std::string::npos && colon > 0 && colon + 1 < address.size() &&
+         address[colon] == ':' && address.find(',') == std::string::npos;
+}
+
 // By the address alone, since a name could resolve to another place when gRPC looks it up.
 bool is_on_this_machine(const std::string& address) {
   std::string host = address.substr(0, address.rfind(':'));
@@ -47,6 +67,25 @@ bool is_on_this_machine(const std::string& address) {
   return ::inet_pton(AF_INET6, host.c_str(), &ip) == 1 &&
          (IN6_IS_ADDR_LOOPBACK(&ip) ||
           (IN6_IS_ADDR_V4MAPPED(&ip) && ip.s6_addr[12] == IN_LOOPBACKNET));
+}
+
+// gRPC reads a socket's path as part of a URI.
+std::string as_target(const std::string& address) {
+  if (!address.starts_with("unix:")) return address;
+  std::string target;
+  for (const char letter : address) {
+    target += letter == '%'   ? "%25"
+              : letter == '#' ? "%23"
+              : letter == '?' ? "%3F"
+                              : std::string(1, letter);
+  }
+  return target;
+}
+
+void require_valid(const std::string& token) {
+  // A token that is not a valid header would abort the process inside gRPC.
+  if (!std::ranges::all_of(token, [](char letter) { return letter > ' ' && letter <= '~'; }))
+    throw Error(Code::kInvalidArgument, "the token must be printable ASCII, without blanks");
 }
 
 bool uses_tls(const ConnectOptions& options) {
@@ -67,8 +106,7 @@ std::string_view hint_for(std::string_view message, bool tls) {
 
 std::shared_ptr<grpc::Channel> make_channel(const std::string& address,
                                             const ConnectOptions& options) {
-  if (!address.starts_with("unix:") &&
-      (address.find(':') == std::string::npos || address.find(',') != std::string::npos)) {
+  if (!address.starts_with("unix:") && !is_host_and_port(address)) {
     throw Error(Code::kInvalidArgument,
                 "the address '" + address + "' is not one HOST:PORT or unix:PATH");
   }
@@ -85,10 +123,12 @@ std::shared_ptr<grpc::Channel> make_channel(const std::string& address,
   const auto keepalive = static_cast<int>(options.keepalive.count());
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive);
+  arguments.SetInt("grpc.http2.ping_timeout_ms", keepalive);  // for newer gRPC
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // gRPC's own back-off would grow to two minutes.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // Clusters set http_proxy for downloads; batches should not go that way.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -97,7 +137,8 @@ std::shared_ptr<grpc::Channel> make_channel(const std::string& address,
   const grpc::SslCredentialsOptions tls{options.trusted_certificates, options.private_key,
                                         options.certificate};
   return grpc::CreateCustomChannel(
-      address, uses_tls(options) ? grpc::SslCredentials(tls) : grpc::InsecureChannelCredentials(),
+      as_target(address),
+      uses_tls(options) ? grpc::SslCredentials(tls) : grpc::InsecureChannelCredentials(),
       arguments);
 }
 
@@ -108,18 +149,34 @@ struct Channel::Impl {
   std::string token;
   bool tls;
   std::shared_ptr<grpc::Channel> channel;
+  std::function<std::string()> read_token;
+  std::mutex mutex;  // guards `token`
+
+  std::string current_token() {
+    const std::lock_guard lock(mutex);
+    return token;
+  }
 };
 
-Channel::Channel(const std::string& address, const ConnectOptions& options)
-    : impl_(new Impl{address, options.token, uses_tls(options), make_channel(address, options)}) {
-  // A token that is not a valid header would abort the process inside gRPC.
-  if (!std::ranges::all_of(options.token,
-                           [](char letter) { return letter > ' ' && letter <= '~'; })) {
-    throw Error(Code::kInvalidArgument, "the token must be printable ASCII, without blanks");
-  }
+Channel::Channel(const std::string& address, const ConnectOptions& options,
+                 std::function<std::string()> read_token)
+    : impl_(new Impl{address, options.token, uses_tls(options), make_channel(address, options),
+                     std::move(read_token)}) {
+  require_valid(options.token);
 }
 
 Channel::~Channel() = default;
+
+bool Channel::renew_token(const std::string& refused) const try {
+  if (!impl_->read_token || refused.empty()) return false;
+  std::string token = impl_->read_token();
+  require_valid(token);
+  const std::lock_guard lock(impl_->mutex);
+  impl_->token = std::move(token);
+  return impl_->token != refused;
+} catch (const Error&) {
+  return false;  // the file may be gone, or half written
+}
 
 struct Call::Impl {
   // One operation is under way at a time, so any event is its completion.
@@ -136,7 +193,7 @@ struct Call::Impl {
     if (wait()) return buffer.Dump(&slices).ok();
     const grpc::Status status = finish();
     if (status.ok()) return false;
-    const Code code = code_of(status.error_code());
+    const Code code = code_of(status);
     const std::string message = status.error_message();
     if (code != Code::kUnavailable) throw Error(code, message);
     throw Error(code, "no sparsefeed server answers at " + address + ": " + message +
@@ -152,6 +209,7 @@ struct Call::Impl {
   }
 
   std::string address;
+  std::string token;
   bool tls = false;
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
@@ -163,12 +221,12 @@ struct Call::Impl {
 Call::Call(const Channel& channel, const std::string& method, const std::string& request,
            std::optional<std::chrono::seconds> timeout)
     : impl_(std::make_unique<Impl>()) {
-  const auto& [address, token, tls, grpc_channel] = *channel.impl_;
-  impl_->address = address;
-  impl_->tls = tls;
+  const std::string& token = impl_->token = channel.impl_->current_token();
+  impl_->address = channel.impl_->address;
+  impl_->tls = channel.impl_->tls;
   if (!token.empty()) impl_->context.AddMetadata("authorization", "Bearer " + token);
   if (timeout) impl_->context.set_deadline(std::chrono::system_clock::now() + *timeout);
-  impl_->stream = grpc::GenericStub(grpc_channel)
+  impl_->stream = grpc::GenericStub(channel.impl_->channel)
                       .PrepareCall(&impl_->context, "/sparsefeed.v1.Feed/" + method, &impl_->queue);
   impl_->stream->StartCall(impl_.get());
   // If either step fails, the first read finds out why.
@@ -215,6 +273,8 @@ size_t Call::read_data(std::span<uint8_t> out) {
   }
   return filled;
 }
+
+const std::string& Call::token() const { return impl_->token; }
 
 void Call::cancel() { impl_->context.TryCancel(); }
 

@@ -10,8 +10,13 @@ namespace sparsefeed::client::detail {
 
 class Channel {
  public:
-  Channel(const std::string& address, const ConnectOptions& options);
+  // `read_token` gives the token that its file has now, if it came from one.
+  Channel(const std::string& address, const ConnectOptions& options,
+          std::function<std::string()> read_token = nullptr);
   ~Channel();
+
+  // Reads the token's file again. Returns whether later calls will show another token.
+  bool renew_token(const std::string& refused) const;
 
  private:
   friend class Call;
@@ -34,6 +39,8 @@ class Call {
   size_t read_data(std::span<uint8_t> out);
 
   void cancel();
+
+  const std::string& token() const;
 
  private:
   struct Impl;

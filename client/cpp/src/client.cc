@@ -5,7 +5,6 @@
 #include "reader.h"
 #include "requests.h"
 #include "sparsefeed/v1/service.pb.h"
-#include "state.h"
 
 namespace sparsefeed::client {
 namespace {
@@ -43,6 +42,19 @@ std::vector<std::string_view> lines(std::span<const char> text) {
   return found;
 }
 
+template <class T>
+std::map<std::string, std::span<const T>> columns(const RawBatch& raw, std::string_view dtype) {
+  constexpr std::string_view kPrefix = "columns/";
+  std::map<std::string, std::span<const T>> found;
+  for (const v1::BatchHeader::Array& array : raw.header.arrays()) {
+    if (!array.name().starts_with(kPrefix) || array.dtype() != dtype) continue;
+    const std::span<const T> values = view<T>(raw, array.name());
+    require(values.size() == view<int16_t>(raw, "score").size());
+    found[array.name().substr(kPrefix.size())] = values;
+  }
+  return found;
+}
+
 void decode(const RawBatch& raw, const v1::Opened& opened, Batch& batch) {
   batch = {.num_inputs = opened.features().inputs(),
            .width = opened.features().width(),
@@ -60,7 +72,9 @@ void decode(const RawBatch& raw, const v1::Opened& opened, Batch& batch) {
            .second_counts = view<uint8_t>(raw, "second_counts"),
            .second_values = view<uint8_t>(raw, "second_values"),
            .wide_first_indices = view<uint32_t>(raw, "first_indices", "uint32"),
-           .wide_second_indices = view<uint32_t>(raw, "second_indices", "uint32")};
+           .wide_second_indices = view<uint32_t>(raw, "second_indices", "uint32"),
+           .whole_columns = columns<int64_t>(raw, "int64"),
+           .real_columns = columns<float>(raw, "float32")};
   for (const auto& block : opened.features().blocks())
     batch.block_offsets.push_back(block.offset());
   for (const detail::Side& side : {detail::Side::first(batch), detail::Side::second(batch)}) {
@@ -84,6 +98,18 @@ void decode(const RawBatch& raw, const v1::Opened& /*opened*/, FenBatch& batch) 
        {batch.moves.size(), batch.score.size(), batch.ply.size(), batch.result.size()}) {
     require(size == batch.size());
   }
+}
+
+std::unique_ptr<detail::Reader> open_stream(const std::shared_ptr<detail::Connection>& connection,
+                                            const std::string& method, const StreamOptions& options,
+                                            const Features* features = nullptr) {
+  v1::PositionStreamRequest request = detail::to_request(options);
+  if (features != nullptr) *request.mutable_features() = detail::to_request(*features);
+  const bool begins_stage = options.adopt_changes && !options.resume.empty() &&
+                            detail::adopt_changes(connection, method, request);
+  // A limit counts from the start of its stage.
+  if (begins_stage && options.limit) request.mutable_reading()->set_limit(*options.limit);
+  return std::make_unique<detail::Reader>(connection, method, std::move(request), options.limit);
 }
 
 }  // namespace
@@ -111,7 +137,7 @@ std::optional<BatchType> Stream<BatchType>::next() {
 
 template <class BatchType>
 std::string Stream<BatchType>::state() const {
-  return detail::save_state(reader_->reading());
+  return reader_->state();
 }
 
 template <class BatchType>
@@ -124,7 +150,8 @@ template class Stream<FenBatch>;
 
 Client Client::connect(const std::string& address, const ConnectOptions& options) {
   auto connection =
-      std::make_shared<detail::Connection>(address, detail::with_credentials(options));
+      std::make_shared<detail::Connection>(address, detail::with_credentials(options),
+                                           options.token.empty() ? detail::token_in_file : nullptr);
   std::string status;
   detail::Call(connection->channel, "GetStatus", "", kConnectTimeout).read(status);
   return Client(std::move(connection));
@@ -137,7 +164,7 @@ Client Client::local(const LocalOptions& options) {
   ConnectOptions impatient{.reconnect_timeout = std::chrono::seconds(2),
                            .on_warning = options.on_warning};
   return Client(std::make_shared<detail::Connection>(std::move(address), std::move(impatient),
-                                                     std::move(server)));
+                                                     nullptr, std::move(server)));
 }
 
 const std::string& Client::address() const { return connection_->address; }
@@ -159,15 +186,11 @@ std::vector<Dataset> Client::datasets() const {
 }
 
 Stream<Batch> Client::positions(const StreamOptions& options, const Features& features) const {
-  v1::PositionStreamRequest request = detail::to_request(options);
-  *request.mutable_features() = detail::to_request(features);
-  return Stream<Batch>(
-      std::make_unique<detail::Reader>(connection_, "StreamPositions", std::move(request)));
+  return Stream<Batch>(open_stream(connection_, "StreamPositions", options, &features));
 }
 
 Stream<FenBatch> Client::fens(const StreamOptions& options) const {
-  return Stream<FenBatch>(
-      std::make_unique<detail::Reader>(connection_, "StreamFens", detail::to_request(options)));
+  return Stream<FenBatch>(open_stream(connection_, "StreamFens", options));
 }
 
 uint64_t Client::join_job(const std::string& job, uint32_t rank) const {

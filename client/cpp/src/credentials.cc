@@ -31,6 +31,8 @@ void complete(std::string& credential, const std::string& file, const std::strin
                     " is empty or cannot be read");
   }
   credential = contents.str();
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (credential.starts_with(kByteOrderMark)) credential.erase(0, kByteOrderMark.size());
 }
 
 // So that a server's file of tokens also serves a client.
@@ -56,6 +58,12 @@ void trust_certificate_in(const std::string& token_file, ConnectOptions& options
 
 }  // namespace
 
+std::string token_in_file() {
+  std::string text;
+  complete(text, "", "SPARSEFEED_TOKEN_FILE");
+  return first_token(text);
+}
+
 ConnectOptions with_credentials(ConnectOptions options, const CredentialFiles& files) {
   options.plaintext = options.plaintext || is_on("SPARSEFEED_PLAINTEXT");
   std::string token_file;
@@ -66,6 +74,11 @@ ConnectOptions with_credentials(ConnectOptions options, const CredentialFiles& f
     trust_certificate_in(token_file, options);
   complete(options.certificate, files.certificate, "SPARSEFEED_TLS_CERT_FILE");
   complete(options.private_key, files.private_key, "SPARSEFEED_TLS_KEY_FILE");
+  for (const auto* pem :
+       {&options.trusted_certificates, &options.certificate, &options.private_key}) {
+    if (!pem->empty() && pem->find("-----BEGIN ") == std::string::npos)
+      throw Error(Error::Code::kInvalidArgument, "a TLS certificate or key is not in PEM format");
+  }
   // gRPC would abort the process.
   if (options.certificate.empty() != options.private_key.empty())
     throw Error(Error::Code::kInvalidArgument, "a client certificate and its key go together");

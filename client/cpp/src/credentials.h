@@ -17,4 +17,7 @@ struct CredentialFiles {
 // A token file's certificate is trusted unless other certificates are.
 ConnectOptions with_credentials(ConnectOptions options, const CredentialFiles& files = {});
 
+// What the file in SPARSEFEED_TOKEN_FILE has now. Throws if that is no token.
+std::string token_in_file();
+
 }  // namespace sparsefeed::client::detail

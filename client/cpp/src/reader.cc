@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "state.h"
+
 namespace sparsefeed::client::detail {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 constexpr size_t kMostSpareBuffers = 4;
 constexpr size_t kMostRememberedWarnings = 10'000;
+constexpr auto kProgressInterval = 10s;
 
 }  // namespace
 
@@ -23,21 +25,27 @@ struct Reader::Buffers {
 // Runs `action` on an open call, and again after each loss of the server, up to the time limit.
 template <class Action>
 void Reader::persevere(const Action& action) {
-  std::optional<Clock::time_point> failing_since;
   for (;;) {
     try {
       if (call_ || open()) action();
       return;
     } catch (const Error& error) {
       std::unique_lock lock(mutex_);
+      const bool has_new_token = error.code() == Error::Code::kForbidden && call_ &&
+                                 connection_->channel.renew_token(call_->token());
       call_.reset();
       if (cancelled_) return;
-      // A server that has just lost a stream may count it against its limits for a while yet.
-      const bool crowded = error.code() == Error::Code::kLimit && failing_since;
-      if (error.code() != Error::Code::kUnavailable && !crowded) throw;
-      if (!failing_since) failing_since = Clock::now();
-      const Clock::duration waited = Clock::now() - *failing_since;
-      if (waited >= connection_->options.reconnect_timeout) throw;
+      if (has_new_token) continue;
+      // A full server turns away a new stream for good, but one that is under way may wait.
+      was_refused_ =
+          error.code() == Error::Code::kLimit && opened_.has_identity() && !call_is_opened_;
+      if (error.code() != Error::Code::kUnavailable && !was_refused_) throw;
+      if (!failing_since_) failing_since_ = Clock::now();
+      const Clock::duration waited = Clock::now() - *failing_since_;
+      if (waited >= connection_->options.reconnect_timeout) {
+        throw Error(error.code(), std::string(error.what()) + " (gave up after " +
+                                      std::to_string(waited / 1s) + " s)");
+      }
       cancellation_.wait_for(lock, std::clamp<Clock::duration>(waited / 2, 50ms, 2s),
                              [&] { return cancelled_; });
     }
@@ -45,10 +53,11 @@ void Reader::persevere(const Action& action) {
 }
 
 Reader::Reader(std::shared_ptr<Connection> connection, std::string method,
-               v1::PositionStreamRequest request)
+               v1::PositionStreamRequest request, std::optional<uint64_t> limit)
     : connection_(std::move(connection)),
       method_(std::move(method)),
       request_(std::move(request)),
+      limit_(limit),
       buffers_(std::make_shared<Buffers>()) {
   persevere([] {});
 }
@@ -64,11 +73,17 @@ std::optional<RawBatch> Reader::next() {
     data->resize(frame.batch().size());
     for (std::span<uint8_t> rest(*data); !rest.empty();)
       rest = rest.subspan(call_->read_data(rest));
-    *request_.mutable_reading()->mutable_start() = frame.batch().next();
+    v1::Reading& reading = *request_.mutable_reading();
+    *reading.mutable_start() = frame.batch().next();
+    if (reading.has_limit()) reading.set_limit(reading.limit() - frame.batch().all_items());
+    failing_since_.reset();
+    was_refused_ = false;
     batch = {std::move(*frame.mutable_batch()), data};
   });
   return batch;
 }
+
+std::string Reader::state() const { return save_state(request_.reading(), limit_); }
 
 void Reader::cancel() {
   const std::lock_guard lock(mutex_);
@@ -79,6 +94,7 @@ void Reader::cancel() {
 
 // False if the stream has been cancelled.
 bool Reader::open() {
+  call_is_opened_ = false;
   auto call = std::make_unique<Call>(connection_->channel, method_, request_.SerializeAsString());
   {
     const std::lock_guard lock(mutex_);
@@ -91,6 +107,7 @@ bool Reader::open() {
       throw Error(Error::Code::kServer, "the server ended a stream without opening it");
   }
   opened_ = frame.opened();
+  call_is_opened_ = true;
   *request_.mutable_reading()->mutable_resume() = opened_.identity();
   return true;
 }
@@ -102,14 +119,31 @@ bool Reader::read_frame(v1::Frame& frame) {
     throw Error(Error::Code::kServer, "the server sent an invalid frame");
   if (warned_.size() == kMostRememberedWarnings) warned_.clear();
   // Each new call for a stream repeats what the last one said.
-  if (frame.has_warning() && warned_.insert(frame.warning().message()).second) {
-    if (const auto& warn = connection_->options.on_warning) {
-      warn(frame.warning().message());
-    } else {
-      std::fprintf(stderr, "sparsefeed: warning: %s\n", frame.warning().message().c_str());
-    }
-  }
+  if (frame.has_warning() && warned_.insert(frame.warning().message()).second)
+    warn(frame.warning().message());
+  if (frame.has_progress()) note_progress(frame.progress());
   return true;
+}
+
+void Reader::warn(const std::string& message) const {
+  if (const auto& on_warning = connection_->options.on_warning) {
+    on_warning(message);
+  } else {
+    std::fprintf(stderr, "sparsefeed: warning: %s\n", message.c_str());
+  }
+}
+
+void Reader::note_progress(const v1::Progress& progress) {
+  // A server that opens the files and then refuses, each time, must still be given up.
+  if (!was_refused_) failing_since_.reset();
+  if (progress_shown_ && Clock::now() - *progress_shown_ < kProgressInterval) return;
+  progress_shown_ = Clock::now();
+  std::string line = progress.activity() + ": " + std::to_string(progress.done());
+  if (progress.total() > 0) line += " of " + std::to_string(progress.total());
+  (line += ' ') += progress.unit();
+  // A file's name must not be able to steer the terminal or forge a line.
+  std::ranges::replace_if(line, [](unsigned char letter) { return letter < ' '; }, '?');
+  warn(line);
 }
 
 std::shared_ptr<std::vector<uint8_t>> Reader::take_buffer() {
@@ -124,6 +158,25 @@ std::shared_ptr<std::vector<uint8_t>> Reader::take_buffer() {
             if (buffers->spare.size() < kMostSpareBuffers)
               buffers->spare.push_back(std::move(*owned));
           }};
+}
+
+bool adopt_changes(const std::shared_ptr<Connection>& connection, const std::string& method,
+                   v1::PositionStreamRequest& request) {
+  v1::PositionStreamRequest adopting = request;
+  adopting.set_adopt_changes(true);
+  Reader answer(connection, method, std::move(adopting));
+  answer.next();  // its warnings say what changed
+  v1::Reading& reading = *request.mutable_reading();
+  const auto stage_of = [](const v1::Identity& identity) {
+    return identity.settings().contains("stage") ? identity.settings().at("stage") : "";
+  };
+  const bool is_new = stage_of(answer.opened().identity()) != stage_of(reading.resume());
+  *reading.mutable_resume() = answer.opened().identity();
+  if (reading.start().window() < answer.opened().first_window()) {
+    reading.mutable_start()->set_window(answer.opened().first_window());
+    reading.mutable_start()->set_offset(0);
+  }
+  return is_new;
 }
 
 }  // namespace sparsefeed::client::detail

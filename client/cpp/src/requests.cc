@@ -1,5 +1,7 @@
 #include "requests.h"
 
+#include <algorithm>
+
 #include "features_file.h"
 #include "state.h"
 
@@ -59,15 +61,26 @@ v1::Filter to_request(const Filter& given) {
 
 #undef SPARSEFEED_GIVE
 
+void add_sources(const std::vector<Source>& sources, v1::PositionStreamRequest& request) {
+  bool any_has_rules = false;
+  for (const auto& [patterns, weight, last, filter, keep] : sources) {
+    v1::Source& source = *request.add_sources();
+    source.mutable_patterns()->Add(patterns.begin(), patterns.end());
+    source.set_weight(weight);
+    if (last > 0) source.mutable_last()->Resize(source.patterns_size(), last);
+    v1::SourceRules& rules = *request.add_source_rules();
+    if (filter) *rules.mutable_filter() = to_request(*filter);
+    if (!keep.empty()) rules.set_keep(keep);
+    any_has_rules = any_has_rules || filter || !keep.empty();
+  }
+  if (!any_has_rules) request.clear_source_rules();
+}
+
 }  // namespace
 
 v1::PositionStreamRequest to_request(const StreamOptions& options) {
   v1::PositionStreamRequest request;
-  for (const auto& [patterns, weight] : options.sources) {
-    v1::Source& source = *request.add_sources();
-    source.mutable_patterns()->Add(patterns.begin(), patterns.end());
-    source.set_weight(weight);
-  }
+  add_sources(options.sources, request);
   for (const auto& [pattern, interpretation] : options.interpretations)
     (*request.mutable_interpretations())[pattern] = to_request(interpretation);
   if (!options.part.empty() || options.split) {
@@ -77,6 +90,13 @@ v1::PositionStreamRequest to_request(const StreamOptions& options) {
   }
   if (options.convention == Convention::kNnue2025) request.set_convention(v1::CONVENTION_NNUE_2025);
   if (options.filter) *request.mutable_filter() = to_request(*options.filter);
+  if (!options.keep.empty()) request.set_keep(options.keep);
+  if (const auto& balance = options.balance) {
+    request.mutable_balance()->mutable_target()->Add(balance->target.begin(),
+                                                     balance->target.end());
+    request.mutable_balance()->set_factor(balance->factor);
+  }
+  if (options.split_by_game) request.set_split_by(v1::SPLIT_BY_GAME);
   request.set_seed(options.seed);
   request.set_finite(!options.cyclic);
   request.set_unshuffled(!options.shuffle);
@@ -88,7 +108,9 @@ v1::PositionStreamRequest to_request(const StreamOptions& options) {
   reading.set_world_size(options.world_size);
   reading.set_drop_last(options.drop_last);
   if (options.stop_at_damage) reading.set_on_damage(v1::Reading::ON_DAMAGE_ERROR);
-  if (!options.resume.empty()) restore_state(options.resume, reading);
+  reading.set_report_progress(true);
+  const uint64_t counted = options.resume.empty() ? 0 : restore_state(options.resume, reading);
+  if (options.limit) reading.set_limit(*options.limit - std::min(counted, *options.limit));
   return request;
 }
 
@@ -100,6 +122,11 @@ v1::Features to_request(const Features& features) {
   request.set_output_buckets(features.output_buckets);
   if (!features.file.empty()) request.set_file(read_features_file(features.file));
   request.set_boards(features.boards);
+  for (const auto& [name, expression] : features.columns) {
+    v1::Column& column = *request.add_columns();
+    column.set_name(name);
+    column.set_expression(expression);
+  }
   return request;
 }
 

@@ -14,9 +14,21 @@ using nlohmann::json;
 
 constexpr int kVersion = 2;
 
+uint64_t to_count(const json& value) {
+  if (!value.is_number_unsigned()) throw std::invalid_argument(value.dump() + " is not a count");
+  return value.get<uint64_t>();
+}
+
+uint64_t to_id(const std::string& digits) {
+  size_t used = 0;
+  const uint64_t id = std::stoull(digits, &used, 16);
+  if (used != digits.size()) throw std::invalid_argument(digits + " is not a file's id");
+  return id;
+}
+
 }  // namespace
 
-std::string save_state(const v1::Reading& reading) {
+std::string save_state(const v1::Reading& reading, std::optional<uint64_t> limit) {
   json state = {{"version", kVersion},
                 {"order_version", reading.resume().order_version()},
                 {"window", reading.start().window()},
@@ -33,10 +45,11 @@ std::string save_state(const v1::Reading& reading) {
     state["files"].push_back(std::move(ids));
     state["names"].push_back(std::vector(source.names().begin(), source.names().end()));
   }
+  if (limit) state["counted"] = *limit - reading.limit();
   return state.dump();
 }
 
-void restore_state(const std::string& state, v1::Reading& reading) try {
+uint64_t restore_state(const std::string& state, v1::Reading& reading) try {
   const json saved = json::parse(state);
   const int version = saved.at("version").get<int>();
   if (version < 1 || version > kVersion) {
@@ -51,13 +64,14 @@ void restore_state(const std::string& state, v1::Reading& reading) try {
   }
   for (const json& ids : saved.at("files")) {
     v1::Identity::Files& source = *identity.add_sources();
-    for (const json& id : ids) source.add_ids(std::stoull(id.get<std::string>(), nullptr, 16));
+    for (const json& id : ids) source.add_ids(to_id(id.get<std::string>()));
     if (version == 1) continue;
     for (const json& name : saved.at("names").at(identity.sources_size() - 1))
       source.add_names(name.get<std::string>());
   }
-  reading.mutable_start()->set_window(saved.at("window").get<uint64_t>());
-  reading.mutable_start()->set_offset(saved.at("offset").get<uint64_t>());
+  reading.mutable_start()->set_window(to_count(saved.at("window")));
+  reading.mutable_start()->set_offset(to_count(saved.at("offset")));
+  return to_count(saved.value("counted", json(0U)));
 } catch (const Error&) {
   throw;
 } catch (const std::exception& error) {

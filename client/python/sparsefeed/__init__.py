@@ -28,6 +28,7 @@ from sparsefeed._clusters.sampling import Sampling
 from sparsefeed._clusters.spt import to_spt
 from sparsefeed._listings import Dataset, ServerStatus, StreamStatus
 from sparsefeed._local import local
+from sparsefeed._positions.balance import Balance
 from sparsefeed._positions.batch import Batch
 from sparsefeed._positions.features import (
     AttackFeatures,
@@ -49,6 +50,7 @@ __all__ = [
     "CSR",
     "NAG",
     "AttackFeatures",
+    "Balance",
     "Batch",
     "Client",
     "Cluster",

@@ -1,13 +1,16 @@
 """What a server says about itself. The files in proto/ explain the fields."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
+from sparsefeed._positions.balance import Balance
 from sparsefeed._positions.filter import Filter
 from sparsefeed._positions.source import Source
-from sparsefeed.v1 import operations_pb2, service_pb2
+from sparsefeed.v1 import operations_pb2, positions_pb2, service_pb2
 
 T = TypeVar("T", "StreamStatus", "ServerStatus")
 
@@ -22,6 +25,9 @@ class Dataset:
     part: str | None
     split: tuple[float, ...]
     filter: Filter | None
+    keep: str | None = None
+    balance: Balance | None = None
+    split_by: str = "block"
 
 
 @dataclass(frozen=True)
@@ -64,18 +70,27 @@ def to_datasets(answer: bytes) -> dict[str, Dataset]:
 
 
 def _to_dataset(listed: service_pb2.Dataset) -> Dataset:
-    def as_read(pattern: str) -> str | Source:
-        if pattern not in listed.interpretations:
-            return pattern
-        return Source(pattern, **_set_fields(listed.interpretations[pattern]))
+    def patterns_of(number: int) -> Iterator[str | Source]:
+        source = listed.sources[number]
+        rules = _set_fields(listed.source_rules[number]) if listed.source_rules else {}
+        if "filter" in rules:
+            rules["filter"] = Filter(**_set_fields(rules["filter"]))
+        for pattern, last in zip_longest(source.patterns, source.last):
+            options: dict[str, Any] = rules | ({"last": last} if last else {})
+            if pattern in listed.interpretations:
+                options |= _set_fields(listed.interpretations[pattern])
+            yield Source(pattern, **options) if options else pattern
 
     return Dataset(
         listed.name,
         listed.description,
-        {tuple(map(as_read, source.patterns)): source.weight for source in listed.sources},
+        {tuple(patterns_of(n)): source.weight for n, source in enumerate(listed.sources)},
         listed.part.name or None,
         tuple(listed.part.split),
         Filter(**_set_fields(listed.filter)) if listed.HasField("filter") else None,
+        listed.keep or None,
+        Balance(**_set_fields(listed.balance)) if listed.HasField("balance") else None,
+        "game" if listed.split_by == positions_pb2.SPLIT_BY_GAME else "block",
     )
 
 

@@ -22,6 +22,9 @@ using Names = std::set<std::string>;
 constexpr std::string_view kLibrary = "libtraining_data_loader.so";
 // A link beside the library, which then needs no SPARSEFEED_FEATURES.
 constexpr std::string_view kFeaturesLink = "sparsefeed-features.link";
+// The wheel's drop-in finds its own libraries through this link beside it. The dynamic loader takes
+// $ORIGIN from the link to the drop-in, which is in the checkout.
+constexpr std::string_view kLibrariesLink = "sparsefeed-libraries.link";
 constexpr std::string_view kSetAside = ".before-sparsefeed";
 
 Names words_in(const std::string& text) {
@@ -107,10 +110,20 @@ std::vector<fs::path> own_libraries(const fs::path& checkout) {
   return found;
 }
 
+fs::path installation_prefix() {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
 // The folder of our drop-in libraries is lib when built, and lib/sparsefeed when installed.
 fs::path folder_of_generations() {
-  const fs::path lib = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+  const fs::path lib = installation_prefix() / "lib";
   return fs::is_directory(lib / "sparsefeed") ? lib / "sparsefeed" : lib;
+}
+
+void link_bundled_libraries(const fs::path& folder) {
+  const fs::path bundled = installation_prefix().parent_path() / "sparsefeed.libs";
+  fs::remove(folder / kLibrariesLink);
+  if (fs::is_directory(bundled)) fs::create_directory_symlink(bundled, folder / kLibrariesLink);
 }
 
 void require_loadable(const fs::path& library) {
@@ -142,6 +155,7 @@ void remove_features_link(const fs::path& folder) {
 
 void remove_our_link(const fs::path& library) {
   fs::remove(library);
+  fs::remove(library.parent_path() / kLibrariesLink);
   remove_features_link(library.parent_path());
 }
 
@@ -196,6 +210,7 @@ void nnue_install(const NnueInstallOptions& options) {
     fs::create_directories(folder);
     remove_features_link(folder);
     if (!features.empty()) fs::create_symlink(features, folder / kFeaturesLink);
+    link_bundled_libraries(folder);
     fs::create_symlink(library, folder / kLibrary);
     fmt::print("installed the {} library as {}\n", generation, (folder / kLibrary).string());
   }

@@ -31,11 +31,6 @@ void add_interpretation(CLI::App& command, formats::Interpretation& how) {
   add("--fill-result", how.fill.result, "-1|0|1", "Stands in for a missing result");
 }
 
-void add_on_damage(CLI::App& command, std::string& on_damage) {
-  command.add_option("--on-damage", on_damage, "Stop at damage, or skip it with a warning")
-      ->check(CLI::IsMember({"error", "warn"}));
-}
-
 void add_reading(CLI::App& command, ReadingOptions& options, const char* files_help) {
   command.add_option("FILE", options.files, files_help)->required()->type_name("")->default_str("");
   command.add_option("--workers", options.workers, "Threads; by default one for each usable CPU")
@@ -47,8 +42,13 @@ void add_reading(CLI::App& command, ReadingOptions& options, const char* files_h
 
 void add_selection(CLI::App& command, SelectionOptions& options) {
   command
+      .add_option_function<std::string>(
+          "--keep", [&options](const std::string& text) { options.keep = text; },
+          "Which positions to keep, such as 'ply >= 16 and not in_check'")
+      ->type_name("EXPRESSION");
+  command
       .add_option("--filter", options.filter,
-                  "The convention's filter: `default`, or changes to it as NAME=VALUE,...")
+                  "All of nnue-pytorch's rules: `default`, or changes to them as NAME=VALUE,...")
       ->allow_extra_args(false)
       ->delimiter(',')
       ->type_name("SETTINGS")
@@ -58,7 +58,8 @@ void add_selection(CLI::App& command, SelectionOptions& options) {
   command.add_option("--seed", options.seed, "Of the random draws")
       ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""))
       ->type_name("N");
-  add_on_damage(command, options.on_damage);
+  command.add_option("--on-damage", options.on_damage, "Stop at damage, or skip it with a warning")
+      ->check(CLI::IsMember({"error", "warn"}));
 }
 
 void add_inspect(CLI::App& app, InspectOptions& options) {
@@ -118,7 +119,9 @@ void add_dump(CLI::App& app, DumpOptions& options) {
   CLI::App& command =
       *app.add_subcommand("dump", "Print a line per position: FEN, move, score, ply, result");
   command.add_option("FILE", options.file, "A position file")->required()->type_name("");
-  add_on_damage(command, options.on_damage);
+  add_selection(command, options);
+  command.add_flag("--origins", options.origins,
+                   "Add each position's block, and its entry number there");
   add_interpretation(command, options.interpretation);
   command.callback([&] { dump(options); });
 }

@@ -11,14 +11,6 @@
 
 namespace sparsefeed::server {
 
-struct DumpOptions {
-  std::filesystem::path file;
-  std::string on_damage = "error";
-  formats::Interpretation interpretation;
-};
-
-void dump(const DumpOptions& options);
-
 // What inspect, validate and export have in common.
 struct ReadingOptions {
   std::vector<std::string> files;
@@ -26,13 +18,22 @@ struct ReadingOptions {
   int workers = 0;  // 0 for one on each usable CPU
 };
 
-// What inspect and export have in common.
+// What inspect, dump and export have in common.
 struct SelectionOptions {
   std::vector<std::string> filter;  // "default", or NAME=VALUE
+  std::optional<std::string> keep;
   std::string convention = "nnue-2026";
   int64_t seed = 0;
   std::string on_damage = "error";
 };
+
+struct DumpOptions : SelectionOptions {
+  std::filesystem::path file;
+  formats::Interpretation interpretation;
+  bool origins = false;
+};
+
+void dump(const DumpOptions& options);
 
 struct InspectOptions : ReadingOptions, SelectionOptions {
   bool json = false;

@@ -1,4 +1,4 @@
-// From the flags of inspect, validate and export to the library's terms.
+// From the flags of inspect, dump, validate and export to the library's terms.
 
 #include <malloc.h>
 #include <sys/resource.h>
@@ -8,6 +8,7 @@
 
 #include "base/resources.h"
 #include "config/filter.h"
+#include "offline/dump.h"
 #include "offline/export/export.h"
 #include "offline/inspect.h"
 #include "offline/validate.h"
@@ -61,6 +62,10 @@ std::optional<filter::Settings> filter_of(const SelectionOptions& options) {
   return config::read_filter({std::move(entries), {"--filter"}}, convention);
 }
 
+filter::OwnRules own_rules_of(const SelectionOptions& options) {
+  return {options.keep ? filter::parse_keep(*options.keep) : nullptr};
+}
+
 }  // namespace
 
 void inspect(const InspectOptions& options) {
@@ -68,10 +73,23 @@ void inspect(const InspectOptions& options) {
   offline::inspect({.patterns = options.files,
                     .interpretation = options.interpretation,
                     .filter = filter_of(options),
+                    .own = own_rules_of(options),
                     .seed = static_cast<uint64_t>(options.seed),
                     .stop_at_damage = options.on_damage == "error",
                     .as_json = options.json},
                    process.session);
+}
+
+void dump(const DumpOptions& options) {
+  Process process({.interpretation = options.interpretation, .workers = 1});
+  offline::dump({.file = options.file,
+                 .interpretation = options.interpretation,
+                 .filter = filter_of(options),
+                 .own = own_rules_of(options),
+                 .seed = static_cast<uint64_t>(options.seed),
+                 .stop_at_damage = options.on_damage == "error",
+                 .origins = options.origins},
+                process.session);
 }
 
 bool validate(const ReadingOptions& options) {
@@ -89,6 +107,7 @@ void export_positions(const ExportOptions& options) {
                         .target = options.to.empty() ? &offline::format_for(options.output)
                                                      : &offline::writable_format(options.to),
                         .filter = filter_of(options),
+                        .own = own_rules_of(options),
                         .positions = options.positions,
                         .seed = static_cast<uint64_t>(options.seed),
                         .shuffle = options.shuffle,

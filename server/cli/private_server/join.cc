@@ -58,7 +58,10 @@ fs::path folder_for(const JoinOptions& options, const fs::path& program) {
   for (const std::string& argument : options.serve_arguments) key += '\n' + argument;
   std::error_code error;
   fs::path parent = fs::absolute(fs::temp_directory_path(error), error);
-  if (error || parent.native().size() > kLongestParent) parent = "/tmp";
+  // No address can have a comma in its path.
+  if (error || parent.native().size() > kLongestParent ||
+      parent.native().find(',') != std::string::npos)
+    parent = "/tmp";
   return parent / fmt::format("sparsefeed-{:016x}", std::hash<std::string>()(key));
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "server/service/catalog.h"
 #include "sparsefeed/v1/stream.pb.h"
@@ -20,6 +21,7 @@ struct CallPlan {
   std::string unit;        // of a stream's items: "positions", "tiles" or "clusters"
   bool is_single = false;  // the call ends with its one batch
   bool sends_progress = false;
+  std::vector<std::string> expressions;  // for people, a line each
 };
 
 // Turns a serialized request into a plan, or throws an Error.

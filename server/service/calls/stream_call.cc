@@ -85,12 +85,13 @@ class StreamCall final : public Wire::Listener, public std::enable_shared_from_t
   // Makes the stream known to the monitor and the log.
   void announce(const CallPlan& plan) {
     const stream::Reading& reading = plan.spec.reading;
-    const StreamLabel label{.number = context_.number,
-                            .peer = context_.peer,
-                            .data = one_line(plan.data),
-                            .unit = plan.unit,
-                            .batching = reading.batching,
-                            .is_replica_share = reading.batch_limit || reading.hold_window};
+    StreamLabel label{.number = context_.number,
+                      .peer = context_.peer,
+                      .data = one_line(plan.data),
+                      .unit = plan.unit,
+                      .batching = reading.batching,
+                      .is_replica_share = reading.batch_limit || reading.hold_window};
+    for (const std::string& line : plan.expressions) label.expressions.push_back(one_line(line));
     meter_.emplace(context_.daemon.monitor(), label);
     if (label.is_replica_share) return;  // such calls are too frequent to log
     is_logged_ = true;

@@ -17,6 +17,7 @@ const Entry* find_entry(const std::string& path) {
   static const std::map<std::string, Entry> table = {
       {feed + "StreamPositions", {stream_positions}},
       {feed + "StreamFens", {stream_fens}},
+      {feed + "StreamBulletRecords", {stream_bullet_records}},
       {feed + "FeaturesFromFens", {features_from_fens}},
       {feed + "StreamTiles", {stream_tiles}},
       {feed + "StreamClusters", {stream_clusters}},

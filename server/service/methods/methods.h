@@ -7,6 +7,7 @@
 namespace sparsefeed::server {
 
 CallPlan join_job(const std::string& request, const Catalog& catalog);
+CallPlan stream_bullet_records(const std::string& request, const Catalog& catalog);
 CallPlan stream_fens(const std::string& request, const Catalog& catalog);
 CallPlan stream_positions(const std::string& request, const Catalog& catalog);
 CallPlan features_from_fens(const std::string& request, const Catalog& catalog);

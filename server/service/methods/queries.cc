@@ -1,6 +1,7 @@
 #include "server/service/methods/queries.h"
 
 #include "base/listed_chain.h"
+#include "expression/expression.h"
 #include "server/service/methods/parsing.h"
 #include "server/service/methods/position_messages.h"
 #include "server/service/wire/frames.h"
@@ -57,12 +58,25 @@ void describe(const Dataset& dataset, v1::Dataset& message) {
     v1::Source& out = *message.add_sources();
     out.mutable_patterns()->Add(source.patterns.begin(), source.patterns.end());
     out.set_weight(source.weight);
+    out.mutable_last()->Add(source.last.begin(), source.last.end());
   }
+  for (const auto& [filter, keep] : dataset.sources.rules) {
+    v1::SourceRules& out = *message.add_source_rules();
+    if (filter) set_fields(*filter, *out.mutable_filter());
+    if (keep) out.set_keep(keep->source().text);
+  }
+  if (dataset.split_by_game) message.set_split_by(v1::SPLIT_BY_GAME);
   message.mutable_part()->set_name(dataset.part);
   message.mutable_part()->mutable_split()->Add(dataset.split.begin(), dataset.split.end());
   for (const auto& [pattern, interpretation] : dataset.sources.interpretations)
     (*message.mutable_interpretations())[pattern] = to_message(interpretation);
   if (dataset.filter) set_fields(*dataset.filter, *message.mutable_filter());
+  if (dataset.own.keep) message.set_keep(dataset.own.keep->source().text);
+  if (const auto& balance = dataset.own.balance) {
+    message.mutable_balance()->mutable_target()->Add(balance->target.begin(),
+                                                     balance->target.end());
+    message.mutable_balance()->set_factor(balance->factor);
+  }
 }
 
 std::string kernel_list() {

@@ -11,7 +11,8 @@ std::vector<stream::Source> to_sources(const pb::RepeatedPtrField<v1::Source>& s
   std::vector<stream::Source> result;
   for (const v1::Source& source : sources) {
     result.push_back({{source.patterns().begin(), source.patterns().end()},
-                      source.has_weight() ? source.weight() : 1});
+                      source.has_weight() ? source.weight() : 1,
+                      {source.last().begin(), source.last().end()}});
   }
   return result;
 }
@@ -51,9 +52,16 @@ Selection select(const pb::RepeatedPtrField<v1::Source>& sources, const v1::Part
            "./ before it",
            quote(selection.name));
     }
+    if (!sources[0].last().empty()) {
+      fail(ErrorKind::kInvalidArgument,
+           "{} is a dataset, so the server's configuration says which files it has",
+           quote(selection.name));
+    }
     // A dataset may list many files, and the order that a key stands for has them already.
     if (!has_order_key) selection.sources = dataset->sources;
     selection.default_filter = dataset->filter;
+    selection.default_own_rules = dataset->own;
+    selection.default_split_by_game = dataset->split_by_game;
   } else if (patterns > 1) {
     selection.name += fmt::format(" and {} more", patterns - 1);
   }
@@ -68,18 +76,20 @@ Selection select(const pb::RepeatedPtrField<v1::Source>& sources, const v1::Part
 
 stream::Reading to_reading(const v1::Reading& reading) {
   const bool stop = reading.on_damage() == v1::Reading::ON_DAMAGE_ERROR;
-  return {.batching = {.batch_size = reading.batch_size(),
-                       .rank = reading.rank(),
-                       .world_size = reading.has_world_size() ? reading.world_size() : 1,
-                       .drop_last = reading.drop_last(),
-                       .even = to_even(reading.even()),
-                       .may_starve = continues_release_1(reading.resume())},
-          .on_damage = stop ? stream::OnDamage::kError : stream::OnDamage::kWarn,
-          .start = {reading.start().window(), reading.start().offset()},
-          .batch_limit =
-              reading.has_batch_limit() ? std::optional(reading.batch_limit()) : std::nullopt,
-          .hold_window = reading.hold_window(),
-          .order_key = reading.order_key()};
+  return {
+      .batching = {.batch_size = reading.batch_size(),
+                   .rank = reading.rank(),
+                   .world_size = reading.has_world_size() ? reading.world_size() : 1,
+                   .drop_last = reading.drop_last(),
+                   .even = to_even(reading.even()),
+                   .may_starve = continues_release_1(reading.resume()),
+                   .limit = reading.has_limit() ? std::optional(reading.limit()) : std::nullopt},
+      .on_damage = stop ? stream::OnDamage::kError : stream::OnDamage::kWarn,
+      .start = {reading.start().window(), reading.start().offset()},
+      .batch_limit =
+          reading.has_batch_limit() ? std::optional(reading.batch_limit()) : std::nullopt,
+      .hold_window = reading.hold_window(),
+      .order_key = reading.order_key()};
 }
 
 std::optional<stream::Identity> resumed_identity(const v1::Reading& reading) {

@@ -19,6 +19,8 @@ struct Selection {
   config::Sources sources;
   std::optional<stream::Part> part;
   std::optional<config::FilterValues> default_filter;
+  filter::OwnRules default_own_rules;
+  bool default_split_by_game = false;
 };
 
 Selection select(const google::protobuf::RepeatedPtrField<v1::Source>& sources,

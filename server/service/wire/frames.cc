@@ -99,6 +99,15 @@ std::vector<Frame> to_frames(const stream::event::Progressed& event) {
 std::vector<Frame> to_frames(const stream::Order::Outline& outline, v1::Opened opened) {
   if (outline.windows) opened.set_windows(*outline.windows);
   if (outline.uniform) opened.set_uniform_window_size(outline.items);
+  opened.set_first_window(outline.first_window);
+  opened.set_items_per_window(outline.items);
+  for (const auto& [blocks, first_turn, turns_per_window, items] : outline.sources) {
+    v1::SourceOutline& source = *opened.add_sources();
+    source.set_blocks(blocks);
+    source.set_first_turn(first_turn);
+    source.set_turns_per_window(turns_per_window);
+    source.set_items(items);
+  }
   v1::Frame frame;
   *frame.mutable_opened() = std::move(opened);
   return {serialized(frame)};
@@ -141,6 +150,7 @@ std::vector<Frame> to_frames(const stream::event::Batch& event) {
   data.flush();
   header.set_size(size);
   header.set_items(event.items);
+  header.set_all_items(event.all_items);
   header.mutable_next()->set_window(event.next.window);
   header.mutable_next()->set_offset(event.next.offset);
   frames.front().head = first.SerializeAsString();

@@ -34,6 +34,11 @@ StatusCode code_of(ErrorKind kind) {
   return kInternal;
 }
 
+// By these words clients tell it from a proxy's reset, which has the same code.
+CallStatus internal(const std::exception& error) {
+  return {kInternal, presentable(std::string("internal error: ") + error.what())};
+}
+
 }  // namespace
 
 std::string_view to_string(StatusCode code) {
@@ -79,11 +84,12 @@ CallStatus status_of(const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInternal) return internal(error);
     return {code_of(error.kind()), presentable(error.what())};
   } catch (const std::bad_alloc&) {
     return {kResourceExhausted, "the server ran out of memory; lower its --memory"};
   } catch (const std::exception& error) {
-    return {kInternal, presentable(error.what())};
+    return internal(error);
   }
 }
 

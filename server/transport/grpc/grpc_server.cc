@@ -1,6 +1,5 @@
 #include "server/transport/grpc/grpc_server.h"
 
-#include <grpc/grpc_security_constants.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -10,6 +9,7 @@
 #include "server/transport/grpc/accept_hook.h"
 #include "server/transport/grpc/call_router.h"
 #include "server/transport/grpc/library_logs.h"
+#include "server/transport/grpc/tls_credentials.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -21,14 +21,11 @@ std::chrono::milliseconds keepalive_of(const Settings& settings) {
   return std::chrono::milliseconds(static_cast<int>(settings.keepalive_seconds * 1000));
 }
 
-std::shared_ptr<grpc::ServerCredentials> server_credentials(const std::optional<Tls>& tls) {
-  if (!tls) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions options(
-      tls->client_authorities.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                                      : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = tls->client_authorities;
-  options.pem_key_cert_pairs.push_back({tls->private_key, tls->certificates});
-  return grpc::SslServerCredentials(options);
+// gRPC decodes percent signs in the address that it listens on.
+std::string as_uri(const std::string& address) {
+  std::string uri;
+  for (const char letter : address) uri += letter == '%' ? "%25" : std::string(1, letter);
+  return uri;
 }
 
 void set_connection_options(grpc::ServerBuilder& builder, const Settings& settings) {
@@ -43,6 +40,7 @@ void set_connection_options(grpc::ServerBuilder& builder, const Settings& settin
   const auto milliseconds = static_cast<int>(keepalive_of(settings).count());
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, milliseconds);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, milliseconds);
+  builder.AddChannelArgument("grpc.http2.ping_timeout_ms", milliseconds);  // for newer gRPC
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
@@ -61,6 +59,7 @@ struct GrpcServer::Impl {
   Daemon& daemon;
   SharedMemory shared_memory;
   CallRouter router;
+  std::shared_ptr<grpc::ServerCredentials> credentials;  // the server calls back into them
   std::unique_ptr<grpc::Server> server;
   std::string address;
 };
@@ -72,7 +71,8 @@ GrpcServer::GrpcServer(Daemon& daemon, const DescriptorShares& descriptors)
   address.require_free();
   grpc::ServerBuilder builder;
   int port = 0;
-  builder.AddListeningPort(address.to_string(), server_credentials(daemon.tls()), &port);
+  impl_->credentials = daemon.tls() ? tls_credentials(daemon) : grpc::InsecureServerCredentials();
+  builder.AddListeningPort(as_uri(address.to_string()), impl_->credentials, &port);
   builder.RegisterCallbackGenericService(&impl_->router);
   set_connection_options(builder, daemon.settings());
   const bool goes_by_user = daemon.current()->access.goes_by_user();

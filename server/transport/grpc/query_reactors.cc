@@ -94,7 +94,7 @@ class HealthWatches::Watch final : public Reactor {
     if (!ok) return Finish({grpc::INVALID_ARGUMENT, "the call has no request"});
     try {
       request_ = take_request(buffer_, kLargestQuery);
-      buffer_ = to_buffer({.head = health_of(request_, daemon_.is_ready())});
+      buffer_ = to_buffer({.head = health_of(request_, !daemon_.is_stopping())});
       StartWrite(&buffer_);
     } catch (...) {
       Finish(to_grpc(status_of(std::current_exception())));
@@ -103,7 +103,7 @@ class HealthWatches::Watch final : public Reactor {
 
   void OnWriteDone(bool /*ok*/) override {
     idle_ = true;
-    if (cancelled_ || !daemon_.is_ready()) end();
+    if (cancelled_ || daemon_.is_stopping()) end();
   }
 
   void OnCancel() override {

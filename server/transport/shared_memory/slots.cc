@@ -11,6 +11,11 @@
 
 #include "base/error.h"
 
+// The wheel is built with the headers of Linux 4.18.
+#ifndef F_SEAL_FUTURE_WRITE
+#define F_SEAL_FUTURE_WRITE 0x0010
+#endif
+
 namespace sparsefeed::server {
 namespace {
 

@@ -7,7 +7,14 @@
 
 namespace sparsefeed::stream {
 
-void EpochSettings::validate() const { stream::validate(sources, cyclic && shuffle); }
+void EpochSettings::validate() const {
+  stream::validate(sources, cyclic && shuffle);
+  for (const stream::Source& source : sources) {
+    if (source.weight > 0) continue;
+    fail(ErrorKind::kInvalidArgument,
+         "the weight of {} is 0, which only positions take; leave it out", name_of(source));
+  }
+}
 
 Identity EpochSettings::identity(const std::string& kind) const {
   return {.settings = {{"kind", kind},

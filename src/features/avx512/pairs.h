@@ -101,6 +101,15 @@ void list_pairs(const PairTable& table, std::span<const AnyBoard> boards, Attack
                           ? add_attacks(table, boards[k], out)
                           : add_pawn_pairs(boards[k], table.files_apart(), out));
   }
+  // A gather would wait for its misses in the cache, which overlap here.
+  if (table.kind() != PairTable::Kind::kAttacks || table.narrow_entries() == nullptr) return;
+  for (size_t k = 0; k < boards.size(); ++k) {
+    const ByteList piece_on = boards[k].piece_on();
+    for (const uint16_t code : lists.codes_of(k)) {
+      const size_t place = size_t{table.stride()} * code + piece_on[code % 64];
+      __builtin_prefetch(table.narrow_entries() + PairTable::kColumns * place);
+    }
+  }
 }
 
 // Looks up sixteen pairs at a time.

@@ -18,7 +18,10 @@ struct ChunkJob {
   // Takes one entry through. False once the chunk has ended or shown a fault.
   bool step(const auto& pack, bool use_pdep = false) {
     chess::Entry entry;
-    if (!decoder.next(entry, use_pdep)) return false;
+    if (!decoder.next(entry, use_pdep)) {
+      entry_filter.end_of_entries();
+      return false;
+    }
     entry_filter.offer(entry, pack);
     return true;
   }

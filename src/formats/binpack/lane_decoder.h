@@ -73,7 +73,7 @@ class LaneDecoder {
     if (staging_) {
       stage();
     } else if (hopeful != 0) {
-      calibrating_ ? calibrate(hopeful) : judge(hopeful);
+      uses_queue_ ? enqueue(hopeful) : calibrating_ ? calibrate(hopeful) : judge(hopeful);
     }
     for (uint32_t leaving = busy_ & (last | ~usual); leaving != 0; leaving &= leaving - 1) {
       const int lane = std::countr_zero(leaving);
@@ -182,6 +182,18 @@ class LaneDecoder {
     }
   }
 
+  [[gnu::noinline, gnu::flatten]] void enqueue(uint32_t hopeful) {
+    for (; hopeful != 0; hopeful &= hopeful - 1) {
+      const int lane = std::countr_zero(hopeful);
+      const State& state = (*now_)[lane / V::kWidth];
+      const chess::Entry entry = entry_in(*now_, *next_, lane);
+      const bool placeholder =
+          entry.score == 0 && entry.result != 0 && number(state.last_real_score_large, lane) != 0;
+      jobs_[lane]->entry_filter.enqueue(entry, packer(), filter::Labels().seen(entry),
+                                        number(state.ordinal, lane), placeholder);
+    }
+  }
+
   // What an idle or unusual lane leaves in its slot is never used.
   [[gnu::noinline, gnu::flatten]] void stage() {
     const States& now = *now_;
@@ -215,6 +227,7 @@ class LaneDecoder {
              .ply = chain.ply + steps,
              .remaining = chain.remaining - steps,
              .bit = wide(state.bit, lane) - first_bit(job)};
+    if (!staging_) job.entry_filter.note_marks(number(state.marks, lane));
     job.entry_filter.progress() = {
         .ordinal = ordinal,
         .previous_ply = saturated(chain.ply - 1),
@@ -257,6 +270,7 @@ class LaneDecoder {
     set(state.ordinal, ordinal);
     set(state.score, static_cast<uint16_t>(chain.score));
     set(state.last_real_score_large, job.entry_filter.progress().last_real_score_large);
+    set(state.marks, 0);
     set_wide(constants.stride_mask, ~uint64_t{0});
     set(constants.last_ordinal, ordinal + entries_in_reach(job) - 1);
     set(constants.ply_less_ordinal, chain.ply - ordinal);
@@ -323,6 +337,7 @@ class LaneDecoder {
   uint32_t busy_ = 0;  // a bit per lane
   const bool has_fast_pext_ = has_fast_pext();
   const bool calibrating_ = waiting_.front().entry_filter.tables().calibrating();
+  const bool uses_queue_ = waiting_.front().entry_filter.tables().uses_queue();
 
   // Where all is kept, each step packs its entries into the next slot, and they go on in runs.
   const bool staging_ = has_fast_pext_ && waiting_.front().entry_filter.tables().keeps_all();

@@ -20,6 +20,7 @@ struct LaneState {
   typename V::Numbers pieces, rule50, ordinal;
   typename V::Numbers score;  // the previous entry's, in 16 bits
   typename V::Numbers last_real_score_large;
+  typename V::Numbers marks;  // for "no score", since the lane was loaded
 };
 
 // What holds while a lane follows one chain.
@@ -139,8 +140,8 @@ class LaneFilter {
 
   explicit LaneFilter(const filter::FilterTables& tables)
       : skip_no_score_(everywhere(tables.settings().skip_no_score)),
-        skip_placeholders_(everywhere(tables.settings().skip_placeholder_zero)),
-        skip_captures_(everywhere(tables.settings().filtered)),
+        skip_placeholders_(everywhere(tables.bound().drops_placeholders)),
+        skip_captures_(everywhere(tables.bound().drops_captures)),
         drawing_(everywhere(!tables.calibrating())),
         by_ply_(tables.bound().by_ply),
         by_piece_count_(tables.bound().by_piece_count),
@@ -164,6 +165,7 @@ class LaneFilter {
     const Mask large = N(2 * kLarge) < ((next.score + N(kLarge)) & N(0xffff));
     next.last_real_score_large =
         select(no_score | placeholder, state.last_real_score_large, when(large, N(1)));
+    next.marks = state.marks + when(no_score, N(1));
     return (no_score & skip_no_score_) | (placeholder & skip_placeholders_) |
            (~quiet & skip_captures_);
   }

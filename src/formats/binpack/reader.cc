@@ -24,19 +24,27 @@ std::span<std::vector<uint8_t>> borrow_buffers(size_t count) {
   return std::span(buffers).first(count);
 }
 
-// The kernels judge scores as they are stored, so other chunks go through the decoder by itself.
+// The kernels judge scores as they are stored, and know no games. So other chunks go through the
+// decoder by itself.
 void run_alone(ChunkJob& job, std::optional<int16_t> fill) {
+  const chess::Packer pack = chess::fastest_packer();
+  std::vector<chess::Entry> chain;
   for (chess::Entry entry; job.decoder.next(entry);) {
     if (fill && entry.score == chess::Entry::kNoScore) {
       entry.score = *fill;
       entry.missing.add(chess::Field::kScore);
     }
-    job.entry_filter.offer(entry, chess::kPortablePacker);
+    chain.push_back(entry);
+    if (job.decoder.chain().remaining > 0) continue;
+    job.entry_filter.begin_game(chain);
+    for (const chess::Entry& each : chain) job.entry_filter.offer(each, pack);
+    chain.clear();
   }
 }
 
 bool judges_scores(const filter::Settings& settings) {
-  return settings.wld_filtered || settings.skip_placeholder_zero;
+  return settings.wld_filtered || settings.skip_placeholder_zero ||
+         settings.own.names_placeholders();
 }
 
 // Collects chunks until there are enough to run a kernel on.
@@ -53,7 +61,8 @@ class JobQueue {
     contents.bytes += kHeaderBytes + chunk.payload.size();
     const Origin origin{block.file, chunk.offset, &contents};
     if (const std::optional<int16_t> fill = fill_for_marks(*block.interpretation);
-        fill || (labels.rule_scale != 1 && judges_scores(options_.tables.settings()))) {
+        fill || options_.tables.settings().games ||
+        (labels.rule_scale != 1 && judges_scores(options_.tables.settings()))) {
       run_alone(job, fill);
       return collect(job, origin);
     }
@@ -117,6 +126,7 @@ const Format& format() {
                              .extensions = {".binpack"},
                              .pawn = kStockfishPawn,
                              .has_mark = true,
+                             .has_games = true,
                              .read = read,
                              .make_writer = make_writer<Writer>,
                              .needed_to_write = chess::Fields::all()};

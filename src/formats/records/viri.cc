@@ -121,6 +121,7 @@ void take_game(std::span<const Pair> game, uint64_t offset, std::vector<chess::R
     entry.result = static_cast<int8_t>(-entry.result);
     if (entry.ply < UINT16_MAX) ++entry.ply;
   }
+  sink.begin_game(std::span(records).first(moves.size()));
   sink.take(std::span(records).first(moves.size()), {});
 }
 
@@ -208,6 +209,7 @@ class ViriWriter final : public Writer {
 const Format& format() {
   static const Format format{.name = "viriformat",
                              .extensions = {".vf", ".viri", ".bin", ".binpack"},
+                             .has_games = true,
                              .read = read_with_kernels<Reader>,
                              .next_index_entry = next_index_entry,
                              .make_writer = make_writer<ViriWriter>,

@@ -69,6 +69,7 @@ const Format& format() {
                              .optional_fields = {chess::Field::kScore, chess::Field::kResult},
                              .is_text = true,
                              .open_views = {chess::Field::kScore},
+                             .has_games = true,
                              .read = read_text<pgn::format, read, kRules>,
                              .next_index_entry = count_lines};
   return format;

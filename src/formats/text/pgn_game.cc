@@ -254,6 +254,7 @@ void GameReader::end_game(std::optional<int> result) {
     fail(ErrorKind::kDamaged, "the result is not the one in the Result tag");
   }
   if (!result) result = game_.tagged_result;
+  block_.begin_game(entries_);
   for (chess::Entry& entry : entries_) {
     entry.result =
         turn_result(result.value_or(0), entry.position.side_to_move == chess::Color::kBlack);

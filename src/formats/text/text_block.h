@@ -66,6 +66,7 @@ class TextBlock {
   const Interpretation& interpretation() const { return *block_.interpretation; }
   bool is_in_pawns() const { return is_in_pawns_; }
 
+  void begin_game(std::span<const chess::Entry> game) { sink_.begin_game(game); }
   void take(chess::Entry& entry) { sink_.take(entry, pack_); }
   void note(const std::string& what) { sink_.note(what); }
 

@@ -29,7 +29,7 @@ namespace fs = std::filesystem;
 Json describe(const Plan& plan, const Plan::OpenedSource& source) {
   Json result = {{"name", source.name}, {"share", source.share}, {"files", source.files.size()}};
   if (plan.job.split)
-    result["split_by"] = to_string(source.games ? SplitBy::kGame : SplitBy::kBlock);
+    result["split_by"] = to_string(source.is_split_by_game ? SplitBy::kGame : SplitBy::kBlock);
   return result;
 }
 

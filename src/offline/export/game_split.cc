@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/entry_sink.h"
 #include "stream/purposes.h"
 
 namespace sparsefeed::offline {
@@ -15,14 +14,6 @@ uint64_t later_games(std::span<const Record> records) {
   uint64_t count = 0;
   for (size_t i = 1; i < records.size(); ++i) count += starts_game(records[i - 1], records[i]);
   return count;
-}
-
-// They are left out only later, for they too tell where a game starts.
-void count_marks(formats::BlockContents& contents) {
-  const uint64_t marks =
-      std::ranges::count(contents.filtered.records, chess::Entry::kNoScore, &Record::score);
-  contents.filtered.entries -= marks;
-  note_left_out(contents, chess::Field::kScore, marks);
 }
 
 std::array<uint64_t, 3> ends_of_parts(uint64_t games, const config::Split& sizes) {
@@ -53,14 +44,12 @@ bool starts_game(const Record& previous, const Record& record) {
 
 GameSplit::GameSplit(std::span<const PositionFile> files, const ExportJob& job, chess::Fields needs,
                      Findings& findings, const Session& session) {
-  const bool counts_marks = job.rules().skip_no_score && !job.rules().has_rules();
   const filter::FilterTables everything;
   Scan scan(files, {},
             {.tables = &everything,
              .needs = needs,
              .digest =
-                 [counts_marks](const Stop&, formats::BlockContents& contents) {
-                   if (counts_marks) count_marks(contents);
+                 [](const Stop&, formats::BlockContents& contents) {
                    return later_games(contents.filtered.records);
                  }},
             session.workers);

@@ -1,4 +1,4 @@
-// A split for sources with too few blocks to give each part one.
+// Release 1's split by game, which the runs that it began must go on with. Others use GamePart.
 #pragma once
 
 #include <array>

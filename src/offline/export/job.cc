@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/filter.h"
+#include "config/own_rules.h"
 
 namespace sparsefeed::offline {
 namespace {
@@ -23,13 +24,24 @@ std::vector<std::string_view> writable_among(std::span<const formats::Format* co
 }
 
 // Unlike a dataset's, two sources may read the same name in different ways. A resolved job does so
-// wherever two patterns overlapped.
-std::vector<ExportJob::SourceSpec> read_sources_apart(const config::Table& table) {
+// wherever two patterns overlapped. A source whose weight is 0 is left out.
+std::vector<ExportJob::SourceSpec> read_sources_apart(const config::Table& table,
+                                                      chess::Convention convention) {
+  const config::Value* list = table.find("sources");
   std::vector<ExportJob::SourceSpec> sources;
+  size_t count = 0;
   for (const config::Table& source : config::source_tables(table)) {
     config::Sources one = config::read_sources(source);
+    const size_t number = count++;
+    if (one.list[0].weight == 0) continue;
     sources.push_back({one.list[0], one.interpretations[one.list[0].patterns[0]]});
+    sources.back().number = number;
+    if (list == nullptr) continue;
+    sources.back().rules.keep = config::read_own_rules(source).keep;
+    if (const config::Value* filter = source.find("filter"))
+      sources.back().rules.filter = config::read_filter(*filter, convention);
   }
+  if (sources.empty()) table.at("sources").refuse("every weight is 0");
   return sources;
 }
 
@@ -50,21 +62,22 @@ std::string_view to_string(SplitBy split_by) { return kSplitByNames[static_cast<
 config::Names ExportJob::keys() {
   return config::with_source_keys({"to", "filter", "convention", "split", "split_by", "part",
                                    "positions", "seed", "shuffle", "shuffle_memory", "on_damage",
-                                   "defaults"});
+                                   "defaults", "keep", "balance"});
 }
 
 ExportJob ExportJob::read(const config::Table& table) {
   ExportJob job;
-  job.sources = read_sources_apart(table);
+  if (const auto* value = table.find("convention"))
+    job.convention = config::read_convention(*value);
+  job.sources = read_sources_apart(table, job.convention);
 
   const config::Value& to = table.at("to");
   const std::string& name = to.text();
   job.target = to.blame([&] { return &writable_format(name); });
 
-  chess::Convention convention = chess::Convention::kNnue2026;
-  if (const auto* value = table.find("convention")) convention = config::read_convention(*value);
   if (const auto* value = table.find("filter"))
-    job.filter = config::read_filter(*value, convention);
+    job.filter = config::read_filter(*value, job.convention);
+  job.own = config::read_own_rules(table);
   read_split(table, job);
   if (const auto* value = table.find("positions"))
     job.positions = value->integer(1, kMostPositions);
@@ -87,26 +100,31 @@ ExportJob ExportJob::read(const config::Table& table) {
 void ExportJob::find_files(const std::filesystem::path& base, Terminal& terminal) {
   for (SourceSpec& source : sources) {
     for (const std::string& pattern : source.named.patterns) {
-      std::ranges::move(expand(pattern, Kinds::kPositions, terminal, base),
-                        std::back_inserter(source.files));
+      std::vector<FileLocation> files = expand(pattern, Kinds::kPositions, terminal, base);
+      if (!source.named.last.empty()) stream::keep_last(files, source.named.last[0]);
+      std::ranges::move(files, std::back_inserter(source.files));
     }
     if (const auto tile = std::ranges::find_if(source.files, is_hdf5); tile != source.files.end())
       fail(ErrorKind::kMismatch, "{}: an HDF5 file; only positions are exported", tile->name);
   }
 }
 
-formats::Needs ExportJob::needs() const {
-  formats::Needs all = formats::needs_of(filter.value_or(filter::Settings()));
+formats::Needs ExportJob::needs(size_t source) const {
+  const positions::SourceRules& its = sources[source].rules;
+  formats::Needs all = formats::needs_of(its.filter_or(filter), its.own_or(own));
   all.push_back({target->needed_to_write, fmt::format("writing {}", target->name)});
   return all;
 }
 
-filter::Settings ExportJob::rules() const {
-  if (filter) return *filter;
+filter::Settings ExportJob::rules(size_t source) const {
+  const positions::SourceRules& its = sources[source].rules;
+  const filter::OwnRules written = its.own_or(own);
+  if (const auto built_in = its.filter_or(filter)) return built_in->with(written);
   const bool needs_real_score =
       !target->has_mark && target->needed_to_write.has(chess::Field::kScore);
-  return needs_real_score && !release_1_defaults ? filter::Settings::scored_only()
-                                                 : filter::Settings();
+  return filter::Settings{.skip_no_score = (needs_real_score && !release_1_defaults) ||
+                                           written.needs().has(chess::Field::kScore)}
+      .with(written);
 }
 
 bool ExportJob::omits_marks() const {

@@ -8,6 +8,7 @@
 
 #include "config/sources.h"
 #include "offline/inputs.h"
+#include "positions/source_filters.h"
 
 namespace sparsefeed::offline {
 
@@ -22,6 +23,8 @@ struct ExportJob {
     stream::Source named;
     formats::Interpretation interpretation;
     std::vector<FileLocation> files;  // once `find_files` has run
+    positions::SourceRules rules;
+    size_t number = 0;  // in the job, where sources with a weight of 0 count too
   };
 
   // The keys that `read` looks for.
@@ -32,10 +35,11 @@ struct ExportJob {
   void find_files(const std::filesystem::path& base, Terminal& terminal);
 
   bool is_mix() const { return sources.size() > 1; }
-  formats::Needs needs() const;
+  formats::Needs needs(size_t source) const;
 
-  // Without a filter, marks for "no score" are left out where the target needs a real score.
-  filter::Settings rules() const;
+  // Without a filter, marks for "no score" are left out where the target or `keep` needs a real
+  // score.
+  filter::Settings rules(size_t source) const;
   // Whether such marks are written as no score at all, where the target can do without one.
   bool omits_marks() const;
 
@@ -45,6 +49,7 @@ struct ExportJob {
   std::vector<SourceSpec> sources;
   const formats::Format* target = nullptr;
   std::optional<filter::Settings> filter;
+  filter::OwnRules own;
   std::optional<config::Split> split;
   std::optional<std::string> part;  // the only one to write
   SplitBy split_by = SplitBy::kAuto;
@@ -54,6 +59,7 @@ struct ExportJob {
   uint64_t shuffle_memory = uint64_t{128} << 20;
   bool stop_at_damage = true;
   bool release_1_defaults = false;
+  chess::Convention convention = chess::Convention::kNnue2026;  // of a job's filters
 };
 
 // Throws an Error that lists the formats that can be written.

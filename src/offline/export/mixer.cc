@@ -10,14 +10,19 @@ namespace {
 // The sources take turns this finely. Each turn cuts a game, which costs a binpack about 1 %.
 constexpr uint64_t kRoundPerSource = 1024;
 
-filter::FilterTables tables_of(Plan& plan, const Plan::OutputPart& part, const Session& session) {
+positions::SourceTables tables_of(Plan& plan, const Plan::OutputPart& part,
+                                  const Session& session) {
   std::vector<SourceToSample> sources;
   sources.reserve(plan.sources.size());
   for (size_t i = 0; Plan::OpenedSource & source : plan.sources) {
-    sources.push_back(
-        {source.files, plan.blocks_of(source, part), plan.job.sources[i++].named.weight});
+    positions::SourceFilter rules{plan.job.rules(i), !plan.job.sources[i].rules.empty()};
+    rules.settings.source = static_cast<uint8_t>(plan.job.sources[i].number);
+    if (source.is_split_by_game && !source.dealt)
+      rules.settings.games = {part.blocks.value().begin, part.blocks.value().end};
+    sources.push_back({source.files, plan.blocks_of(source, part), std::move(rules), source.needs,
+                       plan.job.sources[i++].named.weight});
   }
-  return calibrate(plan.job.rules(), sources, plan.needs, session);
+  return calibrate(sources, session);
 }
 
 }  // namespace
@@ -127,10 +132,14 @@ void Mixer::draw(size_t source, uint64_t count, chess::Records& out) {
 void Mixer::fail_barren(size_t source) const {
   const Plan::OpenedSource& barren = plan_.sources[source];
   std::string advice;
-  if (plan_.job.filter) advice += "; the filter may be too strict";
+  if (plan_.job.rules(source).has_rules())
+    advice +=
+        "; the filter may be too strict (`sparsefeed inspect` shows what each rule or term of keep "
+        "removes)";
   if (part_.blocks) {
-    advice += barren.games ? "; the part may need a larger share"
-                           : "; the part may need a larger share, or split_by = \"game\"";
+    advice += barren.is_split_by_game
+                  ? "; the part may need a larger share"
+                  : "; the part may need a larger share, or split_by = \"game\"";
   }
   Findings findings = plan_.findings;
   findings.add(setup_.findings);

@@ -41,7 +41,7 @@ class Mixer {
   const Plan& plan_;
   const Plan::OutputPart& part_;
   State& state_;
-  filter::FilterTables tables_;
+  positions::SourceTables tables_;
   SourceReader::Setup setup_;
   std::deque<SourceReader> readers_;
 };

@@ -61,14 +61,14 @@ bool each_part_has_a_block(std::span<PositionFile> files, std::vector<BlockChoic
   return without.empty();
 }
 
-// Games are assigned to parts by their number in the source, so two copies of one could go to two
-// parts.
+// Release 1 assigns games to parts by their number in the source, so two copies of one could go to
+// two parts.
 void refuse_twins(std::span<const Plan::OpenedSource> sources) {
   std::map<uint64_t, std::pair<const PositionFile*, bool>> seen;
   for (const Plan::OpenedSource& source : sources) {
     for (const PositionFile& file : source.files) {
-      const auto [earlier, is_new] = seen.try_emplace(file.id, &file, source.games.has_value());
-      if (is_new || !(source.games || earlier->second.second)) continue;
+      const auto [earlier, is_new] = seen.try_emplace(file.id, &file, source.dealt.has_value());
+      if (is_new || !(source.dealt || earlier->second.second)) continue;
       fail(ErrorKind::kInvalidArgument,
            "{} and {} are the same, so a split by game would put their games into two parts; "
            "name only one",
@@ -80,12 +80,13 @@ void refuse_twins(std::span<const Plan::OpenedSource> sources) {
 }  // namespace
 
 Plan::Plan(ExportJob export_job, const Session& session)
-    : job(std::move(export_job)), needs(fields_in(job.needs())), parts(parts_to_write(job)) {
+    : job(std::move(export_job)), parts(parts_to_write(job)) {
   double weights = 0;
   for (const ExportJob::SourceSpec& source : job.sources) weights += source.named.weight;
-  for (const auto& [named, interpretation, locations] : job.sources) {
+  for (const auto& [named, interpretation, locations, rules, number] : job.sources) {
+    const formats::Needs needs = job.needs(sources.size());
     OpenedSource source{name_of(named), named.weight / weights,
-                        open_all(locations, interpretation, job.needs(), session)};
+                        open_all(locations, interpretation, needs, session), fields_in(needs)};
     if (source.files.empty())
       fail(ErrorKind::kMismatch, "{} has no positions, so there is nothing to write", source.name);
     for (const OutputPart& part : parts) {
@@ -119,14 +120,16 @@ void Plan::divide(const Session& session) {
       if (each_part_has_a_block(source.files, choices, session.terminal)) continue;
       warnings.push_back(fmt::format(
           "{} has too few blocks for each part to get one, so it is split by game; a stream's "
-          "parts of it are not these",
-          source.name));
+          "parts of it are not these{}",
+          source.name, job.release_1_defaults ? "" : ", unless it has split_by=\"game\""));
       session.terminal.warn(warnings.back());
     }
-    source.games.emplace(source.files, job, needs, findings, session);
-    if (source.games->games() < all.size()) {
+    source.is_split_by_game = true;
+    if (!job.release_1_defaults) continue;
+    source.dealt.emplace(source.files, job, source.needs, findings, session);
+    if (source.dealt->games() < all.size()) {
       fail(ErrorKind::kMismatch, "{} has {}, too few for {} parts", source.name,
-           count_text(source.games->games(), "game"), all.size());
+           count_text(source.dealt->games(), "game"), all.size());
     }
   }
   refuse_twins(sources);
@@ -141,7 +144,7 @@ void Plan::fail_small_share(const OpenedSource& source, const OutputPart& part,
 }
 
 BlockChoice Plan::blocks_of(const OpenedSource& source, const OutputPart& part) const {
-  if (source.games) return {};
+  if (source.is_split_by_game) return {};
   return {part.blocks,
           job.release_1_defaults ? positions::PartKey::kId : positions::PartKey::kStart};
 }

@@ -18,7 +18,9 @@ struct Plan {
     std::string name;
     double share = 1;
     std::vector<PositionFile> files;
-    std::optional<GameSplit> games;  // if it is split by game
+    chess::Fields needs;
+    bool is_split_by_game = false;
+    std::optional<GameSplit> dealt;  // for such a source, in a run that release 1 began
   };
 
   struct OutputPart {
@@ -44,11 +46,10 @@ struct Plan {
   bool takes_samples() const { return job.is_mix() || (job.positions && job.shuffle); }
 
   ExportJob job;
-  chess::Fields needs;
   formats::DeliveredUnit unit;
   std::vector<OpenedSource> sources;
   std::vector<OutputPart> parts;  // those to write
-  // What was found in the sources that are split by game, which each part reads again.
+  // What was found in the sources whose games are dealt, which each part reads again.
   Findings findings;
   std::vector<std::string> warnings;
 };

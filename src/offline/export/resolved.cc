@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "config/filter.h"
+#include "config/own_rules.h"
 #include "config/toml_file.h"
 
 namespace sparsefeed::offline {
@@ -38,8 +39,9 @@ struct Section {
   Value::Entries table;
 };
 
-Value::Entries filter_table(const filter::Settings& filter, Settings& settings) {
-  Section section{settings, "filter."};
+Value::Entries filter_table(const filter::Settings& filter, const std::string& prefix,
+                            Settings& settings) {
+  Section section{settings, prefix + "filter."};
   for (const auto& setting : config::to_values(filter))
     std::visit([&](auto value) { section.add(setting.first, value); }, setting.second);
   return std::move(section.table);
@@ -50,12 +52,20 @@ Value::Entries source_table(const Plan& plan, size_t number, Settings& settings)
   const std::string prefix = fmt::format("sources[{}].", number);
   Section section{settings, prefix, config::to_entries(how)};
   section.add("weight", plan.job.sources[number].named.weight);
+  if (const size_t in_job = plan.job.sources[number].number; in_job != number)
+    settings[prefix + "number"] = std::to_string(in_job);
   if (!how.format.empty()) settings[prefix + "format"] = toml_string(how.format);
   // What only permits something is no setting, so that a job that was refused can go on with it.
   for (const auto& [name, value] : how.describe()) {
     const bool is_text = name.ends_with("_view") || name == "fill.move";
     settings[prefix + name] = is_text ? toml_string(value) : value;
   }
+
+  const positions::SourceRules& rules = plan.job.sources[number].rules;
+  if (rules.filter) section.table.add("filter", filter_table(*rules.filter, prefix, settings));
+  const filter::OwnRules own{rules.keep};
+  config::add_entries(own, section.table);
+  for (const auto& [name, value] : own.describe()) settings[prefix + name] = value;
 
   uint64_t ids = 0;
   Value::List paths;
@@ -87,13 +97,23 @@ ResolvedJob::ResolvedJob(const Plan& plan, Value::Entries other_keys) {
     top.add("split_by", to_string(job.split_by));
   }
   if (job.part) top.add("part", *job.part);
-  if (job.filter) {
-    top.add("convention", to_string(job.filter->convention));
-    top.table.add("filter", filter_table(*job.filter, settings));
-  }
+  const auto has_filter = [](const auto& source) { return source.rules.filter.has_value(); };
+  if (job.filter || std::ranges::any_of(job.sources, has_filter))
+    top.add("convention", to_string(job.convention));
+  if (job.filter) top.table.add("filter", filter_table(*job.filter, "", settings));
+  config::add_entries(job.own, top.table);
+  settings.merge(job.own.describe());
   Value::List sources;
-  for (size_t i = 0; i < job.sources.size(); ++i)
+  for (size_t i = 0; i < job.sources.size(); ++i) {
+    // A source with a weight of 0 is not read, but a `keep` may go by the numbers of the others.
+    while (sources.items.size() < job.sources[i].number) {
+      Value::Entries unread;
+      unread.add("files", std::string("unread"));
+      unread.add("weight", 0.0);
+      sources.items.push_back({std::move(unread), {}});
+    }
     sources.items.push_back({source_table(plan, i, settings), {}});
+  }
   top.table.add("sources", std::move(sources));
   toml = config::to_toml_file(top.table);
 }

@@ -57,8 +57,8 @@ void SourceReader::start_scan() {
     return std::any();
   };
   scan_.emplace(source_.files, std::move(route),
-                Reading{.tables = source_.games ? &everything_ : &setup_.tables,
-                        .needs = setup_.plan.needs,
+                Reading{.tables = source_.dealt ? &everything_ : setup_.tables[number_].get(),
+                        .needs = source_.needs,
                         .key_of = key_of,
                         .digest = digest,
                         .share = source_.share},
@@ -71,7 +71,10 @@ bool SourceReader::load_block() {
     cursor_.done = 1;
     return false;
   }
-  if (cursor_.pass == 0 && !source_.games) {
+  // Under a split by game, each part reads all of the source.
+  const bool is_first_reading =
+      !source_.is_split_by_game || (!source_.dealt && &setup_.part == setup_.plan.parts.data());
+  if (cursor_.pass == 0 && is_first_reading) {
     setup_.findings.add(block->contents, setup_.plan.job.stop_at_damage, setup_.session.terminal);
     setup_.findings.add_yield(source_.files[block->stop.file], *block);
   }
@@ -85,9 +88,9 @@ bool SourceReader::load_block() {
 }
 
 void SourceReader::refine(const Stop& stop, uint64_t key, filter::FilterResult& filtered) const {
-  if (source_.games)
+  if (source_.dealt)
     filtered.records =
-        source_.games->select(setup_.part.number, stop.place, filtered, setup_.tables);
+        source_.dealt->select(setup_.part.number, stop.place, filtered, *setup_.tables[number_]);
   // So that a block that is taken only in part gives a fair sample of itself.
   if (setup_.plan.job.shuffle && setup_.plan.takes_samples())
     shuffle(std::span(filtered.records), key);

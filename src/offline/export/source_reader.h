@@ -26,7 +26,7 @@ class SourceReader {
   struct Setup {
     const Plan& plan;
     const Plan::OutputPart& part;
-    const filter::FilterTables& tables;
+    const positions::SourceTables& tables;
     const Session& session;
     Findings& findings;
     std::function<void()> on_block;

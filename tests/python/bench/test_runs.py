@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from suite import inputs
-from suite.processes import DROP_IN, PROGRAM
+from suite.expressions import WITH_SEE
+from suite.processes import BIN, DROP_IN, PROGRAM
 from suite.run_folder import read_results
 from support.daemon import REPOSITORY, run
 
@@ -117,3 +118,56 @@ def test_instruction_counts_hold_still(bench, tmp_path):
     first = count()
     assert first > 32  # a position has up to that many pieces to look at
     assert count() == pytest.approx(first, rel=0.001)
+
+
+def test_a_keep_is_measured_against_the_built_in_rules_and_a_peer(bench, tmp_path):
+    def peer(keep):
+        script = tmp_path / "peer"
+        script.write_text(f'#!/bin/sh\nexec {BIN}/bench_kernels keep "$1" none "{keep}"\n')
+        script.chmod(0o755)
+        return ["--viriformat-peer", script, "--force"]
+
+    bench("keep/alone/portable", "keep/see/portable", *peer(WITH_SEE))
+    alone, see = read_results(tmp_path / "run").values()
+    assert len(alone["the keep's cost"].samples) == len(see["against the peer"].samples) == 2
+    assert "one keeps" in bench("keep/see/portable", *peer("0.1"), status=1).stderr
+
+
+LOADER = """
+from support.trainer import Loader
+
+class SparseBatchDataset:
+    def __init__(self, features, files, size, config):
+        loader = Loader(2026, "./build/libtraining_data_loader.so")
+        self.batches = loader.batches(features, files, size)
+    def __iter__(self):
+        return ([batch["is_white"]] for batch in self.batches)
+
+class FixedNumBatchesDataset:
+    def __init__(self, dataset):
+        self.batches = iter(dataset)
+    def __getitem__(self, _):
+        return next(self.batches)
+"""
+
+TRAIN = """
+import dataclasses, sys, data_loader
+assert {"--no-filtered", "--pc-y1=0.4", "--features=HalfKAv2_hm^", "--mine"} <= set(sys.argv)
+file = next(word for word in sys.argv[1:] if not word.startswith("-"))
+config = dataclasses.make_dataclass("Config", ["param_index", "filtered"])(0, False)
+dataset = data_loader.SparseBatchDataset("HalfKAv2_hm", [file], 16384, config=config)
+for batch in data_loader.FixedNumBatchesDataset(dataset):
+    print("a step")
+"""
+
+
+def test_a_trainer_is_fed_in_four_ways(bench, tmp_path):
+    (tmp_path / "support").symlink_to(REPOSITORY / "tests/python/support")
+    (tmp_path / "data_loader.py").write_text(LOADER)
+    (tmp_path / "train.py").write_text(TRAIN)
+    trainer = ["--trainer", tmp_path, "--trainer-flags=--mine"]
+    bench("training/small/none", *trainer, "--peer", DROP_IN, "--peer-threads=1")
+    result = read_results(tmp_path / "run")["training/small/none"]
+    for feed in ("memory", "peer", "drop-in", "python"):
+        assert len(result[f"{feed}, wall"].samples) == len(result[f"{feed}, used"].samples) == 2
+        assert 0 < result[f"{feed}, waiting"].median <= 100

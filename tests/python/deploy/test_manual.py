@@ -3,12 +3,14 @@
 import re
 import shlex
 
+import pytest
 import torch
 
 import sparsefeed
 from support.daemon import REPOSITORY, run
 
 PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]
+GENERATED = {"__pycache__", "build", "target"}
 SOURCE_FOLDERS = ("bench", "client", "config", "docker", "packaging", "proto", "server", "src")
 
 
@@ -36,7 +38,7 @@ def test_the_source_names_only_pages_that_exist():
     missing = {
         f"{file.relative_to(REPOSITORY)}: {page}"
         for file in files
-        if file.is_file() and not {"__pycache__", "build"} & {*file.relative_to(REPOSITORY).parts}
+        if file.is_file() and not GENERATED & {*file.relative_to(REPOSITORY).parts}
         for page in re.findall(r"docs/[\w-]+\.md", file.read_text(errors="replace"))
         if not (REPOSITORY / page).exists()
     }
@@ -71,3 +73,20 @@ def test_the_page_on_a_net_of_ones_own_trains_one(tmp_path, monkeypatch):
     exec(code, names)
     assert max(names["losses"][-10:]) < names["losses"][0] / 3
     assert sparsefeed.load_features("net.features") == names["features"]
+
+
+@pytest.mark.filterwarnings("ignore::sparsefeed.DataWarning")
+def test_the_page_on_long_runs_runs(tmp_path, monkeypatch):
+    page = (REPOSITORY / "docs/long-runs.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bullet.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
+    for command in re.findall(r"`sparsefeed ((?:sample|export) .*?)`", page):
+        run(*shlex.split(command)).check_returncode()
+    names = {}
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    names["client"].close()
+    assert names["state"]["settings"]["stage"].startswith("3 ")
+    pawn, knight, _, rook, queen = names["values"]
+    assert 0 < pawn < knight < rook < queen
+    for name in re.findall(r"`(bullet/\w+\.\w+)`", page):
+        assert (tmp_path / name).stat().st_size > 0

@@ -421,3 +421,14 @@ def test_credentials_come_from_the_environment(trainer, start_daemon, tmp_path):
         1,
         "sparsefeed: error: the server does not know this token\n",
     )
+
+
+def test_a_keep_adds_to_the_trainers_filter(trainer):
+    script = 'give(list(loader.fens(["games.binpack"], cyclic=False, early_fen_skipping=40)))'
+    started = trainer(script, SPARSEFEED_KEEP="white_to_move")
+    fens = [fen.split() for fen in started.result()]
+    assert {(fen[1], int(fen[5]) > 20) for fen in fens} == {("w", True)}
+    assert "keep is 'white_to_move'" in started.errors
+    status, errors = trainer(script, SPARSEFEED_KEEP="white").end()
+    assert status == 1
+    assert "keep: unknown name 'white'" in errors

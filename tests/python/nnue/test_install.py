@@ -7,43 +7,11 @@ import time
 import pytest
 
 import sparsefeed
+from support.checkout import declare, make_checkout
 from support.daemon import PROGRAM, REPOSITORY, run
 from support.games import GAMES
 from support.jobs import refuse, succeed
-from support.trainer import fields, library_path
-
-SIZES = {
-    2025: {
-        "HalfKP": "NUM_SQ = 64\nNUM_PLANES = NUM_SQ * 10 + 1",
-        "HalfKAv2_hm": "NUM_INPUTS = 22528",
-    },
-    2026: {
-        "Full_Threats": "    NUM_INPUTS = 59_808",
-        "HalfKAv2_hm": "    NUM_SQ = 64\n    NUM_INPUTS: int = 768 * NUM_SQ // 2  # 24,576",
-    },
-}
-
-
-def declare(folder, year, name, sizes):
-    modules = folder / ("model/modules/features" if year == 2026 else "features")
-    modules.mkdir(parents=True, exist_ok=True)
-    (modules / f"{name.lower()}.py").write_text(f'NAME = "{name}"\n{sizes}\n')
-
-
-def make_checkout(folder, year, more=()):
-    """The trainer's structures, its feature sets' sizes and its own built library."""
-    names = [name for members in fields(year) for name, _ in members] + ["fen", "fens", *more]
-    names += ["rank", "world_size"] if year == 2026 else []
-    (folder / "data_loader").mkdir()
-    entries = [f'("{name}", ctypes.c_int),' for name in names]
-    (folder / "data_loader/_native.py").write_text("\n".join(entries[:9]) + " ".join(entries[9:20]))
-    (folder / "data_loader/config.py").write_text("\n".join(entries[20:]))
-    for name, sizes in SIZES[year].items():
-        declare(folder, year, name, sizes)
-    own = folder / ("build/Release" if year == 2026 else ".") / "libtraining_data_loader.so"
-    own.parent.mkdir(parents=True, exist_ok=True)
-    own.write_text("the trainer's own")
-    return own
+from support.trainer import library_path
 
 
 def test_installing_leaves_only_the_right_library_and_can_be_undone(tmp_path, year):

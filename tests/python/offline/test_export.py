@@ -24,6 +24,7 @@ from support.jobs import (
 )
 
 PARTS = ["train", "val", "test"]
+OLD = {"defaults": "release 1"}
 
 
 def streamed(client, files, **settings):
@@ -51,11 +52,13 @@ def test_each_part_is_what_a_stream_delivers(client, numbered, tmp_path, name):
     (tmp_path / name).unlink()
 
 
-class TestSplitByGame:
+class TestSplitByGameOfRelease1:
+    """It finds the games of any format. runs/test_validation.py has the present split."""
+
     def test_a_small_file_gives_each_part_whole_games(self, numbered, tmp_path):
         records = numbered(tmp_path / "a.bin", 1)[:2500]
         records.tofile(tmp_path / "a.bin")
-        folder = export(tmp_path, files="a.bin", split=[0.98, 0.01, 0.01])
+        folder = export(tmp_path, files="a.bin", split=[0.98, 0.01, 0.01], **OLD)
         train, val, test = (read_bin(folder / f"{part}.bin") for part in PARTS)
         assert len(set(val["score"])) == len(set(test["score"])) == 1
         assert len(set(train["score"])) == len(set(records["score"])) - 2
@@ -65,7 +68,7 @@ class TestSplitByGame:
     def test_no_seed_or_block_boundary_puts_a_game_in_two_parts(self, numbered, tmp_path):
         numbered(tmp_path / "a.bin", 30)
         keep = {"wld_filtered": False, "balance_piece_counts": False, "random_fen_skipping": 2}
-        settings = {"files": "a.bin", "filter": keep}
+        settings = {"files": "a.bin", "filter": keep} | OLD
         games = {part: set() for part in PARTS}
         for seed in (1, 2):
             folder = export(
@@ -83,7 +86,7 @@ class TestSplitByGame:
     def test_games_are_found_without_plies(self, numbered, tmp_path):
         numbered(tmp_path / "a.bin", 2)
         succeed("export", tmp_path / "a.bin", "--output", tmp_path / "a.bf")
-        folder = export(tmp_path, files="a.bf", split=[1, 1, 0], to="bulletformat")
+        folder = export(tmp_path, files="a.bf", split=[1, 1, 0], to="bulletformat", **OLD)
         train, val = (set(np.frombuffer(b, "<i2")[12::16]) for b in outputs_of(folder).values())
         assert min(len(train), len(val)) > 20
         assert not train & val
@@ -96,7 +99,7 @@ class TestSplitByGame:
             ({"files": ["a.bin", "b.bin"]}, "are the same"),
             ({"files": "a.bin", "split_by": "block"}, 'split_by = "game"'),
         ]:
-            job = write_job(tmp_path, split=[1, 1, 1], **settings)
+            job = write_job(tmp_path, split=[1, 1, 1], **settings, **OLD)
             assert message in refuse("export", job, "--force")
             assert not list(tmp_path.glob("job/*.bin"))
 
@@ -126,10 +129,11 @@ class TestMix:
     def test_shares_hold_in_each_part_after_the_filter(self, mix):
         keep = {"wld_filtered": False, "simple_eval_skipping": 1}
         folder = mix(positions=10_000, split=[8, 2, 0], filter=keep, shuffle=True)
-        train, val = (read_bin(folder / f"{part}.bin")["score"] for part in PARTS[:2])
+        parts = [read_bin(folder / f"{part}.bin") for part in PARTS[:2]]
+        train, val = (records["score"] for records in parts)
         assert (len(train), len(val)) == (8000, 2000)
         assert ((train < 1000).sum(), (val < 1000).sum()) == (2000, 500)
-        assert not set(train[train < 1000]) & set(val)
+        assert not set(keys_of(parts[0])) & set(keys_of(parts[1]))
 
 
 @pytest.mark.parametrize("limit", [{}, {"positions": 100}])

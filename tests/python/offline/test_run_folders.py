@@ -258,8 +258,8 @@ def test_a_run_that_is_moved_or_restored_keeps_its_backup(games, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"files": "one.bin", "split": [1, 1, 1]}, "too few for 3 parts"),
-        ({"files": ["a.bin", "a.bin"], "split": [1, 1, 1]}, "are the same"),
+        ({"files": "one.bin", "split": [1, 1, 1]}, "gives no positions for the part"),
+        ({"files": ["a.bin"] * 2, "split": [1, 1, 1], "defaults": "release 1"}, "are the same"),
         ({"files": "a.bin", "split": [1, 1, 1], "split_by": "block"}, "gives no positions"),
         ({"files": "a.bin", "filter": {"early_fen_skipping": 9999}}, "gives no positions"),
         ({"files": "cut.binpack"}, "the chunk at byte"),

@@ -212,7 +212,7 @@ def test_a_bad_argument(client, good, settings, message):
         ([], "no files were named"),
         ({}, "no files were named"),
         (None, "files cannot be None"),
-        ({"a": 1, "b": 0}, "the weight of 'b' is 0"),
+        ({"a": 1, "b": -1}, "the weight of 'b' is -1"),
         ({"a": 1, "b": 1}, "weights need a cyclic, shuffled stream"),
     ],
 )

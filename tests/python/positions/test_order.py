@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import sparsefeed
-from sparsefeed import Filter, Source
+from sparsefeed import Balance, Filter, Source
 from sparsefeed._streams.saved_state import start_of_epoch
 from support import order_model
 from support.daemon import REPOSITORY, run, status_of
@@ -67,6 +67,7 @@ CASES = {
 FINITE = {"filter": RECIPE, "cyclic": False, "shuffle_window": 100}
 FILLED = {"fill_score": 0, "score_scale": 0.5}
 NAMED = {"wld_filtered": True, "skip_placeholder_zero": True}
+KEEP = "ply > 5 and abs(score) < 900 and (see < 0 or not capture) and sqrt(ply / 99 / pieces * 9)"
 CASES |= {
     name: ({"small/*": 1}, settings)
     for name, settings in {
@@ -76,6 +77,10 @@ CASES |= {
         "scale": {"filter": {}, "options": {"score_scale": 0.3}},
         "fill": {"filter": {}, "options": FILLED},
         "judged fill": {"filter": NAMED, "options": FILLED | {"fill_score": 60}},
+        "keep": {"keep": KEEP, "seed": 6, "shuffle_window": 60},
+        "keep and filter": FINITE | {"keep": KEEP, "options": {"score_scale": 0.3}},
+        "keep and fill": {"keep": "placeholder_zero or score / 90", "options": FILLED},
+        "balance": {"keep": KEEP, "filter": {}, "balance": Balance(range(33), 0.7)},
     }.items()
 }
 
@@ -104,6 +109,10 @@ CASES |= {
         ("scale", False, "0aa81c30def1ba93"),
         ("fill", False, "57039f4ead9c59bf"),
         ("judged fill", False, "ff96dab40ba222e0"),
+        ("keep", False, "6f28c7eb7bdc91c9"),
+        ("keep and filter", False, "43ce948187c671b7"),
+        ("keep and fill", False, "e61aea0a071a962c"),
+        ("balance", False, "74e9d4aa77bb37c9"),
     ],
 )
 def test_the_server_follows_the_document(client, data, name, release_1, signature):

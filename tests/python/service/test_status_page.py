@@ -34,6 +34,7 @@ def test_the_page_shows_live_streams_and_names_stay_text(page, start_daemon, fil
         description = "<i>slanted</i>"
         files = "{files}"
         filter = {{ random_fen_skipping = 3 }}
+        keep = "0<see or ply>4"
     """)
     daemon = start_daemon(config=tmp_path / "feed.toml", http_listen="127.0.0.1:0", workers=1)
     trouble, requests = [], []
@@ -51,7 +52,8 @@ def test_the_page_shows_live_streams_and_names_stay_text(page, start_daemon, fil
     with sparsefeed.connect(daemon.address, token="s3cret") as client:
         with pytest.warns(sparsefeed.DamageWarning):
             list(client.fens(tmp_path / "<b>cut", cyclic=False))
-        paused = client.positions(NAME, features="HalfKP", shuffle_window=1)
+        columns = {"<i>": "ply<pieces"}
+        paused = client.positions(NAME, features="HalfKP", columns=columns, shuffle_window=1)
         next(paused)
         rare = sparsefeed.Filter(random_fen_skipping=1000)
         hungry = client.fens(files, filter=rare, batch_size=100, shuffle_window=1)
@@ -68,10 +70,13 @@ def test_the_page_shows_live_streams_and_names_stay_text(page, start_daemon, fil
 
         shares = {
             rule: float(share)
-            for rule, share in re.findall(r"(\w+)\s+([\d.]+) %", fed.locator(".rules").inner_text())
+            for rule, share in re.findall(r"(.+)\s+([\d.]+) %", fed.locator(".rules").inner_text())
         }
         assert sum(shares.values()) == pytest.approx(100, abs=0.1)
         assert shares["filtered"] > 0
+        assert shares["keep: 0 < see or ply > 4"] > 0
+        lines = ["keep: 0 < see or ply > 4", "column <i>: ply < pieces"]
+        expect(fed.locator(".expression")).to_have_text(lines)
         assert shares["random_fen_skipping"] > 0
         once = sum(map(len, client.fens(NAME, cyclic=False)))
         assert shares["delivered"] == pytest.approx(100 * once / (40 * 7506), rel=0.15)

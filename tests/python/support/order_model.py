@@ -5,10 +5,12 @@ import math
 import tempfile
 from fractions import Fraction
 from functools import cache, partial
+from typing import NamedTuple
 
 import xxhash
 
 from support.daemon import run
+from support.expression_model import evaluate, in_check, names_of
 from support.games import pieces_of, position_of, split_chunks
 
 M64, M32, ONE, G = 2**64 - 1, 2**32 - 1, 2**31, 0x9E3779B97F4A7C15
@@ -134,7 +136,13 @@ def target(rules, convention, c):
     return value if value >= 1e-30 else 0
 
 
-def piece_count_chances(rules, convention, seen):
+def piece_count_chances(rules, convention, seen, balance):
+    if balance is not None:
+        shares = [each / add_up(balance.target) for each in balance.target]
+        return [
+            chance(balance.factor * share / (h / sum(seen))) if h else ONE * (share > 0)
+            for share, h in zip(shares, seen, strict=True)
+        ]
     if not rules["balance_piece_counts"]:
         return [ONE] * 33
     targets = [target(rules, convention, c) for c in range(33)]
@@ -145,29 +153,6 @@ def piece_count_chances(rules, convention, seen):
         chance(f * (r[c] / min(r.values()))) if c in r else ONE * (targets[c] > 0)
         for c in range(33)
     ]
-
-
-def in_check(board, white):
-    king = next(square for square, letter in board.items() if letter == "kK"[white])
-
-    def enemy_along(files, ranks, steps):
-        for n in range(1, steps + 1):
-            file, rank = king % 8 + n * files, king // 8 + n * ranks
-            if not (0 <= file < 8 and 0 <= rank < 8):
-                break
-            if letter := board.get(8 * rank + file):
-                return letter.lower() if letter.isupper() != white else "-"
-        return "-"
-
-    for files, ranks in itertools.product(range(-2, 3), repeat=2):
-        near, far = {1: ("k", "rq"), 2: ("k", "bq"), 5: ("n", "")}.get(
-            files**2 + ranks**2, ("", "")
-        )
-        if abs(files) == 1 and ranks == (1 if white else -1):
-            near += "p"
-        if enemy_along(files, ranks, 1) in near or enemy_along(files, ranks, 7) in far:
-            return True
-    return False
 
 
 @cache
@@ -191,16 +176,39 @@ def decode(chunk):
     ]
 
 
+def game_hash(fens):
+    h = 0
+    for fen in fens:
+        board = pieces_of(fen)
+        sets = ("PNBRQK", "pnbrqk", "Pp", "BQbq", "RQrq")
+        masks = [sum(1 << square for square in board if board[square] in each) for each in sets]
+        h = key(h, *masks, fen.split()[1] == "b")
+    return h
+
+
+def game_hashes(chunk):
+    """For each entry. The tests' chunks hold one chain, or chains of one entry."""
+    fens = [entry[0] for entry in decode(chunk)]
+    if chunk[40:42] == b"\0\0":
+        assert len(chunk) == 8 + 34 * len(fens)
+        return [game_hash([fen]) for fen in fens]
+    assert int.from_bytes(chunk[40:42], "big") == len(fens) - 1
+    return [game_hash(fens)] * len(fens)
+
+
 def scaled(score, scale):
     if abs(score) >= 31000 or scale == 1:
         return score
     return int(math.copysign(min(int(abs(score) * scale + 0.5), 30999), score))
 
 
-def weigh(chunk, rules, named, release_1, pawn=208, score_scale=1, fill_score=None):
+def weigh(
+    chunk, rules, named, release_1, keep, source, games, pawn=208, score_scale=1, fill_score=None
+):
     """(weight, piece count, what makes the position) of each entry."""
     weighed, last_real, previous_ply = [], 0, 0
-    for fen, move, stored, ply, result in decode(chunk):
+    hashes = game_hashes(chunk) if games else itertools.repeat(None)
+    for (fen, move, stored, ply, result), game in zip(decode(chunk), hashes, strict=False):
         rule_scale = score_scale if release_1 else 208 / pawn
         filled = stored == 32002 and fill_score is not None and not release_1
         if filled:
@@ -209,7 +217,7 @@ def weigh(chunk, rules, named, release_1, pawn=208, score_scale=1, fill_score=No
             seen, score = scaled(stored, rule_scale), scaled(stored, score_scale)
         judging = named if filled else rules
         placeholder = False
-        if "skip_placeholder_zero" in judging:
+        if "skip_placeholder_zero" in judging or "placeholder_zero" in (keep or ""):
             placeholder = seen == 0 and result != 0 and ply > previous_ply and abs(last_real) > 100
             if seen != 32002 and not placeholder:
                 last_real = seen
@@ -221,15 +229,17 @@ def weigh(chunk, rules, named, release_1, pawn=208, score_scale=1, fill_score=No
             or (rules["filtered"] and loud)
             or balance < rules["simple_eval_skipping"]
             or ply <= rules["early_fen_skipping"]
+            or (games and not games[0] <= game >> 32 < games[1])
         )
         by_result = result_chance(result, seen, ply) if judging.get("wld_filtered") else ONE
-        weighed.append(
-            (
-                0 if dropped else both(ply_chance(rules, ply), by_result),
-                pieces,
-                (fen, score, result),
-            )
-        )
+        weight = 0 if dropped else both(ply_chance(rules, ply), by_result)
+        if weight and keep:
+            names = names_of(fen, move, score, ply, result) | {
+                "placeholder_zero": placeholder,
+                "source": source,
+            }
+            weight = both(weight, chance(evaluate(keep, names)))
+        weighed.append((weight, pieces, (fen, score, result)))
     return weighed
 
 
@@ -238,7 +248,7 @@ def start_hash(data, is_text=False):
 
 
 class Source:
-    def __init__(self, paths, share, weigh_chunk, shuffled, part, release_1):
+    def __init__(self, paths, weight, weigh_chunk, shuffled, part, release_1):
         files = [path.read_bytes() for path in paths]
         files = [
             (xxhash.xxh64_intdigest(data[:65536] + data[-65536:], len(data)), data)
@@ -246,7 +256,8 @@ class Source:
         ]
         if shuffled:
             files.sort(key=lambda file: file[0])
-        self.share, self.blocks, self.length = share, [], 0
+        self.weight, self.blocks, self.length = weight, [], 0
+        self.ids = [file_id for file_id, _ in files]
         for file_id, data in files:
             chunks = split_chunks(data)
             starts = list(itertools.accumulate(map(len, chunks), initial=0))
@@ -268,77 +279,147 @@ class Source:
         self.sampled_length = sum(map(len, sample))
         self.histogram = [0] * 33
         for chunk in sample:
-            for weight, pieces, _ in self.weighed[chunk]:
-                self.histogram[pieces] += weight
+            for its_weight, pieces, _ in self.weighed[chunk]:
+                self.histogram[pieces] += its_weight
 
 
-def windows(
-    sources,
-    *,
-    seed=0,
-    filter=None,
-    convention="nnue-2026",
-    cyclic=True,
-    shuffled=True,
-    shuffle_window=2**20,
-    part=None,
-    split=(1, 0, 0),
-    epoch=0,
-    release_1=False,
-    options=None,
-):
-    """`sources` is a list of (paths, weight), `filter` a dict of the given settings, and `options`
-    one of what every Source is given."""
-    no_filter = OFF | {"skip_no_score": not release_1}
-    rules = no_filter if filter is None else DEFAULTS[convention] | filter
-    weigh_chunk = partial(
-        weigh, rules=rules, named=filter or {}, release_1=release_1, **options or {}
-    )
-    p = ["train", "val", "test"].index(part or "train")
-    hashes = [int(add_up(split[:n]) / add_up(split) * 2**32) for n in (p, p + 1)]
-    total = add_up(weight for _, weight in sources)
-    sources = [
-        Source(paths, weight / total, weigh_chunk, shuffled, hashes, release_1)
-        for paths, weight in sources
-    ]
+class Stage(NamedTuple):
+    number: int = 1
+    window: int = 0
+    sources: tuple | None = None  # each one's key and first turn
 
-    seen = [
-        sum(int(s.histogram[c] * (s.share * 2**48 / sum(s.histogram))) for s in sources)
+
+class Order:
+    """One stage. `sources` has (paths, weight), and for a source with rules of its own also a dict
+    of `filter` and `keep`. `filter` is a dict of the given settings, and `options` one of what
+    every Source is given."""
+
+    def __init__(
+        self,
+        sources,
+        *,
+        seed=0,
+        filter=None,
+        keep=None,
+        balance=None,
+        convention="nnue-2026",
+        cyclic=True,
+        shuffled=True,
+        shuffle_window=2**20,
+        part=None,
+        split=(1, 0, 0),
+        split_by="block",
+        epoch=0,
+        release_1=False,
+        options=None,
+        after=None,
+    ):
+        """`after` is the stage before, and the window with which this one begins."""
+        self.seed, self.cyclic, self.shuffled = seed, cyclic, shuffled
+        self.epoch = epoch if shuffled and not cyclic else 0
+        p = ["train", "val", "test"].index(part or "train")
+        hashes = [int(add_up(split[:n]) / add_up(split) * 2**32) for n in (p, p + 1)]
+        by_block, by_game = (hashes, None) if split_by == "block" else ([0, 2**32], hashes)
+        self.sources = []
+        for number, (paths, weight, *own) in enumerate(sources):
+            given = {"filter": filter, "keep": keep} | (own[0] if own else {})
+            named = given["filter"]
+            no_filter = OFF | {"skip_no_score": not release_1}
+            rules = no_filter if named is None else DEFAULTS[convention] | named
+            weigh_chunk = partial(
+                weigh,
+                rules=rules,
+                named=named or {},
+                release_1=release_1,
+                keep=given["keep"],
+                source=number,
+                games=by_game,
+                **options or {},
+            )
+            source = Source(paths, weight, weigh_chunk, shuffled, by_block, release_1)
+            source.rules, source.is_own = rules, bool(own)
+            self.sources.append(source)
+
+        for s in self.sources:
+            pool = [s] if s.is_own else [other for other in self.sources if not other.is_own]
+            chances = piece_count_chances(s.rules, convention, pooled_histogram(pool), balance)
+            unskipped = ONE // (max(s.rules["random_fen_skipping"], 0) + 1)
+            s.by_count = [both(c, unskipped) for c in chances]
+        self.stage = self.stage_after(*after) if after else Stage(1, 0, [(n, 0) for n in range(64)])
+        self.rates = block_rates(self.sources, shuffle_window)
+        if not cyclic:
+            left = self.sources[0].count - self.stage.sources[0][1]
+            self.count = math.ceil(left / self.rates[0])
+            self.rates = [Fraction(left, self.count or 1)]
+
+    def stage_after(self, earlier, window):
+        free = list(range(len(earlier.sources)))
+        begins = []
+        for number, source in enumerate(self.sources):
+            in_turn = sorted(free, key=lambda other: (other - number) % len(earlier.sources))
+            same = [other for other in in_turn if earlier.sources[other].ids == source.ids]
+            if same:
+                free.remove(same[0])
+                begins.append((earlier.stage.sources[same[0]][0], earlier.turn(same[0], window)))
+            else:
+                begins.append((64 * earlier.stage.number + number, 0))
+        return Stage(earlier.stage.number + 1, window, begins)
+
+    def turn(self, number, w):
+        passed = math.floor((w - self.stage.window) * self.rates[number])
+        return self.stage.sources[number][1] + passed
+
+    def window(self, w):
+        window = []
+        for number, source in enumerate(self.sources):
+            its_key = self.stage.sources[number][0]
+            for turn in range(self.turn(number, w), self.turn(number, w + 1)):
+                lap, place = divmod(self.epoch * source.count + turn, source.count)
+                if self.shuffled:
+                    place = permute(source.count, key(3, self.seed, its_key, lap), place)
+                for c, chunk in enumerate(source.blocks[place]):
+                    k = key(key(4, self.seed, its_key, lap, place), c)
+                    for ordinal, (weight, pieces, entry) in enumerate(source.weighed[chunk]):
+                        if draw(k, ordinal) < both(weight, source.by_count[pieces]):
+                            window.append(entry)
+        if self.shuffled:
+            shuffle(window, key(5, self.seed, w + (0 if self.cyclic else self.epoch * self.count)))
+        return window
+
+    def __iter__(self):
+        first = self.stage.window
+        numbers = itertools.count(first) if self.cyclic else range(first, first + self.count)
+        return map(self.window, numbers)
+
+
+def pooled_histogram(sources):
+    total = add_up(s.weight for s in sources)
+    return [
+        sum(
+            int(s.histogram[c] * (s.weight / total * 2**48 / sum(s.histogram)))
+            for s in sources
+            if s.weight
+        )
         for c in range(33)
     ]
-    unskipped = ONE // (max(rules["random_fen_skipping"], 0) + 1)
-    by_count = [both(c, unskipped) for c in piece_count_chances(rules, convention, seen)]
-    yields = []
-    for s in sources:
-        kept = sum(h * c for h, c in zip(s.histogram, by_count, strict=True)) >> 31
-        yields.append(float(kept) / ONE / s.sampled_length * s.length / s.count)
-    q = [s.share / each for s, each in zip(sources, yields, strict=True)]
-    least = 16 * add_up(s.share * each for s, each in zip(sources, yields, strict=True))
-    longest_pass = max(s.count / each for s, each in zip(sources, q, strict=True))
-    n = min(max(shuffle_window, least), 16384 / add_up(q), longest_pass)
-    rates = [Fraction(max(1, int(n * each * 2**20 + 0.5)), 2**20) for each in q]
-    numbers = itertools.count()
-    if not cyclic:
-        count = math.ceil(sources[0].count / rates[0])
-        first = epoch * count if shuffled else 0
-        numbers = range(first, first + count)
-        rates = [Fraction(sources[0].count, count)]
 
-    for w in numbers:
-        window = []
-        for number, (source, b) in enumerate(zip(sources, rates, strict=True)):
-            for turn in range(math.floor(w * b), math.floor((w + 1) * b)):
-                lap, place = divmod(turn, source.count)
-                if shuffled:
-                    place = permute(source.count, key(3, seed, number, lap), place)
-                for c, chunk in enumerate(source.blocks[place]):
-                    k = key(key(4, seed, number, lap, place), c)
-                    for ordinal, (weight, pieces, entry) in enumerate(source.weighed[chunk]):
-                        if draw(k, ordinal) < both(weight, by_count[pieces]):
-                            window.append(entry)
-        if shuffled:
-            shuffle(window, key(5, seed, w))
-        yield window
+
+def block_rates(sources, shuffle_window):
+    total = add_up(s.weight for s in sources)
+    shares, yields = {}, {}
+    for s in (s for s in sources if s.weight):
+        kept = sum(h * c for h, c in zip(s.histogram, s.by_count, strict=True)) >> 31
+        shares[s] = s.weight / total
+        yields[s] = float(kept) / ONE / s.sampled_length * s.length / s.count
+    q = {s: shares[s] / yields[s] for s in shares}
+    least = 16 * add_up(shares[s] * yields[s] for s in shares)
+    longest_pass = max(s.count / q[s] for s in q)
+    n = min(max(shuffle_window, least), 16384 / add_up(q.values()), longest_pass)
+    return [Fraction(max(1, int(n * q[s] * 2**20 + 0.5)) if s in q else 0, 2**20) for s in sources]
+
+
+def windows(sources, **settings):
+    return iter(Order(sources, **settings))
 
 
 def positions(sources, **settings):

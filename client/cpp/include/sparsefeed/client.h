@@ -62,9 +62,19 @@ struct Filter {
   std::optional<bool> balance_piece_counts;
 };
 
+// Brings the piece counts toward a target, in place of a Filter's balancing.
+struct Balance {
+  std::array<double, 33> target{};  // for 0 to 32 pieces
+  double factor = 0.5;
+};
+
 struct Source {
   std::vector<std::string> patterns;
   double weight = 1;
+  uint64_t last = 0;  // take only this many files of each pattern, the last by name; 0 for all
+  // Each in place of the stream's.
+  std::optional<Filter> filter;
+  std::string keep;
 };
 
 // What the bytes of some files do not say. docs/position-files.md has the rules.
@@ -90,8 +100,8 @@ struct Dataset {
 };
 
 struct StreamOptions {
-  // If the only pattern is a dataset's name, the dataset gives the filter, part and split that are
-  // not set here.
+  // If the only pattern is a dataset's name, the dataset gives the filter, keep, balance, part and
+  // split that are not set here.
   std::vector<Source> sources;
   std::map<std::string, Interpretation> interpretations;  // by pattern
   Convention convention = Convention::kNnue2026;
@@ -108,6 +118,12 @@ struct StreamOptions {
   bool drop_last = false;
   bool stop_at_damage = false;
   std::string resume;  // a stream's state()
+  std::string keep;    // an expression, as in docs/expressions.md; empty for none
+  std::optional<Balance> balance;
+  bool split_by_game = false;
+  std::optional<uint64_t> limit;  // end after this many positions, of all ranks together
+  // Lets `resume` have other weights, rules or files, as a new stage. Each rank settles it alone.
+  bool adopt_changes = false;
 };
 
 struct Features {
@@ -117,7 +133,8 @@ struct Features {
   uint32_t output_buckets = 0;
   // In place of `names`, the path on this machine of what the Python client's save() has written.
   std::string file;
-  bool boards = false;  // with this, it needs neither
+  bool boards = false;                         // with this, it needs neither
+  std::map<std::string, std::string> columns;  // expressions by name; likewise
 };
 
 // Positions as a network's inputs, unpadded. Copies share the memory.
@@ -127,8 +144,8 @@ struct Batch {
   // Each fills size() * width numbers, row by row. The padding is -1 for indices and 0 for values.
   void pad_first_rows(std::span<int32_t> out) const;
   void pad_second_rows(std::span<int32_t> out) const;
-  void pad_values(
-      std::span<float> out) const;  // the first rows', and without a file the others' too
+  // The first rows', and without a features file the others' too.
+  void pad_values(std::span<float> out) const;
   void pad_second_values(std::span<float> out) const;
 
   uint32_t num_inputs = 0;
@@ -155,6 +172,10 @@ struct Batch {
   std::span<const uint8_t> second_values;
   std::span<const uint32_t> wide_first_indices;
   std::span<const uint32_t> wide_second_indices;
+
+  // By name. A column is among the first if its expression can only be whole, or true or false.
+  std::map<std::string, std::span<const int64_t>> whole_columns;
+  std::map<std::string, std::span<const float>> real_columns;
 };
 
 // Positions as text. Copies share the memory.
@@ -199,7 +220,8 @@ class Stream {
 struct ConnectOptions {
   std::chrono::milliseconds reconnect_timeout = std::chrono::minutes(5);
   std::chrono::milliseconds keepalive = std::chrono::seconds(30);
-  std::function<void(const std::string&)> on_warning;  // by default, printed to standard error
+  // Also gets a slow opening's progress. By default it prints to standard error.
+  std::function<void(const std::string&)> on_warning;
 
   // The last three are PEM text, and any of them turns TLS on. Each that is empty is read from the
   // file in SPARSEFEED_TOKEN_FILE, _TLS_CA_FILE, _TLS_CERT_FILE or _TLS_KEY_FILE, if that is set.
@@ -218,8 +240,8 @@ struct ConnectOptions {
 
 struct LocalOptions {
   std::vector<std::string> roots = {"."};
-  std::string job;                     // clients on one host that give one name share the server
-  std::string program = "sparsefeed";  // a path, or a name on PATH
+  std::string job;      // clients on one host that give one name share the server
+  std::string program;  // a path or a name on PATH; by default SPARSEFEED_BIN, or "sparsefeed"
   std::function<void(const std::string&)> on_warning;
 };
 

@@ -133,6 +133,8 @@ class Histogram(Container):
         require_torch()
         import torch
 
+        if torch.are_deterministic_algorithms_enabled():  # assigning by index would then sort
+            return to_tensor(self.dense(), device, widen)
         values = to_tensor(self.values, device, widen)
         counts = to_tensor(self.pointers, device, True).diff()
         rows = torch.repeat_interleave(counts, output_size=self.num_items)

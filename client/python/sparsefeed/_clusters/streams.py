@@ -60,7 +60,7 @@ class ClusterStreams(ClientBase):
         """
         request = message(
             clusters_pb2.TileStreamRequest,
-            sources=requests.sources(files),
+            sources=requests.tile_sources(files),
             part=requests.part(part, split),
             seed=seed,
             finite=not cyclic,
@@ -115,7 +115,7 @@ class ClusterStreams(ClientBase):
         """
         request = message(
             clusters_pb2.ClusterStreamRequest,
-            sources=requests.sources(files),
+            sources=requests.tile_sources(files),
             part=requests.part(part, split),
             seed=seed,
             finite=not cyclic,

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import quote
 
 import grpc
 
@@ -16,6 +17,8 @@ from sparsefeed.v1 import stream_pb2
 # gRPC's fork handlers break the parent's streams, even if the child never uses gRPC. It reads this
 # when its first channel is made.
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+# gRPC's own resolver knows only DNS and the hosts file, and not LDAP, NIS or mDNS.
+os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
 
 _SERVICE = "/sparsefeed.v1.Feed/"
 _ENDING_TAG = b"\x3a"  # how a Frame with `ending` starts
@@ -59,6 +62,16 @@ def refuse_fork() -> None:
         )
 
 
+def _metadata(token: str | None) -> tuple[tuple[str, str], ...]:
+    return () if token is None else (("authorization", f"Bearer {token}"),)
+
+
+def _is_break_on_the_way(code: grpc.StatusCode, details: str) -> bool:
+    """A proxy resets a stream that it has lost, but gives an HTTP status for a bad request."""
+    is_vague = code in (grpc.StatusCode.INTERNAL, grpc.StatusCode.UNKNOWN)
+    return is_vague and not details.startswith("internal error") and "status: 4" not in details
+
+
 class Connection:
     """A gRPC channel to one server, and the memory shared with that server. Thread-safe."""
 
@@ -82,6 +95,7 @@ class Connection:
             # gRPC's own back-off would grow to two minutes.
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
+            ("grpc.dns_min_time_between_resolutions_ms", 1000),
             ("grpc.use_local_subchannel_pool", 1),
             # Clusters set http_proxy for downloads; batches should not go that way.
             ("grpc.enable_http_proxy", 0),
@@ -89,10 +103,12 @@ class Connection:
             ("grpc.max_receive_message_length", _LARGEST_MESSAGE),
         ]
         self._uses_tls = credentials.uses_tls
-        token = credentials.token
-        self._metadata = () if token is None else (("authorization", f"Bearer {token}"),)
+        self._credentials = credentials
+        self.token = credentials.token
+        # gRPC reads a socket's path as part of a URI.
+        target = quote(address, safe="/:") if address.startswith("unix:") else address
         if not self._uses_tls:
-            self._channel = grpc.insecure_channel(address, options)
+            self._channel = grpc.insecure_channel(target, options)
             return
         if credentials.server_name or name != address:
             expected = credentials.server_name or name.rpartition(":")[0]
@@ -100,23 +116,32 @@ class Connection:
         tls = grpc.ssl_channel_credentials(
             credentials.authorities, credentials.private_key, credentials.certificate
         )
-        self._channel = grpc.secure_channel(address, tls, options)
+        self._channel = grpc.secure_channel(target, tls, options)
 
     def start(self, method: str, request: bytes, *, single: bool) -> "Call":
         """Sends the request and returns at once. A `single` call has one batch."""
         self._require_usable()
+        token = self.token
         # Starting a call in gRPC costs more CPU than most single ones do.
         if single and (shared := self.memory_pool.start_call(_SERVICE + method, request)):
-            return Call(self, None, shared, single=True)
+            return Call(self, None, shared, token, single=True)
         if (stub := self._stubs.get(method)) is None:
             stub = self._stubs[method] = self._channel.unary_stream(_SERVICE + method)
-        return Call(self, stub(request, metadata=self._metadata), None, single=single)
+        return Call(self, stub(request, metadata=_metadata(token)), None, token, single=single)
 
     def ask(self, method: str, request: bytes = b"") -> "Query":
         """Starts a call of a method that answers with one message, and returns at once."""
         self._require_usable()
         stub: Any = self._channel.unary_unary(_SERVICE + method)
-        return Query(self, stub.future(request, timeout=_QUERY_TIMEOUT, metadata=self._metadata))
+        return Query(
+            self,
+            lambda token: stub.future(request, timeout=_QUERY_TIMEOUT, metadata=_metadata(token)),
+        )
+
+    def renew_token(self, refused: str | None) -> bool:
+        """Reads the token's file again. Returns whether later calls will show another token."""
+        self.token = self._credentials.current_token() or self.token
+        return self.token != refused
 
     def close(self) -> None:
         self._closed = True
@@ -126,8 +151,8 @@ class Connection:
 
     def translate(self, code: grpc.StatusCode, details: str | None) -> errors.Error:
         kind, details = _ERRORS.get(code, errors.ServerError), details or ""
-        if kind is errors.UnavailableError:
-            return kind(
+        if kind is errors.UnavailableError or _is_break_on_the_way(code, details):
+            return errors.UnavailableError(
                 f"no sparsefeed server answers at {self.address}: {details}{self._hint(details)}"
             )
         return kind(details)
@@ -155,9 +180,12 @@ class Connection:
 class Query:
     """A call under way that answers with one message."""
 
-    def __init__(self, connection: Connection, future: Any) -> None:
+    def __init__(self, connection: Connection, start: Callable[[str | None], Any]) -> None:
+        """`start` makes the call with the given token."""
         self._connection = connection
-        self._future = future
+        self._start = start
+        self._token = connection.token
+        self._future = start(self._token)
 
     def done(self) -> bool:
         return bool(self._future.done())
@@ -166,7 +194,10 @@ class Query:
         try:
             return bytes(self._future.result())
         except grpc.RpcError as error:
-            raise self._connection.translate(error.code(), error.details()) from None
+            failure = self._connection.translate(error.code(), error.details())
+        if isinstance(failure, errors.ForbiddenError) and self._connection.renew_token(self._token):
+            return Query(self._connection, self._start).result()
+        raise failure
 
 
 class Call:
@@ -174,9 +205,16 @@ class Call:
     the other. Any thread may cancel it."""
 
     def __init__(
-        self, connection: Connection, rpc: Any, shared: SharedMemory | None, *, single: bool
+        self,
+        connection: Connection,
+        rpc: Any,
+        shared: SharedMemory | None,
+        token: str | None,
+        *,
+        single: bool,
     ) -> None:
         self.connection = connection
+        self.token = token
         self._rpc = rpc
         self._shared = shared
         self._single = single

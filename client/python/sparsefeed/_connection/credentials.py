@@ -1,8 +1,10 @@
 """What a client shows a server, and whom it trusts."""
 
+import codecs
 import ipaddress
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -23,6 +25,7 @@ class Credentials:
     private_key: bytes | None = None
     server_name: str | None = None  # the name in the server's certificate, if not the address's
     plaintext: bool = False  # whether the token may leave this machine without TLS
+    token_file: str | None = None  # where the token came from
 
     def __post_init__(self) -> None:
         if self.token is not None and not re.fullmatch(r"[!-~]+", self.token):
@@ -34,6 +37,13 @@ class Credentials:
     @property
     def uses_tls(self) -> bool:
         return self.authorities is not None or self.certificate is not None
+
+    def current_token(self) -> str | None:
+        """What the token's file has now, or None if it has no file or that has no token."""
+        with suppress(InvalidArgumentError):
+            if self.token_file and (contents := _read("token_file", self.token_file)):
+                return Credentials(_first_token(contents.decode("latin-1"))).token
+        return None
 
     def require_safe_for(self, address: str) -> None:
         if self.token and not (self.uses_tls or self.plaintext or _is_on_this_machine(address)):
@@ -68,8 +78,9 @@ def read_credentials(
     if token is not None and token_file is not None:
         raise InvalidArgumentError("give token or token_file, not both")
     plaintext = plaintext or _is_on("SPARSEFEED_PLAINTEXT")
-    authorities, server_name = _read_pem("tls_ca_file", tls_ca_file), None
+    authorities, server_name, path = _read_pem("tls_ca_file", tls_ca_file), None, None
     if token is None and (contents := _read("token_file", token_file)) is not None:
+        path = str(Path(token_file or os.environ["SPARSEFEED_TOKEN_FILE"]).absolute())
         text = contents.decode("latin-1")
         token = _first_token(text)
         if authorities is None and not plaintext and _CERTIFICATE in contents:
@@ -83,6 +94,7 @@ def read_credentials(
         _read_pem("tls_key_file", tls_key_file),
         server_name,
         plaintext,
+        path,
     )
 
 
@@ -107,7 +119,7 @@ def _read(name: str, path: _File, holding: bytes = b"") -> bytes | None:
         if not (path := os.environ.get(name)):
             return None
     try:
-        contents = Path(path).read_bytes()
+        contents = Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)
     except OSError as error:
         # Without the path, which by mistake may be the secret itself.
         raise InvalidArgumentError(f"cannot read the file in {name}: {error.strerror}") from None

@@ -28,6 +28,7 @@ class RawBatch(NamedTuple):
     arrays: Arrays
     items: int
     next: Cursor
+    all_items: int  # of all ranks
 
 
 # An int is the size of a window that is being held.
@@ -69,7 +70,8 @@ class FrameReader:
             array.name: np.ndarray(array.shape[:], _dtype(array.dtype), data, array.offset)
             for array in header.arrays
         }
-        return RawBatch(arrays, header.items, Cursor(header.next.window, header.next.offset))
+        cursor = Cursor(header.next.window, header.next.offset)
+        return RawBatch(arrays, header.items, cursor, header.all_items)
 
     def _copy_piece(self, message: bytes, rest: NDArray[np.uint8]) -> int:
         """Copies one piece of a batch to the start of `rest`, and returns the piece's size."""

@@ -1,12 +1,14 @@
 """A server for this user alone, shared by a job's ranks, that ends with the last of them."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from sparsefeed._base.errors import UnavailableError
@@ -47,12 +49,22 @@ class PrivateServer:
 
 def _find_program() -> str:
     name = os.environ.get("SPARSEFEED_BIN")
-    beside_python = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    program = shutil.which(name or "sparsefeed", path=beside_python)
+    folders = [str(Path(sys.executable).parent), os.environ.get("PATH", "")]
+    if (wheel := find_spec("sparsefeed_program")) and wheel.origin:
+        folders.insert(0, str(Path(wheel.origin).parent / "bin"))
+    program = shutil.which(name or "sparsefeed", path=os.pathsep.join(folders))
     if program is None:
         raise UnavailableError(
-            f"SPARSEFEED_BIN is {name!r}, which is not a program"
-            if name
-            else "the sparsefeed program is not on PATH; put it there, or name it in SPARSEFEED_BIN"
+            f"SPARSEFEED_BIN is {name!r}, which is not a program" if name else _how_to_install()
         )
     return str(Path(program).absolute())
+
+
+def _how_to_install() -> str:
+    # pip would take the client's wheel for the same thing, since it has the same name and version.
+    pip = f"{shlex.quote(sys.executable)} -m pip"
+    return (
+        "a private server needs the sparsefeed program, which is neither beside Python nor on "
+        "PATH. Name it in SPARSEFEED_BIN, or install it from a checkout of sparsefeed:\n"
+        f"  scripts/wheel && {pip} install --force-reinstall --no-deps dist/*manylinux*.whl"
+    )

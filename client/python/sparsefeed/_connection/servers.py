@@ -4,10 +4,10 @@ import hashlib
 import socket
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
-from sparsefeed._base.errors import Error, InvalidArgumentError, UnavailableError
+from sparsefeed._base.errors import Error, ForbiddenError, InvalidArgumentError, UnavailableError
 from sparsefeed._connection.channel import Connection, Query
 from sparsefeed._connection.credentials import Credentials
 
@@ -72,7 +72,7 @@ class Servers:
             with suppress(RuntimeError):  # no thread starts while Python is exiting
                 threading.Thread(target=self._resolve, daemon=True).start()
 
-    def pick(self, work: object) -> Connection:
+    def pick(self, work: object, avoided: Container[Connection] = ()) -> Connection:
         """The server for a piece of work, by rendezvous hashing.
 
         So all clients agree, and an outage moves only the work of the server that is down.
@@ -82,32 +82,38 @@ class Servers:
             return current[0]
         with self._lock:
             self._probe()
-            up = [connection for connection in self._current if connection not in self._outages]
+            fit = self.other_than(avoided) or self._current
+            up = [connection for connection in fit if connection not in self._outages]
             if not up:
-                return min(self._current, key=lambda down: self._outages[down].next_probe)
+                return min(fit, key=lambda down: self._outages[down].next_probe)
         return max(up, key=lambda one: hashlib.blake2b(f"{one.address} {work}".encode()).digest())
+
+    def other_than(self, these: Container[Connection]) -> list[Connection]:
+        return [connection for connection in self._current if connection not in these]
 
     def is_down(self, connection: Connection) -> bool:
         return connection in self._outages
 
-    def mark_down(self, connection: Connection) -> bool:
-        """Returns whether any other server is still thought to be up."""
+    def mark_down(self, connection: Connection, avoided: Container[Connection] = ()) -> bool:
+        """Returns whether any other server that is not avoided is still thought to be up."""
         with self._lock:
             self._outages[connection] = _Outage()
-            return any(other not in self._outages for other in self._current)
+            return any(other not in self._outages for other in self.other_than(avoided))
 
     def ask_all(self, method: str, request: bytes = b"") -> dict[str, bytes]:
         """The answers of the servers that give one, by address. Raises if none does."""
         queries = {connection: connection.ask(method, request) for connection in self._current}
-        answers, failures = {}, []
+        answers, failures, refusal = {}, [], None
         for connection, query in queries.items():
             try:
                 answers[connection.address] = query.result()
             except UnavailableError as error:
                 self.mark_down(connection)
                 failures.append(str(error))
+            except ForbiddenError as error:
+                refusal = error
         if not answers:
-            raise UnavailableError("; ".join(failures))
+            raise refusal or UnavailableError("; ".join(failures))
         return answers
 
     def close(self) -> None:

@@ -1,31 +1,36 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sparsefeed._base.devices import Device, require_torch, to_device
+from sparsefeed._base.devices import Device, all_to_device, require_torch
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed._base.origins import repeat_marks
 from sparsefeed._connection.frames import Arrays
+from sparsefeed._positions.origins import PositionOrigins
 from sparsefeed.v1 import stream_pb2
 
 if TYPE_CHECKING:
     import torch
+
+    from sparsefeed._positions.tensors import Rows
 
 Convention: TypeAlias = Literal["nnue-2026", "nnue-2025"]
 RowOrder: TypeAlias = Literal["color", "side_to_move"]
 
 _INDICES = ("first_indices", "second_indices")
 _SIDES = (0, 1)
+_COLUMN = "columns/"
 
 
 class Batch:
     """Chess positions as a network's inputs. It arrives unpadded; arrays are made when first used.
 
     Each position has a row of feature indices per side, as int32 [n, width] with -1 after the last.
-    The other arrays are [n]. Score and outcome are for the side to move.
+    The other arrays are [n]. Score and outcome are for the side to move. `origins` is None unless
+    they were asked for.
     """
 
     def __init__(
@@ -34,17 +39,19 @@ class Batch:
         layout: stream_pb2.FeatureLayout,
         convention: Convention,
         row_order: RowOrder,
+        origins: PositionOrigins | None = None,
     ) -> None:
         self._arrays = arrays
         self._layout = layout
         self.convention = convention
         self.row_order = row_order
+        self.origins = origins
 
     def __len__(self) -> int:
         return len(self._arrays["score"])
 
     def __repr__(self) -> str:
-        names = "+".join(block.name for block in self._layout.blocks) or "boards"
+        names = "+".join(block.name for block in self._layout.blocks) or "no features"
         return f"<Batch of {len(self)} positions, {names} ({self.convention})>"
 
     @property
@@ -117,6 +124,15 @@ class Batch:
         buckets = self._arrays.get("output_bucket")
         return None if buckets is None else buckets.astype(np.int64)
 
+    @property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """The stream's `columns`: int64 where an expression can only be whole, else float32."""
+        return {
+            name.removeprefix(_COLUMN): array
+            for name, array in self._arrays.items()
+            if name.startswith(_COLUMN)
+        }
+
     @cached_property
     def repeated(self) -> NDArray[np.bool_]:
         """True for a position that even="pad" has repeated, which a metric should leave out."""
@@ -131,44 +147,33 @@ class Batch:
 
         `us` is 1 where the first row is the side to move's. So with row_order="side_to_move", which
         puts those rows in the places of White's and Black's, it is all 1. With `output_buckets`,
-        the buckets follow as one more tensor, and then with `boards` those. With even="pad",
-        `repeated` comes last.
+        the buckets follow as one more tensor, then with `boards` those, and then each of
+        `columns`. With even="pad", `repeated` comes last.
         """
         require_torch()
         import torch
 
-        def column(name: str) -> torch.Tensor:
-            return to_device(self._arrays[name], device)
-
-        us = column("white_to_move").float().unsqueeze(1)
+        sent = self._sent_to(device)
+        us = sent["white_to_move"].float().unsqueeze(1)
         if self.row_order == "side_to_move":
             us = torch.ones_like(us)
-        outcome = column("result").float().unsqueeze(1) / 2 + 0.5
-        score = column("score").float().unsqueeze(1)
-        pieces = column("piece_count").long()
-        extra = [
-            column(name).long() for name in ("output_bucket", "boards") if name in self._arrays
-        ]
-        if "_repeated" in self._arrays:
-            extra.append(column("_repeated").bool())
-        places, rows = [], []
-        for side, (indices, starts, lengths) in enumerate(self._unpadded_on(device)):
-            if side == 0 or not self._rows_match:
-                gaps = torch.arange(len(self), device=device) * self.width - starts
-                place = torch.arange(len(indices), device=device)
-                place += gaps.repeat_interleave(lengths, output_size=len(indices))
-            places.append(place)
-            rows.append(torch.full((len(self), self.width), -1, dtype=torch.int32, device=device))
-            rows[side].view(-1)[place] = indices
+        outcome = sent["result"].float().unsqueeze(1) / 2 + 0.5
+        score = sent["score"].float().unsqueeze(1)
+        pieces = sent["piece_count"].long()
+        extra = [sent[name].long() for name in ("output_bucket", "boards") if name in sent]
+        extra += [sent[_COLUMN + name] for name in self.columns]
+        if "_repeated" in sent:
+            extra.append(sent["_repeated"].bool())
+        sides = self._unpadded(sent)
+        rows = [side.padded(side.indices, self.width, -1) for side in sides]
         if self.convention == "nnue-2026":
             return (us, 1 - us, *rows, outcome, score, pieces, *extra)
 
-        values = [torch.zeros(row.shape, device=device) for row in rows]
-        for side in _SIDES:
-            given = self._of_side("values", side) if "values" in self._arrays else None
-            values[side].view(-1)[places[side]] = (
-                1.0 if given is None else to_device(given, device).float()
-            )
+        if "values" in sent:
+            given = sent["values"], sent.get("second_values", sent["values"])
+            values = [sides[side].padded(given[side].float(), self.width, 0) for side in _SIDES]
+        else:
+            values = [(row >= 0).float() for row in rows]
         stack = (pieces - 1) // 4
         inputs = (rows[0], values[0], rows[1], values[1])
         return (us, 1 - us, *inputs, outcome, score, stack, stack.clone(), *extra)
@@ -184,29 +189,25 @@ class Batch:
             raise InvalidArgumentError(
                 "HalfKP^ has a feature whose value is not 1, which bags() would lose; use tensors()"
             )
-        first, second = self._unpadded_on(device)
-        return (first[0].long(), first[1], second[0].long(), second[1])
+        first, second = self._unpadded(self._sent_to(device))
+        return (first.indices.long(), first.starts, second.indices.long(), second.starts)
 
-    def _unpadded_on(self, device: Device) -> "Iterator[tuple[torch.Tensor, ...]]":
-        """Each side's indices, and its rows' starts and lengths. No size waits for a GPU."""
-        import torch
+    def _sent_to(self, device: Device) -> "dict[str, torch.Tensor]":
+        arrays = self._arrays | {"block_offsets": self._block_offsets}
+        for name in _INDICES:
+            arrays[name] = arrays[name].view(f"i{arrays[name].itemsize}")
+        return all_to_device(arrays, device)
 
-        offsets: torch.Tensor | int = 0
-        for side, name in enumerate(_INDICES):
-            sent = self._arrays[name]
-            if side == 0 or not self._rows_match:
-                counts = to_device(self._of_side("counts", side), device).long()
-                lengths = counts.sum(1)
-                starts = lengths.cumsum(0) - lengths
-                if len(self._layout.blocks) > 1:
-                    each = to_device(self._block_offsets, device).repeat(len(self))
-                    offsets = each.repeat_interleave(counts.view(-1), output_size=len(sent))
-            # torch can do little with unsigned numbers.
-            if sent.dtype == np.uint16:
-                indices = to_device(sent.view(np.int16), device).int() & 0xFFFF
-            else:
-                indices = to_device(sent.view(np.int32), device)
-            yield indices + offsets, starts, lengths
+    def _unpadded(self, sent: "dict[str, torch.Tensor]") -> "list[Rows]":
+        from sparsefeed._positions.tensors import rows_of
+
+        first, second = (sent[name] for name in _INDICES)
+        if self._rows_match:
+            return rows_of([first, second], sent["counts"], sent["block_offsets"])
+        return [
+            *rows_of([first], sent["counts"], sent["block_offsets"]),
+            *rows_of([second], sent["second_counts"], sent["block_offsets"]),
+        ]
 
     def _of_side(self, name: str, side: int) -> NDArray[Any]:
         """The second rows have counts and values of their own only where they may differ."""

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from sparsefeed._base.origins import repeat_marks
 from sparsefeed._connection.frames import Arrays
+from sparsefeed._positions.origins import PositionOrigins
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,6 +18,7 @@ class FenBatch:
     ply: NDArray[np.uint16]
     result: NDArray[np.int8]
     repeated: NDArray[np.bool_]  # by even="pad"
+    origins: PositionOrigins | None = None  # if they were asked for
 
     def __len__(self) -> int:
         return len(self.fens)
@@ -25,7 +27,8 @@ class FenBatch:
         return f"<FenBatch of {len(self)} positions>"
 
 
-def to_fen_batch(arrays: Arrays) -> FenBatch:
+def to_fen_batch(arrays: Arrays, origins: PositionOrigins | None) -> FenBatch:
     fens, moves = (arrays[name].tobytes().decode().splitlines() for name in ("fens", "moves"))
     repeated = repeat_marks(arrays, len(fens))
-    return FenBatch(fens, moves, arrays["score"], arrays["ply"], arrays["result"], repeated)
+    score, ply, result = (arrays[name] for name in ("score", "ply", "result"))
+    return FenBatch(fens, moves, score, ply, result, repeated, origins)

@@ -1,10 +1,13 @@
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
+from itertools import chain
 from typing import Any, Literal
 
 from sparsefeed._base.arguments import PathLike, message
 from sparsefeed._base.errors import InvalidArgumentError
+from sparsefeed._positions.filter import Filter
+from sparsefeed._positions.rules import expression, filter_message
 from sparsefeed._streams.requests import Files
 from sparsefeed.v1 import positions_pb2
 
@@ -23,6 +26,8 @@ class Source:
         round_results: Take a result such as 0.73 for the nearest of 0, 0.5 and 1.
         fill_move, fill_score, fill_ply, fill_result: What stands in where an entry has none. Score
             and result (1, 0 or -1) are for the side to move.
+        last: Take only this many of the pattern's files: the last ones by name.
+        filter, keep: For a weighted source, each in place of the stream's.
     """
 
     files: PathLike
@@ -37,6 +42,9 @@ class Source:
     fill_score: int | None = None
     fill_ply: int | None = None
     fill_result: int | None = None
+    last: int | None = None
+    filter: Filter | None = None
+    keep: str | None = None
 
     def __fspath__(self) -> str:
         return os.fspath(self.files)
@@ -53,17 +61,47 @@ def _options(pattern: PathLike) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def _patterns_by_source(files: Files) -> list[Sequence[PathLike]]:
+    return [
+        [patterns] if isinstance(patterns, str | os.PathLike) else patterns
+        for patterns in (files if isinstance(files, Mapping) else [files])
+    ]
+
+
 def interpretations(files: Files) -> dict[str, positions_pb2.Interpretation]:
-    """The options of each Source, by pattern. The shape of `files` must have been checked."""
+    """How each Source is read, by pattern. The shape of `files` must have been checked."""
+    known = positions_pb2.Interpretation.DESCRIPTOR.fields_by_name
     found: dict[str, dict[str, Any]] = {}
-    for patterns in files if isinstance(files, Mapping) else [files]:
-        for pattern in [patterns] if isinstance(patterns, str | os.PathLike) else patterns:
-            if found.setdefault(os.fspath(pattern), _options(pattern)) != _options(pattern):
-                raise InvalidArgumentError(
-                    f"{os.fspath(pattern)!r} is given twice, with different options"
-                )
+    for pattern in chain.from_iterable(_patterns_by_source(files)):
+        options = {name: value for name, value in _options(pattern).items() if name in known}
+        if found.setdefault(os.fspath(pattern), options) != options:
+            raise InvalidArgumentError(
+                f"{os.fspath(pattern)!r} is given twice, with different options"
+            )
     return {
         pattern: message(positions_pb2.Interpretation, **options)
         for pattern, options in found.items()
         if options
     }
+
+
+def source_rules(files: Files) -> list[positions_pb2.SourceRules]:
+    """Each source's own filter and keep, or none if no source has any. Likewise."""
+    rules = []
+    for patterns in _patterns_by_source(files):
+        given = [
+            (options.get("filter"), options.get("keep")) for options in map(_options, patterns)
+        ]
+        its_filter, keep = given[0] if given else (None, None)
+        if any(each != given[0] for each in given):
+            raise InvalidArgumentError(
+                f"{os.fspath(patterns[0])!r} and the patterns beside it are one source, but differ "
+                "in their filter or keep; give each a weight, as in {source: 1, other: 1}"
+            )
+        rules.append(
+            positions_pb2.SourceRules(
+                filter=filter_message(its_filter),
+                keep=None if keep is None else expression("keep", keep),
+            )
+        )
+    return rules if any(each.ListFields() for each in rules) else []

@@ -65,7 +65,10 @@ class ClientBase:
         return self._servers
 
     def _call(self, method: str, request: Message) -> tuple[stream_pb2.Opened, RawBatch]:
-        return single_batch(Session(self._require_open(), method, request, self._reconnect_timeout))
+        return single_batch(self._session(method, request))
+
+    def _session(self, method: str, request: Message) -> Session:
+        return Session(self._require_open(), method, request, self._reconnect_timeout)
 
     def _stream(
         self,
@@ -75,12 +78,13 @@ class ClientBase:
         *,
         prefetch: int,
         join: JoinPieces | None = None,
+        counted: int | None = None,
     ) -> Stream[T]:
         if prefetch < 1:
             raise InvalidArgumentError(f"prefetch is {prefetch}; it must be at least 1")
         self._parts.prepare(request)
-        session = Session(self._require_open(), method, request, self._reconnect_timeout)
-        stream = Stream(session, decode, prefetch=prefetch, join=join)
+        session = self._session(method, request)
+        stream = Stream(session, decode, prefetch=prefetch, join=join, counted=counted)
         self._parts.note(request, stream)
         self._streams.add(stream)
         return stream

@@ -26,7 +26,9 @@ _RUN_BYTES = 4 << 20
 class ReplicaRouter:
     """Asks the replicas for a stream piece by piece, and gives the events of one server."""
 
-    def __init__(self, session: Session, join: JoinPieces | None, start: Cursor) -> None:
+    def __init__(
+        self, session: Session, join: JoinPieces | None, start: Cursor, counted: int
+    ) -> None:
         self._session = session
         self._join = join
         self._reading: stream_pb2.Reading = session.request.reading
@@ -35,6 +37,8 @@ class ReplicaRouter:
         spreads = self._reading.even == stream_pb2.Reading.EVEN_SPREAD
         self._margin = self._reading.world_size if spreads else 0
         self._cursor = start
+        # Of all ranks' items, how many the stream's limit leaves.
+        self._left = self._reading.limit - counted if self._reading.HasField("limit") else None
         self._windows: int | None = None
         self._held: dict[int, ResumableCall] = {}
         self._sizes: dict[int, int] = {}
@@ -90,7 +94,7 @@ class ReplicaRouter:
             run = max(1, min(2 * run, _LONGEST_RUN, _RUN_BYTES // largest))
 
     def _route_windows(self) -> Iterator[Event]:
-        while self._cursor.window != self._windows:
+        while self._cursor.window != self._windows and self._left != 0:
             size = yield from self._size_of(self._cursor.window)
             if whole := max(0, size - self._cursor.offset) // self._step:
                 yield from self._take(whole)
@@ -122,15 +126,24 @@ class ReplicaRouter:
     def _take(self, batches: int) -> Generator[Event, None, bool]:
         """Takes batches from the server of the cursor's window. Returns whether any came."""
         start = self._cursor
-        for event in ResumableCall(self._session, start.window, start=start, batch_limit=batches):
+        limit = {} if self._left is None else {"limit": self._left}
+        call = ResumableCall(self._session, start.window, start=start, batch_limit=batches, **limit)
+        for event in call:
             if isinstance(event, RawBatch):
-                self._cursor = event.next
+                self._move_past(event)
             yield event
         return self._cursor != start
 
+    def _move_past(self, batch: RawBatch) -> None:
+        self._cursor = batch.next
+        if self._left is not None:
+            self._left -= batch.all_items
+
     def _take_across_windows(self) -> Generator[Event, None, bool]:
         """Joins this rank's part of the next batch from the servers that have its windows."""
-        if self._join is None:
+        if self._join is None or (
+            self._left is not None and self._left < self._step + self._margin
+        ):
             return (yield from self._take(1))
         spans: list[tuple[Cursor, int]] = []
         cursor, total = self._cursor, 0
@@ -161,9 +174,10 @@ class ReplicaRouter:
                 pieces.append(event)
             else:
                 yield event
-        self._cursor = cursor
         arrays = self._join([piece.arrays for piece in pieces])
-        yield RawBatch(arrays, sum(piece.items for piece in pieces), cursor)
+        batch = RawBatch(arrays, sum(piece.items for piece in pieces), cursor, self._step)
+        self._move_past(batch)
+        yield batch
         return True
 
     def _ask_for_own_part(self, spans: list[tuple[Cursor, int]]) -> list[ResumableCall]:

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import Any, Literal, TypeAlias
 
 from sparsefeed._base.arguments import PathLike, argument, choice, message
+from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed._base.launcher import rank_and_world_size
 from sparsefeed._streams import saved_state
 from sparsefeed.v1 import stream_pb2
@@ -24,13 +25,31 @@ for_dataset = ContextVar("for_dataset", default=False)
 def sources(files: Files) -> list[stream_pb2.Source]:
     def source(patterns: Patterns, weight: float | None) -> stream_pb2.Source:
         with argument("files", patterns):
-            listed = [patterns] if isinstance(patterns, str | os.PathLike) else patterns
+            listed = [patterns] if isinstance(patterns, str | os.PathLike) else list(patterns)
             names = [os.fspath(pattern) for pattern in listed]
-        return message(stream_pb2.Source, patterns=names, weight=weight)
+        return message(stream_pb2.Source, patterns=names, weight=weight, last=_last(listed))
 
     if isinstance(files, Mapping):
         return [source(patterns, weight) for patterns, weight in files.items()]
     return [source(files, None)]
+
+
+def tile_sources(files: Files) -> list[stream_pb2.Source]:
+    """The same for HDF5 files, to which a Source's rules for positions cannot apply."""
+    found = sources(files)
+    for patterns in files if isinstance(files, Mapping) else [files]:
+        for pattern in [patterns] if isinstance(patterns, str | os.PathLike) else patterns:
+            if any(getattr(pattern, rule, None) is not None for rule in ("filter", "keep")):
+                raise InvalidArgumentError(f"{pattern!r}: filter and keep are only for positions")
+    return found
+
+
+def _last(patterns: Sequence[PathLike]) -> list[int] | None:
+    """Each Source's `last`, or None if no pattern has one."""
+    counts = [getattr(pattern, "last", None) for pattern in patterns]
+    if 0 in counts:
+        raise InvalidArgumentError("last is 0; it must be at least 1")
+    return [count or 0 for count in counts] if any(counts) else None
 
 
 def part(name: PartName | None, split: Sequence[float] | None) -> stream_pb2.Part | None:

@@ -1,17 +1,23 @@
 """A stream's saved state. docs/order.md describes the format, which is a stored one."""
 
+import operator
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from sparsefeed._base.errors import InvalidArgumentError, MismatchError
-from sparsefeed._connection.frames import Cursor
 from sparsefeed.v1 import stream_pb2
 
 _VERSION = 2
 
 
-def save(identity: stream_pb2.Identity, cursor: Cursor) -> dict[str, Any]:
+class Place(NamedTuple):
+    window: int
+    offset: int
+    counted: int | None = None  # the items of all ranks so far, for a stream with a limit
+
+
+def save(identity: stream_pb2.Identity, place: Place) -> dict[str, Any]:
     return {
         "version": _VERSION,
         "order_version": identity.order_version,
@@ -19,9 +25,17 @@ def save(identity: stream_pb2.Identity, cursor: Cursor) -> dict[str, Any]:
         # As text, for JSON readers that hold numbers in 53 bits.
         "files": [[f"{file_id:016x}" for file_id in source.ids] for source in identity.sources],
         "names": [list(source.names) for source in identity.sources],
-        "window": cursor.window,
-        "offset": cursor.offset,
-    }
+        "window": place.window,
+        "offset": place.offset,
+    } | ({} if place.counted is None else {"counted": place.counted})
+
+
+def counted_in(state: Mapping[str, Any] | None) -> int:
+    with _as_state():
+        counted = 0 if state is None else operator.index(state.get("counted", 0))
+        if counted < 0:
+            raise ValueError("counted is negative")
+        return counted
 
 
 def epoch_of(state: Mapping[str, Any] | None) -> int:
@@ -33,7 +47,7 @@ def start_of_epoch(epoch: int, earlier: Mapping[str, Any] | None) -> dict[str, A
     identity = stream_pb2.Identity() if earlier is None else _identity(earlier)
     del identity.sources[:]
     identity.settings["epoch"] = str(epoch)
-    return save(identity, Cursor(0, 0))
+    return save(identity, Place(0, 0))
 
 
 def restore(state: Mapping[str, Any], reading: stream_pb2.Reading) -> None:

@@ -9,12 +9,22 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from sparsefeed._base.errors import Error, InvalidArgumentError, LimitError, UnavailableError
+from sparsefeed._base.errors import (
+    Error,
+    ForbiddenError,
+    InvalidArgumentError,
+    LimitError,
+    MismatchError,
+    NotFoundError,
+    ServerError,
+    UnavailableError,
+)
 from sparsefeed._connection.channel import Call, Connection, OrderGoneError
 from sparsefeed._connection.frames import Event, RawBatch
 from sparsefeed._connection.servers import Servers
 from sparsefeed._streams.call_requests import CallRequests, ServerOrder
 from sparsefeed._streams.progress import ProgressLog
+from sparsefeed._streams.unfit_replicas import UnfitReplicas
 from sparsefeed.v1 import stream_pb2
 
 _FIRST_DELAY = 0.05
@@ -32,6 +42,12 @@ class _CallState:
     keyed_by: ServerOrder | None = None  # the order whose key the request has
     asked_for_progress: bool = False
     admitted: bool = False  # the server has sent Opened
+
+
+def _may_be_the_replicas_fault(state: _CallState, error: Error) -> bool:
+    if isinstance(error, MismatchError):
+        return not state.admitted  # a later one says that a file has changed under the run
+    return isinstance(error, NotFoundError | ForbiddenError | ServerError)
 
 
 class Session:
@@ -59,12 +75,19 @@ class Session:
         self._orders: dict[Connection, ServerOrder] = {}
         self._reopening: set[Connection] = set()  # servers that have dropped the order
         self._progress = ProgressLog()
+        self._unfit = UnfitReplicas(servers)
 
     def close(self) -> None:
         with self._lock:
             self._closed.set()
             for call in self._calls:
                 call.cancel()
+
+    def pick(self, work: object) -> Connection:
+        return self.servers.pick(work, self._unfit)
+
+    def avoids(self, connection: Connection) -> bool:
+        return self.servers.is_down(connection) or connection in self._unfit
 
     def is_opening_on(self, connection: Connection) -> bool:
         """Whether a call has the server open the stream's files, and its key is still to come."""
@@ -109,6 +132,7 @@ class Session:
             return False
         if isinstance(event, RawBatch | int):
             self._failing_since, self._was_refused = None, False
+            self._unfit.note_success(call.connection)
         return True
 
     def recover(self, call: Call, error: Error) -> None:
@@ -118,6 +142,11 @@ class Session:
         if self._closed.is_set():
             raise Error("the stream is closed") from None
         if self._can_repeat_in_another_form(call.connection, state, error):
+            return
+        if isinstance(error, ForbiddenError) and call.connection.renew_token(call.token):
+            return
+        if len(self.servers) > 1 and _may_be_the_replicas_fault(state, error):
+            self._unfit.add(call.connection, error)
             return
         # A full server turns away a new stream for good, but one that is under way may wait.
         refused = isinstance(error, LimitError) and self.opened is not None and not state.admitted
@@ -163,10 +192,15 @@ class Session:
         if self._failing_since is None:
             self._failing_since = now
         waited, limit = now - self._failing_since, self._reconnect_timeout
-        if self.servers.mark_down(connection) and waited <= limit + _LONGEST_DELAY:
+        if self.servers.mark_down(connection, self._unfit) and waited <= limit + _LONGEST_DELAY:
             return
+        # What the others have said is probably what the missing replica would say of a new stream.
+        said = self._unfit.most_telling()
+        if said is not None and self.opened is None and waited >= min(limit, _LONGEST_DELAY):
+            raise type(said)(f"{said} (and {error})") from None
         if waited >= limit:
-            raise type(error)(f"{error} (gave up after {waited:.0f} s)") from None
+            others = "" if said is None else f"; another replica says: {said}"
+            raise type(error)(f"{error} (gave up after {waited:.0f} s){others}") from None
         # Each wait is a share of the time so far, and is spread so that ranks don't come as one.
         delay = min(max(waited / 2, _FIRST_DELAY), _LONGEST_DELAY) * random.uniform(0.5, 1)
         self._closed.wait(min(delay, limit - waited))
@@ -190,12 +224,15 @@ class ResumableCall:
         session = self._session
         while True:
             if self._call is None:
-                self._call = session.start_call(session.servers.pick(self._work), self._changes)
+                self._call = session.start_call(session.pick(self._work), self._changes)
             call = self._call
             try:
                 for event in call:
                     if isinstance(event, RawBatch) and session.resumable:
                         self._changes["start"] = event.next
+                        if session.request.reading.HasField("limit"):
+                            left = self._changes.get("limit", session.request.reading.limit)
+                            self._changes["limit"] = left - event.all_items
                         if "batch_limit" in self._changes:
                             self._changes["batch_limit"] -= 1
                     if session.note(call, event):
@@ -209,10 +246,10 @@ class ResumableCall:
 
     def keep_going(self) -> None:
         """For a call that is not being read: starts it, or moves it off a server that has gone."""
-        if self._call is not None and self._session.servers.is_down(self._call.connection):
+        if self._call is not None and self._session.avoids(self._call.connection):
             self.cancel()
         if self._call is None:
-            connection = self._session.servers.pick(self._work)
+            connection = self._session.pick(self._work)
             if not self._session.is_opening_on(connection):
                 self._call = self._session.start_call(connection, self._changes)
 

@@ -4,7 +4,7 @@ import threading
 import warnings
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 from sparsefeed._base.errors import DataWarning, Error
@@ -12,6 +12,7 @@ from sparsefeed._connection.channel import forked, refuse_fork
 from sparsefeed._connection.frames import Cursor, Event, RawBatch
 from sparsefeed._streams import saved_state
 from sparsefeed._streams.replica_router import JoinPieces, ReplicaRouter
+from sparsefeed._streams.saved_state import Place
 from sparsefeed._streams.session import ResumableCall, Session
 from sparsefeed.v1 import stream_pb2
 
@@ -25,18 +26,22 @@ def _events(session: Session, join: JoinPieces | None) -> Iterator[Event]:
     """A stream's events: from one call, until the server's DNS name gains replicas."""
     start = session.request.reading.start
     cursor = Cursor(start.window, start.offset)
+    counted = 0
     if len(session.servers) == 1:
         call = ResumableCall(session)
         for event in call:
             yield event
             session.servers.refresh()
-            if isinstance(event, RawBatch) and len(session.servers) > 1:
+            if not isinstance(event, RawBatch):
+                continue
+            counted += event.all_items
+            if len(session.servers) > 1:
                 cursor = event.next
                 call.cancel()
                 break
         else:
             return
-    yield from ReplicaRouter(session, join, cursor)
+    yield from ReplicaRouter(session, join, cursor, counted)
 
 
 class _Prefetcher:
@@ -111,10 +116,12 @@ class Stream(Generic[T]):
         *,
         prefetch: int,
         join: JoinPieces | None = None,
+        counted: int | None = None,
     ) -> None:
+        """`counted` is what a stream with a limit has handed out before it was resumed."""
         self._decode = decode
         self._reading: stream_pb2.Reading = session.request.reading
-        self._cursor = Cursor(self._reading.start.window, self._reading.start.offset)
+        self._place = Place(self._reading.start.window, self._reading.start.offset, counted)
         self._warned: set[str] = set()
         self._prefetcher = _Prefetcher(session, lambda: _events(session, join), prefetch)
         weakref.finalize(self, self._prefetcher.abandon)
@@ -128,14 +135,31 @@ class Stream(Generic[T]):
 
     @property
     def cyclic(self) -> bool:
-        return not self._opened.HasField("windows")
+        """Whether it has no end."""
+        return not self._opened.HasField("windows") and self._place.counted is None
+
+    @property
+    def estimated_positions(self) -> int:
+        """The size of one pass after the filter, summed over the sources that have a weight."""
+        return round(sum(source.items for source in self._position_sources()))
+
+    @property
+    def passes(self) -> list[float]:
+        """How far each source has come, in passes over its present files. It is an estimate."""
+        windows = self._place.window - self._opened.first_window
+        within = min(self._place.offset / max(self._opened.items_per_window, 1), 1)
+        turns = (
+            (source.first_turn + (windows + within) * source.turns_per_window, source.blocks)
+            for source in self._position_sources()
+        )
+        return [round(turn / max(blocks, 1), 9) for turn, blocks in turns]
 
     def state_dict(self) -> dict[str, Any]:
         """Where the stream stands after the last batch that it handed out, for `resume=`.
 
         It can be stored as JSON, and is the same on every rank.
         """
-        return self._state_at(self._cursor)
+        return self._state_at(self._place)
 
     def close(self) -> None:
         self._prefetcher.close()
@@ -146,7 +170,8 @@ class Stream(Generic[T]):
     def __next__(self) -> T:
         raw = self._take()
         assert isinstance(raw, RawBatch)
-        self._cursor = raw.next
+        counted = self._place.counted
+        self._place = Place(*raw.next, None if counted is None else counted + raw.all_items)
         return self._decode(self._opened, raw)
 
     def __enter__(self: S) -> S:
@@ -160,11 +185,18 @@ class Stream(Generic[T]):
             f"<Stream of {self._opened.identity.settings['kind']}, "
             f"batch_size={self._reading.batch_size}, "
             f"rank {self._reading.rank} of {self._reading.world_size}, "
-            f"at window {self._cursor.window}, offset {self._cursor.offset}>"
+            f"at window {self._place.window}, offset {self._place.offset}>"
         )
 
-    def _state_at(self, cursor: Cursor) -> dict[str, Any]:
-        return saved_state.save(self._opened.identity, cursor)
+    def _state_at(self, place: Place) -> dict[str, Any]:
+        return saved_state.save(self._opened.identity, place)
+
+    def _position_sources(self) -> Sequence[stream_pb2.SourceOutline]:
+        if not self._opened.sources:
+            raise AttributeError(
+                "only a stream of positions has this, and an older server lacks it"
+            )
+        return self._opened.sources
 
     def _take(self) -> Event:
         while isinstance(event := self._prefetcher.take(), DataWarning):

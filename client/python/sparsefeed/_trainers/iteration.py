@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sparsefeed._base import launcher
-from sparsefeed._connection.frames import Cursor
+from sparsefeed._streams.saved_state import Place
 from sparsefeed._streams.stream import Stream
 from sparsefeed._trainers import frameworks
 from sparsefeed._trainers.place import DatasetPlace
@@ -23,7 +23,7 @@ class Iteration:
         self.reader = reader
         self.taken = 0
         self._ended = False
-        self._recent: deque[tuple[int, Cursor]] = deque()  # a batch's step, and where it starts
+        self._recent: deque[tuple[int, Place]] = deque()  # a batch's step, and where it starts
         self._batches: weakref.ref[_Batches] | None = None
         self._process_group = launcher.process_group()
 
@@ -36,14 +36,14 @@ class Iteration:
         return self
 
     def __next__(self) -> Any:
-        cursor = self.stream._cursor
+        place = self.stream._place
         try:
             batch = next(self.stream)
         except StopIteration:
             self._ended = True
             raise
         self.taken += 1
-        self._recent.append((self.reader.step_being_fetched(), cursor))
+        self._recent.append((self.reader.step_being_fetched(), place))
         self._recent = self._unused()
         return batch
 
@@ -64,6 +64,6 @@ class Iteration:
         is_same_rank = self._process_group == launcher.process_group()
         return is_same_rank and not self._ended and self.stream.state_dict() == place.stream
 
-    def _unused(self) -> deque[tuple[int, Cursor]]:
+    def _unused(self) -> deque[tuple[int, Place]]:
         done = self.reader.steps_done(dropped=self._batches is None or self._batches() is None)
         return deque(batch for batch in self._recent if batch[0] >= done)

@@ -10,6 +10,14 @@ from sparsefeed._streams import saved_state
 _VERSION = 2
 
 
+def _limit_sets_epochs(state: Mapping[str, Any]) -> bool:
+    """Whether it is of an endless stream for training, which must not start over at its limit."""
+    settings = state["settings"]
+    is_endless = settings.get("cyclic") == settings.get("shuffle") == "true"
+    is_held_out = settings.get("part", "").startswith(("val", "test"))
+    return "counted" in state and is_endless and not is_held_out
+
+
 @dataclass(frozen=True)
 class DatasetPlace:
     stream: Mapping[str, Any] | None = None  # a value for `resume=`
@@ -49,11 +57,15 @@ class DatasetPlace:
     @property
     def cyclic(self) -> bool:
         """Whether the stream is endless. False before any stream has been opened."""
-        return self.stream is not None and self.stream["settings"].get("cyclic") == "true"
+        state = self.stream
+        if state is None or "counted" in state or not state["files"]:
+            return False
+        return bool(state["settings"].get("cyclic") == "true")
 
     @property
     def begun(self) -> bool:
-        return self.stream is not None and bool(self.stream["window"] or self.stream["offset"])
+        state = self.stream or {}
+        return bool(state.get("counted", state.get("window") or state.get("offset")))
 
     @property
     def has_old_defaults(self) -> bool:
@@ -71,6 +83,8 @@ class DatasetPlace:
             return replace(self, epoch=epoch)
         if self.stream is None and epoch == 0:
             return DatasetPlace()
+        if epoch > 0 and self.stream is not None and _limit_sets_epochs(self.stream):
+            return DatasetPlace({**self.stream, "counted": 0}, epoch)
         return DatasetPlace(saved_state.start_of_epoch(epoch, self.stream), epoch)
 
     def next_epoch(self) -> "DatasetPlace":

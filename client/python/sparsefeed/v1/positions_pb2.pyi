@@ -8,22 +8,43 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 CONVENTION_NNUE_2025: Convention
 CONVENTION_NNUE_2026: Convention
 DESCRIPTOR: _descriptor.FileDescriptor
+SPLIT_BY_BLOCK: SplitBy
+SPLIT_BY_GAME: SplitBy
+SPLIT_BY_UNSPECIFIED: SplitBy
+
+class Balance(_message.Message):
+    __slots__ = ["factor", "target"]
+    FACTOR_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    factor: float
+    target: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, target: _Optional[_Iterable[float]] = ..., factor: _Optional[float] = ...) -> None: ...
+
+class Column(_message.Message):
+    __slots__ = ["expression", "name"]
+    EXPRESSION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    expression: str
+    name: str
+    def __init__(self, name: _Optional[str] = ..., expression: _Optional[str] = ...) -> None: ...
 
 class Features(_message.Message):
-    __slots__ = ["boards", "file", "king_buckets", "names", "output_buckets", "side_to_move_first"]
+    __slots__ = ["boards", "columns", "file", "king_buckets", "names", "output_buckets", "side_to_move_first"]
     BOARDS_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
     KING_BUCKETS_FIELD_NUMBER: _ClassVar[int]
     NAMES_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_BUCKETS_FIELD_NUMBER: _ClassVar[int]
     SIDE_TO_MOVE_FIRST_FIELD_NUMBER: _ClassVar[int]
     boards: bool
+    columns: _containers.RepeatedCompositeFieldContainer[Column]
     file: bytes
     king_buckets: _containers.RepeatedScalarFieldContainer[int]
     names: str
     output_buckets: int
     side_to_move_first: bool
-    def __init__(self, names: _Optional[str] = ..., king_buckets: _Optional[_Iterable[int]] = ..., side_to_move_first: bool = ..., output_buckets: _Optional[int] = ..., file: _Optional[bytes] = ..., boards: bool = ...) -> None: ...
+    def __init__(self, names: _Optional[str] = ..., king_buckets: _Optional[_Iterable[int]] = ..., side_to_move_first: bool = ..., output_buckets: _Optional[int] = ..., file: _Optional[bytes] = ..., boards: bool = ..., columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ...) -> None: ...
 
 class FensRequest(_message.Message):
     __slots__ = ["convention", "features", "fens"]
@@ -110,7 +131,7 @@ class Interpretation(_message.Message):
     def __init__(self, format: _Optional[str] = ..., pawn: _Optional[float] = ..., score_scale: _Optional[float] = ..., score_view: _Optional[str] = ..., result_view: _Optional[str] = ..., round_results: bool = ..., fill_move: _Optional[str] = ..., fill_score: _Optional[int] = ..., fill_ply: _Optional[int] = ..., fill_result: _Optional[int] = ...) -> None: ...
 
 class PositionStreamRequest(_message.Message):
-    __slots__ = ["convention", "features", "filter", "finite", "interpretations", "part", "reading", "seed", "shuffle_window", "sources", "unshuffled"]
+    __slots__ = ["adopt_changes", "balance", "convention", "features", "filter", "finite", "interpretations", "keep", "origins", "part", "reading", "seed", "shuffle_window", "source_rules", "sources", "split_by", "unshuffled"]
     class InterpretationsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -118,29 +139,52 @@ class PositionStreamRequest(_message.Message):
         key: str
         value: Interpretation
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Interpretation, _Mapping]] = ...) -> None: ...
+    ADOPT_CHANGES_FIELD_NUMBER: _ClassVar[int]
+    BALANCE_FIELD_NUMBER: _ClassVar[int]
     CONVENTION_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     FILTER_FIELD_NUMBER: _ClassVar[int]
     FINITE_FIELD_NUMBER: _ClassVar[int]
     INTERPRETATIONS_FIELD_NUMBER: _ClassVar[int]
+    KEEP_FIELD_NUMBER: _ClassVar[int]
+    ORIGINS_FIELD_NUMBER: _ClassVar[int]
     PART_FIELD_NUMBER: _ClassVar[int]
     READING_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     SHUFFLE_WINDOW_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_RULES_FIELD_NUMBER: _ClassVar[int]
+    SPLIT_BY_FIELD_NUMBER: _ClassVar[int]
     UNSHUFFLED_FIELD_NUMBER: _ClassVar[int]
+    adopt_changes: bool
+    balance: Balance
     convention: Convention
     features: Features
     filter: Filter
     finite: bool
     interpretations: _containers.MessageMap[str, Interpretation]
+    keep: str
+    origins: bool
     part: _stream_pb2.Part
     reading: _stream_pb2.Reading
     seed: int
     shuffle_window: int
+    source_rules: _containers.RepeatedCompositeFieldContainer[SourceRules]
     sources: _containers.RepeatedCompositeFieldContainer[_stream_pb2.Source]
+    split_by: SplitBy
     unshuffled: bool
-    def __init__(self, sources: _Optional[_Iterable[_Union[_stream_pb2.Source, _Mapping]]] = ..., part: _Optional[_Union[_stream_pb2.Part, _Mapping]] = ..., convention: _Optional[_Union[Convention, str]] = ..., features: _Optional[_Union[Features, _Mapping]] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ..., seed: _Optional[int] = ..., finite: bool = ..., unshuffled: bool = ..., shuffle_window: _Optional[int] = ..., reading: _Optional[_Union[_stream_pb2.Reading, _Mapping]] = ..., interpretations: _Optional[_Mapping[str, Interpretation]] = ...) -> None: ...
+    def __init__(self, sources: _Optional[_Iterable[_Union[_stream_pb2.Source, _Mapping]]] = ..., part: _Optional[_Union[_stream_pb2.Part, _Mapping]] = ..., convention: _Optional[_Union[Convention, str]] = ..., features: _Optional[_Union[Features, _Mapping]] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ..., seed: _Optional[int] = ..., finite: bool = ..., unshuffled: bool = ..., shuffle_window: _Optional[int] = ..., reading: _Optional[_Union[_stream_pb2.Reading, _Mapping]] = ..., interpretations: _Optional[_Mapping[str, Interpretation]] = ..., keep: _Optional[str] = ..., balance: _Optional[_Union[Balance, _Mapping]] = ..., source_rules: _Optional[_Iterable[_Union[SourceRules, _Mapping]]] = ..., split_by: _Optional[_Union[SplitBy, str]] = ..., origins: bool = ..., adopt_changes: bool = ...) -> None: ...
+
+class SourceRules(_message.Message):
+    __slots__ = ["filter", "keep"]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    KEEP_FIELD_NUMBER: _ClassVar[int]
+    filter: Filter
+    keep: str
+    def __init__(self, filter: _Optional[_Union[Filter, _Mapping]] = ..., keep: _Optional[str] = ...) -> None: ...
 
 class Convention(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class SplitBy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

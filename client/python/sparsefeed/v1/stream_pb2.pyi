@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class BatchHeader(_message.Message):
-    __slots__ = ["arrays", "first_piece", "items", "next", "size"]
+    __slots__ = ["all_items", "arrays", "first_piece", "items", "next", "size"]
     class Array(_message.Message):
         __slots__ = ["dtype", "name", "offset", "shape"]
         DTYPE_FIELD_NUMBER: _ClassVar[int]
@@ -19,17 +19,19 @@ class BatchHeader(_message.Message):
         offset: int
         shape: _containers.RepeatedScalarFieldContainer[int]
         def __init__(self, name: _Optional[str] = ..., dtype: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., offset: _Optional[int] = ...) -> None: ...
+    ALL_ITEMS_FIELD_NUMBER: _ClassVar[int]
     ARRAYS_FIELD_NUMBER: _ClassVar[int]
     FIRST_PIECE_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     NEXT_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
+    all_items: int
     arrays: _containers.RepeatedCompositeFieldContainer[BatchHeader.Array]
     first_piece: SharedData
     items: int
     next: Cursor
     size: int
-    def __init__(self, arrays: _Optional[_Iterable[_Union[BatchHeader.Array, _Mapping]]] = ..., size: _Optional[int] = ..., items: _Optional[int] = ..., next: _Optional[_Union[Cursor, _Mapping]] = ..., first_piece: _Optional[_Union[SharedData, _Mapping]] = ...) -> None: ...
+    def __init__(self, arrays: _Optional[_Iterable[_Union[BatchHeader.Array, _Mapping]]] = ..., size: _Optional[int] = ..., items: _Optional[int] = ..., next: _Optional[_Union[Cursor, _Mapping]] = ..., first_piece: _Optional[_Union[SharedData, _Mapping]] = ..., all_items: _Optional[int] = ...) -> None: ...
 
 class Cursor(_message.Message):
     __slots__ = ["offset", "window"]
@@ -127,22 +129,28 @@ class Note(_message.Message):
     def __init__(self, ticket: _Optional[bytes] = ..., pieces_read: _Optional[int] = ..., method: _Optional[str] = ..., request: _Optional[bytes] = ...) -> None: ...
 
 class Opened(_message.Message):
-    __slots__ = ["features", "identity", "job_seed", "order_key", "shared_memory", "uniform_window_size", "windows"]
+    __slots__ = ["features", "first_window", "identity", "items_per_window", "job_seed", "order_key", "shared_memory", "sources", "uniform_window_size", "windows"]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
+    FIRST_WINDOW_FIELD_NUMBER: _ClassVar[int]
     IDENTITY_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_PER_WINDOW_FIELD_NUMBER: _ClassVar[int]
     JOB_SEED_FIELD_NUMBER: _ClassVar[int]
     ORDER_KEY_FIELD_NUMBER: _ClassVar[int]
     SHARED_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
     UNIFORM_WINDOW_SIZE_FIELD_NUMBER: _ClassVar[int]
     WINDOWS_FIELD_NUMBER: _ClassVar[int]
     features: FeatureLayout
+    first_window: int
     identity: Identity
+    items_per_window: int
     job_seed: int
     order_key: str
     shared_memory: SharedMemoryOffer
+    sources: _containers.RepeatedCompositeFieldContainer[SourceOutline]
     uniform_window_size: int
     windows: int
-    def __init__(self, identity: _Optional[_Union[Identity, _Mapping]] = ..., windows: _Optional[int] = ..., uniform_window_size: _Optional[int] = ..., features: _Optional[_Union[FeatureLayout, _Mapping]] = ..., job_seed: _Optional[int] = ..., shared_memory: _Optional[_Union[SharedMemoryOffer, _Mapping]] = ..., order_key: _Optional[str] = ...) -> None: ...
+    def __init__(self, identity: _Optional[_Union[Identity, _Mapping]] = ..., windows: _Optional[int] = ..., uniform_window_size: _Optional[int] = ..., features: _Optional[_Union[FeatureLayout, _Mapping]] = ..., job_seed: _Optional[int] = ..., shared_memory: _Optional[_Union[SharedMemoryOffer, _Mapping]] = ..., order_key: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[SourceOutline, _Mapping]]] = ..., first_window: _Optional[int] = ..., items_per_window: _Optional[int] = ...) -> None: ...
 
 class Part(_message.Message):
     __slots__ = ["name", "split"]
@@ -165,7 +173,7 @@ class Progress(_message.Message):
     def __init__(self, activity: _Optional[str] = ..., done: _Optional[int] = ..., total: _Optional[int] = ..., unit: _Optional[str] = ...) -> None: ...
 
 class Reading(_message.Message):
-    __slots__ = ["batch_limit", "batch_size", "drop_last", "even", "hold_window", "on_damage", "order_key", "rank", "report_progress", "resume", "start", "world_size"]
+    __slots__ = ["batch_limit", "batch_size", "drop_last", "even", "hold_window", "limit", "on_damage", "order_key", "rank", "report_progress", "resume", "start", "world_size"]
     class Even(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class OnDamage(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
@@ -178,6 +186,7 @@ class Reading(_message.Message):
     EVEN_SPREAD: Reading.Even
     EVEN_UNSPECIFIED: Reading.Even
     HOLD_WINDOW_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
     ON_DAMAGE_ERROR: Reading.OnDamage
     ON_DAMAGE_FIELD_NUMBER: _ClassVar[int]
     ON_DAMAGE_WARN: Reading.OnDamage
@@ -192,6 +201,7 @@ class Reading(_message.Message):
     drop_last: bool
     even: Reading.Even
     hold_window: bool
+    limit: int
     on_damage: Reading.OnDamage
     order_key: str
     rank: int
@@ -199,7 +209,7 @@ class Reading(_message.Message):
     resume: Identity
     start: Cursor
     world_size: int
-    def __init__(self, batch_size: _Optional[int] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., drop_last: bool = ..., on_damage: _Optional[_Union[Reading.OnDamage, str]] = ..., even: _Optional[_Union[Reading.Even, str]] = ..., resume: _Optional[_Union[Identity, _Mapping]] = ..., start: _Optional[_Union[Cursor, _Mapping]] = ..., batch_limit: _Optional[int] = ..., hold_window: bool = ..., order_key: _Optional[str] = ..., report_progress: bool = ...) -> None: ...
+    def __init__(self, batch_size: _Optional[int] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., drop_last: bool = ..., on_damage: _Optional[_Union[Reading.OnDamage, str]] = ..., even: _Optional[_Union[Reading.Even, str]] = ..., resume: _Optional[_Union[Identity, _Mapping]] = ..., start: _Optional[_Union[Cursor, _Mapping]] = ..., batch_limit: _Optional[int] = ..., hold_window: bool = ..., order_key: _Optional[str] = ..., report_progress: bool = ..., limit: _Optional[int] = ...) -> None: ...
 
 class SharedData(_message.Message):
     __slots__ = ["offset", "size"]
@@ -220,12 +230,26 @@ class SharedMemoryOffer(_message.Message):
     def __init__(self, socket: _Optional[int] = ..., user: _Optional[int] = ..., ticket: _Optional[bytes] = ...) -> None: ...
 
 class Source(_message.Message):
-    __slots__ = ["patterns", "weight"]
+    __slots__ = ["last", "patterns", "weight"]
+    LAST_FIELD_NUMBER: _ClassVar[int]
     PATTERNS_FIELD_NUMBER: _ClassVar[int]
     WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    last: _containers.RepeatedScalarFieldContainer[int]
     patterns: _containers.RepeatedScalarFieldContainer[str]
     weight: float
-    def __init__(self, patterns: _Optional[_Iterable[str]] = ..., weight: _Optional[float] = ...) -> None: ...
+    def __init__(self, patterns: _Optional[_Iterable[str]] = ..., weight: _Optional[float] = ..., last: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class SourceOutline(_message.Message):
+    __slots__ = ["blocks", "first_turn", "items", "turns_per_window"]
+    BLOCKS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_TURN_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    TURNS_PER_WINDOW_FIELD_NUMBER: _ClassVar[int]
+    blocks: int
+    first_turn: int
+    items: float
+    turns_per_window: float
+    def __init__(self, blocks: _Optional[int] = ..., first_turn: _Optional[int] = ..., turns_per_window: _Optional[float] = ..., items: _Optional[float] = ...) -> None: ...
 
 class StreamWarning(_message.Message):
     __slots__ = ["damage", "message"]

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace sparsefeed::config {
+namespace sparsefeed {
 
 // For "did you mean": the one of `names` that the fewest edits make of `name`, if that takes at
 // most `most_edits`.
@@ -13,4 +13,4 @@ std::optional<std::string_view> nearest(std::string_view name,
                                         const std::vector<std::string_view>& names,
                                         size_t most_edits = SIZE_MAX);
 
-}  // namespace sparsefeed::config
+}  // namespace sparsefeed

@@ -1,9 +1,9 @@
-#include "config/nearest.h"
+#include "base/nearest.h"
 
 #include <algorithm>
 #include <numeric>
 
-namespace sparsefeed::config {
+namespace sparsefeed {
 namespace {
 
 size_t edit_distance(std::string_view from, std::string_view to) {
@@ -34,4 +34,4 @@ std::optional<std::string_view> nearest(std::string_view name,
   return *best;
 }
 
-}  // namespace sparsefeed::config
+}  // namespace sparsefeed

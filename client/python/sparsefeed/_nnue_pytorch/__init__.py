@@ -1,0 +1,1 @@
+"""The command `sparsefeed-train`, which docs/nnue-pytorch.md describes."""

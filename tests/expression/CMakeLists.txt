@@ -1,0 +1,1 @@
+sparsefeed_test(expression SOURCES evaluator_test.cc expression_test.cc)

@@ -1,0 +1,1 @@
+raise FileNotFoundError("there is no library in ./build")
