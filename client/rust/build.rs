@@ -2,7 +2,10 @@
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=../../proto");
-    let files = protox::compile(["sparsefeed/v1/positions.proto"], ["../../proto"])?;
+    let files = protox::compile(
+        ["sparsefeed/v1/positions.proto", "sparsefeed/v1/operations.proto"],
+        ["../../proto"],
+    )?;
     // An indented comment would pass for a doctest.
     prost_build::Config::new()
         .disable_comments(["."])

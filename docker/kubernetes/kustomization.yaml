@@ -5,6 +5,7 @@ kind: Kustomization
 resources:
   - deployment.yaml
   - disruption-budget.yaml
+  - network-policy.yaml
   - service.yaml
 
 # Its name follows its contents, so applying a change replaces the pods one by one.

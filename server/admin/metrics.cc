@@ -71,6 +71,8 @@ void add_streams(const Report& report, Families& out) {
     out.family(name, help);
     for (const StreamReport& stream : report.streams) {
       out.add(value_of(stream), {{"stream", std::to_string(stream.label.number)},
+                                 {"user", stream.label.user},
+                                 {"job_name", stream.label.job},
                                  {"data", stream.label.data},
                                  {"rank", std::to_string(stream.label.batching.rank)}});
     }
@@ -80,8 +82,25 @@ void add_streams(const Report& report, Families& out) {
   per_stream("stream_starved_seconds_total",
              "Time in which its client could take more, and nothing was ready.",
              [](const StreamReport& stream) { return stream.traffic.starved_seconds; });
-  per_stream("stream_trainer_waits", "1 if the server holds its trainer up.",
-             [](const StreamReport& stream) { return stream.trainer_waits; });
+  per_stream("stream_waited_seconds_total", "Time that its trainer has waited, as the client says.",
+             [](const StreamReport& stream) { return stream.waited_seconds; });
+  per_stream("stream_trainer_waits", "1 if the server or the network holds its trainer up.",
+             [](const StreamReport& stream) { return stream.trainer_waits(); });
+  per_stream("stream_worker_seconds_total", "Time that the workers have worked for it.",
+             [](const StreamReport& stream) { return stream.worker_seconds; });
+  per_stream("stream_reserved_bytes", "Its part of the reserved memory.",
+             [](const StreamReport& stream) { return stream.reserved_bytes; });
+  per_stream("stream_idle", "1 if it is not being read, and has given back its room.",
+             [](const StreamReport& stream) { return stream.is_idle; });
+}
+
+void add_users(const Report& report, Families& out) {
+  out.family("user_worker_seconds_total", "Time that the workers have worked for a user.");
+  for (const auto& [name, user] : report.engine.users)
+    out.add(user.worker_seconds, {{"user", name}});
+  out.family("user_reserved_bytes", "A user's part of the reserved memory.");
+  for (const auto& [name, user] : report.engine.users)
+    out.add(user.reserved_bytes, {{"user", name}});
 }
 
 }  // namespace
@@ -92,8 +111,11 @@ std::string metrics_text(const Report& report, const Daemon& daemon) {
       .add(1,
            {{"version", SPARSEFEED_VERSION}, {"cpu_level", std::string(to_string(cpu_level()))}});
   out.family("uptime_seconds", "Time since the server started.").add(report.uptime_seconds);
+  out.family("ready", "0 while the server is stopping, or every root is empty.")
+      .add(daemon.is_ready());
   add_engine(report, out);
   add_streams(report, out);
+  add_users(report, out);
   out.family("damaged_files", "Files in which damage was found.").add(report.damaged_files.size());
   out.family("failed_calls_total", "Calls that failed or were refused, by gRPC status.");
   for (const auto& [code, count] : report.failed_calls) out.add(count, {{"code", code}});

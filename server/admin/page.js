@@ -3,7 +3,12 @@
 
 const HISTORY_SECONDS = 120;
 const SMOOTHED_SECONDS = 5;
+const CARDS_SHOWN = 4;
+const USER_COLORS = 6;
 const TITLES = { piece_count: "Pieces", ply: "Ply", score: "Score", result: "Result" };
+
+// What the reader has chosen, and the last answer to draw it from.
+const view = { sortBy: "Stream", descending: false, picked: null, data: null };
 
 function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -52,14 +57,31 @@ const ends = (...labels) => html("div", "ends", labels.map((label) => html("span
 const tile = (title, figure, share, note) =>
   html("div", "card", html("h3", "", title), html("p", "big", figure), meter(share), html("p", "dim", note));
 
-function totals({ open_streams: open, waiting_trainers: waiting, workers, memory, windows, batches }) {
+// The upper bar is what is held, and the lower one what each user has reserved.
+function memoryTile({ cached, budget, reserved, resident }, users) {
+  const holders = users.filter((user) => user.reserved > 0).sort((a, b) => b.reserved - a.reserved);
+  const label = (user) => `${user.name} ${bytes(user.reserved)}`;
+  let x = 0;
+  const parts = holders.map((user, i) => {
+    const width = user.reserved / Math.max(budget, reserved);
+    x += width;
+    return column(`user-${i % USER_COLORS}`, x - width, width, 1, svg("title", {}, label(user)));
+  });
+  const card = tile("Memory", `${bytes(cached)} of ${bytes(budget)}`, cached / budget,
+    `held; the process has ${bytes(resident)}`);
+  return build(card, {}, [plot("meter", "reserved", 1, parts),
+    html("p", "dim", [`${bytes(reserved)} reserved`, ...holders.slice(0, 3).map(label)].join(" · "))]);
+}
+
+function totals({ open_streams: open, waiting_trainers: waiting, workers, memory, users, windows, batches }) {
+  const busiest = users.filter((user) => user.cpu >= 0.01).sort((a, b) => b.cpu - a.cpu).slice(0, 3);
   const stalled = workers.stalled > 0 ? `, ${workers.stalled} stuck on a file` : "";
   return [
     tile("Streams that are kept fed", `${open - waiting} of ${open}`, (open - waiting) / Math.max(1, open),
       "in the last ten seconds"),
-    tile("Worker load", percent(workers.load), workers.load, plural(workers.count, "worker") + stalled),
-    tile("Memory", `${bytes(memory.cached)} of ${bytes(memory.budget)}`, memory.cached / memory.budget,
-      `${bytes(memory.reserved)} reserved, process ${bytes(memory.resident)}`),
+    tile("Worker load", percent(workers.load), workers.load,
+      [plural(workers.count, "worker") + stalled, ...busiest.map((user) => `${user.name} ${user.cpu.toFixed(2)}`)].join(" · ")),
+    memoryTile(memory, users),
     tile("Cache hits", `${percent(hitRate(windows))} of windows`, hitRate(windows),
       `${percent(hitRate(batches))} of batches`),
   ];
@@ -106,9 +128,10 @@ const progress = ({ text, done, total }) =>
 
 function stateOf(stream) {
   if (stream.ended) return html("span", "badge dim", "Ended");
-  return stream.trainer_waits
-    ? html("span", "badge bad", "The trainer waits for the server")
-    : html("span", "badge good", "The server waits for the trainer");
+  if (stream.idle) return html("span", "badge dim", "Idle: nobody reads it");
+  return stream.slowest === "trainer"
+    ? html("span", "badge good", "The server waits for the trainer")
+    : html("span", "badge bad", `The trainer waits for the ${stream.slowest}`);
 }
 
 // The ranks of a job have the same survey, which is shown once.
@@ -118,7 +141,8 @@ function streamCard(stream, surveysShown) {
   const survey = shownAt === undefined ? stream.survey : null;
   if (survey) surveysShown.set(text, stream.number);
   const facts = [
-    `stream ${stream.number}`, stream.peer, `rank ${stream.rank} of ${stream.world_size}`,
+    `stream ${stream.number}`, stream.user, ...(stream.job ? [stream.job] : []), stream.peer,
+    `rank ${stream.rank} of ${stream.world_size}`,
     `${count(stream.batches)} batches of ${stream.batch_size}`, bytes(stream.bytes),
     `starved ${percent(stream.starved)} of the time`,
     ...(stream.replica_share ? ["this replica's share"] : []),
@@ -134,13 +158,54 @@ function streamCard(stream, surveysShown) {
     survey && html("div", "charts", survey.distributions.map(histogram)));
 }
 
-function streams(data) {
+function streamCards(streams) {
   const surveysShown = new Map();
-  const hidden = data.open_streams - data.streams.length;
-  return [
-    ...data.streams.map((stream) => streamCard(stream, surveysShown)),
-    ...(hidden > 0 ? [html("p", "dim", `And ${plural(hidden, "more stream")}, which sparsefeed status lists.`)] : []),
-  ];
+  const picked = streams.filter((stream) => stream.number === view.picked);
+  return (picked.length > 0 ? picked : streams.slice(0, CARDS_SHOWN)).map((stream) => streamCard(stream, surveysShown));
+}
+
+const statusWord = (stream) =>
+  stream.ended ? "ended" : stream.opening ? "opening" : stream.idle ? "idle" : stream.slowest;
+
+// A column with `show` holds a figure.
+const COLUMNS = {
+  Stream: { value: (stream) => stream.number },
+  User: { value: (stream) => stream.user },
+  Job: { value: (stream) => stream.job },
+  Data: { value: (stream) => stream.data },
+  Rank: { value: (stream) => `${stream.rank}/${stream.world_size}` },
+  "Items/s": { value: (stream) => stream.rate, show: count },
+  CPU: { value: (stream) => stream.cpu, show: (cpu) => cpu.toFixed(2) },
+  Reserved: { value: (stream) => stream.reserved, show: bytes },
+  Waited: { value: (stream) => stream.waited ?? -1, show: (share) => (share < 0 ? "–" : percent(share)) },
+  Starved: { value: (stream) => stream.starved, show: percent },
+  Slowest: { value: statusWord },
+};
+
+function sortedStreams(streams) {
+  const { value } = COLUMNS[view.sortBy];
+  const compare = (a, b) => (typeof a === "number" ? a - b : a.localeCompare(b, "en", { numeric: true }));
+  return [...streams].sort((a, b) =>
+    a.ended - b.ended || (view.descending ? -1 : 1) * compare(value(a), value(b)) || a.number - b.number);
+}
+
+function streamTable(streams) {
+  const button = (text, attributes) => build(html("button", "", text), attributes, []);
+  const heading = ([name, { show }]) => build(
+    html("th", show ? "figure" : "", button(name, { "data-sort-by": name })),
+    name === view.sortBy ? { "aria-sort": view.descending ? "descending" : "ascending" } : {}, []);
+  const cell = (stream, [name, { value, show }]) => {
+    const text = (show ?? String)(value(stream));
+    if (name !== "Stream") return html("td", show ? "figure" : "", text);
+    return html("td", "", button(text, { "data-pick": text, "aria-pressed": stream.number === view.picked }));
+  };
+  const columns = Object.entries(COLUMNS);
+  const row = (stream) => html("tr", stream.ended || stream.idle ? "dim" : stream.slowest === "trainer" ? "" : "bad",
+    columns.map((each) => cell(stream, each)));
+  return streams.length === 0 ? [] : [html("div", "card", html("h2", "", "Streams"),
+    html("p", "dim", "Click a heading to sort, and a number for that stream's charts."),
+    html("div", "scrolling", html("table", "",
+      html("thead", "", html("tr", "", columns.map(heading))), html("tbody", "", streams.map(row)))))];
 }
 
 function table(title, headings, rows) {
@@ -154,21 +219,34 @@ function announce(text, classes) {
   const verdict = document.getElementById("verdict");
   verdict.className = `badge ${classes}`;
   if (verdict.textContent !== text) verdict.textContent = text;
-  document.title = `${text} · sparsefeed`;
+  document.title = `${text} · ${view.data?.host ?? "sparsefeed"}`;
 }
 
-// What has not changed is left alone, so that it can be selected.
+// Nodes are changed in place, so that focus, scrolling, a selection and a click outlast a redraw.
+function patch(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeName !== fresh.nodeName || old.nodeType === Node.TEXT_NODE) return old.replaceWith(fresh);
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
+  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
+  freshes.forEach((child, i) => (i < olds.length ? patch(olds[i], child) : old.append(child)));
+  for (const child of olds.slice(freshes.length)) child.remove();
+}
+
 function show(id, nodes) {
   const old = document.getElementById(id);
-  const fresh = build(old.cloneNode(), {}, nodes);
-  if (!fresh.isEqualNode(old)) old.replaceWith(fresh);
+  patch(old, build(old.cloneNode(), {}, nodes));
 }
 
 function draw(data) {
+  view.data = data;
   const reload = data.reload_failed ? [html("b", "bad", " · the last reload failed; see the log")] : [];
+  show("host", [`sparsefeed on ${data.host}`]);
   show("server", [`${data.version} · ${data.cpu_level} · up ${duration(data.uptime)}`, ...reload]);
   show("totals", totals(data));
-  show("streams", streams(data));
+  const sorted = sortedStreams(data.streams);
+  show("table", streamTable(sorted));
+  show("streams", streamCards(sorted));
   show("damaged", table("Damaged files", ["File", "Places", "The first"], data.damaged));
   show("datasets", table("Datasets", ["Name", "Description", "Files"], data.datasets));
   if (data.waiting_trainers > 0) announce(`${plural(data.waiting_trainers, "trainer")} waiting for data`, "bad");
@@ -195,5 +273,17 @@ async function keepFresh() {
   if (!document.hidden) await refresh();
   setTimeout(keepFresh, 1000);
 }
+
+document.addEventListener("click", ({ target }) => {
+  const { sortBy, pick } = target.dataset;
+  if (sortBy) {
+    // A figure is sorted largest first, so that one click finds the hog.
+    const isFigure = COLUMNS[sortBy].show !== undefined;
+    Object.assign(view, { sortBy, descending: sortBy === view.sortBy ? !view.descending : isFigure });
+  } else if (pick) {
+    view.picked = view.picked === Number(pick) ? null : Number(pick);
+  }
+  if (sortBy || pick) draw(view.data);
+});
 
 keepFresh();

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "base/cpu.h"
 #include "base/resources.h"
 #include "server/admin/routes.h"
+#include "server/base/host.h"
 #include "server/base/text.h"
 
 namespace sparsefeed::server {
@@ -12,7 +14,8 @@ namespace {
 
 using nlohmann::json;
 
-constexpr size_t kMostStreamsShown = 64;
+// Only this many streams come with their charts, which are most of the data.
+constexpr size_t kMostCharts = 64;
 
 json to_json(const stream::Survey& survey) {
   json result = {{"items", survey.items},
@@ -32,13 +35,17 @@ json to_json(const Progress& progress) {
   return {{"text", progress_text(progress)}, {"done", progress.done}, {"total", progress.total}};
 }
 
-json to_json(const StreamReport& stream) {
+json to_json(const StreamReport& stream, bool with_charts) {
   const auto rounded = [](double value) { return std::round(value * 100) / 100; };
   json history = json::array();
-  for (const Pace& pace : stream.history)
+  for (const Pace& pace :
+       std::span(stream.history).first(with_charts ? stream.history.size() : 0)) {
     history.push_back(
         {rounded(pace.seconds_ago), rounded(pace.items_per_second), rounded(pace.starved_share)});
+  }
   return {{"number", stream.label.number},
+          {"user", stream.label.user},
+          {"job", stream.label.job},
           {"peer", stream.label.peer},
           {"data", stream.label.data},
           {"rank", stream.label.batching.rank},
@@ -54,24 +61,26 @@ json to_json(const StreamReport& stream) {
           {"bytes", stream.traffic.bytes},
           {"rate", stream.recent.items_per_second},
           {"starved", stream.recent.starved_share},
-          {"trainer_waits", stream.trainer_waits},
+          {"waited", stream.wait_share ? json(*stream.wait_share) : json()},
+          {"slowest", to_string(stream.slowest)},
+          {"idle", stream.is_idle},
+          {"cpu", stream.recent.cpu},
+          {"reserved", stream.reserved_bytes},
           {"history", std::move(history)},
-          {"survey", stream.survey ? to_json(*stream.survey) : json()}};
+          {"survey", stream.survey && with_charts ? to_json(*stream.survey) : json()}};
 }
 
-// The streams for the page, by number. Of too many, it shows those whose trainers wait.
+// Those whose trainers wait are the first to get charts.
 json streams_shown(const std::vector<StreamReport>& streams) {
   std::vector<const StreamReport*> shown;
   shown.reserve(streams.size());
   for (const StreamReport& stream : streams) shown.push_back(&stream);
   std::ranges::stable_sort(shown, {}, [](const auto* stream) {
-    return std::pair(stream->ended, !stream->trainer_waits);
+    return std::pair(stream->ended, !stream->trainer_waits());
   });
-  shown.resize(std::min(shown.size(), kMostStreamsShown));
-  std::ranges::sort(
-      shown, {}, [](const auto* stream) { return std::pair(stream->ended, stream->label.number); });
   json list = json::array();
-  for (const StreamReport* stream : shown) list.push_back(to_json(*stream));
+  for (const StreamReport* stream : shown)
+    list.push_back(to_json(*stream, list.size() < kMostCharts));
   return list;
 }
 
@@ -81,6 +90,7 @@ std::string page_data(const Report& report, const Daemon& daemon) {
   const stream::Engine::Status& now = report.engine;
   json data = {
       {"version", SPARSEFEED_VERSION},
+      {"host", host_name()},
       {"cpu_level", to_string(cpu_level())},
       {"uptime", report.uptime_seconds},
       {"reload_failed", daemon.last_reload_failed()},
@@ -98,8 +108,11 @@ std::string page_data(const Report& report, const Daemon& daemon) {
       {"open_streams", std::ranges::count(report.streams, false, &StreamReport::ended)},
       {"waiting_trainers", std::ranges::count(report.streams, true, &StreamReport::trainer_waits)},
       {"streams", streams_shown(report.streams)},
+      {"users", json::array()},
       {"damaged", json::array()},
       {"datasets", json::array()}};
+  for (const auto& [name, cpu, reserved] : report.users)
+    data["users"].push_back({{"name", name}, {"cpu", cpu}, {"reserved", reserved}});
   for (const auto& [name, places, message] : report.damaged_files)
     data["damaged"].push_back({name, places, message});
   const auto current = daemon.current();

@@ -29,18 +29,18 @@ bool is_own_name(const std::string& header, const Settings& settings) {
          host == Address(settings.http_listen.value()).host();
 }
 
-std::optional<HttpResponse> refusal_of(const HttpRequest& request, Daemon& daemon) {
+std::optional<HttpResponse> refusal_of(const HttpRequest& request, Daemon& daemon, Role role) {
   if (daemon.tls() && !request.encrypted)
     return HttpResponse{400, "this server uses TLS; ask with https://\n"};
   const auto current = daemon.current();
   const Access& access = current->access;
   if (access.goes_by_user() && !is_own_name(request.host, daemon.settings()))
     return HttpResponse{403, "this server is for its own machine; ask for it as localhost\n"};
-  const std::optional<Refusal> refusal = access.check(request.credentials, Role::kClient);
+  const std::optional<Refusal> refusal = access.check(request.credentials, role);
   if (!refusal) return std::nullopt;
   log::warn("refused {} over HTTP: {}", request.peer, refusal->reason);
   HttpResponse response{403, refusal->reason + "\n"};
-  if (access.needs_token()) {
+  if (access.needs_token() && !refusal->forbidden) {
     // A browser knows how to ask its user for Basic.
     response.status = 401;
     response.headers = {
@@ -63,7 +63,9 @@ HttpResponse route(const HttpRequest& request, Daemon& daemon) {
     if (daemon.is_ready()) return {200, "ok\n"};
     return {503, daemon.is_stopping() ? "stopping\n" : "every root is empty\n"};
   }
-  if (auto refusal = refusal_of(request, daemon)) return *refusal;
+  if (auto refusal =
+          refusal_of(request, daemon, path == "/metrics" ? Role::kMetrics : Role::kClient))
+    return *refusal;
 
   if (path == "/") return {200, std::string(kPageHtml), "text/html; charset=utf-8"};
   if (path == "/page.css") return {200, std::string(kPageCss), "text/css; charset=utf-8"};

@@ -3,6 +3,7 @@ find_package(spdlog REQUIRED)
 server_library(base
   SOURCES
     descriptors.cc
+    host.cc
     log.cc
     text.cc
   PUBLIC sparsefeed_base

@@ -32,11 +32,18 @@ struct RateLimit {
 };
 
 struct Log {
-  void print(Level level, const std::string& message) {
+  void print(Level level, const std::string& message, const Subject& subject = {}) {
     constexpr std::array kLevels = {spdlog::level::info, spdlog::level::warn, spdlog::level::err};
-    const std::string text = one_line(message);
-    logger.log(kLevels[static_cast<size_t>(level)],
-               format == Format::kJson ? nlohmann::json(text).dump() : text);
+    const bool is_json = format == Format::kJson;
+    std::string line = is_json ? nlohmann::json(one_line(message)).dump() : one_line(message);
+    const auto add = [&](const char* name, const nlohmann::json& value) {
+      line += is_json ? fmt::format(",\"{}\":{}", name, value.dump())
+                      : fmt::format(" {}={}", name, value.dump());
+    };
+    if (subject.stream != 0) add("stream", subject.stream);
+    if (!subject.user.empty()) add("user", one_line(subject.user));
+    if (!subject.job.empty()) add("job", one_line(subject.job));
+    logger.log(kLevels[static_cast<size_t>(level)], line);
   }
 
   std::mutex mutex;
@@ -68,7 +75,8 @@ void configure(Level least, Format format) {
   }
 }
 
-void write(Level level, fmt::string_view format, fmt::format_args arguments) {
+void write(Level level, const Subject& subject, fmt::string_view format,
+           fmt::format_args arguments) {
   Log& log = the_log();
   const std::lock_guard lock(log.mutex);
   if (level < log.least) return;
@@ -80,7 +88,7 @@ void write(Level level, fmt::string_view format, fmt::format_args arguments) {
   limit.latest = fmt::vformat(format, arguments);
   if (limit.allowance >= 1) {
     --limit.allowance;
-    log.print(level, limit.latest);
+    log.print(level, limit.latest, subject);
   } else {
     ++limit.suppressed;
     ++log.suppressed;

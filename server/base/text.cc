@@ -42,6 +42,8 @@ std::string one_line(std::string_view message) {
   return result;
 }
 
+std::string short_name(std::string_view name) { return one_line(name.substr(0, 200)); }
+
 std::string progress_text(const Progress& progress) {
   const bool in_bytes = progress.unit == Progress::Unit::kBytes;
   const auto amount = [&](uint64_t count) {

@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "server/settings/settings.h"
+#include "server/settings/tokens.h"
 
 namespace sparsefeed::server {
 
@@ -34,7 +36,7 @@ void cache(const CacheOptions& options);
 struct TokenOptions {
   std::string name;
   std::filesystem::path folder;
-  bool admin = false;
+  Role role = Role::kClient;
 };
 
 // Prints a client's token file.
@@ -51,6 +53,15 @@ struct RemoteOptions {
 };
 
 void print_status(const RemoteOptions& remote);
+
+struct StopOptions {
+  RemoteOptions remote;
+  std::vector<uint64_t> numbers;
+  std::optional<std::string> user;
+  std::optional<std::string> job;
+};
+
+void stop_streams(const StopOptions& options);
 
 struct KernelsOptions {
   RemoteOptions remote;

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <csignal>
 #include <cstdio>
 
@@ -81,16 +82,18 @@ void add_token_commands(CLI::App& app, TokenOptions& options) {
       ->required()
       ->type_name("DIR")
       ->default_str("");
-  command.add_flag("--admin", options.admin, "The token may also change the server");
+  CLI::Option* admin = command.add_flag_callback(
+      "--admin", [&] { options.role = Role::kAdmin; },
+      "The token may also change the server, and stop anyone's streams");
+  command
+      .add_flag_callback(
+          "--metrics", [&] { options.role = Role::kMetrics; },
+          "The token is for Prometheus, and reads nothing but /metrics")
+      ->excludes(admin);
   command.callback([&] { token_add(options); });
 }
 
-CLI::App& add_remote(CLI::App& app, const char* name, const char* help, RemoteOptions& remote) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  command
-      .add_option("ADDRESS", remote.address,
-                  fmt::format("By default SPARSEFEED_ADDRESS, or {}", kDefaultAddress))
-      ->type_name("");
+void add_credentials(CLI::App& command, RemoteOptions& remote) {
   const auto add_file = [&](const char* flag, std::string& file, const char* what) {
     command.add_option(flag, file, what)->type_name("FILE");
   };
@@ -101,7 +104,48 @@ CLI::App& add_remote(CLI::App& app, const char* name, const char* help, RemoteOp
   add_file("--tls-key-file", remote.tls_key_file, "Its private key");
   command.add_flag("--plaintext", remote.plaintext,
                    "Send the token without TLS, where a proxy or mesh does the encrypting");
+}
+
+CLI::App& add_remote(CLI::App& app, const char* name, const char* help, RemoteOptions& remote) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command
+      .add_option("ADDRESS", remote.address,
+                  fmt::format("By default SPARSEFEED_ADDRESS, or {}", kDefaultAddress))
+      ->type_name("");
+  add_credentials(command, remote);
   return command;
+}
+
+void add_stop(CLI::App& app, StopOptions& options) {
+  CLI::App& command = *app.add_subcommand("stop", "End streams on a running server");
+  const auto take_word = [&](const std::string& word) {
+    uint64_t number = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+    if (error == std::errc() && end == word.data() + word.size()) {
+      options.numbers.push_back(number);
+    } else if (word.find(':') != std::string::npos && options.remote.address.empty()) {
+      options.remote.address = word;
+    } else {
+      throw CLI::ValidationError(quote(word) +
+                                 " is not a stream's number; a name goes after --job or --user");
+    }
+  };
+  command.add_option("STREAMS")
+      ->description(
+          "Numbers from `sparsefeed status`, and the server's address as for that command")
+      ->type_name("")
+      ->each(take_word)
+      ->expected(0, -1)
+      ->take_all()
+      ->allow_extra_args();
+  command.add_option("--user", options.user, "Only this user's; others' take an admin token")
+      ->type_name("NAME")
+      ->default_str("");
+  command.add_option("--job", options.job, "Only those with this label")
+      ->type_name("LABEL")
+      ->default_str("");
+  add_credentials(command, options.remote);
+  command.callback([&] { stop_streams(options); });
 }
 
 void add_remote_commands(CLI::App& app, KernelsOptions& options) {
@@ -157,6 +201,7 @@ int run(int argc, char** argv) {
   CacheOptions cache_options;
   TokenOptions token_options;
   KernelsOptions remote_options;
+  StopOptions stop_options;
   std::string probe_address;
   JoinOptions join_options;
   NnueInstallOptions install_options;
@@ -164,6 +209,7 @@ int run(int argc, char** argv) {
   add_cache_commands(app, cache_options);
   add_token_commands(app, token_options);
   add_remote_commands(app, remote_options);
+  add_stop(app, stop_options);
   add_probe(app, probe_address);
   add_join(app, join_options);
   add_nnue_install(app, install_options);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
+#include "base/arithmetic.h"
 #include "client/cpp/src/call.h"
 #include "client/cpp/src/credentials.h"
 #include "server/base/text.h"
@@ -69,18 +71,33 @@ std::string data_cell(const v1::StreamStatus& stream) {
                      progress_text({progress.activity(), progress.done(), progress.total(), unit}));
 }
 
+std::string mebibytes(uint64_t bytes) { return fmt::format("{} MiB", divide_up(bytes, 1 << 20)); }
+
 void print_streams(const v1::ServerStatus& status) {
   if (status.open_streams().empty()) return fmt::print("\nno stream is open\n");
-  std::vector<Row> rows = {
-      {"STREAM", "CLIENT", "RANK", "BATCHES", "ITEMS/S", "STARVED", "WAITING", "DATA"}};
+  std::vector<Row> rows = {{"STREAM", "USER", "JOB", "CLIENT", "RANK", "BATCHES", "ITEMS/S", "CPU",
+                            "RESERVED", "WAITED", "STARVED", "SLOWEST", "DATA"}};
   for (const v1::StreamStatus& stream : status.open_streams()) {
     rows.push_back(
-        {std::to_string(stream.number()), stream.peer(),
-         fmt::format("{}/{}", stream.rank(), stream.world_size()), std::to_string(stream.batches()),
+        {std::to_string(stream.number()), stream.user(), stream.job().empty() ? "-" : stream.job(),
+         stream.peer(), fmt::format("{}/{}", stream.rank(), stream.world_size()),
+         std::to_string(stream.batches()),
          fmt::format("{:.{}f}", stream.items_per_second(), stream.items_per_second() < 100 ? 1 : 0),
-         percent(stream.starved_share()), stream.trainer_waits() ? "trainer" : "server",
+         fmt::format("{:.2f}", stream.cpu()), mebibytes(stream.reserved_bytes()),
+         stream.has_wait_share() ? percent(stream.wait_share()) : "-",
+         percent(stream.starved_share()), stream.idle() ? "idle" : stream.slowest(),
          data_cell(stream)});
   }
+  fmt::print("\n");
+  print_table(rows);
+}
+
+void print_users(const v1::ServerStatus& status) {
+  if (status.users_size() < 2) return;
+  std::vector<Row> rows = {{"USER", "CPU", "RESERVED"}};
+  for (const v1::UserStatus& user : status.users())
+    rows.push_back(
+        {user.name(), fmt::format("{:.2f}", user.cpu()), mebibytes(user.reserved_bytes())});
   fmt::print("\n");
   print_table(rows);
 }
@@ -105,8 +122,8 @@ void print_status(const RemoteOptions& remote) {
   const auto status = ask<v1::ServerStatus>(remote, "GetStatus", request);
   const auto up = static_cast<uint64_t>(status.uptime_seconds());
   print_table({
-      {"server", fmt::format("sparsefeed {} at {}, up {}:{:02}:{:02}", status.version(),
-                             address_of(remote), up / 3600, up / 60 % 60, up % 60)},
+      {"server", fmt::format("sparsefeed {} on {} at {}, up {}:{:02}:{:02}", status.version(),
+                             status.host(), address_of(remote), up / 3600, up / 60 % 60, up % 60)},
       {"workers", fmt::format("{}, {} busy, with {} kernels", status.workers(),
                               percent(status.worker_load()), status.cpu_level())},
       {"memory",
@@ -116,6 +133,7 @@ void print_status(const RemoteOptions& remote) {
                             hit_rate(status.window_hits(), status.windows_computed()),
                             hit_rate(status.batch_hits(), status.batches_built()))},
   });
+  print_users(status);
   print_streams(status);
   if (status.damaged_files().empty()) return;
   std::vector<Row> rows = {{"PLACES", "DAMAGED FILE"}};
@@ -123,6 +141,23 @@ void print_status(const RemoteOptions& remote) {
     rows.push_back({std::to_string(file.places()), file.message()});
   fmt::print("\n");
   print_table(rows);
+}
+
+void stop_streams(const StopOptions& options) {
+  v1::StopRequest request;
+  request.mutable_numbers()->Add(options.numbers.begin(), options.numbers.end());
+  if (options.user) request.set_user(presentable(*options.user));
+  if (options.job) request.set_job(presentable(*options.job));
+  const auto stopped = ask<v1::StoppedStreams>(options.remote, "StopStreams", request);
+  std::set<uint64_t> missing(options.numbers.begin(), options.numbers.end());
+  for (const v1::StreamStatus& stream : stopped.streams()) {
+    missing.erase(stream.number());
+    fmt::print("{}\n", one_line(fmt::format("stopped stream {} of {}, job {}: {}", stream.number(),
+                                            stream.user(), quote(stream.job()), stream.data())));
+  }
+  if (missing.empty() && !stopped.streams().empty()) return;
+  fail(ErrorKind::kNotFound, "no such stream{} is open at {}; `sparsefeed status` lists them",
+       missing.empty() ? "" : fmt::format(" as {}", *missing.begin()), address_of(options.remote));
 }
 
 void kernels(const KernelsOptions& options) {

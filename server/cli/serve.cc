@@ -54,6 +54,7 @@ void run_until_stopped(Daemon& daemon, GrpcServer& server, Signals& signals,
     if (Monitor::Clock::now() < next_tick) continue;
     next_tick = Monitor::Clock::now() + kTick;
     server.end_refused_calls();
+    daemon.engine().look_for_idle_streams(Monitor::Clock::now());
     daemon.monitor().tick();
     daemon.mapped_tiles().release(std::chrono::steady_clock::now() - kIdleTileTime);
     if (++ticks % kTicksPerLogSummary == 0) log::report_suppressed();

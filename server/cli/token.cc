@@ -24,13 +24,12 @@ void tell(const std::string& message) { fmt::print(stderr, "sparsefeed: {}\n", m
 
 void token_add(const TokenOptions& options) {
   make_output_private();
-  const AddedToken added =
-      add_token(options.folder, options.name, options.admin ? Role::kAdmin : Role::kClient);
+  const AddedToken added = add_token(options.folder, options.name, options.role);
   fmt::print("{}", added.file_text);
   if (std::fflush(stdout) != 0) fail_errno(errno, "standard output", "cannot write the token");
 
   const auto path = [&](const char* name) { return (options.folder / name).string(); };
-  const std::string list = path(options.admin ? kAdminTokensName : kClientTokensName);
+  const std::string list = path(list_name_of(options.role));
   if (!added.is_new) {
     tell(fmt::format("{} has a token in {} already, and this is it", options.name, list));
   } else if (!added.made_certificate) {

@@ -15,7 +15,9 @@ server_library(service
     calls/call_context.cc
     calls/stream_call.cc
     daemon.cc
+    damage_list.cc
     monitor.cc
+    reported_wait.cc
     root_watch.cc
   PUBLIC sparsefeed_server_settings sparsefeed_server_wire
   PRIVATE sparsefeed_clusters OpenSSL::Crypto)
@@ -32,5 +34,6 @@ server_library(methods
     methods/queries.cc
     methods/requests.cc
     methods/standard_services.cc
+    methods/status_queries.cc
   PUBLIC sparsefeed_server_service
   PRIVATE sparsefeed_cluster_stream sparsefeed_positions sparsefeed_standard_proto)

@@ -25,7 +25,9 @@ std::string exposed_address(const Settings& settings) {
 
 void require_encrypted_tokens(const Settings& settings) {
   if (settings.plaintext || !settings.server_cert_file.empty()) return;
-  if (settings.client_tokens_file.empty() && settings.admin_tokens_file.empty()) return;
+  if (settings.client_tokens_file.empty() && settings.admin_tokens_file.empty() &&
+      settings.metrics_tokens_file.empty())
+    return;
   if (const std::string address = exposed_address(settings); !address.empty()) {
     fail(ErrorKind::kInvalidArgument,
          "tokens would travel to {} in the clear; `sparsefeed token add NAME --dir DIR` makes a "
@@ -36,8 +38,8 @@ void require_encrypted_tokens(const Settings& settings) {
 }
 
 std::vector<std::filesystem::path> secrets_of(const Settings& settings) {
-  return {settings.config_file, settings.client_tokens_file, settings.admin_tokens_file,
-          settings.server_cert_file, settings.server_key_file};
+  return {settings.config_file,         settings.client_tokens_file, settings.admin_tokens_file,
+          settings.metrics_tokens_file, settings.server_cert_file,   settings.server_key_file};
 }
 
 // A disk cache may hold copies of files from other daemons' roots, and so may the default one.
@@ -102,6 +104,7 @@ Access Daemon::reload_access(const Settings::Flags& flags, std::vector<std::stri
     Settings next = access_settings_;
     next.client_tokens_file = named.client_tokens_file;
     next.admin_tokens_file = named.admin_tokens_file;
+    next.metrics_tokens_file = named.metrics_tokens_file;
     // A server that takes tokens already has passed this check, which may ask DNS.
     if (access_settings_.client_tokens_file.empty()) require_encrypted_tokens(next);
     access_settings_ = std::move(next);

@@ -7,15 +7,17 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
 
+#include "server/service/damage_list.h"
 #include "server/service/report.h"
+#include "server/service/reported_wait.h"
+#include "server/service/wire/status.h"
 
 namespace sparsefeed::server {
 
-// Keeps the figures that reports are made of. A batch costs a few additions; all other work happens
-// once a second, or when a report is asked for. Thread-safe.
+// Knows each stream and its calls, for reports, the log and stopping. A batch costs a few
+// additions; all other work happens once a second, or when it is asked for. Thread-safe.
 class Monitor {
   struct Row;
 
@@ -25,21 +27,30 @@ class Monitor {
   // Adds one call's events to its stream's figures.
   class Meter {
    public:
-    Meter(Monitor& monitor, StreamLabel label);
+    // Ends the call with this status. Any thread may call it, also just after the call has ended.
+    using Stop = std::function<void(const CallStatus&)>;
+
+    // Throws if the stream has been stopped.
+    Meter(Monitor& monitor, const StreamLabel& label, Stop stop);
     Meter(const Meter&) = delete;
     Meter& operator=(const Meter&) = delete;
     ~Meter();
+
+    // These two are the stream's, which may have had earlier calls.
+    uint64_t number() const;
+    const std::shared_ptr<stream::Account>& account() const;
 
     // Marks the client as waiting for the server, until the next event is noted.
     void await();
     void note(const stream::Event& event);
 
    private:
+    friend class Monitor;
+
     void set_waiting(bool waiting);
-    void leave_row();
 
     Monitor& monitor_;
-    StreamLabel label_;
+    const Stop stop_;
     Row* row_ = nullptr;
     bool waiting_ = false;
     bool holding_ = false;  // the call holds a window, and no further event is due
@@ -47,43 +58,62 @@ class Monitor {
 
   enum class Detail {
     kTotals,
-    kStreams,  // also open streams and damaged files
+    kStreams,  // also open streams, their users and damaged files
     kPage,     // also ended streams, histories and surveys; starts to renew a stale survey
   };
 
-  explicit Monitor(stream::Engine& engine) : engine_(engine) {}
+  explicit Monitor(stream::Engine& engine);
 
   // Samples the rates and drops old rows. Call it about once a second.
   void tick();
 
-  void note_failure(const std::string& status_name);
-  // An error, unlike a warning, has no offset.
+  void note_failure(StatusCode code);
   void note_damage(const std::string& file, std::optional<uint64_t> offset,
                    const std::string& message);
+  // A stream that has no row is ignored.
+  void note_wait(const std::string& user, const std::string& name, ReportedWait::Totals totals);
+
+  // Ends the open streams for which `choose` is true, refuses their later calls, and returns them.
+  // If it throws, none is ended.
+  using Choose = std::function<bool(const StreamLabel&)>;
+  std::vector<StreamReport> stop(const Choose& choose, const std::string& by_user);
 
   // The callback runs in the engine's control queue, and must not block.
   void report(Detail detail, std::function<void(Report)> callback);
 
  private:
+  using StreamId = std::pair<std::string, std::string>;  // its user and its name
+
   struct Sample {
     Clock::time_point time;
-    double work = 0;  // items, or the workers' seconds
+    double items = 0;
     double starved_seconds = 0;
+    double worker_seconds = 0;
+  };
+
+  struct EngineSample {
+    Clock::time_point time;
+    double worker_seconds = 0;
+    std::map<std::string, stream::Engine::UserStatus> users;
   };
 
   // One stream, which may consist of many calls.
   struct Row {
+    StreamId id() const { return {label.user, label.name}; }
     Sample sample(Clock::time_point now) const;
-    bool has_ended(Clock::time_point now) const;
+    void end();
 
     StreamLabel label;
+    std::shared_ptr<stream::Account> account;
     std::optional<std::string> key;  // of the stream's order; none while the stream opens
     std::optional<Progress> progress;
     Traffic traffic;
-    int calls = 0;
+    ReportedWait wait;
+    std::list<const Meter*> calls;
+    bool ended = true;
     int waiting_calls = 0;
     Clock::time_point waiting_since;
-    Clock::time_point idle_since;
+    Clock::time_point last_call_ended;
     std::deque<Sample> samples;
   };
 
@@ -92,14 +122,11 @@ class Monitor {
     std::shared_ptr<const stream::Survey> survey;
   };
 
-  struct Damaged {
-    std::set<uint64_t> offsets;
-    std::string message;
-  };
-
-  // The caller of these three holds the lock.
-  Row& join_row(const StreamLabel& label, const std::optional<std::string>& key);
+  // The caller of these four holds the lock.
+  Row& row_for(const StreamLabel& label);
   StreamReport describe(const Row& row, Detail detail, Clock::time_point now) const;
+  std::vector<UserReport> describe_users(const stream::Engine::Status& status,
+                                         Clock::time_point now) const;
   void renew_a_survey(Clock::time_point now);
 
   stream::Engine& engine_;
@@ -107,11 +134,12 @@ class Monitor {
 
   std::mutex mutex_;  // guards the rest, and the rows
   std::list<Row> rows_;
+  std::deque<std::pair<StreamId, std::string>> stopped_;  // with the message; oldest first
   Traffic traffic_;
-  std::deque<Sample> worker_samples_ = {{started_}};
+  std::deque<EngineSample> engine_samples_ = {{started_}};
   std::map<std::string, Surveyed> surveys_;  // by the order's key
   Clock::time_point next_survey_;
-  std::map<std::string, Damaged> damaged_;
+  DamageList damaged_;
   std::map<std::string, uint64_t> failures_;
 };
 

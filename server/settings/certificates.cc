@@ -4,16 +4,15 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
-#include <climits>
 #include <ctime>
 #include <memory>
 
 #include "base/error.h"
 #include "base/random.h"
+#include "server/base/host.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -92,9 +91,7 @@ std::string name_of(const X509& certificate) {
 // All names but the first are for browsers, curl and the like, which go by the address.
 std::string our_names() {
   std::string names = fmt::format("DNS:{},DNS:localhost,IP:127.0.0.1,IP:::1", kOurName);
-  std::array<char, HOST_NAME_MAX + 1> buffer{};
-  ::gethostname(buffer.data(), HOST_NAME_MAX);
-  const std::string host = buffer.data();
+  const std::string& host = host_name();
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '-' || letter == '.';
   };
@@ -126,6 +123,7 @@ std::optional<CertificateFacts> first_certificate_facts(std::string_view chain) 
   const auto certificate = next_certificate(reader_of(chain));
   if (!certificate) return std::nullopt;
   return CertificateFacts{expiry_of(*certificate), name_of(*certificate),
+                          subject_field(*certificate, NID_commonName),
                           subject_field(*certificate, NID_organizationName) == kOurOrganization};
 }
 

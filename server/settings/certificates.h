@@ -16,7 +16,8 @@ WallTime expiry_of(const x509_st& certificate);
 // What the first certificate of a chain says.
 struct CertificateFacts {
   WallTime expiry;
-  std::string name;         // one of the hosts that the certificate is good for; may be empty
+  std::string name;  // one of the hosts that the certificate is good for; may be empty
+  std::string common_name;
   bool made_by_us = false;  // by `make_certificate`
 };
 

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cerrno>
 #include <climits>
+#include <cmath>
 #include <functional>
 
 #include "base/nearest.h"
@@ -117,6 +118,13 @@ const std::vector<Rule>& rules() {
       {"keepalive", "SECONDS", "Ping a silent client after this long",
        [](const Value& value, Settings& to) { to.keepalive_seconds = value.number(0.1, 86400); },
        [](const Settings& from) { return fmt::format("{}", from.keepalive_seconds); }},
+      {"idle_after", "SECONDS", "A stream that is not read for this long gives back its memory",
+       [](const Value& value, Settings& to) {
+         to.engine.idle_time = std::chrono::milliseconds(std::llround(1000 * value.number(1, 1e9)));
+       },
+       [](const Settings& from) {
+         return fmt::format("{}", std::chrono::duration<double>(from.engine.idle_time).count());
+       }},
       choice_rule("log_level", "LEVEL", "info, warn or error", {"info", "warn", "error"},
                   &Settings::log_level),
       choice_rule("log_format", "FORMAT", "text or json", {"text", "json"}, &Settings::log_format),
@@ -124,6 +132,8 @@ const std::vector<Rule>& rules() {
                 &Settings::client_tokens_file),
       file_rule("admin_tokens_file", "Tokens that may also change the server",
                 &Settings::admin_tokens_file),
+      file_rule("metrics_tokens_file", "Tokens that read nothing but /metrics",
+                &Settings::metrics_tokens_file),
       file_rule("server_cert_file", "Use TLS, with this certificate chain",
                 &Settings::server_cert_file),
       file_rule("server_key_file", "The certificate's private key", &Settings::server_key_file),
@@ -223,6 +233,12 @@ void require_readable(const Settings& settings, const char* key, const fs::path&
     fail_errno(errno, settings.origins.at(key), fmt::format("cannot open the {}", key));
 }
 
+void require_readable_tokens(const Settings& settings) {
+  require_readable(settings, "client_tokens_file", settings.client_tokens_file);
+  require_readable(settings, "admin_tokens_file", settings.admin_tokens_file);
+  require_readable(settings, "metrics_tokens_file", settings.metrics_tokens_file);
+}
+
 // What `token add` has left beside a token list, or else beside the file of settings, is the
 // default. So tokens and TLS take no further setting.
 void take_token_folder(Settings& settings) {
@@ -237,6 +253,8 @@ void take_token_folder(Settings& settings) {
   take("client_tokens_file", settings.client_tokens_file, kClientTokensName);
   if (fs::exists(folder / kAdminTokensName))
     take("admin_tokens_file", settings.admin_tokens_file, kAdminTokensName);
+  if (fs::exists(folder / kMetricsTokensName))
+    take("metrics_tokens_file", settings.metrics_tokens_file, kMetricsTokensName);
   if (settings.plaintext || settings.origins.contains("server_cert_file")) return;
   take("server_cert_file", settings.server_cert_file, kCertificateName);
   take("server_key_file", settings.server_key_file, kKeyName);
@@ -316,8 +334,7 @@ Settings Settings::load(const Flags& flags) {
   }
   take_token_folder(settings);
   require_consistent(settings);
-  require_readable(settings, "client_tokens_file", settings.client_tokens_file);
-  require_readable(settings, "admin_tokens_file", settings.admin_tokens_file);
+  require_readable_tokens(settings);
   require_readable(settings, "server_key_file", settings.server_key_file);
   return settings;
 }
@@ -329,8 +346,7 @@ DiskCache::Options Settings::load_disk_cache(const Flags& flags) {
 Settings Settings::load_token_files(const Flags& flags) {
   Settings settings = load_some(flags, names_tokens);
   take_token_folder(settings);
-  require_readable(settings, "client_tokens_file", settings.client_tokens_file);
-  require_readable(settings, "admin_tokens_file", settings.admin_tokens_file);
+  require_readable_tokens(settings);
   return settings;
 }
 

@@ -42,7 +42,7 @@ struct Settings {
   // Throws for the first thing that is wrong, with its place.
   static Settings load(const Flags& flags);
 
-  // Loads only `client_tokens_file` and `admin_tokens_file`, whatever is wrong with the other keys.
+  // Loads only the names of the token lists, whatever is wrong with the other keys.
   static Settings load_token_files(const Flags& flags);
 
   // Likewise only `cache_dir` and `cache_size`.
@@ -73,6 +73,7 @@ struct Settings {
   std::filesystem::path config_file;
   std::filesystem::path client_tokens_file;
   std::filesystem::path admin_tokens_file;
+  std::filesystem::path metrics_tokens_file;
   std::filesystem::path server_cert_file;
   std::filesystem::path server_key_file;
   std::filesystem::path client_ca_file;

@@ -22,7 +22,8 @@ constexpr size_t kLongestName = 200;
 
 // In a folder such as /tmp, anyone could have left a list with a token of their own.
 void require_trusted(const fs::path& folder, uid_t also_trusted) {
-  for (const char* name : {kClientTokensName, kAdminTokensName, kCertificateName, kKeyName}) {
+  for (const char* name :
+       {kClientTokensName, kAdminTokensName, kMetricsTokensName, kCertificateName, kKeyName}) {
     struct stat status{};
     if (::lstat((folder / name).c_str(), &status) != 0) continue;
     if (status.st_uid != 0 && status.st_uid != ::geteuid() && status.st_uid != also_trusted) {
@@ -124,6 +125,11 @@ std::string listed_token(const std::string& list, const fs::path& file, const st
 
 }  // namespace
 
+const char* list_name_of(Role role) {
+  if (role == Role::kMetrics) return kMetricsTokensName;
+  return role == Role::kAdmin ? kAdminTokensName : kClientTokensName;
+}
+
 bool is_in_token_folder(const fs::path& file) {
   const fs::path certificate = file.parent_path() / kCertificateName;
   std::error_code ignored;
@@ -143,7 +149,7 @@ bool is_in_token_folder(const fs::path& file) {
 AddedToken add_token(const fs::path& path, const std::string& name, Role role) {
   require_good_name(name);
   const LockedFolder folder(path);
-  const char* list_name = role == Role::kAdmin ? kAdminTokensName : kClientTokensName;
+  const char* list_name = list_name_of(role);
   std::string list = folder.has(list_name) ? folder.read(list_name) : "";
   std::string token = listed_token(list, folder.path(list_name), name);
 
@@ -167,7 +173,8 @@ AddedToken add_token(const fs::path& path, const std::string& name, Role role) {
   added.has_our_certificate = facts->made_by_us;
   const std::string root = root_certificate(chain);
   added.names_certificate = !root.empty() && !facts->name.empty();
-  if (added.names_certificate)
+  // Prometheus takes all of a file for the token.
+  if (added.names_certificate && role != Role::kMetrics)
     added.file_text += fmt::format("# server name: {}\n{}", facts->name, root);
   return added;
 }

@@ -10,8 +10,11 @@ namespace sparsefeed::server {
 
 inline constexpr const char* kClientTokensName = "client-tokens";
 inline constexpr const char* kAdminTokensName = "admin-tokens";
+inline constexpr const char* kMetricsTokensName = "metrics-tokens";
 inline constexpr const char* kCertificateName = "server.crt";
 inline constexpr const char* kKeyName = "server.key";
+
+const char* list_name_of(Role role);
 
 // Whether `token add` made the certificate in the folder of `file`, which the operator has named.
 // Throws if another user could have put the files there.

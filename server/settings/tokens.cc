@@ -95,6 +95,7 @@ std::vector<ListedToken> parse_tokens(const std::string& text, const std::filesy
     if (line.empty() || line.starts_with('#')) continue;
     try {
       ListedToken listed = parse_line(line);
+      listed.line = number;
       if (const auto [place, is_new] = places.emplace(listed.token, tokens.size()); !is_new) {
         tokens[place->second].expiry = std::min(tokens[place->second].expiry, listed.expiry);
         fail(ErrorKind::kInvalidArgument, "an earlier line has this token");

@@ -17,8 +17,8 @@ inline WallTime wall_time() {
   return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
 }
 
-// Clients read data. Admins may also change the server.
-enum class Role { kClient, kAdmin };
+// Each may do what those before it may: read the metrics, read data, change the server.
+enum class Role : uint8_t { kMetrics, kClient, kAdmin };
 
 // Tokens are held and compared as hashes, so that neither a log nor timing can give one away.
 using TokenHash = std::array<uint8_t, 32>;
@@ -34,6 +34,7 @@ struct ListedToken {
   std::string token;
   WallTime expiry;
   std::string name;  // the comment after the token
+  int line = 0;
 };
 
 // Leaves out each line that is wrong, and adds to `faults` why. No fault quotes the text.

@@ -1,44 +1,97 @@
 #include "stream/admission.h"
 
 #include <algorithm>
+#include <vector>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 
 namespace sparsefeed::stream {
+namespace {
 
-Admission::Ticket Admission::admit(const std::string& order, uint64_t window_bytes,
-                                   uint64_t batch_bytes) {
-  return reserve(order, window_bytes, batch_bytes, "this stream",
-                 "use smaller batches or windows, ");
+constexpr size_t kMostHoldersNamed = 3;
+
+uint64_t mebibytes(uint64_t bytes) { return divide_up(bytes, uint64_t{1} << 20); }
+
+}  // namespace
+
+Admission::Reservation::Reservation(Admission& admission, const Account& account,
+                                    const std::string& key)
+    : admission_(admission), account_(account), sharers_(admission.by_key_.try_emplace(key).first) {
+  sharers_->second.push_back(this);
 }
 
-Admission::Ticket Admission::admit_shared(const std::string& key, uint64_t bytes,
-                                          std::string_view subject) {
-  return reserve(key, bytes, 0, subject, "");
+Admission::Reservation::~Reservation() {
+  resize({});
+  sharers_->second.remove(this);
+  if (sharers_->second.empty()) admission_.by_key_.erase(sharers_);
 }
 
-Admission::Ticket Admission::reserve(const std::string& key, uint64_t shared_bytes,
-                                     uint64_t own_bytes, std::string_view subject,
-                                     std::string_view advice) {
-  const auto known = orders_.find(key);
-  const uint64_t already = known == orders_.end() ? 0 : known->second.bytes;
-  const uint64_t more = own_bytes + (std::max(shared_bytes, already) - already);
+void Admission::Reservation::resize(Size size) {
+  admission_.reserved_ -= shared_bytes(sharers_->second) + size_.own;
+  size_ = size;
+  admission_.reserved_ += shared_bytes(sharers_->second) + size_.own;
+}
+
+Admission::Ticket Admission::admit(const Account& account, const std::string& order, Size size) {
+  return reserve(account, order, size, "this stream", "use smaller batches or windows, ");
+}
+
+Admission::Ticket Admission::admit_shared(const Account& account, const std::string& key,
+                                          uint64_t bytes, std::string_view subject) {
+  return reserve(account, key, {.shared = bytes}, subject, "");
+}
+
+std::map<const Account*, uint64_t> Admission::reserved_by_account() const {
+  std::map<const Account*, uint64_t> parts;
+  for (const auto& [key, sharers] : by_key_) {
+    double asked = 0;
+    for (const Reservation* each : sharers) asked += static_cast<double>(each->size_.shared);
+    const double part = static_cast<double>(shared_bytes(sharers)) / std::max(asked, 1.0);
+    for (const Reservation* each : sharers) {
+      parts[&each->account_] +=
+          each->size_.own + static_cast<uint64_t>(part * static_cast<double>(each->size_.shared));
+    }
+  }
+  return parts;
+}
+
+uint64_t Admission::shared_bytes(const std::list<const Reservation*>& sharers) {
+  uint64_t largest = 0;
+  for (const Reservation* each : sharers) largest = std::max(largest, each->size_.shared);
+  return largest;
+}
+
+Admission::Ticket Admission::reserve(const Account& account, const std::string& key, Size size,
+                                     std::string_view subject, std::string_view advice) {
+  auto ticket = std::make_unique<Reservation>(*this, account, key);
+  const uint64_t already = shared_bytes(ticket->sharers_->second);
+  const uint64_t more = size.own + (std::max(size.shared, already) - already);
   if (reserved_ + more > budget_) {
-    const auto mebibytes = [](uint64_t bytes) { return (bytes + (1 << 20) - 1) >> 20; };
     fail(ErrorKind::kLimit,
          "{} needs {} MiB of the server's memory budget of {} MiB, and open streams have "
-         "reserved {} MiB; close some, {}or raise --memory",
-         subject, mebibytes(more), mebibytes(budget_), mebibytes(reserved_), advice);
+         "reserved {} MiB{}; close some, {}or raise --memory",
+         subject, mebibytes(more), mebibytes(budget_), mebibytes(reserved_),
+         largest_holders(account), advice);
   }
-  reserved_ += more;
-  const auto shared = orders_.try_emplace(key).first;
-  shared->second = {std::max(shared_bytes, already), shared->second.streams + 1};
-  return {this, [this, shared, own_bytes](const void*) {
-            reserved_ -= own_bytes;
-            if (--shared->second.streams > 0) return;
-            reserved_ -= shared->second.bytes;
-            orders_.erase(shared);
-          }};
+  ticket->resize(size);
+  return ticket;
+}
+
+// Such as " (alice 1500, bob 67)", or nothing if all is the asking user's own.
+std::string Admission::largest_holders(const Account& asking) const {
+  std::map<std::string, uint64_t> by_user;
+  for (const auto& [account, bytes] : reserved_by_account()) {
+    if (bytes > 0) by_user[account->user] += bytes;
+  }
+  if (by_user.size() == by_user.count(asking.user)) return "";
+  std::vector<std::pair<std::string, uint64_t>> holders(by_user.begin(), by_user.end());
+  std::ranges::stable_sort(holders, std::greater(), [](const auto& each) { return each.second; });
+  holders.resize(std::min(holders.size(), kMostHoldersNamed));
+  std::string text;
+  for (const auto& [user, bytes] : holders)
+    text += fmt::format("{}{} {}", text.empty() ? " (" : ", ", user, mebibytes(bytes));
+  return text + ")";
 }
 
 }  // namespace sparsefeed::stream

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+
+#include "stream/account.h"
 
 namespace sparsefeed::stream {
 
@@ -12,30 +15,55 @@ namespace sparsefeed::stream {
 // It belongs to the control queue.
 class Admission {
  public:
-  // Gives its reservation back when it is destroyed.
-  using Ticket = std::shared_ptr<const void>;
+  struct Size {
+    uint64_t shared = 0;  // of the reservations with one key, only the largest counts
+    uint64_t own = 0;
+  };
+
+  // Gives its bytes back when it is destroyed. The account must outlive it.
+  class Reservation {
+   public:
+    Reservation(Admission& admission, const Account& account, const std::string& key);
+    Reservation(const Reservation&) = delete;
+    Reservation& operator=(const Reservation&) = delete;
+    ~Reservation();
+
+    // It is never refused, so the sum may pass the budget. Nobody is let in until it is back below.
+    void resize(Size size);
+
+   private:
+    friend class Admission;
+
+    Admission& admission_;
+    const Account& account_;
+    std::map<std::string, std::list<const Reservation*>>::iterator sharers_;
+    Size size_;
+  };
+
+  using Ticket = std::unique_ptr<Reservation>;
 
   explicit Admission(uint64_t budget) : budget_(budget) {}
 
-  // Streams of one order share `window_bytes`. Throws an Error that gives the sums.
-  Ticket admit(const std::string& order, uint64_t window_bytes, uint64_t batch_bytes);
+  // For a stream of this order. Throws an Error that gives the sums.
+  Ticket admit(const Account& account, const std::string& order, Size size);
   // For something that all with that key share, and that smaller batches would not shrink.
-  Ticket admit_shared(const std::string& key, uint64_t bytes, std::string_view subject);
+  Ticket admit_shared(const Account& account, const std::string& key, uint64_t bytes,
+                      std::string_view subject);
 
   uint64_t reserved() const { return reserved_; }
+  // Shared bytes are divided among their sharers, so that the parts add up to the whole.
+  std::map<const Account*, uint64_t> reserved_by_account() const;
 
  private:
-  struct Shared {
-    uint64_t bytes = 0;
-    size_t streams = 0;
-  };
+  static uint64_t shared_bytes(const std::list<const Reservation*>& sharers);
 
-  Ticket reserve(const std::string& key, uint64_t shared_bytes, uint64_t own_bytes,
+  Ticket reserve(const Account& account, const std::string& key, Size size,
                  std::string_view subject, std::string_view advice);
+  std::string largest_holders(const Account& asking) const;
 
   uint64_t budget_;
   uint64_t reserved_ = 0;
-  std::map<std::string, Shared> orders_;
+  std::map<std::string, std::list<const Reservation*>> by_key_;
 };
 
 }  // namespace sparsefeed::stream

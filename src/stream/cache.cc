@@ -88,6 +88,12 @@ void Cache::Follower::move_to(Cursor position) {
   cache_.settle();
 }
 
+void Cache::Follower::set_idle(bool idle) {
+  is_idle_ = idle;
+  cache_.reshelve(*series_, position_, kEnd);
+  cache_.settle();
+}
+
 Cache::Cache(Scheduler& scheduler, uint64_t budget) : scheduler_(scheduler), budget_(budget) {}
 
 Cache::Series& Cache::find_series(const std::string& name) {
@@ -212,7 +218,7 @@ Cache::Worth Cache::worth_to_followers(const Entry& entry) {
   Worth worth = retention_of(entry.outcome) == Product::Retention::kLasting ? kSpare : kPassed;
   for (const Follower* follower : entry.series->followers) {
     if (entry.place < follower->position_) continue;
-    if (entry.place <= follower->reach_) return kAskedFor;
+    if (entry.place <= follower->reach_ && !follower->is_idle_) return kAskedFor;
     worth = kAhead;
   }
   return worth;

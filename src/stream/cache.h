@@ -23,7 +23,7 @@ namespace sparsefeed::stream {
 //
 //   1. passed: behind every follower. A little is kept, for one that is about to open.
 //   2. spare: passed but lasting. All of it is kept while there is room.
-//   3. ahead: a slower follower will get there.
+//   3. ahead: a slower or idle follower will get there.
 //   4. asked for: in a follower's look-ahead. Only a product that is needed now displaces these.
 //
 // What is being computed, lent out or needed now stays. Anything let go can be computed again.
@@ -113,6 +113,9 @@ class Cache {
     // Promises that the follower will not ask for anything before `position` again.
     void move_to(Cursor position);
 
+    // What an idle follower has asked for counts as merely ahead. It must not ask while idle.
+    void set_idle(bool idle);
+
    private:
     friend class Cache;
 
@@ -121,6 +124,7 @@ class Cache {
     Series* series_;
     Cursor position_;
     Cursor reach_;  // the farthest that it has asked for
+    bool is_idle_ = false;
     std::map<Cursor, Entry*> needed_;
   };
 

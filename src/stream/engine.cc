@@ -50,10 +50,10 @@ struct Engine::Impl {
 
   explicit Impl(const Options& given) : options(given) {}
 
-  void open(uint64_t id, Spec spec, Listener listener) {
+  void open(uint64_t id, Spec spec, Listener listener, std::shared_ptr<Account> account) {
     const auto stream =
         std::make_shared<Stream>(Commons{scheduler, cache, admission, counters, options.workers},
-                                 std::move(spec), std::move(listener));
+                                 std::move(spec), std::move(listener), std::move(account));
     streams.emplace(id, stream);
     if (refusal) {
       stream->abort(refusal);
@@ -88,29 +88,47 @@ Engine::~Engine() { stop(); }
 
 const Engine::Options& Engine::options() const { return impl_->options; }
 
-std::unique_ptr<Engine::Subscription> Engine::open(Spec spec, Listener listener) {
+std::unique_ptr<Engine::Subscription> Engine::open(Spec spec, Listener listener,
+                                                   std::shared_ptr<Account> account) {
   const uint64_t id = impl_->next_id++;
-  impl_->scheduler.post(
-      [&engine = *impl_, id, spec = std::move(spec), listener = std::move(listener)]() mutable {
-        engine.open(id, std::move(spec), std::move(listener));
-      });
+  impl_->scheduler.post([&engine = *impl_, id, spec = std::move(spec),
+                         listener = std::move(listener), account = std::move(account)]() mutable {
+    engine.open(id, std::move(spec), std::move(listener), std::move(account));
+  });
   return std::make_unique<Impl::Handle>(*impl_, id);
+}
+
+void Engine::look_for_idle_streams(std::chrono::steady_clock::time_point now) {
+  impl_->scheduler.post([&engine = *impl_, now] {
+    for (const auto& [id, stream] : engine.streams) {
+      Account& account = *stream->account();
+      if (std::exchange(account.was_read, false) || stream->is_awaited()) account.last_read = now;
+    }
+    for (const auto& [id, stream] : engine.streams)
+      stream->set_idle(now - stream->account()->last_read >= engine.options.idle_time);
+  });
 }
 
 void Engine::status(std::function<void(Status)> callback) {
   impl_->scheduler.post([&engine = *impl_, callback = std::move(callback)] {
     const Scheduler::Load load = engine.scheduler.load();
-    callback({.streams = engine.streams.size(),
-              .windows_computed = engine.counters.windows_computed,
-              .batches_built = engine.counters.batches_built,
-              .batches_delivered = engine.counters.batches_delivered,
-              .reserved_bytes = engine.admission.reserved(),
-              .cached_bytes = engine.cache.bytes(),
-              .bytes_in_use = engine.cache.bytes_in_use(),
-              .window_hits = engine.counters.window_hits,
-              .batch_hits = engine.counters.batch_hits,
-              .stalled_workers = load.stalled,
-              .worker_seconds = load.worked.count()});
+    Status status{.streams = engine.streams.size(),
+                  .windows_computed = engine.counters.windows_computed,
+                  .batches_built = engine.counters.batches_built,
+                  .batches_delivered = engine.counters.batches_delivered,
+                  .reserved_bytes = engine.admission.reserved(),
+                  .cached_bytes = engine.cache.bytes(),
+                  .bytes_in_use = engine.cache.bytes_in_use(),
+                  .window_hits = engine.counters.window_hits,
+                  .batch_hits = engine.counters.batch_hits,
+                  .stalled_workers = load.stalled,
+                  .worker_seconds = load.worked.count(),
+                  .reserved_by_account = engine.admission.reserved_by_account()};
+    for (const auto& [user, seconds] : load.seconds_by_user)
+      status.users[user].worker_seconds = seconds;
+    for (const auto& [account, bytes] : status.reserved_by_account)
+      status.users[account->user].reserved_bytes += bytes;
+    callback(std::move(status));
   });
 }
 

@@ -3,8 +3,11 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <string>
 
+#include "stream/account.h"
 #include "stream/spec.h"
 #include "stream/survey.h"
 
@@ -24,7 +27,13 @@ class Engine {
     int workers = 1;
     uint64_t memory_bytes = uint64_t{1} << 30;
     size_t max_streams = 1024;
-    std::chrono::milliseconds stall_time{3000};  // after which a silent filesystem is reported
+    std::chrono::milliseconds stall_time{3000};   // after which a silent filesystem is reported
+    std::chrono::milliseconds idle_time{30'000};  // after which an unread stream gives up its room
+  };
+
+  struct UserStatus {
+    double worker_seconds = 0;
+    uint64_t reserved_bytes = 0;
   };
 
   struct Status {
@@ -40,6 +49,8 @@ class Engine {
     uint64_t batch_hits = 0;
     int stalled_workers = 0;
     double worker_seconds = 0;
+    std::map<std::string, UserStatus> users;
+    std::map<const Account*, uint64_t> reserved_by_account;
   };
 
   // An open stream. Destroying it closes the stream, but the listener may still get one event.
@@ -60,7 +71,11 @@ class Engine {
   const Options& options() const;
 
   // Every failure, also to open, arrives as an event.
-  std::unique_ptr<Subscription> open(Spec spec, Listener listener);
+  std::unique_ptr<Subscription> open(
+      Spec spec, Listener listener, std::shared_ptr<Account> account = std::make_shared<Account>());
+
+  // Has the streams that nobody has read for `idle_time` give up their room. Call it often.
+  void look_for_idle_streams(std::chrono::steady_clock::time_point now);
 
   void status(std::function<void(Status)> callback);
 

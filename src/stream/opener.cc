@@ -16,12 +16,19 @@ std::string order_series(const std::string& key) { return "order " + key; }
 
 }  // namespace
 
-Opener::Opener(Cache::Client& client, Admission& admission, NextStep first, bool shared)
-    : client_(client), admission_(admission), next_(std::move(first)), shared_(shared) {}
-
-Opener::Opener(Cache::Client& client, Admission& admission, const std::string& order_key)
+Opener::Opener(Cache::Client& client, Admission& admission, const Account& account, NextStep first,
+               bool shared)
     : client_(client),
       admission_(admission),
+      account_(account),
+      next_(std::move(first)),
+      shared_(shared) {}
+
+Opener::Opener(Cache::Client& client, Admission& admission, const Account& account,
+               const std::string& order_key)
+    : client_(client),
+      admission_(admission),
+      account_(account),
       next_(Opening{.key = order_key, .make_order_job = []() -> Job { fail_forgotten(); }}),
       current_(std::make_unique<Cache::Follower>(client, order_series(order_key), Cursor())) {
   if (!current_->has({})) fail_forgotten();
@@ -52,8 +59,10 @@ bool Opener::take(Step& step) {
   if (!current_) current_ = std::make_unique<Cache::Follower>(client_, series, Cursor());
   if (!current_->has({}) || !current_->claim({}, kNow)) {
     // A step may run for minutes, and must not hold memory that an open stream was promised.
-    if (step.bytes > 0 && !ticket_)
-      ticket_ = admission_.admit_shared(series, step.bytes, "opening this stream's files");
+    if (step.bytes > 0 && !ticket_) {
+      ticket_ =
+          admission_.admit_shared(account_, series, step.bytes, "opening this stream's files");
+    }
     current_->request({}, kNow, {.bytes = step.bytes, .make_job = step.make_job});
     return false;
   }

@@ -15,10 +15,12 @@ namespace sparsefeed::stream {
 class Opener {
  public:
   // Without `shared`, the order is the stream's own.
-  Opener(Cache::Client& client, Admission& admission, NextStep first, bool shared);
+  Opener(Cache::Client& client, Admission& admission, const Account& account, NextStep first,
+         bool shared);
 
   // Goes straight to the order that has this key. Throws kForgotten if the cache has none.
-  Opener(Cache::Client& client, Admission& admission, const std::string& order_key);
+  Opener(Cache::Client& client, Admission& admission, const Account& account,
+         const std::string& order_key);
 
   // Goes on as far as it can without waiting, and throws what a step threw. Null until the order is
   // there. The client is woken when it is worth another call.
@@ -32,6 +34,7 @@ class Opener {
 
   Cache::Client& client_;
   Admission& admission_;
+  const Account& account_;
   NextStep next_;
   bool shared_ = true;
   std::unique_ptr<Cache::Follower> current_;

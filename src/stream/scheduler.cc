@@ -31,7 +31,21 @@ using namespace std::chrono_literals;
 // What a running task is charged until its real cost is known.
 constexpr Clock::duration kAssumedTaskTime = 20ms;
 constexpr size_t kMostBlockedWorkers = 256;
+constexpr size_t kMostRememberedUsers = 256;
 constexpr Clock::duration kPatienceOnStopping = 500ms;
+
+// The worker time that a user, or one of a user's shares, has had beside its rivals.
+struct Usage {
+  // Time spent idle earns no credit.
+  void catch_up(Clock::duration clock) { used = std::max(used, clock); }
+
+  Clock::duration used{};
+};
+
+struct User : Usage {
+  Clock::duration clock{};  // what the neediest of its shares had used when it last got a worker
+  double seconds = 0;
+};
 
 // A submitted job on its way through the pool.
 struct Run {
@@ -95,14 +109,20 @@ class Thread {
 
 }  // namespace
 
-struct Scheduler::Share {
+struct Scheduler::Share : Usage {
+  std::shared_ptr<Account> account;
+  std::shared_ptr<User> user;                              // from its first job on
   std::array<std::deque<std::shared_ptr<Run>>, 2> queues;  // by priority
-  Clock::duration used{};
   int running = 0;
   int stalled_workers = 0;
   std::string stalled_on;
 
   bool idle() const { return queues[0].empty() && queues[1].empty(); }
+
+  void charge(Clock::duration time) {
+    used += time;
+    user->used += time;
+  }
 };
 
 class Scheduler::Impl {
@@ -139,7 +159,11 @@ class Scheduler::Impl {
 
   void post(std::function<void()> action) { queue_.post(std::move(action)); }
 
-  Load load() const { return {stalled_, worked_}; }
+  Load load() const {
+    Load load{stalled_, worked_};
+    for (const auto& [name, user] : users_) load.seconds_by_user[name] = user->seconds;
+    return load;
+  }
 
   void submit(const std::shared_ptr<Share>& share, Submission submission) {
     if (!submission.job.needs_worker) {
@@ -148,6 +172,7 @@ class Scheduler::Impl {
         conclude(submission, is_wanted ? *execute(submission.job, 0).outcome : Outcome());
       });
     }
+    if (!share->user) share->user = user_named(share->account->user);
     const auto run = std::make_shared<Run>(Run{std::move(submission), share});
     if (run->submission.job.parts == 0) run->ready.push_back(0);
     if (run->submission.job.progress) watched_.insert(run);
@@ -168,14 +193,21 @@ class Scheduler::Impl {
     State state = State::kWorking;
   };
 
+  std::shared_ptr<User> user_named(const std::string& name) {
+    if (const auto known = users_.find(name); known != users_.end()) return known->second;
+    if (users_.size() >= kMostRememberedUsers)
+      std::erase_if(users_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    return users_[name] = std::make_shared<User>();
+  }
+
   void enqueue(const std::shared_ptr<Run>& run, bool first) {
     if (std::exchange(run->is_queued, true)) return;
     const std::shared_ptr<Share> share = run->share;
     auto& queue = share->queues[static_cast<size_t>(run->submission.priority)];
     queue.insert(first ? queue.begin() : queue.end(), run);
     if (std::ranges::find(active_, share) != active_.end()) return;
-    // Time spent idle earns no credit.
-    share->used = std::max(share->used, clock_);
+    share->user->catch_up(clock_);
+    share->catch_up(share->user->clock);
     active_.push_back(share);
   }
 
@@ -187,10 +219,12 @@ class Scheduler::Impl {
     while (busy_ < capacity_) {
       std::erase_if(active_, [](const auto& share) { return share->idle(); });
       const auto neediest = std::ranges::min_element(active_, {}, [this](const auto& share) {
-        return std::pair(is_held_back(*share), share->used);
+        return std::tuple(is_held_back(*share), share->user->used, share->used);
       });
       if (neediest == active_.end() || is_held_back(**neediest)) break;
-      clock_ = std::max(clock_, (*neediest)->used);
+      User& user = *(*neediest)->user;
+      clock_ = std::max(clock_, user.used);
+      user.clock = std::max(user.clock, (*neediest)->used);
       start_next(std::shared_ptr(*neediest));
     }
     if (on_quiet_ && busy_ == 0 && (blocked_ == 0 || Clock::now() >= give_up_at_))
@@ -220,7 +254,7 @@ class Scheduler::Impl {
     ++run->running;
     ++share->running;
     ++busy_;
-    share->used += kAssumedTaskTime;
+    share->charge(kAssumedTaskTime);
 
     Worker& worker = idle_worker();
     worker.run = run;
@@ -252,7 +286,10 @@ class Scheduler::Impl {
       --stalled_;
       --share.stalled_workers;
     } else {
-      share.used += time - kAssumedTaskTime;
+      const double seconds = std::chrono::duration<double>(time).count();
+      share.charge(time - kAssumedTaskTime);
+      share.user->seconds += seconds;
+      share.account->worker_seconds += seconds;
       worked_ += time;
     }
 
@@ -359,9 +396,10 @@ class Scheduler::Impl {
   ControlQueue queue_{
       [this] { asio::post(control_.context, [this] { queue_.answer_summons(); }); }};
   std::list<Worker> workers_;
+  std::map<std::string, std::shared_ptr<User>> users_;
   std::vector<std::shared_ptr<Share>> active_;
   std::set<std::shared_ptr<Run>> watched_;  // those that can tell their progress, or have waited
-  Clock::duration clock_{};  // what the neediest share had used when it last got a worker
+  Clock::duration clock_{};  // what the neediest user had used when it last got a worker
   int busy_ = 0;             // not counting the blocked
   size_t blocked_ = 0;       // counting the stalled
   int stalled_ = 0;
@@ -381,7 +419,11 @@ void Scheduler::post(std::function<void()> action) { impl_->post(std::move(actio
 
 Scheduler::Load Scheduler::load() const { return impl_->load(); }
 
-std::shared_ptr<Scheduler::Share> Scheduler::make_share() { return std::make_shared<Share>(); }
+std::shared_ptr<Scheduler::Share> Scheduler::make_share(std::shared_ptr<Account> account) {
+  auto share = std::make_shared<Share>();
+  share->account = std::move(account);
+  return share;
+}
 
 void Scheduler::submit(const std::shared_ptr<Share>& share, Submission submission) {
   impl_->submit(share, std::move(submission));

@@ -3,9 +3,11 @@
 #include <chrono>
 #include <exception>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
+#include "stream/account.h"
 #include "stream/job.h"
 
 namespace sparsefeed::stream {
@@ -16,7 +18,8 @@ namespace sparsefeed::stream {
 // actions and so needs no locks. They never block. Only `post` may be called from elsewhere.
 class Scheduler {
  public:
-  // One stream's claim on the workers. Busy shares get equal worker time.
+  // One stream's claim on the workers. Busy users get equal worker time, and divide theirs equally
+  // among their busy shares.
   struct Share;
 
   // Within a share. Batches are short and awaited; windows are long and made ahead.
@@ -42,6 +45,7 @@ class Scheduler {
   struct Load {
     int stalled = 0;
     std::chrono::duration<double> worked{};  // by the tasks that have ended
+    std::map<std::string, double> seconds_by_user;
   };
 
   // A worker that has waited for one file for a twelfth of `stall_time` gives up its place in the
@@ -57,7 +61,8 @@ class Scheduler {
 
   Load load() const;
 
-  static std::shared_ptr<Share> make_share();
+  static std::shared_ptr<Share> make_share(
+      std::shared_ptr<Account> account = std::make_shared<Account>());
 
   void submit(const std::shared_ptr<Share>& share, Submission submission);
 

@@ -38,12 +38,15 @@ Job holding(std::shared_ptr<const Order> order, Job job) {
 
 }  // namespace
 
-Stream::Stream(Commons commons, Spec spec, Listener listener)
-    : commons_(commons), spec_(std::move(spec)), listener_(std::move(listener)) {}
+Stream::Stream(Commons commons, Spec spec, Listener listener, std::shared_ptr<Account> account)
+    : commons_(commons),
+      spec_(std::move(spec)),
+      listener_(std::move(listener)),
+      account_(std::move(account)) {}
 
 void Stream::open() {
   client_.emplace(
-      commons_.cache, Scheduler::make_share(),
+      commons_.cache, Scheduler::make_share(account_),
       [this](const std::string& stalled_on) {
         stalled_on.empty() ? wake() : note_stall(stalled_on);
       },
@@ -62,12 +65,13 @@ bool Stream::meet_prerequisite() {
   const std::string series = "prerequisite " + wanted.key;
   if (!prerequisites_) {
     prerequisites_ = std::make_unique<Cache::Follower>(*client_, series, Cursor());
-    prerequisite_ticket_ = commons_.admission.admit_shared(series, wanted.bytes, wanted.subject);
+    prerequisite_ticket_ =
+        commons_.admission.admit_shared(*account_, series, wanted.bytes, wanted.subject);
   }
   if (!prerequisites_->has({}) || !prerequisites_->claim({}, Urgency::kNow)) {
     if (!scratch_ticket_) {
-      scratch_ticket_ = commons_.admission.admit_shared("making " + series, wanted.scratch_bytes,
-                                                        "unpacking " + wanted.subject);
+      scratch_ticket_ = commons_.admission.admit_shared(
+          *account_, "making " + series, wanted.scratch_bytes, "unpacking " + wanted.subject);
     }
     prerequisites_->request({}, Urgency::kNow,
                             {.bytes = wanted.bytes + wanted.scratch_bytes,
@@ -83,10 +87,10 @@ bool Stream::meet_prerequisite() {
 
 void Stream::start_opening() {
   if (spec_.reading.order_key.empty()) {
-    opener_.emplace(*client_, commons_.admission, std::exchange(spec_.open, nullptr)(),
+    opener_.emplace(*client_, commons_.admission, *account_, std::exchange(spec_.open, nullptr)(),
                     spec_.shared);
   } else {
-    opener_.emplace(*client_, commons_.admission, spec_.reading.order_key);
+    opener_.emplace(*client_, commons_.admission, *account_, spec_.reading.order_key);
   }
 }
 
@@ -98,7 +102,23 @@ void Stream::note_stall(const std::string& file) {
 
 void Stream::request_event() {
   event_requested_ = true;
+  account_->was_read = true;
+  set_idle(false);
   pump();
+}
+
+bool Stream::is_awaited() const {
+  const bool only_holds =
+      spec_.reading.hold_window && order_ && planner_->frontier() != spec_.reading.start.window;
+  return event_requested_ && !only_holds;
+}
+
+void Stream::set_idle(bool idle) {
+  account_->is_idle.store(idle, std::memory_order_relaxed);
+  if (!order_ || std::exchange(is_idle_, idle) == idle) return;
+  ticket_->resize(idle ? idle_size_ : working_size_);
+  batches_->set_idle(idle);
+  windows_->set_idle(idle);
 }
 
 void Stream::abort(std::exception_ptr error) {
@@ -146,9 +166,9 @@ void Stream::pump() {
         queue_.emplace_back(event::Progressed{*std::exchange(progress_, std::nullopt)});
       }
     }
-    if (order_) plan();
+    if (order_ && !is_idle_) plan();
     deliver();
-    if (order_) look_ahead();
+    if (order_ && !is_idle_) look_ahead();
   } catch (...) {
     abort(std::current_exception());
   }
@@ -175,9 +195,12 @@ void Stream::begin(std::shared_ptr<const Order> order) {
   // One batch may be on the wire while the next is built.
   const uint64_t batches_at_once =
       outline.windows == 1 && outline.items <= batching.batch_size ? 1 : 2;
-  ticket_ = commons_.admission.admit(
-      key_, outline.resident_bytes + windows_at_once * (outline.bytes + Cache::kBytesPerEntry),
-      batches_at_once * batch_bytes);
+  working_size_ = {
+      .shared = outline.resident_bytes + windows_at_once * (outline.bytes + Cache::kBytesPerEntry),
+      .own = batches_at_once * batch_bytes};
+  // A client that has stopped reading leaves a batch on the wire.
+  idle_size_ = {.shared = outline.resident_bytes, .own = batch_bytes};
+  ticket_ = commons_.admission.admit(*account_, key_, working_size_);
   batches_ahead_ = std::clamp<uint64_t>(
       std::max<uint64_t>(kBytesAhead / batch_bytes, commons_.workers + 1), 2, kMostBatchesAhead);
 

@@ -39,7 +39,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
  public:
   using Listener = std::function<void(Event)>;
 
-  Stream(Commons commons, Spec spec, Listener listener);
+  Stream(Commons commons, Spec spec, Listener listener, std::shared_ptr<Account> account);
 
   void open();
 
@@ -48,6 +48,14 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   // Ends the stream after what it is sending now.
   void abort(std::exception_ptr error);
+
+  const std::shared_ptr<Account>& account() const { return account_; }
+
+  // Whether its client waits for an event that is going to come.
+  bool is_awaited() const;
+
+  // An idle stream keeps only the room that it cannot do without, until the next request.
+  void set_idle(bool idle);
 
   // None unless it is open on an order that has this key and can be surveyed.
   std::optional<Job> survey_job(const std::string& key) const;
@@ -73,14 +81,18 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Commons commons_;
   Spec spec_;
   Listener listener_;
+  std::shared_ptr<Account> account_;
   std::string stalled_on_;            // still to be reported
   std::optional<Progress> progress_;  // likewise
   bool event_requested_ = false;
   bool pump_posted_ = false;
+  bool is_idle_ = false;
 
   std::string key_;  // of the order
   std::shared_ptr<const Order> order_;
   Admission::Ticket ticket_;
+  Admission::Size working_size_;
+  Admission::Size idle_size_;
   std::optional<Cache::Client> client_;
   std::unique_ptr<Cache::Follower> prerequisites_;
   std::shared_ptr<const Product> prerequisite_;

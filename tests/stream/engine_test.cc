@@ -174,6 +174,44 @@ TEST(Engine, ManyReadersAllFinishWithinATightBudget) {
   wait_until_nothing_is_held(engine);
 }
 
+TEST(Engine, AnIdleStreamMakesRoomAndGoesOnWithinTheBudget) {
+  Engine engine({.workers = 2, .memory_bytes = 3 * kMiB});
+  Reader forgotten(engine, spec_of({.key = "a"}));
+  const uint64_t place = expect_numbers(forgotten, 0, 5);
+  const std::chrono::steady_clock::time_point start;
+  engine.look_for_idle_streams(start);
+  engine.look_for_idle_streams(start + engine.options().idle_time / 2);
+  EXPECT_ERROR(Reader(engine, spec_of({.key = "b"})).next_batch(), kLimit, "reserved 3 MiB");
+
+  engine.look_for_idle_streams(start + engine.options().idle_time);
+  EXPECT_LT(status_of(engine).reserved_bytes, kMiB);
+  Reader newcomer(engine, spec_of({.key = "b"}));
+  for (uint64_t items = 0; items < 900; items += 30) {
+    EXPECT_EQ(expect_numbers(newcomer, items, 1), items + 30);
+    EXPECT_EQ(expect_numbers(forgotten, place + items, 1), place + items + 30);
+    EXPECT_LE(status_of(engine).cached_bytes, 3 * kMiB);
+  }
+}
+
+TEST(Engine, AStreamThatWaitsForTheServerIsNotIdle) {
+  Engine engine({.workers = 1});
+  std::latch released(1);
+  std::promise<void> opened;
+  const auto stream =
+      engine.open(spec_of({.windows = 1, .on_compute = [&](uint64_t) { released.wait(); }}),
+                  [&](const Event& event) {
+                    if (std::holds_alternative<event::Opened>(event)) opened.set_value();
+                  });
+  stream->request_event();
+  opened.get_future().wait();
+  stream->request_event();
+  for (const int hours : {1, 2})
+    engine.look_for_idle_streams(std::chrono::steady_clock::time_point(std::chrono::hours(hours)));
+  EXPECT_GT(status_of(engine).reserved_bytes, kMiB);
+  released.count_down();
+  engine.stop();
+}
+
 TEST(Engine, ALowEstimateDoesNotMakeLookAheadSpin) {
   Engine engine({.workers = 2, .memory_bytes = 10 * kMiB});
   Reader reader(engine, spec_of({.windows = 20, .real_bytes = 4 * kMiB}));

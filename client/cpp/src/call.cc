@@ -9,12 +9,15 @@
 #include <cstring>
 #include <mutex>
 
+#include "credentials.h"
+
 namespace sparsefeed::client::detail {
 namespace {
 
 using Code = Error::Code;
 
 constexpr int kLargestMessage = 64 << 20;
+constexpr size_t kLongestLabel = 200;
 
 // gRPC's own resolver knows only DNS and the hosts file. The program has no other way to choose.
 // NOLINTNEXTLINE(concurrency-mt-unsafe): it runs as the library is loaded
@@ -150,6 +153,7 @@ struct Channel::Impl {
   bool tls;
   std::shared_ptr<grpc::Channel> channel;
   std::function<std::string()> read_token;
+  std::string job;
   std::mutex mutex;  // guards `token`
 
   std::string current_token() {
@@ -161,7 +165,7 @@ struct Channel::Impl {
 Channel::Channel(const std::string& address, const ConnectOptions& options,
                  std::function<std::string()> read_token)
     : impl_(new Impl{address, options.token, uses_tls(options), make_channel(address, options),
-                     std::move(read_token)}) {
+                     std::move(read_token), job_label(options).substr(0, kLongestLabel)}) {
   require_valid(options.token);
 }
 
@@ -219,12 +223,14 @@ struct Call::Impl {
 };
 
 Call::Call(const Channel& channel, const std::string& method, const std::string& request,
-           std::optional<std::chrono::seconds> timeout)
+           std::optional<std::chrono::seconds> timeout, const std::string& stream)
     : impl_(std::make_unique<Impl>()) {
   const std::string& token = impl_->token = channel.impl_->current_token();
   impl_->address = channel.impl_->address;
   impl_->tls = channel.impl_->tls;
   if (!token.empty()) impl_->context.AddMetadata("authorization", "Bearer " + token);
+  impl_->context.AddMetadata("sparsefeed-job-bin", channel.impl_->job);
+  if (!stream.empty()) impl_->context.AddMetadata("sparsefeed-stream", stream);
   if (timeout) impl_->context.set_deadline(std::chrono::system_clock::now() + *timeout);
   impl_->stream = grpc::GenericStub(channel.impl_->channel)
                       .PrepareCall(&impl_->context, "/sparsefeed.v1.Feed/" + method, &impl_->queue);

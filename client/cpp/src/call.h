@@ -27,9 +27,9 @@ class Channel {
 // One request, and its responses as bytes. Only `cancel` is thread-safe.
 class Call {
  public:
-  // Without a timeout, it may last for ever.
+  // Without a timeout, it may last for ever. All calls of a stream give its name.
   Call(const Channel& channel, const std::string& method, const std::string& request,
-       std::optional<std::chrono::seconds> timeout = std::nullopt);
+       std::optional<std::chrono::seconds> timeout = std::nullopt, const std::string& stream = "");
   ~Call();
 
   // False at the end. Throws if the call has failed.

@@ -141,6 +141,11 @@ std::string Stream<BatchType>::state() const {
 }
 
 template <class BatchType>
+std::chrono::duration<double> Stream<BatchType>::waited() const {
+  return reader_->waited();
+}
+
+template <class BatchType>
 void Stream<BatchType>::cancel() {
   reader_->cancel();
 }

@@ -1,5 +1,6 @@
 #include "credentials.h"
 
+#include <cerrno>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -57,6 +58,13 @@ void trust_certificate_in(const std::string& token_file, ConnectOptions& options
 }
 
 }  // namespace
+
+std::string job_label(const ConnectOptions& options) {
+  if (!options.job.empty()) return options.job;
+  if (std::string label = value_of("SPARSEFEED_JOB"); !label.empty()) return label;
+  const std::string number = value_of("SLURM_JOB_ID");
+  return number.empty() ? program_invocation_short_name : "slurm-" + number;
+}
 
 std::string token_in_file() {
   std::string text;

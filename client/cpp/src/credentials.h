@@ -17,6 +17,9 @@ struct CredentialFiles {
 // A token file's certificate is trusted unless other certificates are.
 ConnectOptions with_credentials(ConnectOptions options, const CredentialFiles& files = {});
 
+// `options.job`, or its default.
+std::string job_label(const ConnectOptions& options);
+
 // What the file in SPARSEFEED_TOKEN_FILE has now. Throws if that is no token.
 std::string token_in_file();
 

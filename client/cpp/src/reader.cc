@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <ctime>
+#include <random>
 
+#include "sparsefeed/v1/operations.pb.h"
 #include "state.h"
 
 namespace sparsefeed::client::detail {
@@ -13,6 +16,18 @@ using namespace std::chrono_literals;
 constexpr size_t kMostSpareBuffers = 4;
 constexpr size_t kMostRememberedWarnings = 10'000;
 constexpr auto kProgressInterval = 10s;
+constexpr auto kReportTimeout = 2s;
+
+std::string random_name() {
+  std::random_device device;
+  return std::to_string(device()) + "-" + std::to_string(device()) + "-" + std::to_string(device());
+}
+
+Waits::Seconds thread_cpu_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 }  // namespace
 
@@ -56,6 +71,7 @@ Reader::Reader(std::shared_ptr<Connection> connection, std::string method,
                v1::PositionStreamRequest request, std::optional<uint64_t> limit)
     : connection_(std::move(connection)),
       method_(std::move(method)),
+      name_(random_name()),
       request_(std::move(request)),
       limit_(limit),
       buffers_(std::make_shared<Buffers>()) {
@@ -63,6 +79,8 @@ Reader::Reader(std::shared_ptr<Connection> connection, std::string method,
 }
 
 std::optional<RawBatch> Reader::next() {
+  const Clock::time_point start = Clock::now();
+  const Waits::Seconds cpu_before = thread_cpu_time();
   std::optional<RawBatch> batch;
   persevere([&] {
     v1::Frame frame;
@@ -80,6 +98,8 @@ std::optional<RawBatch> Reader::next() {
     was_refused_ = false;
     batch = {std::move(*frame.mutable_batch()), data};
   });
+  // Taking the bytes in is this thread's own work, and no wait.
+  if (batch) note_wait(Clock::now() - start - (thread_cpu_time() - cpu_before));
   return batch;
 }
 
@@ -95,7 +115,8 @@ void Reader::cancel() {
 // False if the stream has been cancelled.
 bool Reader::open() {
   call_is_opened_ = false;
-  auto call = std::make_unique<Call>(connection_->channel, method_, request_.SerializeAsString());
+  auto call = std::make_unique<Call>(connection_->channel, method_, request_.SerializeAsString(),
+                                     std::nullopt, name_);
   {
     const std::lock_guard lock(mutex_);
     if (cancelled_) return false;
@@ -144,6 +165,18 @@ void Reader::note_progress(const v1::Progress& progress) {
   // A file's name must not be able to steer the terminal or forge a line.
   std::ranges::replace_if(line, [](unsigned char letter) { return letter < ' '; }, '?');
   warn(line);
+}
+
+void Reader::note_wait(Waits::Seconds waited) {
+  waits_.add(waited, Clock::now());
+  if (const auto warning = waits_.take_warning()) warn(*warning);
+  if (opened_.stream_number() == 0 || !waits_.take_report()) return;
+  v1::WaitReport report;
+  report.set_stream(name_);
+  report.set_seconds(waits_.totals().elapsed.count());
+  report.set_waited_seconds(waits_.totals().waited.count());
+  wait_report_.emplace(connection_->channel, "ReportWait", report.SerializeAsString(),
+                       kReportTimeout);
 }
 
 std::shared_ptr<std::vector<uint8_t>> Reader::take_buffer() {

@@ -8,6 +8,7 @@
 #include "call.h"
 #include "private_server.h"
 #include "sparsefeed/v1/positions.pb.h"
+#include "waits.h"
 
 namespace sparsefeed::client::detail {
 
@@ -46,6 +47,7 @@ class Reader {
 
   const v1::Opened& opened() const { return opened_; }
   std::string state() const;
+  Waits::Seconds waited() const { return waits_.totals().waited; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -57,10 +59,12 @@ class Reader {
   bool read_frame(v1::Frame& frame);
   void warn(const std::string& message) const;
   void note_progress(const v1::Progress& progress);
+  void note_wait(Waits::Seconds waited);
   std::shared_ptr<std::vector<uint8_t>> take_buffer();
 
   std::shared_ptr<Connection> connection_;
   std::string method_;
+  std::string name_;
   v1::PositionStreamRequest request_;  // always resumes after the last batch
   std::optional<uint64_t> limit_;      // the whole stream's, of which the request has what is left
   v1::Opened opened_;
@@ -70,6 +74,8 @@ class Reader {
   std::optional<Clock::time_point> progress_shown_;
   std::set<std::string> warned_;
   std::shared_ptr<Buffers> buffers_;
+  Waits waits_;
+  std::optional<Call> wait_report_;  // the last one, which nothing waits for
 
   std::mutex mutex_;  // guards the two below against `cancel`
   std::unique_ptr<Call> call_;

@@ -52,6 +52,7 @@ def connect(
     tls_cert_file: PathLike | None = None,
     tls_key_file: PathLike | None = None,
     plaintext: bool = False,
+    job: str | None = None,
     wait: float = 0,
     reconnect_timeout: float = 300,
     keepalive: float = KEEPALIVE,
@@ -69,6 +70,8 @@ def connect(
         tls_cert_file, tls_key_file: For a server that asks for a client certificate.
         plaintext: For a proxy or mesh that does the encrypting: the token may leave this machine
             without TLS, and its file's certificate goes unused. Also SPARSEFEED_PLAINTEXT=1.
+        job: A label that the server's status, metrics and log show beside this client's streams.
+            By default SPARSEFEED_JOB, or else Slurm's job number or the script's name.
         wait: Seconds to keep trying, for a server that may still be starting.
         reconnect_timeout: Seconds for which a stream that has lost all its servers tries to go on.
         keepalive: A server that has been silent this long is pinged, and has as long to answer.
@@ -87,7 +90,7 @@ def connect(
     )
     deadline = time.monotonic() + wait
     while True:
-        servers = Servers(address, keepalive, credentials)
+        servers = Servers(address, keepalive, credentials, job)
         try:
             servers.ask_all("GetStatus")
         except Error as error:

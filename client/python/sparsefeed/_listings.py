@@ -41,6 +41,13 @@ class StreamStatus:
     items_per_second: float
     starved_share: float
     trainer_waits: bool
+    user: str
+    job: str
+    cpu: float
+    reserved_bytes: int
+    idle: bool
+    wait_share: float | None
+    slowest: str
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,7 @@ class ServerStatus:
     uptime_seconds: float
     open_streams: list[StreamStatus]
     damaged_files: dict[str, str]  # by name, the first message about each
+    host: str
 
 
 def to_datasets(answer: bytes) -> dict[str, Dataset]:
@@ -103,7 +111,10 @@ def to_status(answer: bytes) -> ServerStatus:
     return _copy(
         ServerStatus,
         status,
-        open_streams=[_copy(StreamStatus, stream) for stream in status.open_streams],
+        open_streams=[
+            _copy(StreamStatus, stream, wait_share=_set_fields(stream).get("wait_share"))
+            for stream in status.open_streams
+        ],
         damaged_files={file.name: file.message for file in status.damaged_files},
     )
 

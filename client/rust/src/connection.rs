@@ -1,5 +1,6 @@
 //! The way to one server, and calls on it. Only this module knows tonic.
 
+use std::env;
 use std::error::Error as StdError;
 use std::iter::successors;
 use std::path::PathBuf;
@@ -8,15 +9,18 @@ use std::time::Duration;
 
 use hyper_util::rt::TokioIo;
 use tokio::net::UnixStream;
-use tonic::transport::{ClientTlsConfig, Endpoint, Identity};
+use tonic::metadata::MetadataValue;
+use tonic::transport::{Channel, ClientTlsConfig, Endpoint, Identity};
 use tonic::{Code, Status, Streaming, client::Grpc};
 
 use crate::credentials::Credentials;
 use crate::error::{Error, ErrorKind, Result};
+use crate::proto::WaitReport;
 use crate::verifier::Verifier;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LARGEST_MESSAGE: usize = 64 << 20;
+const LONGEST_LABEL: usize = 200;
 const RECEIVE_WINDOW: u32 = 4 << 20;
 
 /// How to reach a server. A file that is not given comes from its variable, such as
@@ -33,6 +37,9 @@ pub struct ConnectOptions {
     pub tls_key_file: Option<PathBuf>,
     /// For a proxy or mesh that does the encrypting: a token may leave this machine without TLS.
     pub plaintext: bool,
+    /// A label that the server's status, metrics and log show beside this client's streams. By
+    /// default `SPARSEFEED_JOB`, or else Slurm's job number or the program's name.
+    pub job: Option<String>,
     /// How long a stream waits for a server that has gone. By default five minutes.
     pub reconnect_timeout: Duration,
     /// A silent connection is noticed within twice this. By default 30 seconds.
@@ -49,6 +56,7 @@ impl Default for ConnectOptions {
             tls_cert_file: None,
             tls_key_file: None,
             plaintext: false,
+            job: None,
             reconnect_timeout: Duration::from_secs(300),
             keepalive: Duration::from_secs(30),
             on_warning: |message| eprintln!("sparsefeed: {message}"),
@@ -61,6 +69,7 @@ pub struct Connection {
     pub options: ConnectOptions,
     credentials: Credentials,
     endpoint: Endpoint,
+    job: Vec<u8>,
 }
 
 impl Connection {
@@ -90,7 +99,9 @@ impl Connection {
         if credentials.uses_tls() {
             endpoint = with_tls(endpoint, host, &credentials)?;
         }
-        Ok(Self { address: address.into(), options, credentials, endpoint })
+        let mut job = options.job.clone().unwrap_or_else(default_job).into_bytes();
+        job.truncate(LONGEST_LABEL);
+        Ok(Self { address: address.into(), options, credentials, endpoint, job })
     }
 
     /// The token for a call that starts now.
@@ -106,17 +117,19 @@ impl Connection {
     /// Fails unless a server answers at once and takes the credentials.
     pub async fn check(&self) -> Result<()> {
         let answer =
-            async { self.call::<(), ()>("GetStatus", (), self.token()).await?.next().await };
+            async { self.call::<(), ()>("GetStatus", (), self.token(), "").await?.next().await };
         let answer = tokio::time::timeout(CONNECT_TIMEOUT, answer).await;
         answer.map_err(|late| self.unavailable(&late.to_string()))?.map(drop)
     }
 
     /// Each call has a connection of its own, so that a new call looks the server's name up again.
+    /// All calls of a stream give its name.
     pub async fn call<Q, A>(
         &self,
         method: &str,
         message: Q,
         token: Option<String>,
+        stream: &str,
     ) -> Result<Call<'_, A>>
     where
         Q: prost::Message + 'static,
@@ -135,15 +148,25 @@ impl Connection {
         let channel = channel.map_err(|error| self.lost(&error))?;
         let mut grpc = Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
         grpc.ready().await.map_err(|error| self.lost(&error))?;
-        let mut request = tonic::Request::new(message);
-        if let Some(token) = token {
-            let value = format!("Bearer {token}").parse().expect("a token is printable ASCII");
-            request.metadata_mut().insert("authorization", value);
-        }
+        let request = self.request(message, token, stream);
         let path = format!("/sparsefeed.v1.Feed/{method}").parse().expect("a method is a word");
         let response = grpc.server_streaming(request, path, tonic_prost::ProstCodec::default());
         let answers = response.await.map_err(|status| self.translate(&status))?.into_inner();
-        Ok(Call { connection: self, answers })
+        Ok(Call { connection: self, grpc, answers })
+    }
+
+    fn request<Q>(&self, message: Q, token: Option<String>, stream: &str) -> tonic::Request<Q> {
+        let mut request = tonic::Request::new(message);
+        let metadata = request.metadata_mut();
+        if let Some(token) = token {
+            let value = format!("Bearer {token}").parse().expect("a token is printable ASCII");
+            metadata.insert("authorization", value);
+        }
+        metadata.insert_bin("sparsefeed-job-bin", MetadataValue::from_bytes(&self.job));
+        if !stream.is_empty() {
+            metadata.insert("sparsefeed-stream", stream.parse().expect("a name is hexadecimal"));
+        }
+        request
     }
 
     fn translate(&self, status: &Status) -> Error {
@@ -192,6 +215,13 @@ impl Connection {
     }
 }
 
+fn default_job() -> String {
+    let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    let program = || Some(env::current_exe().ok()?.file_name()?.to_string_lossy().into_owned());
+    let slurm = || Some(format!("slurm-{}", variable("SLURM_JOB_ID")?));
+    variable("SPARSEFEED_JOB").or_else(slurm).or_else(program).unwrap_or_default()
+}
+
 /// A proxy resets a stream that it has lost, but says with an HTTP status what it will never take.
 fn is_break_on_the_way(message: &str) -> bool {
     // tonic words it in one way if the answer has a body, and in another if not.
@@ -219,12 +249,24 @@ fn with_tls(endpoint: Endpoint, host: &str, credentials: &Credentials) -> Result
 /// A call's answers. Dropping it cancels the call.
 pub struct Call<'a, A> {
     connection: &'a Connection,
+    grpc: Grpc<Channel>,
     answers: Streaming<A>,
 }
 
 impl<A> Call<'_, A> {
     pub async fn next(&mut self) -> Result<Option<A>> {
         self.answers.message().await.map_err(|status| self.connection.translate(&status))
+    }
+
+    /// Sends it on this call's connection. Nothing waits for the answer.
+    pub fn report_wait(&self, report: WaitReport) {
+        let request = self.connection.request(report, self.connection.token(), "");
+        let mut grpc = self.grpc.clone();
+        tokio::spawn(tokio::time::timeout(CONNECT_TIMEOUT, async move {
+            let path = "/sparsefeed.v1.Feed/ReportWait".parse().expect("it is a path");
+            grpc.ready().await.ok()?;
+            grpc.unary::<_, (), _>(request, path, tonic_prost::ProstCodec::default()).await.ok()
+        }));
     }
 }
 

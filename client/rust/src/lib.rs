@@ -26,6 +26,7 @@ mod request;
 mod state;
 mod stream;
 mod verifier;
+mod waits;
 
 #[allow(missing_docs, dead_code, clippy::all)]
 mod proto {

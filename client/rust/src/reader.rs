@@ -10,7 +10,10 @@ use prost::bytes::Bytes;
 use crate::connection::{Call, Connection};
 use crate::error::{Error, ErrorKind, Result};
 use crate::proto::frame::Content;
-use crate::proto::{BatchHeader, Cursor, Frame, Opened, PositionStreamRequest, Progress, Reading};
+use crate::proto::{
+    BatchHeader, Cursor, Frame, Opened, PositionStreamRequest, Progress, Reading, WaitReport,
+};
+use crate::waits::Totals;
 
 const RECORD_BYTES: usize = size_of::<ChessBoard>();
 const MOST_REMEMBERED_WARNINGS: usize = 10_000;
@@ -24,6 +27,7 @@ pub enum Event {
 
 pub struct Reader<'a> {
     connection: &'a Connection,
+    name: String,
     request: PositionStreamRequest,
     /// Always resumes after the last batch.
     reading: Reading,
@@ -32,6 +36,7 @@ pub struct Reader<'a> {
     token: Option<String>,
     was_opened: bool,
     call_is_opened: bool,
+    server_takes_reports: bool,
     failing_since: Option<Instant>,
     /// The last failure was that of a full server.
     was_refused: bool,
@@ -47,12 +52,14 @@ impl<'a> Reader<'a> {
     ) -> Self {
         Self {
             connection,
+            name: format!("{:016x}", RandomState::new().hash_one(0)),
             request,
             reading,
             call: None,
             token: None,
             was_opened: false,
             call_is_opened: false,
+            server_takes_reports: false,
             failing_since: None,
             was_refused: false,
             warned: HashSet::new(),
@@ -67,6 +74,13 @@ impl<'a> Reader<'a> {
                 Err(error) => self.recover(error).await?,
                 event => return event,
             }
+        }
+    }
+
+    pub fn report_wait(&self, Totals { elapsed, waited }: Totals) {
+        if let Some(call) = self.call.as_ref().filter(|_| self.server_takes_reports) {
+            let (seconds, waited_seconds) = (elapsed.as_secs_f64(), waited.as_secs_f64());
+            call.report_wait(WaitReport { stream: self.name.clone(), seconds, waited_seconds });
         }
     }
 
@@ -98,7 +112,12 @@ impl<'a> Reader<'a> {
                 let reading = Some(self.reading.clone());
                 let request = PositionStreamRequest { reading, ..self.request.clone() };
                 self.token = self.connection.token();
-                let call = self.connection.call("StreamBulletRecords", request, self.token.clone());
+                let call = self.connection.call(
+                    "StreamBulletRecords",
+                    request,
+                    self.token.clone(),
+                    &self.name,
+                );
                 self.call.insert(call.await?)
             }
         };
@@ -131,6 +150,7 @@ impl<'a> Reader<'a> {
 
     fn note_opened(&mut self, opened: Opened) -> Option<Event> {
         self.call_is_opened = true;
+        self.server_takes_reports = opened.stream_number != 0;
         self.reading.resume.clone_from(&opened.identity);
         (!std::mem::replace(&mut self.was_opened, true)).then(|| Event::Opened(opened.into()))
     }

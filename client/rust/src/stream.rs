@@ -1,6 +1,7 @@
 //! The iterator that users hold, and the thread that receives ahead for it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use bulletformat::ChessBoard;
@@ -9,8 +10,9 @@ use tokio::sync::mpsc::{self, Receiver, Sender};
 use crate::connection::{Connection, block_on};
 use crate::error::{ErrorKind, Result};
 use crate::private_server::PrivateServer;
-use crate::proto::{Cursor, PositionStreamRequest, Reading};
+use crate::proto::{Cursor, PositionStreamRequest};
 use crate::reader::{Event, Reader};
+use crate::waits::Waits;
 use crate::{Request, State};
 
 /// What a client and its streams keep alive.
@@ -28,6 +30,7 @@ pub struct Stream {
     /// The first window of the stream's stage.
     first_window: u64,
     ending: Option<Result<()>>,
+    waits: Arc<Mutex<Waits>>,
 }
 
 impl Stream {
@@ -69,10 +72,12 @@ impl Stream {
             state: State { identity: Default::default(), cursor, counted: request.counted() },
             first_window: 0,
             ending: None,
+            waits: Arc::default(),
         };
-        let server = Arc::clone(server);
+        let (server, waits) = (Arc::clone(server), Arc::clone(&stream.waits));
         let receive = move || {
-            if let Err(error) = block_on(forward(&server.connection, message, reading, &sender)) {
+            let reader = Reader::new(&server.connection, message, reading);
+            if let Err(error) = block_on(forward(reader, &sender, &waits)) {
                 let _ = sender.blocking_send(Err(error));
             }
         };
@@ -92,6 +97,11 @@ impl Stream {
         &self.state
     }
 
+    /// How long `next` has had to wait in all, not counting the first batch.
+    pub fn waited(&self) -> Duration {
+        lock(&self.waits).totals(Instant::now()).waited
+    }
+
     fn next_event(&mut self) -> Result<Option<Event>> {
         loop {
             let gone = || Err(ErrorKind::Server.with("the thread that received the stream failed"));
@@ -103,19 +113,24 @@ impl Stream {
     }
 }
 
+fn lock(waits: &Mutex<Waits>) -> MutexGuard<'_, Waits> {
+    waits.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Returns at the stream's end, and as soon as nobody listens any more.
 async fn forward(
-    connection: &Connection,
-    message: PositionStreamRequest,
-    reading: Reading,
+    mut reader: Reader<'_>,
     sender: &Sender<Result<Option<Event>>>,
+    waits: &Mutex<Waits>,
 ) -> Result<()> {
-    let mut reader = Reader::new(connection, message, reading);
     loop {
         let event = tokio::select! {
             event = reader.next() => event?,
             () = sender.closed() => return Ok(()),
         };
+        if let Some(totals) = lock(waits).due_report(Instant::now()) {
+            reader.report_wait(totals);
+        }
         let is_end = event.is_none();
         if sender.send(Ok(event)).await.is_err() || is_end {
             return Ok(());
@@ -128,7 +143,12 @@ impl Iterator for Stream {
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.ending.is_none() {
-            match self.next_event() {
+            lock(&self.waits).begin(Instant::now());
+            let event = self.next_event();
+            if let Some(warning) = lock(&self.waits).end(Instant::now()) {
+                (self.on_warning)(&warning);
+            }
+            match event {
                 Ok(Some(Event::Batch(records, next))) => {
                     self.state.cursor = next;
                     self.state.counted = self.state.counted.map(|n| n + records.len() as u64);

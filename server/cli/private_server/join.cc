@@ -17,6 +17,7 @@
 
 #include "base/cpu.h"
 #include "base/random.h"
+#include "server/base/host.h"
 #include "server/cli/commands.h"
 #include "server/cli/private_server/cpu_binding.h"
 #include "server/cli/private_server/private_folder.h"
@@ -44,11 +45,9 @@ class Descriptor {
 
 // Hosts may share a TMPDIR, but a socket answers only on its own.
 std::string host_identity() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
   std::string boot;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
-  return fmt::format("{} {}", name.data(), boot);
+  return fmt::format("{} {}", host_name(), boot);
 }
 
 fs::path folder_for(const JoinOptions& options, const fs::path& program) {

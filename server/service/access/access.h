@@ -25,6 +25,7 @@ struct Credentials {
 
   std::optional<TokenHash> token;
   std::optional<WallTime> certificate_expiry;  // of a certificate that TLS has verified
+  std::string certificate_name;
   PeerUser user = PeerUser::kUnknown;
 };
 
@@ -46,9 +47,19 @@ class Access {
   // None if the caller may go ahead.
   std::optional<Refusal> check(const Credentials& credentials, Role role) const;
 
- private:
-  using Tokens = std::map<TokenHash, WallTime>;  // each with its expiry
+  // The name of a caller who has been let in, for the status and for fair shares. Failing a token
+  // or a certificate, it is the server's own user, or with --insecure the host of `peer`.
+  std::string user_of(const Credentials& credentials, std::string_view peer) const;
 
+ private:
+  struct Holder {
+    WallTime expiry = WallTime::min();
+    std::string name;
+  };
+
+  using Tokens = std::map<TokenHash, Holder>;
+
+  static const Holder& holder_in(const Tokens& tokens, const Credentials& credentials);
   static Tokens read_tokens(const std::filesystem::path& file, std::vector<std::string>& faults);
 
   bool needs_token_;
@@ -56,6 +67,7 @@ class Access {
   bool insecure_;
   Tokens clients_;
   Tokens admins_;
+  Tokens scrapers_;
 };
 
 }  // namespace sparsefeed::server

@@ -1,7 +1,5 @@
 #include "server/service/calls/call_context.h"
 
-#include "server/base/log.h"
-
 namespace sparsefeed::server {
 
 std::optional<CallStatus> CallContext::refusal(Role role) const {
@@ -10,15 +8,15 @@ std::optional<CallStatus> CallContext::refusal(Role role) const {
   return status_of(*refused);
 }
 
-void CallContext::note_ending(const CallStatus& status) const {
+void CallContext::note_ending(const CallStatus& status, uint64_t stream) const {
   if (!status.is_failure()) return;
   const auto& [code, message] = status;
-  daemon.monitor().note_failure(std::string(to_string(code)));
+  daemon.monitor().note_failure(code);
   // The log limits each kind of message by itself, so a flood of strangers hides no other failure.
   if (code == StatusCode::kUnauthenticated) {
-    log::warn("refused {}: {}", peer, message);
+    log::warn(subject(stream), "refused {}: {}", peer, message);
   } else {
-    log::warn("call {} for {} failed: {}", number, peer, message);
+    log::warn(subject(stream), "call {} for {} failed: {}", number, peer, message);
   }
   // An error about damage starts with the file's name, or with a whole source's in quotes.
   if (code == StatusCode::kDataLoss && !message.starts_with('\''))

@@ -52,12 +52,7 @@ class StreamCall final : public Wire::Listener, public std::enable_shared_from_t
   }
 
   void on_refusal(const std::string& reason) override {
-    {
-      const std::lock_guard lock(mutex_);
-      refusal_ = CallStatus{StatusCode::kUnauthenticated, reason};
-      subscription_.reset();
-    }
-    on_cancel();
+    if (!stop({StatusCode::kUnauthenticated, reason}) && offer_) offer_->break_off();
   }
 
  private:
@@ -71,33 +66,59 @@ class StreamCall final : public Wire::Listener, public std::enable_shared_from_t
     if (offer_ && !reading.hold_window) offer_->describe(opened_);
     if (is_stream_) announce(plan);
     auto subscription = context_.daemon.engine().open(
-        std::move(plan.spec), [weak = weak_from_this()](const stream::Event& event) {
+        std::move(plan.spec),
+        [weak = weak_from_this()](const stream::Event& event) {
           const auto self = weak.lock();
           if (self && self->awaiting_.exchange(false)) {
             if (self->meter_) self->meter_->note(event);
             std::visit([&](const auto& which) { self->handle(which); }, event);
           }
-        });
+        },
+        meter_ ? meter_->account() : std::make_shared<stream::Account>(context_.user));
     if (const std::lock_guard lock(mutex_); !refusal_) subscription_ = std::move(subscription);
     await_event();
   }
 
-  // Makes the stream known to the monitor and the log.
+  // Makes the stream known to the monitor.
   void announce(const CallPlan& plan) {
     const stream::Reading& reading = plan.spec.reading;
     StreamLabel label{.number = context_.number,
+                      .name = context_.stream_name,
+                      .user = context_.user,
+                      .job = context_.job,
                       .peer = context_.peer,
                       .data = one_line(plan.data),
                       .unit = plan.unit,
                       .batching = reading.batching,
+                      .first_window = reading.start.window,
                       .is_replica_share = reading.batch_limit || reading.hold_window};
+    // Without a name, only the connection and the data tell which short calls belong together. No
+    // name that a client gives has a line break.
+    if (label.name.empty()) {
+      label.name = label.is_replica_share ? fmt::format("{}\n{}", label.peer, label.data)
+                                          : fmt::format("\n{}", label.number);
+    }
     for (const std::string& line : plan.expressions) label.expressions.push_back(one_line(line));
-    meter_.emplace(context_.daemon.monitor(), label);
-    if (label.is_replica_share) return;  // such calls are too frequent to log
-    is_logged_ = true;
-    log::info("stream {} for {}: {}, batches of {} for rank {} of {}, from window {}", label.number,
-              label.peer, label.data, label.batching.batch_size, label.batching.rank,
-              label.batching.world_size, reading.start.window);
+    meter_.emplace(context_.daemon.monitor(), label,
+                   [weak = weak_from_this()](const CallStatus& status) {
+                     if (const auto self = weak.lock()) self->stop(status);
+                   });
+    number_ = meter_->number();
+    opened_.set_stream_number(number_);
+  }
+
+  // Gives up the stream's memory at once. False if a send is under way: the call then ends after
+  // it.
+  bool stop(const CallStatus& status) {
+    {
+      const std::lock_guard lock(mutex_);
+      refusal_ = status;
+      subscription_.reset();
+    }
+    cancelled_ = true;
+    if (!awaiting_.exchange(false)) return false;
+    end(status);
+    return true;
   }
 
   // Runs `ask`, which has another thread call back, unless the call has been cancelled. The call
@@ -122,7 +143,7 @@ class StreamCall final : public Wire::Listener, public std::enable_shared_from_t
   void handle(const event::Progressed& progressed) {
     if (const Clock::time_point now = Clock::now(); now >= next_progress_log_) {
       next_progress_log_ = now + kProgressLogInterval;
-      log::info("stream {} is opening: {}", context_.number, progress_text(progressed.progress));
+      log::info(subject(), "stream {} is opening: {}", number_, progress_text(progressed.progress));
     }
     // A client that has not asked for progress would take the frame for a broken protocol.
     sends_progress_ ? write(to_frames(progressed)) : await_event();
@@ -139,7 +160,7 @@ class StreamCall final : public Wire::Listener, public std::enable_shared_from_t
   void handle(const event::Ended& ended) { end(status_of(ended.error)); }
 
   void handle(const event::Warning& warning) {
-    log::warn("stream {}: {}", context_.number, warning.message);
+    log::warn(subject(), "stream {}: {}", number_, warning.message);
     if (const auto& damage = warning.damage)
       context_.daemon.monitor().note_damage(damage->file, damage->offset, warning.message);
     write(to_frames(warning));
@@ -148,7 +169,6 @@ class StreamCall final : public Wire::Listener, public std::enable_shared_from_t
   void handle(const event::Batch& batch) {
     // The next review of open calls may be a second away.
     if (const auto refusal = context_.refusal(Role::kClient)) return end(*refusal);
-    ++batches_;
     write(to_frames(batch), is_single_ ? Then::kFinish : Then::kWait);
   }
 
@@ -186,14 +206,14 @@ class StreamCall final : public Wire::Listener, public std::enable_shared_from_t
 
   void end(CallStatus status) {
     if (const std::lock_guard lock(mutex_); refusal_) status = *refusal_;
-    context_.note_ending(status);
-    if (is_logged_ && !status.is_failure())
-      log::info("stream {} ended after {} batches", context_.number, batches_);
+    context_.note_ending(status, subject().stream);
     // Finishing the last wire may destroy this object.
     Wire* const other = first_wire_;
     wire_->finish(status);
     if (other != nullptr) other->finish(status);
   }
+
+  log::Subject subject() const { return context_.subject(meter_ ? number_ : 0); }
 
   Wire* wire_;
   Wire* first_wire_ = nullptr;  // set once the call has moved; gRPC's pings still watch the client
@@ -210,8 +230,7 @@ class StreamCall final : public Wire::Listener, public std::enable_shared_from_t
 
   // For the operator.
   std::optional<Monitor::Meter> meter_;
-  bool is_logged_ = false;
-  uint64_t batches_ = 0;
+  uint64_t number_ = context_.number;  // or that of its stream's first call
   Clock::time_point next_progress_log_;
 
   // The event that is being written.
@@ -219,7 +238,7 @@ class StreamCall final : public Wire::Listener, public std::enable_shared_from_t
   size_t next_frame_ = 0;
   Then after_frames_ = Then::kWait;
 
-  std::mutex mutex_;  // guards the two below against `on_refusal`
+  std::mutex mutex_;  // guards the two below against `stop`
   std::unique_ptr<stream::Engine::Subscription> subscription_;
   std::optional<CallStatus> refusal_;
 

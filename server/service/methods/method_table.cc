@@ -27,6 +27,8 @@ const Entry* find_entry(const std::string& path) {
       {feed + "JoinJob", {join_job}},
       {feed + "ListDatasets", {list_datasets}},
       {feed + "GetStatus", {get_status}},
+      {feed + "StopStreams", {stop_streams}},
+      {feed + "ReportWait", {report_wait}},
       {feed + "ListKernels", {list_kernels}},
       {feed + "SwitchKernel", {switch_kernel, Role::kAdmin}},
       {"/grpc.health.v1.Health/Check", {check_health}},

@@ -4,53 +4,10 @@
 #include "expression/expression.h"
 #include "server/service/methods/parsing.h"
 #include "server/service/methods/position_messages.h"
-#include "server/service/wire/frames.h"
 #include "sparsefeed/v1/service.pb.h"
 
 namespace sparsefeed::server {
 namespace {
-
-void describe(const StreamReport& report, v1::StreamStatus& stream) {
-  stream.set_number(report.label.number);
-  stream.set_peer(report.label.peer);
-  stream.set_data(report.label.data);
-  stream.set_rank(report.label.batching.rank);
-  stream.set_world_size(report.label.batching.world_size);
-  stream.set_batches(report.traffic.batches);
-  stream.set_items_per_second(report.recent.items_per_second);
-  stream.set_starved_share(report.recent.starved_share);
-  stream.set_trainer_waits(report.trainer_waits);
-  stream.set_opening(report.is_opening);
-  if (report.progress) *stream.mutable_progress() = to_message(*report.progress);
-}
-
-v1::ServerStatus describe(const Report& report) {
-  const stream::Engine::Status& now = report.engine;
-  v1::ServerStatus status;
-  status.set_version(SPARSEFEED_VERSION);
-  status.set_cpu_level(std::string(to_string(cpu_level())));
-  status.set_workers(report.options.workers);
-  status.set_streams(now.streams);
-  status.set_windows_computed(now.windows_computed);
-  status.set_batches_built(now.batches_built);
-  status.set_batches_delivered(now.batches_delivered);
-  status.set_memory_budget_bytes(report.options.memory_bytes);
-  status.set_reserved_bytes(now.reserved_bytes);
-  status.set_cached_bytes(now.cached_bytes);
-  status.set_bytes_in_use(now.bytes_in_use);
-  status.set_window_hits(now.window_hits);
-  status.set_batch_hits(now.batch_hits);
-  status.set_worker_load(report.worker_load);
-  status.set_uptime_seconds(report.uptime_seconds);
-  for (const StreamReport& stream : report.streams) describe(stream, *status.add_open_streams());
-  for (const auto& [name, places, message] : report.damaged_files) {
-    v1::DamagedFile& file = *status.add_damaged_files();
-    file.set_name(name);
-    file.set_places(places);
-    file.set_message(message);
-  }
-  return status;
-}
 
 void describe(const Dataset& dataset, v1::Dataset& message) {
   message.set_description(dataset.description);
@@ -98,19 +55,11 @@ std::string kernel_list() {
 
 }  // namespace
 
-void get_status(const std::string& request, Daemon& daemon, const Reply& reply) {
-  v1::StatusRequest wanted;
-  parse_request(request, wanted);
-  daemon.monitor().report(
-      wanted.details() ? Monitor::Detail::kStreams : Monitor::Detail::kTotals,
-      [reply](const Report& report) { reply(describe(report).SerializeAsString()); });
-}
-
-void list_datasets(const std::string& request, Daemon& daemon, const Reply& reply) {
+void list_datasets(const std::string& request, const CallContext& call, const Reply& reply) {
   v1::ListDatasetsRequest wanted;
   parse_request(request, wanted);
   v1::DatasetList list;
-  const auto current = daemon.current();
+  const auto current = call.daemon.current();
   for (const auto& [name, dataset] : current->datasets) {
     v1::Dataset& message = *list.add_datasets();
     message.set_name(name);
@@ -119,18 +68,18 @@ void list_datasets(const std::string& request, Daemon& daemon, const Reply& repl
   reply(list.SerializeAsString());
 }
 
-void list_kernels(const std::string& request, Daemon& /*daemon*/, const Reply& reply) {
+void list_kernels(const std::string& request, const CallContext& /*call*/, const Reply& reply) {
   v1::ListKernelsRequest wanted;
   parse_request(request, wanted);
   reply(kernel_list());
 }
 
-void switch_kernel(const std::string& request, Daemon& /*daemon*/, const Reply& reply) {
+void switch_kernel(const std::string& request, const CallContext& call, const Reply& reply) {
   v1::SwitchKernelRequest wanted;
   parse_request(request, wanted);
   ListedChain::set_enabled(wanted.chain(), wanted.handler(), wanted.enabled());
-  log::warn("an admin has {} the handler {} of {}", wanted.enabled() ? "enabled" : "disabled",
-            wanted.handler(), wanted.chain());
+  log::warn(call.subject(), "an admin has {} the handler {} of {}",
+            wanted.enabled() ? "enabled" : "disabled", wanted.handler(), wanted.chain());
   reply(kernel_list());
 }
 

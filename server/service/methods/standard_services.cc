@@ -98,14 +98,14 @@ std::string health_of(const std::string& request, bool ready) {
   return health_response(request, ready).SerializeAsString();
 }
 
-void check_health(const std::string& request, Daemon& daemon, const Reply& reply) {
-  const HealthCheckResponse response = health_response(request, daemon.is_ready());
+void check_health(const std::string& request, const CallContext& call, const Reply& reply) {
+  const HealthCheckResponse response = health_response(request, call.daemon.is_ready());
   if (response.status() == HealthCheckResponse::SERVICE_UNKNOWN)
     fail(ErrorKind::kNotFound, "there is no such service");
   reply(response.SerializeAsString());
 }
 
-void reflect(const std::string& request, Daemon& /*daemon*/, const Reply& reply) {
+void reflect(const std::string& request, const CallContext& /*call*/, const Reply& reply) {
   ServerReflectionResponse response;
   parse_request(request, *response.mutable_original_request());
   response.set_valid_host(response.original_request().host());

@@ -1,5 +1,7 @@
 #include "server/service/wire/status.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "server/base/text.h"
 
@@ -76,7 +78,7 @@ std::string_view to_string(StatusCode code) {
 }
 
 bool CallStatus::is_failure() const {
-  return code != kOk && code != kCancelled && code != kUnavailable && code != kOutOfRange;
+  return std::ranges::count(kFailureCodes, code) > 0 && !message.starts_with(kStoppedBy);
 }
 
 CallStatus status_of(const std::exception_ptr& failure) {

@@ -1,6 +1,7 @@
 // How a call ends.
 #pragma once
 
+#include <array>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -25,12 +26,21 @@ enum class StatusCode {
   kUnauthenticated = 16,
 };
 
+// The codes that the operator should hear of. A client that leaves, a server that stops and an
+// order key that has expired are all routine.
+inline constexpr std::array kFailureCodes = {
+    StatusCode::kInvalidArgument,   StatusCode::kNotFound,           StatusCode::kPermissionDenied,
+    StatusCode::kResourceExhausted, StatusCode::kFailedPrecondition, StatusCode::kAborted,
+    StatusCode::kUnimplemented,     StatusCode::kInternal,           StatusCode::kDataLoss,
+    StatusCode::kUnauthenticated};
+
+// How the message of a stream that somebody has stopped starts. Clients go by it.
+inline constexpr std::string_view kStoppedBy = "stopped by ";
+
 // gRPC's name for the code, such as "NOT_FOUND".
 std::string_view to_string(StatusCode code);
 
 struct CallStatus {
-  // Whether the operator should hear of it. A client that leaves, a server that stops and an order
-  // key that has expired are all routine.
   bool is_failure() const;
 
   StatusCode code = StatusCode::kOk;

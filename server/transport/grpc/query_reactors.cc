@@ -33,12 +33,10 @@ class QueryReactor final : public Reactor {
       return Finish(repeated_ ? grpc::Status::OK
                               : grpc::Status(grpc::INVALID_ARGUMENT, "the call has no request"));
     try {
-      query_(take_request(buffer_, kLargestQuery), context_.daemon,
-             [this](const std::string& response) {
-               buffer_ = to_buffer({.head = response});
-               repeated_ ? StartWrite(&buffer_)
-                         : StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
-             });
+      query_(take_request(buffer_, kLargestQuery), context_, [this](const std::string& response) {
+        buffer_ = to_buffer({.head = response});
+        repeated_ ? StartWrite(&buffer_) : StartWriteAndFinish(&buffer_, {}, grpc::Status::OK);
+      });
     } catch (...) {
       const CallStatus status = status_of(std::current_exception());
       context_.note_ending(status);

@@ -238,6 +238,18 @@ def test_a_pod_passes_its_probes_and_a_trainer_has_only_its_token(tmp_path, serv
         assert get(daemon.url.replace("https", "http") + probe["path"])[0] == 200
 
 
+def test_the_network_policy_opens_each_port_of_the_servers_and_nothing_outwards():
+    pod = load(KUBERNETES / "deployment.yaml")["spec"]["template"]
+    policy = load(KUBERNETES / "network-policy.yaml")["spec"]
+    assert "network-policy.yaml" in load(KUBERNETES / "kustomization.yaml")["resources"]
+    assert policy["podSelector"]["matchLabels"] == pod["metadata"]["labels"]
+    opened = {port["port"]: rule["from"] for rule in policy["ingress"] for port in rule["ports"]}
+    assert opened.keys() == {port["name"] for port in pod["spec"]["containers"][0]["ports"]}
+    assert {"podSelector": {}} in opened["grpc"]
+    assert {"podSelector": {}} not in opened["http"]
+    assert (policy["policyTypes"], policy.get("egress")) == (["Ingress", "Egress"], None)
+
+
 def test_the_manifests_select_the_pods_and_name_this_version():
     labels = load(KUBERNETES / "deployment.yaml")["spec"]["template"]["metadata"]["labels"]
     assert load(KUBERNETES / "service.yaml")["spec"]["selector"] == labels

@@ -1,9 +1,4 @@
-import os
 import queue
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import grpc
 import pytest
@@ -17,7 +12,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 import sparsefeed
 from support.daemon import run, status_of, wait_until
 from support.games import CHUNKS, GAMES, SCORED_ENTRIES, take
-from support.web import get, metrics_of
+from support.web import get, metrics_of, promtool
 
 
 @pytest.fixture
@@ -133,13 +128,7 @@ def test_metrics_count_what_happened_and_pass_promtool(watched, tmp_path):
     assert 'a\\"b\\\\c",rank="1"}' in text
     assert "1/2" in shown
     assert f"{name}: the chunk at byte {len(GAMES)} needs" in shown
-    promtool = shutil.which("promtool", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-    if promtool is None:
-        pytest.skip("promtool is not installed")
-    result = subprocess.run(
-        [promtool, "check", "metrics"], input=text, capture_output=True, text=True, check=False
-    )
-    assert (result.returncode, result.stdout + result.stderr) == (0, "")
+    assert promtool("check", "metrics", input=text) == ""
 
 
 def test_a_stream_that_is_dealt_to_replicas_counts_as_one(start_daemon, files):

@@ -1,5 +1,6 @@
 import re
 import shutil
+import socket
 import threading
 from contextlib import suppress
 
@@ -7,6 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import sparsefeed
+from support.daemon import status_of
 from support.games import CHUNKS, GAMES
 
 NAME = "<img src=x onerror=alert(1)></h2><script>alert(2)</script>"
@@ -91,3 +93,43 @@ def test_the_page_shows_live_streams_and_names_stay_text(page, start_daemon, fil
     assert all(url.startswith(daemon.url) for url in requests)
     daemon.stop()
     expect(page.get_by_role("status")).to_contain_text("No answer")
+
+
+def test_fifty_streams_are_a_table_that_sorts(page, start_daemon, files, tmp_path):
+    (tmp_path / "tokens").write_text("s3cret # alice\nother # <i>bob")
+    daemon = start_daemon(
+        client_tokens_file=tmp_path / "tokens", http_listen="127.0.0.1:0", idle_after=3600
+    )
+    with (
+        sparsefeed.connect(daemon.address, token="s3cret", job="sweep") as alice,
+        sparsefeed.connect(daemon.address, token="other", job="<i>hog") as bob,
+    ):
+        options = {"shuffle_window": 1, "prefetch": 1}
+        streams = [
+            alice.fens(files, rank=rank, world_size=49, batch_size=500, **options)
+            for rank in range(49)
+        ]
+        streams.append(bob.fens(files, seed=1, **options))
+        hog = status_of(bob).open_streams[-1].number
+        page.goto(daemon.url)
+        expect(page.get_by_role("heading", level=1)).to_contain_text(socket.gethostname())
+        rows = page.locator("#table tbody tr")
+        expect(rows).to_have_count(50)
+        expect(rows.first).to_contain_text("alicesweep")
+
+        heading = page.get_by_role("button", name="Reserved")
+        heading.click()
+        expect(rows.first).to_contain_text("<i>bob<i>hog")
+        page.wait_for_event("response")
+        expect(heading).to_be_focused()
+        page.keyboard.press("Enter")
+        expect(rows.last).to_contain_text("<i>bob")
+        expect(page.locator("th[aria-sort=ascending]")).to_have_text("Reserved")
+
+        rows.last.get_by_role("button").click()
+        expect(page.locator("article")).to_contain_text([f"stream {hog} · <i>bob · <i>hog"])
+        expect(page.locator("article")).to_have_count(1)
+        parts = page.get_by_role("img", name="reserved").locator("rect")
+        expect(parts).to_have_count(2)
+        assert {part.text_content().split()[0] for part in parts.all()} == {"alice", "<i>bob"}
+        assert page.locator("main i").count() == 0

@@ -1,17 +1,19 @@
 import socket
 import threading
+import time
 from contextlib import suppress
 
 
 class Proxy:
     """Forwards loopback TCP, and can fail the connections that it has as a network would."""
 
-    def __init__(self, target, *, record=False):
+    def __init__(self, target, *, record=False, bytes_per_second=None):
         host, port = target.rsplit(":", 1)
         self._target = (host, int(port))
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.forwarded = 0
+        self._bytes_per_second = bytes_per_second
         self.seen = bytearray() if record else None
         self._sockets = []
         self._silenced = set()
@@ -50,6 +52,8 @@ class Proxy:
                 self.forwarded += len(data)
                 if self.seen is not None:
                     self.seen += data
+                if self._bytes_per_second:
+                    time.sleep(len(data) / self._bytes_per_second)
                 sink.sendall(data)
             if source not in self._silenced:
                 sink.shutdown(socket.SHUT_WR)

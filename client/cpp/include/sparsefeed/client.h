@@ -211,6 +211,9 @@ class Stream {
   // Where it stands after the last batch, as the JSON of the Python client's state_dict().
   std::string state() const;
 
+  // How long `next` has had to wait in all, not counting the first batch.
+  std::chrono::duration<double> waited() const;
+
   void cancel();
 
  private:
@@ -236,6 +239,10 @@ struct ConnectOptions {
   // For a proxy or mesh that does the encrypting: a token may leave this machine without TLS, and
   // a token file's certificate goes unused. SPARSEFEED_PLAINTEXT=1 does the same.
   bool plaintext = false;
+
+  // A label that the server's status, metrics and log show beside this client's streams. By default
+  // SPARSEFEED_JOB, or else Slurm's job number or the program's name.
+  std::string job;
 };
 
 struct LocalOptions {

@@ -25,6 +25,7 @@ _ENDING_TAG = b"\x3a"  # how a Frame with `ending` starts
 _MOVED = stream_pb2.Frame(moved=True).SerializeToString()
 _QUERY_TIMEOUT = 10.0
 _LARGEST_MESSAGE = 64 << 20
+_LONGEST_LABEL = 200
 
 
 class OrderGoneError(errors.ServerError):
@@ -62,10 +63,6 @@ def refuse_fork() -> None:
         )
 
 
-def _metadata(token: str | None) -> tuple[tuple[str, str], ...]:
-    return () if token is None else (("authorization", f"Bearer {token}"),)
-
-
 def _is_break_on_the_way(code: grpc.StatusCode, details: str) -> bool:
     """A proxy resets a stream that it has lost, but gives an HTTP status for a bad request."""
     is_vague = code in (grpc.StatusCode.INTERNAL, grpc.StatusCode.UNKNOWN)
@@ -75,7 +72,9 @@ def _is_break_on_the_way(code: grpc.StatusCode, details: str) -> bool:
 class Connection:
     """A gRPC channel to one server, and the memory shared with that server. Thread-safe."""
 
-    def __init__(self, address: str, name: str, keepalive: float, credentials: Credentials) -> None:
+    def __init__(
+        self, address: str, name: str, keepalive: float, credentials: Credentials, job: str
+    ) -> None:
         """`name` is what the user gave, which may have been resolved to `address`."""
         global _process_with_grpc  # noqa: PLW0603
         refuse_fork()
@@ -86,6 +85,7 @@ class Connection:
         self.knows_progress = True  # until the server refuses Reading.report_progress
         self._stubs: dict[str, Any] = {}
         self._closed = False
+        self._job = job.encode(errors="replace")[:_LONGEST_LABEL]
         milliseconds = int(keepalive * 1000)
         options: list[tuple[str, int | str]] = [
             ("grpc.keepalive_time_ms", milliseconds),
@@ -118,8 +118,9 @@ class Connection:
         )
         self._channel = grpc.secure_channel(target, tls, options)
 
-    def start(self, method: str, request: bytes, *, single: bool) -> "Call":
-        """Sends the request and returns at once. A `single` call has one batch."""
+    def start(self, method: str, request: bytes, *, stream: str | None) -> "Call":
+        """Sends the request and returns at once. A call without a `stream` has one batch."""
+        single = stream is None
         self._require_usable()
         token = self.token
         # Starting a call in gRPC costs more CPU than most single ones do.
@@ -127,7 +128,8 @@ class Connection:
             return Call(self, None, shared, token, single=True)
         if (stub := self._stubs.get(method)) is None:
             stub = self._stubs[method] = self._channel.unary_stream(_SERVICE + method)
-        return Call(self, stub(request, metadata=_metadata(token)), None, token, single=single)
+        rpc = stub(request, metadata=self._metadata(token, stream))
+        return Call(self, rpc, None, token, single=single)
 
     def ask(self, method: str, request: bytes = b"") -> "Query":
         """Starts a call of a method that answers with one message, and returns at once."""
@@ -135,7 +137,9 @@ class Connection:
         stub: Any = self._channel.unary_unary(_SERVICE + method)
         return Query(
             self,
-            lambda token: stub.future(request, timeout=_QUERY_TIMEOUT, metadata=_metadata(token)),
+            lambda token: stub.future(
+                request, timeout=_QUERY_TIMEOUT, metadata=self._metadata(token)
+            ),
         )
 
     def renew_token(self, refused: str | None) -> bool:
@@ -156,6 +160,14 @@ class Connection:
                 f"no sparsefeed server answers at {self.address}: {details}{self._hint(details)}"
             )
         return kind(details)
+
+    def _metadata(self, token: str | None, stream: str | None = None) -> list[tuple[str, Any]]:
+        entries = {
+            "authorization": token and f"Bearer {token}",
+            "sparsefeed-job-bin": self._job,
+            "sparsefeed-stream": stream,
+        }
+        return [(key, value) for key, value in entries.items() if value]
 
     def _require_usable(self) -> None:
         refuse_fork()

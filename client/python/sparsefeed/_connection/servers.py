@@ -1,11 +1,14 @@
 """The servers behind an address, and which of them gets a piece of work."""
 
 import hashlib
+import os
 import socket
+import sys
 import threading
 import time
 from collections.abc import Container, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from sparsefeed._base.errors import Error, ForbiddenError, InvalidArgumentError, UnavailableError
 from sparsefeed._connection.channel import Connection, Query
@@ -32,6 +35,15 @@ def _resolve(name: str) -> list[str]:
     return [f"{host}:{port}" for host in sorted(hosts)] if len(hosts) > 1 else [name]
 
 
+def _default_job() -> str:
+    if label := os.environ.get("SPARSEFEED_JOB"):
+        return label
+    if number := os.environ.get("SLURM_JOB_ID"):
+        return f"slurm-{number}"
+    program = Path(sys.argv[0]).name if sys.argv else ""
+    return "python" if program in {"", "-", "-c", "-m"} else program
+
+
 class _Outage:
     def __init__(self) -> None:
         self.next_probe = time.monotonic() + _PROBE_INTERVAL
@@ -42,7 +54,11 @@ class Servers:
     """Replicas with the same files. Thread-safe."""
 
     def __init__(
-        self, address: str | Sequence[str], keepalive: float, credentials: Credentials
+        self,
+        address: str | Sequence[str],
+        keepalive: float,
+        credentials: Credentials,
+        job: str | None = None,
     ) -> None:
         names = address.split(",") if isinstance(address, str) else address
         self.names = [name.strip() for name in names]
@@ -50,6 +66,7 @@ class Servers:
             raise InvalidArgumentError("the list of addresses is empty")
         self._keepalive = keepalive
         self._credentials = credentials
+        self._job = _default_job() if job is None else job
         self._lock = threading.Lock()
         self._connections: dict[str, Connection] = {}
         self._current: list[Connection] = []
@@ -58,9 +75,9 @@ class Servers:
         self._next_resolve = time.monotonic() + _RESOLVE_INTERVAL
         self._resolve()
 
-    def __reduce__(self) -> tuple[type["Servers"], tuple[list[str], float, Credentials]]:
+    def __reduce__(self) -> tuple[type["Servers"], tuple[list[str], float, Credentials, str]]:
         """Unpickling connects anew."""
-        return Servers, (self.names, self._keepalive, self._credentials)
+        return Servers, (self.names, self._keepalive, self._credentials, self._job)
 
     def __len__(self) -> int:
         return len(self._current)
@@ -129,7 +146,7 @@ class Servers:
             # A server that has left the records may still be finishing a call: its channel stays.
             for address in names.keys() - self._connections.keys():
                 self._connections[address] = Connection(
-                    address, names[address], self._keepalive, self._credentials
+                    address, names[address], self._keepalive, self._credentials, self._job
                 )
             self._current = [self._connections[address] for address in sorted(names)]
             self._outages = {

@@ -1,9 +1,11 @@
 """The calls of one stream, carried on through the loss of servers."""
 
 import random
+import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,13 +21,14 @@ from sparsefeed._base.errors import (
     ServerError,
     UnavailableError,
 )
-from sparsefeed._connection.channel import Call, Connection, OrderGoneError
+from sparsefeed._connection.channel import Call, Connection, OrderGoneError, Query
 from sparsefeed._connection.frames import Event, RawBatch
 from sparsefeed._connection.servers import Servers
 from sparsefeed._streams.call_requests import CallRequests, ServerOrder
 from sparsefeed._streams.progress import ProgressLog
 from sparsefeed._streams.unfit_replicas import UnfitReplicas
-from sparsefeed.v1 import stream_pb2
+from sparsefeed._streams.waits import Waits
+from sparsefeed.v1 import operations_pb2, stream_pb2
 
 _FIRST_DELAY = 0.05
 _LONGEST_DELAY = 2.0
@@ -45,6 +48,8 @@ class _CallState:
 
 
 def _may_be_the_replicas_fault(state: _CallState, error: Error) -> bool:
+    if isinstance(error, ForbiddenError) and str(error).startswith("stopped by "):
+        return False
     if isinstance(error, MismatchError):
         return not state.admitted  # a later one says that a file has changed under the run
     return isinstance(error, NotFoundError | ForbiddenError | ServerError)
@@ -64,6 +69,8 @@ class Session:
         self.resumable = "reading" in request.DESCRIPTOR.fields_by_name  # not a single call
         self.opened: stream_pb2.Opened | None = None
         self.on_refusal: Callable[[], None] = lambda: None
+        self.waits = Waits()
+        self._name = secrets.token_hex(16) if self.resumable else None
         self._method = method
         self._requests = CallRequests(request) if self.resumable else None
         self._reconnect_timeout = reconnect_timeout
@@ -74,6 +81,8 @@ class Session:
         self._calls: dict[Call, _CallState] = {}
         self._orders: dict[Connection, ServerOrder] = {}
         self._reopening: set[Connection] = set()  # servers that have dropped the order
+        # The servers that take reports of waiting. A report is cancelled unless it is kept.
+        self._wait_reports: dict[Connection, Query | None] = {}
         self._progress = ProgressLog()
         self._unfit = UnfitReplicas(servers)
 
@@ -111,7 +120,7 @@ class Session:
         with self._lock:
             if self._closed.is_set():
                 raise Error("the stream is closed")
-            call = connection.start(self._method, request, single=not self.resumable)
+            call = connection.start(self._method, request, stream=self._name)
             self._calls[call] = state
         return call
 
@@ -133,6 +142,7 @@ class Session:
         if isinstance(event, RawBatch | int):
             self._failing_since, self._was_refused = None, False
             self._unfit.note_success(call.connection)
+            self._report_wait()
         return True
 
     def recover(self, call: Call, error: Error) -> None:
@@ -160,6 +170,8 @@ class Session:
     def _note_opened(self, call: Call, opened: stream_pb2.Opened) -> bool:
         state = self._calls[call]
         state.admitted = True
+        if opened.stream_number:
+            self._wait_reports.setdefault(call.connection)
         if self._requests is not None and state.keyed_by is None:
             witness = list(opened.identity.witness)
             self._orders[call.connection] = ServerOrder(opened.order_key, witness)
@@ -170,6 +182,17 @@ class Session:
         if self._requests is not None:
             self._requests.resume_from(opened.identity)
         return True
+
+    def _report_wait(self) -> None:
+        if (totals := self.waits.due_report()) is None:
+            return
+        report = operations_pb2.WaitReport(
+            stream=self._name, seconds=totals[0], waited_seconds=totals[1]
+        ).SerializeToString()
+        for connection, last in self._wait_reports.items():
+            if (last is None or last.done()) and not self.avoids(connection):
+                with suppress(ValueError):  # the channel has just been closed
+                    self._wait_reports[connection] = connection.ask("ReportWait", report)
 
     def _can_repeat_in_another_form(
         self, connection: Connection, state: _CallState, error: Error

@@ -123,6 +123,7 @@ class Stream(Generic[T]):
         self._reading: stream_pb2.Reading = session.request.reading
         self._place = Place(self._reading.start.window, self._reading.start.offset, counted)
         self._warned: set[str] = set()
+        self._waits = session.waits
         self._prefetcher = _Prefetcher(session, lambda: _events(session, join), prefetch)
         weakref.finalize(self, self._prefetcher.abandon)
         try:
@@ -154,6 +155,11 @@ class Stream(Generic[T]):
         )
         return [round(turn / max(blocks, 1), 9) for turn, blocks in turns]
 
+    @property
+    def waited_seconds(self) -> float:
+        """How long `next` has had to wait in all, not counting the first batch."""
+        return self._waits.totals()[1]
+
     def state_dict(self) -> dict[str, Any]:
         """Where the stream stands after the last batch that it handed out, for `resume=`.
 
@@ -168,7 +174,11 @@ class Stream(Generic[T]):
         return self
 
     def __next__(self) -> T:
-        raw = self._take()
+        self._waits.begin()
+        try:
+            raw = self._take()
+        finally:
+            self._waits.end()
         assert isinstance(raw, RawBatch)
         counted = self._place.counted
         self._place = Place(*raw.next, None if counted is None else counted + raw.all_items)
@@ -185,7 +195,8 @@ class Stream(Generic[T]):
             f"<Stream of {self._opened.identity.settings['kind']}, "
             f"batch_size={self._reading.batch_size}, "
             f"rank {self._reading.rank} of {self._reading.world_size}, "
-            f"at window {self._place.window}, offset {self._place.offset}>"
+            f"at window {self._place.window}, offset {self._place.offset}, "
+            f"waited {self.waited_seconds:.1f} s>"
         )
 
     def _state_at(self, place: Place) -> dict[str, Any]:

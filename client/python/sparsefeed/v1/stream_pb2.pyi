@@ -129,7 +129,7 @@ class Note(_message.Message):
     def __init__(self, ticket: _Optional[bytes] = ..., pieces_read: _Optional[int] = ..., method: _Optional[str] = ..., request: _Optional[bytes] = ...) -> None: ...
 
 class Opened(_message.Message):
-    __slots__ = ["features", "first_window", "identity", "items_per_window", "job_seed", "order_key", "shared_memory", "sources", "uniform_window_size", "windows"]
+    __slots__ = ["features", "first_window", "identity", "items_per_window", "job_seed", "order_key", "shared_memory", "sources", "stream_number", "uniform_window_size", "windows"]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     FIRST_WINDOW_FIELD_NUMBER: _ClassVar[int]
     IDENTITY_FIELD_NUMBER: _ClassVar[int]
@@ -138,6 +138,7 @@ class Opened(_message.Message):
     ORDER_KEY_FIELD_NUMBER: _ClassVar[int]
     SHARED_MEMORY_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
+    STREAM_NUMBER_FIELD_NUMBER: _ClassVar[int]
     UNIFORM_WINDOW_SIZE_FIELD_NUMBER: _ClassVar[int]
     WINDOWS_FIELD_NUMBER: _ClassVar[int]
     features: FeatureLayout
@@ -148,9 +149,10 @@ class Opened(_message.Message):
     order_key: str
     shared_memory: SharedMemoryOffer
     sources: _containers.RepeatedCompositeFieldContainer[SourceOutline]
+    stream_number: int
     uniform_window_size: int
     windows: int
-    def __init__(self, identity: _Optional[_Union[Identity, _Mapping]] = ..., windows: _Optional[int] = ..., uniform_window_size: _Optional[int] = ..., features: _Optional[_Union[FeatureLayout, _Mapping]] = ..., job_seed: _Optional[int] = ..., shared_memory: _Optional[_Union[SharedMemoryOffer, _Mapping]] = ..., order_key: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[SourceOutline, _Mapping]]] = ..., first_window: _Optional[int] = ..., items_per_window: _Optional[int] = ...) -> None: ...
+    def __init__(self, identity: _Optional[_Union[Identity, _Mapping]] = ..., windows: _Optional[int] = ..., uniform_window_size: _Optional[int] = ..., features: _Optional[_Union[FeatureLayout, _Mapping]] = ..., job_seed: _Optional[int] = ..., shared_memory: _Optional[_Union[SharedMemoryOffer, _Mapping]] = ..., order_key: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[SourceOutline, _Mapping]]] = ..., first_window: _Optional[int] = ..., items_per_window: _Optional[int] = ..., stream_number: _Optional[int] = ...) -> None: ...
 
 class Part(_message.Message):
     __slots__ = ["name", "split"]
