@@ -153,6 +153,8 @@ class SumWriter {
       const PairTable* table = pair_table_of(block);
       parts_.push_back(
           {&block.encoder, table, table != nullptr ? std::make_unique<PairLists>() : nullptr});
+      if (table != nullptr)
+        parts_.back().lists->for_narrow_rows = sizeof(Index) == sizeof(uint16_t);
       has_pawn_pairs_ = has_pawn_pairs_ || std::holds_alternative<PawnPairs>(block.encoder);
       has_tables_ = has_tables_ || table != nullptr;
     }

@@ -33,9 +33,8 @@ struct PairLists {
 
   std::array<uint16_t, kRoom> codes;
   std::array<uint16_t, kGroup + 1> starts{};
-  // For kernels that fetch ahead: each pair's place in the table, and its four entries there.
-  std::array<uint32_t, kRoom> places;
-  std::array<uint64_t, kRoom> entries{};
+  std::array<uint32_t, kRoom> places;  // in the table, for kernels that fetch ahead
+  bool for_narrow_rows = false;        // of 16 bits, which a kernel may write in another way
 };
 
 // By type, the pieces that it may have as a target; and two more to fill a vector.

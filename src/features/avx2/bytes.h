@@ -51,6 +51,11 @@ inline Words widen(const uint8_t* sixteen) {
   return as_words(_mm256_cvtepu8_epi16(sixteen_bytes(sixteen)));
 }
 
+// The low half.
+inline Words widen(Bytes bytes) {
+  return as_words(_mm256_cvtepu8_epi16(_mm256_castsi256_si128(raw(bytes))));
+}
+
 template <int kHalf>
 Numbers widen_half(Words words) {
   return _mm256_cvtepu16_epi32(_mm256_extracti128_si256(raw(words), kHalf));
@@ -126,10 +131,15 @@ class ColumnPicker {
       : bytes_(_mm256_set1_epi64x(
             static_cast<long long>(of_two_places(white) | of_two_places(black) << 32))) {}
 
-  Words pick(const uint64_t* places) const {
-    const auto of_four = [&](int first) {
-      return _mm256_shuffle_epi8(
-          _mm256_loadu_si256(reinterpret_cast<const __m256i*>(places + first)), bytes_);
+  // Without the gather instruction, which is slow on most CPUs.
+  Words pick(const uint16_t* table, const auto* places) const {
+    const auto everywhere = [&](int i) {
+      return _mm256_broadcastq_epi64(_mm_loadu_si64(table + size_t{4} * places[i]));
+    };
+    const auto of_four = [&](int i) {
+      const __m256i low = _mm256_blend_epi32(everywhere(i), everywhere(i + 1), 0x0c);
+      const __m256i high = _mm256_blend_epi32(everywhere(i + 2), everywhere(i + 3), 0xc0);
+      return _mm256_shuffle_epi8(_mm256_blend_epi32(low, high, 0xf0), bytes_);
     };
     return as_words(_mm256_permutevar8x32_epi32(_mm256_unpacklo_epi32(of_four(0), of_four(4)),
                                                 _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));

@@ -57,13 +57,25 @@ inline Words pieces_on(const Board& board, Words squares) {
                               : (odd ? in_quarter(16) : in_quarter(0));
 }
 
-// Also fetches the pairs' entries. Many miss the cache, and the misses overlap only in a loop that
-// does nothing else.
+// Many attacks' entries miss the cache. Each is asked for this many pairs before it is needed, so
+// that the waiting overlaps with the work on other positions.
+inline constexpr size_t kPairsAhead = 64;
+
+// So many are always looked up, which saves most positions a mispredicted branch.
+inline constexpr int kUsualAttacks = 24;
+inline constexpr int kUsualPawnPairs = 32;
+
+inline void prefetch_eight(const PairTable& table, const uint32_t* places) {
+  for (int i = 0; i < 8; ++i)
+    __builtin_prefetch(table.narrow_entries() + PairTable::kColumns * places[i]);
+}
+
+// For narrow rows it adds the places of attacks, and leaves pawns to write_pairs.
 inline void list_pairs(const PairTable& table, std::span<const Board> boards, Attackers& scratch,
                        PairLists& lists) {
+  if (lists.for_narrow_rows && table.kind() == PairTable::Kind::kPawnPairs) return;
   features::list_pairs(table, boards, scratch, lists);
-  const uint16_t* entries = table.narrow_entries();
-  if (entries == nullptr) return;
+  if (!lists.for_narrow_rows) return;
   const Numbers stride = table.stride();
   for (size_t k = 0; k < boards.size(); ++k) {
     // Few lists are longer than the overhang, and the rest save a branch.
@@ -76,34 +88,72 @@ inline void list_pairs(const PairTable& table, std::span<const Board> boards, At
       store((widen_half<1>(codes) * stride + widen_half<1>(targets)).raw, &lists.places[i + 8]);
     }
   }
-  const size_t total = lists.starts[boards.size()];
-  std::fill_n(&lists.places[total], 8, 0);
-  for (size_t eight = 0; eight < total; eight += 8) {
-    for (size_t i = eight; i < eight + 8; ++i)
-      std::memcpy(&lists.entries[i], entries + PairTable::kColumns * lists.places[i],
-                  sizeof(uint64_t));
-  }
+  std::fill_n(&lists.places[lists.starts[boards.size()]], kPairsAhead + PairLists::kOverhang, 0);
+  for (size_t i = 0; i < kPairsAhead; i += 8) prefetch_eight(table, &lists.places[i]);
 }
 
-// Takes eight pairs at a time.
-inline Counts write_pairs(const PairTable& /*table*/, const Board& board, const PairLists& lists,
-                          size_t position, Rows<uint16_t> rows) {
-  using enum chess::Color;
-  constexpr int kUsualPairs = 24;
-  const ColumnPicker columns(PairTable::column_of(kWhite, board.king(kWhite)),
-                             PairTable::column_of(kBlack, board.king(kBlack)));
-  const uint64_t* entries = &lists.entries[lists.starts[position]];
-  const auto size = static_cast<int>(lists.codes_of(position).size());
-  size_t white_count = 0;
-  size_t black_count = 0;
-  for (int done = 0; done < std::max(size, kUsualPairs); done += 8) {
-    const Words indices = columns.pick(entries + done);
-    const auto found = not_full(indices | from_word_on(size - done));
-    store_halves(squeeze(found, indices), rows[0] + white_count, rows[1] + black_count);
-    white_count += chess::count(found[0]);
-    black_count += chess::count(found[1]);
+// Appends the features of eight pairs at a time to both rows.
+class PairWriter {
+ public:
+  PairWriter(const PairTable& table, const Board& board, Rows<uint16_t> rows)
+      : entries_(table.narrow_entries()),
+        columns_(PairTable::column_of(chess::Color::kWhite, board.king(chess::Color::kWhite)),
+                 PairTable::column_of(chess::Color::kBlack, board.king(chess::Color::kBlack))),
+        rows_(rows) {}
+
+  // Only the first `real` of the eight count, which may be more than eight, or less than none.
+  void add(const auto* places, int real) {
+    const Words indices = columns_.pick(entries_, places);
+    const auto found = not_full(indices | from_word_on(real));
+    store_halves(squeeze(found, indices), rows_[0] + white_count_, rows_[1] + black_count_);
+    white_count_ += chess::count(found[0]);
+    black_count_ += chess::count(found[1]);
   }
-  return {static_cast<int>(white_count), static_cast<int>(black_count)};
+
+  Counts counts() const { return {static_cast<int>(white_count_), static_cast<int>(black_count_)}; }
+
+ private:
+  const uint16_t* entries_;
+  ColumnPicker columns_;
+  Rows<uint16_t> rows_;
+  size_t white_count_ = 0;
+  size_t black_count_ = 0;
+};
+
+inline Counts write_pawn_pairs(const PairTable& table, const Board& board, Rows<uint16_t> rows) {
+  const PairedPawns& pairs = board.pawns;
+  // In a sum with several sets of pawn pairs, the board has the last one's.
+  if (!pairs.fits() || pairs.files_apart() < table.files_apart()) {
+    std::array<uint16_t, kRowSlack> codes;
+    return table.write(
+        board, {codes.data(), features::add_pawn_pairs(board, table.files_apart(), codes.data())},
+        rows);
+  }
+  // A place is 128 * the first pawn's byte + twice the second's square + its colour.
+  const Bytes seconds = (pairs.pawns() & 63) << 1 | pairs.pawns() >> 6;
+  PairWriter writer(table, board, rows);
+  for (int done = 0; done < std::max(pairs.size(), kUsualPawnPairs); done += 16) {
+    std::array<uint16_t, 16> places;
+    store(raw(widen(look_up(pairs.pawns(), pairs.earlier(done))) << 7 |
+              widen(look_up(seconds, pairs.later(done)))),
+          places.data());
+    writer.add(places.data(), pairs.size() - done);
+    writer.add(&places[8], pairs.size() - done - 8);
+  }
+  return writer.counts();
+}
+
+inline Counts write_pairs(const PairTable& table, const Board& board, const PairLists& lists,
+                          size_t position, Rows<uint16_t> rows) {
+  if (table.kind() == PairTable::Kind::kPawnPairs) return write_pawn_pairs(table, board, rows);
+  const uint32_t* places = &lists.places[lists.starts[position]];
+  const auto size = static_cast<int>(lists.codes_of(position).size());
+  PairWriter writer(table, board, rows);
+  for (int done = 0; done < std::max(size, kUsualAttacks); done += 8) {
+    prefetch_eight(table, places + done + kPairsAhead);
+    writer.add(places + done, size - done);
+  }
+  return writer.counts();
 }
 
 }  // namespace sparsefeed::features::avx2

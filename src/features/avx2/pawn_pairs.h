@@ -15,10 +15,7 @@ inline uint16_t* add_pawn_pairs(const Board& board, int files_apart, uint16_t* o
   const PairedPawns& pairs = board.pawns;
   if (!pairs.fits()) return features::add_pawn_pairs(board, files_apart, out);
   for (int done = 0; done < std::max(pairs.size(), PairedPawns::kUsualPairs); done += 16) {
-    const auto words_at = [&](Bytes places) {
-      return as_words(
-          _mm256_cvtepu8_epi16(_mm256_castsi256_si128(raw(look_up(pairs.pawns(), places)))));
-    };
+    const auto words_at = [&](Bytes places) { return widen(look_up(pairs.pawns(), places)); };
     store(raw(words_at(pairs.earlier(done)) << 6 | (words_at(pairs.later(done)) & 63)), out + done);
   }
   return out + pairs.size();
