@@ -44,6 +44,10 @@ void load_variable(Variable variable, const Entries& entries, const Register& gu
     std::ranges::copy(variable == Variable::kSource ? entries.sources : entries.placeholder_zeros,
                       out.begin());
   }
+  if (variable == Variable::kInCheck && !entries.checks.empty()) {
+    std::ranges::copy(entries.checks, out.begin());
+    return;
+  }
   if constexpr (!std::is_same_v<BitKit, chess::PortableKit>) {
     if (variable == Variable::kInCheck)
       return find_checks_avx2(records.data(), Guarded(guard, records.size()), out.data());

@@ -13,13 +13,15 @@ namespace sparsefeed::expression {
 struct Entries {
   Entries part(size_t first, size_t size) const {
     const auto cut = [&](auto all) { return all.empty() ? all : all.subspan(first, size); };
-    return {cut(records), cut(placeholder_zeros), cut(sources)};
+    return {cut(records), cut(placeholder_zeros), cut(sources), cut(checks)};
   }
 
   std::span<const chess::Record> records;
   // These have a number for each record, or are empty for all 0.
   std::span<const uint8_t> placeholder_zeros;
   std::span<const uint8_t> sources;
+  // `in_check` for each record, or empty to have it worked out.
+  std::span<const uint8_t> checks;
 };
 
 // Works out an expression for many entries. Thread-safe.

@@ -182,13 +182,15 @@ class EntryFilter {
       weight = tables_->weight_of(seen);
       may_win = drawn < tables_->chance_of(weight, pieces) && tables_->admits(entry);
     }
+    std::optional<bool> in_check;
     // Without pext, packing an entry costs more than a branch does.
     if constexpr (std::is_same_v<decltype(entry), const chess::Entry&>) {
       if (!may_win || (tables_->bound().drops_captures && lands_on_enemy(entry))) return;
+      if (tables_->notes_checks()) in_check = entry.position.in_check();
     }
     if (!queue_) queue_ = std::make_unique<KeepQueue>();
     write(entry, pack, queue_->next());
-    queue_->push({weight, drawn, pieces}, ordinal + passed_over_, placeholder, may_win);
+    queue_->push({weight, drawn, pieces}, ordinal + passed_over_, placeholder, in_check, may_win);
     if (queue_->is_full()) settle();
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/cpu.h"
+#include "expression/expression.h"
 #include "filter/keep_bound.h"
 
 namespace sparsefeed::filter {
@@ -71,6 +73,9 @@ FilterTables::FilterTables(const Settings& settings, const Histogram& seen)
   most_by_piece_count_ = by_piece_count_;
   std::optional<KeepBound> keep;
   if (settings.own.keep) {
+    // The evaluator's vector kernel finds checks as quickly in records.
+    notes_checks_ = settings.own.keep->names(expression::Variable::kInCheck) &&
+                    (cpu_level() == CpuLevel::kPortable || !has_fast_pext());
     keep.emplace(*settings.own.keep, settings.source);
     most_by_ply_.resize(std::max(by_ply_.size(), keep->by_ply.size()), kCertain);
     for (size_t ply = 0; Chance & most : most_by_ply_)

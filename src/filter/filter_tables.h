@@ -49,6 +49,8 @@ class FilterTables {
   // All that is beyond a convention's rules goes through a KeepQueue, and costs the others nothing.
   bool uses_queue() const { return uses_queue_; }
   bool has_built_in_rules() const { return has_built_in_rules_; }
+  // Whether `keep` is to be told of checks, which are far quicker to see before an entry is packed.
+  bool notes_checks() const { return notes_checks_; }
   // Without a convention's rules, a mark for "no score" is counted like any other missing score.
   bool counts_marks() const {
     return settings_.skip_no_score && !has_built_in_rules_ && !calibrating_;
@@ -109,6 +111,7 @@ class FilterTables {
   bool no_rules_ = !settings_.has_rules();
   bool has_built_in_rules_ = settings_.has_built_in_rules();
   bool uses_queue_ = settings_.own.keep || settings_.games;
+  bool notes_checks_ = false;
   bool numbers_entries_ = false;
   bool calibrating_ = false;
   bool filters_later_ = false;

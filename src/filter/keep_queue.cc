@@ -7,6 +7,7 @@ namespace sparsefeed::filter {
 KeepQueue::Kept KeepQueue::settle(const FilterTables& tables, const Labels& labels,
                                   Histogram& histogram) {
   const std::span records = std::span(records_).first(std::exchange(size_, 0));
+  const auto checks = std::span(checks_).first(std::exchange(knows_checks_, true) ? kCapacity : 0);
   if (labels.changes_records()) {
     for (chess::Record& record : records) labels.deliver(record);
   }
@@ -14,7 +15,7 @@ KeepQueue::Kept KeepQueue::settle(const FilterTables& tables, const Labels& labe
   if (const Keep& keep = tables.settings().own.keep) {
     std::array<uint8_t, kCapacity> sources;
     sources.fill(tables.settings().source);
-    expression::Evaluator(*keep).run({records, placeholders_, sources}, chances);
+    expression::Evaluator(*keep).run({records, placeholders_, sources, checks}, chances);
   } else {
     chances.fill(kCertain);
   }

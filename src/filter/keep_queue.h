@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 
 #include "filter/filter_tables.h"
@@ -29,7 +30,10 @@ class KeepQueue {
   chess::Record& next() { return records_[size_]; }
 
   // Without a branch on `is_wanted`, which is a matter of chance.
-  void push(Odds odds, uint32_t number, bool is_placeholder, bool is_wanted) {
+  void push(Odds odds, uint32_t number, bool is_placeholder, std::optional<bool> in_check,
+            bool is_wanted) {
+    checks_[size_] = in_check.value_or(false) ? 1 : 0;
+    knows_checks_ = knows_checks_ && in_check.has_value();
     numbers_[size_] = number;
     odds_[size_] = odds;
     placeholders_[size_] = is_placeholder ? 1 : 0;
@@ -50,6 +54,8 @@ class KeepQueue {
   std::array<Odds, kCapacity> odds_;
   std::array<uint32_t, kCapacity> numbers_;
   std::array<uint8_t, kCapacity> placeholders_;
+  std::array<uint8_t, kCapacity> checks_;
+  bool knows_checks_ = true;  // for all entries
   size_t size_ = 0;
 };
 
