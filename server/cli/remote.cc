@@ -9,6 +9,7 @@
 #include "client/cpp/src/credentials.h"
 #include "server/base/text.h"
 #include "server/cli/commands.h"
+#include "server/settings/address.h"
 #include "sparsefeed/v1/operations.pb.h"
 
 namespace sparsefeed::server {
@@ -144,6 +145,14 @@ void print_status(const RemoteOptions& remote) {
 }
 
 void stop_streams(const StopOptions& options) {
+  const std::string address = address_of(options.remote);
+  if (const auto replicas = Address(address).replicas();
+      replicas.size() > 1 && !options.numbers.empty()) {
+    fail(ErrorKind::kInvalidArgument,
+         "{} is {} replicas, and each has its own numbers; give --job or --user, or one's address, "
+         "such as {}",
+         address, replicas.size(), replicas.front());
+  }
   v1::StopRequest request;
   request.mutable_numbers()->Add(options.numbers.begin(), options.numbers.end());
   if (options.user) request.set_user(presentable(*options.user));
@@ -157,7 +166,7 @@ void stop_streams(const StopOptions& options) {
   }
   if (missing.empty() && !stopped.streams().empty()) return;
   fail(ErrorKind::kNotFound, "no such stream{} is open at {}; `sparsefeed status` lists them",
-       missing.empty() ? "" : fmt::format(" as {}", *missing.begin()), address_of(options.remote));
+       missing.empty() ? "" : fmt::format(" as {}", *missing.begin()), address);
 }
 
 void kernels(const KernelsOptions& options) {

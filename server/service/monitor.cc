@@ -52,10 +52,11 @@ void append(std::deque<Item>& items, Item item, size_t most) {
 }
 
 // The client knows whether its trainer waits, and the server whether it had batches ready.
-Slowest slowest_of(double starved_share, std::optional<double> wait_share) {
+Slowest slowest_of(double starved_share, std::optional<double> wait_share, bool is_local) {
   if (starved_share > kStarved && wait_share.value_or(1) > kShortWait) return Slowest::kServer;
   if (!wait_share || *wait_share <= kLongWait) return Slowest::kTrainer;
-  return starved_share >= *wait_share / 2 ? Slowest::kServer : Slowest::kNetwork;
+  if (starved_share >= *wait_share / 2) return Slowest::kServer;
+  return is_local ? Slowest::kClient : Slowest::kNetwork;
 }
 
 log::Subject subject_of(const StreamLabel& label) { return {label.number, label.user, label.job}; }
@@ -120,6 +121,11 @@ void Monitor::Meter::note(const stream::Event& event) {
       traffic->bytes += bytes;
     }
   }
+}
+
+void Monitor::Meter::note_shared_memory() {
+  const std::lock_guard lock(monitor_.mutex_);
+  row_->shares_memory = true;
 }
 
 void Monitor::Meter::set_waiting(bool waiting) {
@@ -205,7 +211,9 @@ std::vector<StreamReport> Monitor::stop(const Choose& choose, const std::string&
   std::unique_lock lock(mutex_);
   std::vector<Row*> chosen;
   for (Row& row : rows_) {
-    if (!row.ended && choose(row.label)) chosen.push_back(&row);
+    // A replica cannot tell a stream that has ended from one that pauses between its calls.
+    const bool may_go_on = !row.is_stopped && (!row.ended || row.label.is_replica_share);
+    if (may_go_on && choose(row.label)) chosen.push_back(&row);
   }
   std::vector<StreamReport> reports;
   std::vector<std::pair<Meter::Stop, CallStatus>> endings;
@@ -217,6 +225,7 @@ std::vector<StreamReport> Monitor::stop(const Choose& choose, const std::string&
     for (const Meter* call : row->calls) endings.emplace_back(call->stop_, status);
     reports.push_back(describe(*row, Detail::kStreams, Clock::now()));
     log::warn(subject_of(row->label), "stream {} was stopped by {}", row->label.number, by_user);
+    row->is_stopped = true;
     row->end();
   }
   // A call that ends destroys its meter, which takes the lock.
@@ -244,7 +253,8 @@ StreamReport Monitor::describe(const Row& row, Detail detail, Clock::time_point 
     // No report comes while the server sends nothing at all.
     const bool is_stuck = row.waiting_calls > 0 && report.recent.items_per_second == 0;
     report.slowest =
-        slowest_of(report.recent.starved_share, is_stuck ? std::nullopt : report.wait_share);
+        slowest_of(report.recent.starved_share, is_stuck ? std::nullopt : report.wait_share,
+                   row.shares_memory || row.label.peer.starts_with("unix:"));
   }
   if (detail != Detail::kPage) return report;
   for (size_t i = 1; i < count; ++i)

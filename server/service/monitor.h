@@ -43,6 +43,7 @@ class Monitor {
     // Marks the client as waiting for the server, until the next event is noted.
     void await();
     void note(const stream::Event& event);
+    void note_shared_memory();
 
    private:
     friend class Monitor;
@@ -73,7 +74,7 @@ class Monitor {
   // A stream that has no row is ignored.
   void note_wait(const std::string& user, const std::string& name, ReportedWait::Totals totals);
 
-  // Ends the open streams for which `choose` is true, refuses their later calls, and returns them.
+  // Ends the streams for which `choose` is true, refuses their later calls, and returns them.
   // If it throws, none is ended.
   using Choose = std::function<bool(const StreamLabel&)>;
   std::vector<StreamReport> stop(const Choose& choose, const std::string& by_user);
@@ -111,6 +112,8 @@ class Monitor {
     ReportedWait wait;
     std::list<const Meter*> calls;
     bool ended = true;
+    bool is_stopped = false;
+    bool shares_memory = false;
     int waiting_calls = 0;
     Clock::time_point waiting_since;
     Clock::time_point last_call_ended;

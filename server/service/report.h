@@ -2,6 +2,7 @@
 // all made from a Report.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -45,11 +46,11 @@ struct Pace {
 };
 
 // What sets a stream's pace.
-enum class Slowest : uint8_t { kTrainer, kServer, kNetwork };
+enum class Slowest : uint8_t { kTrainer, kServer, kNetwork, kClient };
 
 constexpr std::string_view to_string(Slowest slowest) {
-  if (slowest == Slowest::kTrainer) return "trainer";
-  return slowest == Slowest::kServer ? "server" : "network";
+  constexpr std::array kNames = {"trainer", "server", "network", "client"};
+  return kNames[static_cast<size_t>(slowest)];
 }
 
 struct StreamReport {

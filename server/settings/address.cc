@@ -10,6 +10,7 @@
 #include <boost/asio/local/stream_protocol.hpp>
 #include <charconv>
 #include <filesystem>
+#include <set>
 
 #include "base/error.h"
 
@@ -89,6 +90,24 @@ bool Address::is_local() const {
   const auto endpoints = resolve(context, host(), port_);
   return std::all_of(endpoints.begin(), endpoints.end(),
                      [](const auto& entry) { return entry.endpoint().address().is_loopback(); });
+}
+
+std::vector<std::string> Address::replicas() const {
+  if (is_socket()) return {to_string()};
+  asio::io_context context;
+  std::set<std::string> v4;
+  std::set<std::string> v6;
+  for (const auto& entry : resolve(context, host(), port_)) {
+    const asio::ip::address ip = entry.endpoint().address();
+    if (ip.is_v4()) {
+      v4.insert(fmt::format("{}:{}", ip.to_string(), port_));
+    } else {
+      v6.insert(fmt::format("[{}]:{}", ip.to_string(), port_));
+    }
+  }
+  // A machine with addresses of both kinds is still one server.
+  const std::set<std::string>& found = v4.empty() ? v6 : v4;
+  return {found.begin(), found.end()};
 }
 
 bool Address::is_taken() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace sparsefeed::server {
 
@@ -19,6 +20,9 @@ class Address {
 
   // Whether only this machine can reach the address.
   bool is_local() const;
+
+  // HOST:PORT for each of the name's records, as a client takes them for replicas.
+  std::vector<std::string> replicas() const;
 
   // Whether a server is listening on this Unix socket.
   bool is_taken() const;

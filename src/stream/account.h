@@ -17,6 +17,7 @@ struct Account {
 
   // These belong to the control queue.
   bool was_read = true;  // since the last look for idle streams
+  bool has_been_idle = false;
   std::chrono::steady_clock::time_point last_read;
 };
 

@@ -1,6 +1,7 @@
 #include "stream/admission.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "base/arithmetic.h"
@@ -27,10 +28,23 @@ Admission::Reservation::~Reservation() {
   if (sharers_->second.empty()) admission_.by_key_.erase(sharers_);
 }
 
-void Admission::Reservation::resize(Size size) {
-  admission_.reserved_ -= shared_bytes(sharers_->second) + size_.own;
-  size_ = size;
-  admission_.reserved_ += shared_bytes(sharers_->second) + size_.own;
+bool Admission::Reservation::resize(Size size) {
+  const Sharers& sharers = sharers_->second;
+  const uint64_t others = admission_.reserved_ - shared_bytes(sharers) - size_.own;
+  const Size before = std::exchange(size_, size);
+  if (const uint64_t sum = others + shared_bytes(sharers) + size.own; sum <= admission_.budget_) {
+    admission_.reserved_ = sum;
+    granted_ = size;
+    return true;
+  }
+  size_ = before;
+  if (!account_.has_been_idle) return false;
+  // A job's ranks go on together, and one stream may always overdraw, however large it is.
+  const bool is_free = overdraft_of(sharers) > 0 || admission_.overdraft() == 0;
+  const Size granted_before = std::exchange(granted_, size);
+  if (is_free || admission_.overdraft() <= admission_.budget_ / 2) return true;
+  granted_ = granted_before;
+  return false;
 }
 
 Admission::Ticket Admission::admit(const Account& account, const std::string& order, Size size) {
@@ -56,26 +70,38 @@ std::map<const Account*, uint64_t> Admission::reserved_by_account() const {
   return parts;
 }
 
-uint64_t Admission::shared_bytes(const std::list<const Reservation*>& sharers) {
+uint64_t Admission::shared_bytes(const Sharers& sharers, Size Reservation::* size) {
   uint64_t largest = 0;
-  for (const Reservation* each : sharers) largest = std::max(largest, each->size_.shared);
+  for (const Reservation* each : sharers) largest = std::max(largest, (each->*size).shared);
   return largest;
+}
+
+uint64_t Admission::overdraft_of(const Sharers& sharers) {
+  uint64_t granted = shared_bytes(sharers, &Reservation::granted_);
+  uint64_t reserved = shared_bytes(sharers);
+  for (const Reservation* each : sharers) {
+    granted += each->granted_.own;
+    reserved += each->size_.own;
+  }
+  return granted - std::min(granted, reserved);
+}
+
+uint64_t Admission::overdraft() const {
+  uint64_t sum = 0;
+  for (const auto& [key, sharers] : by_key_) sum += overdraft_of(sharers);
+  return sum;
 }
 
 Admission::Ticket Admission::reserve(const Account& account, const std::string& key, Size size,
                                      std::string_view subject, std::string_view advice) {
   auto ticket = std::make_unique<Reservation>(*this, account, key);
+  if (ticket->resize(size)) return ticket;
   const uint64_t already = shared_bytes(ticket->sharers_->second);
-  const uint64_t more = size.own + (std::max(size.shared, already) - already);
-  if (reserved_ + more > budget_) {
-    fail(ErrorKind::kLimit,
-         "{} needs {} MiB of the server's memory budget of {} MiB, and open streams have "
-         "reserved {} MiB{}; close some, {}or raise --memory",
-         subject, mebibytes(more), mebibytes(budget_), mebibytes(reserved_),
-         largest_holders(account), advice);
-  }
-  ticket->resize(size);
-  return ticket;
+  fail(ErrorKind::kLimit,
+       "{} needs {} MiB of the server's memory budget of {} MiB, and open streams have "
+       "reserved {} MiB{}; close some, {}or raise --memory",
+       subject, mebibytes(size.own + (std::max(size.shared, already) - already)),
+       mebibytes(budget_), mebibytes(reserved_), largest_holders(account), advice);
 }
 
 // Such as " (alice 1500, bob 67)", or nothing if all is the asking user's own.

@@ -12,12 +12,18 @@
 namespace sparsefeed::stream {
 
 // Lets a stream in only if every open one could have its least working memory at the same time.
+//
+// A stream that has been idle may find its room taken. A stream seldom needs all of that memory at
+// once, so such streams may *overdraw* the budget by half. That keeps no other call out.
+//
 // It belongs to the control queue.
 class Admission {
  public:
   struct Size {
     uint64_t shared = 0;  // of the reservations with one key, only the largest counts
     uint64_t own = 0;
+
+    bool operator==(const Size&) const = default;
   };
 
   // Gives its bytes back when it is destroyed. The account must outlive it.
@@ -28,8 +34,10 @@ class Admission {
     Reservation& operator=(const Reservation&) = delete;
     ~Reservation();
 
-    // It is never refused, so the sum may pass the budget. Nobody is let in until it is back below.
-    void resize(Size size);
+    // False, and nothing changes, if there is no room. Call it again to end an overdraft.
+    bool resize(Size size);
+
+    bool is_overdrawn() const { return size_ != granted_; }
 
    private:
     friend class Admission;
@@ -37,7 +45,8 @@ class Admission {
     Admission& admission_;
     const Account& account_;
     std::map<std::string, std::list<const Reservation*>>::iterator sharers_;
-    Size size_;
+    Size size_;     // within the budget
+    Size granted_;  // with the overdraft
   };
 
   using Ticket = std::unique_ptr<Reservation>;
@@ -55,7 +64,12 @@ class Admission {
   std::map<const Account*, uint64_t> reserved_by_account() const;
 
  private:
-  static uint64_t shared_bytes(const std::list<const Reservation*>& sharers);
+  using Sharers = std::list<const Reservation*>;
+
+  static uint64_t shared_bytes(const Sharers& sharers,
+                               Size Reservation::* size = &Reservation::size_);
+  static uint64_t overdraft_of(const Sharers& sharers);
+  uint64_t overdraft() const;
 
   Ticket reserve(const Account& account, const std::string& key, Size size,
                  std::string_view subject, std::string_view advice);
@@ -63,7 +77,7 @@ class Admission {
 
   uint64_t budget_;
   uint64_t reserved_ = 0;
-  std::map<std::string, std::list<const Reservation*>> by_key_;
+  std::map<std::string, Sharers> by_key_;
 };
 
 }  // namespace sparsefeed::stream

@@ -139,7 +139,7 @@ void Engine::survey(std::string key, SurveyCallback callback) {
       if (!job) continue;
       // A failure is the stream's own to report, when it gets to that data.
       return engine.scheduler.submit(
-          Scheduler::make_share(),
+          Scheduler::make_share(std::make_shared<Account>("(status page)")),
           {.job = std::move(*job),
            .still_wanted = [] { return true; },
            .done =

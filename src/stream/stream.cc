@@ -103,7 +103,8 @@ void Stream::note_stall(const std::string& file) {
 void Stream::request_event() {
   event_requested_ = true;
   account_->was_read = true;
-  set_idle(false);
+  if (is_idle_) set_idle(false);
+  account_->is_idle.store(false, std::memory_order_relaxed);
   pump();
 }
 
@@ -115,10 +116,20 @@ bool Stream::is_awaited() const {
 
 void Stream::set_idle(bool idle) {
   account_->is_idle.store(idle, std::memory_order_relaxed);
-  if (!order_ || std::exchange(is_idle_, idle) == idle) return;
-  ticket_->resize(idle ? idle_size_ : working_size_);
+  account_->has_been_idle = account_->has_been_idle || idle;
+  if (!order_ || (idle == is_idle_ && !ticket_->is_overdrawn())) return;
+  if (!ticket_->resize(idle ? idle_size_ : working_size_) && !idle) {
+    if (std::exchange(lacks_room_, true)) return;
+    queue_.emplace_front(event::Warning{
+        "while this stream was not being read, others have taken the server's memory; it goes on "
+        "when one of them ends. `sparsefeed status` lists them"});
+    return wake();
+  }
+  lacks_room_ = false;
+  if (std::exchange(is_idle_, idle) == idle) return;
   batches_->set_idle(idle);
   windows_->set_idle(idle);
+  wake();
 }
 
 void Stream::abort(std::exception_ptr error) {
@@ -362,7 +373,8 @@ void Stream::deliver() {
   if (!event_requested_ || queue_.empty()) return;
   Event event;
   if (const auto* batch = std::get_if<PlannedBatch>(&queue_.front())) {
-    if (!build(*batch, Urgency::kNow) || !batches_->claim(batch->start, Urgency::kNow)) return;
+    if (is_idle_ || !build(*batch, Urgency::kNow) || !batches_->claim(batch->start, Urgency::kNow))
+      return;
     event = event::Batch{batches_->borrow<Payload>(batch->start), batch->items(), batch->next,
                          batch->all_items};
     ++commons_.counters.batches_delivered;

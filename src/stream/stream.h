@@ -54,7 +54,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Whether its client waits for an event that is going to come.
   bool is_awaited() const;
 
-  // An idle stream keeps only the room that it cannot do without, until the next request.
+  // An idle stream keeps only the room that it cannot do without, until the next request. It
+  // stays idle while there is no room for it. Call it often.
   void set_idle(bool idle);
 
   // None unless it is open on an order that has this key and can be surveyed.
@@ -87,6 +88,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool event_requested_ = false;
   bool pump_posted_ = false;
   bool is_idle_ = false;
+  bool lacks_room_ = false;  // to go on after being idle
 
   std::string key_;  // of the order
   std::shared_ptr<const Order> order_;

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <deque>
 #include <latch>
 #include <list>
 #include <thread>
@@ -191,6 +192,24 @@ TEST(Engine, AnIdleStreamMakesRoomAndGoesOnWithinTheBudget) {
     EXPECT_EQ(expect_numbers(forgotten, place + items, 1), place + items + 30);
     EXPECT_LE(status_of(engine).cached_bytes, 3 * kMiB);
   }
+}
+
+TEST(Engine, StreamsThatWakeOverdrawByHalfAtMostAndKeepNobodyOut) {
+  Engine engine({.workers = 2, .memory_bytes = 3 * kMiB});
+  std::chrono::steady_clock::time_point now;
+  std::deque<Reader> readers;
+  for (const char* key : {"a", "b", "c"}) {
+    for (int look = 0; look < 2; ++look) engine.look_for_idle_streams(now += std::chrono::hours(1));
+    expect_numbers(readers.emplace_back(engine, spec_of({.key = key})), 0, 1);
+  }
+  EXPECT_EQ(expect_numbers(readers[0], 30, 1), 60);
+  EXPECT_LE(status_of(engine).reserved_bytes, 3 * kMiB);
+  EXPECT_NE(Reader(engine, spec_of({.key = "c"})).next_batch(), nullptr);
+
+  EXPECT_TRUE(std::holds_alternative<event::Warning>(readers[1].next()));
+  readers.pop_back();
+  engine.look_for_idle_streams(now);
+  EXPECT_EQ(expect_numbers(readers[1], 30, 1), 60);
 }
 
 TEST(Engine, AStreamThatWaitsForTheServerIsNotIdle) {

@@ -197,6 +197,7 @@ class StreamCall final : public Wire::Listener, public std::enable_shared_from_t
         write_next();
         return false;
       }
+      if (meter_) meter_->note_shared_memory();
       first_wire_ = std::exchange(wire_, offered);
       frames_.insert(frames_.begin() + static_cast<ptrdiff_t>(next_frame_), moved_frame());
       first_wire_->send({&frames_[next_frame_], 1}, Then::kWait);

@@ -3,7 +3,7 @@
 import pytest
 
 import sparsefeed
-from support.daemon import run, status_of
+from support.daemon import run, status_of, wait_until
 from support.drivers import ClientError
 from support.proxy import Proxy
 
@@ -28,8 +28,13 @@ def test_a_slow_link_is_blamed(open_stream, watched, games):
     daemon, streams = watched
     with Proxy(daemon.address, bytes_per_second=3e6) as link:
         stream = open_stream(link.address, games / "*", batch_size=4096)
-        while (listed := streams()[0]).wait_share is None or listed.starved_share > 0.2:
+
+        def step():
             stream.take(1)
+            (listed,) = streams()
+            return listed.wait_share is not None and listed.starved_share < 0.2 and listed
+
+        listed = wait_until(step, 60)
     assert listed.wait_share > 0.5
     assert (listed.slowest, listed.trainer_waits) == ("network", True)
 

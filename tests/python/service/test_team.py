@@ -4,9 +4,10 @@ import getpass
 import json
 import socket
 import ssl
+import subprocess
 import threading
 from contextlib import ExitStack, suppress
-from itertools import islice
+from itertools import chain, islice
 
 import grpc
 import pytest
@@ -14,7 +15,7 @@ import pytest
 import sparsefeed
 from sparsefeed.v1 import positions_pb2
 from support.certificates import Authority
-from support.daemon import add_token, run, status_of, token_in, wait_until
+from support.daemon import PROGRAM, add_token, run, status_of, token_in, wait_until
 from support.games import take
 from support.web import get, samples_in
 
@@ -172,18 +173,30 @@ def test_an_idle_stream_gives_its_room_back_and_goes_on(start_daemon, client, fi
         assert taken == take(client.positions(files, **options), 60)
 
 
-def test_a_forgotten_stream_keeps_nobody_out_for_long(start_team, client, files):
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_a_forgotten_stream_keeps_nobody_out_for_long(
+    start_daemon, client, files, tmp_path, replicas
+):
     options = {"features": "HalfKP", "batch_size": 4096, "shuffle_window": 1}
-    team = start_team(memory="20MiB", idle_after=3)
-    alice, bob = team.client("alice"), team.client("bob")
-    forgotten = alice.positions(files, seed=1, **options)
-    with pytest.raises(sparsefeed.LimitError, match=r"reserved (\d+) MiB \(alice \1\)"):
-        bob.positions(files, seed=2, **options)
-    wait_until(lambda: any(stream.idle for stream in streams_of(bob)))
-    newcomer = bob.positions(files, seed=2, **options)
-    for seed, stream in ((2, newcomer), (1, forgotten)):
-        assert take(stream, 70) == take(client.positions(files, seed=seed, **options), 70)
-    assert status_of(bob).cached_bytes <= 20 << 20
+    (tokens := tmp_path / "tokens").write_text("a # alice\nb # bob")
+    flags = {"client_tokens_file": tokens, "memory": "20MiB", "idle_after": 3}
+    addresses = [start_daemon(**flags).address for _ in range(replicas)]
+    with (
+        sparsefeed.connect(addresses, token="a", reconnect_timeout=20) as alice,
+        sparsefeed.connect(addresses, token="b", reconnect_timeout=20) as bob,
+    ):
+        forgotten = alice.positions(files, seed=1, **options)
+        first = take(forgotten, 1)
+        with pytest.raises(sparsefeed.LimitError, match=r"reserved (\d+) MiB \(alice \1\)"):
+            bob.positions(files, seed=2, **options)
+        wait_until(lambda: all(one.reserved_bytes < 4 << 20 for one in bob.status().values()))
+        newcomer = bob.positions(files, seed=2, **options)
+        hers, his = zip(*((take(forgotten, 5), take(newcomer, 5)) for _ in range(14)), strict=True)
+        assert bob.features_from_fens([], features="HalfKP") is not None
+        for status in bob.status().values():
+            assert max(status.cached_bytes, status.reserved_bytes) <= 20 << 20
+    assert [*first, *chain(*hers)] == take(client.positions(files, seed=1, **options), 71)
+    assert [*chain(*his)] == take(client.positions(files, seed=2, **options), 70)
 
 
 def test_people_stop_their_own_streams_and_an_admin_anyones(start_team, files):
@@ -231,6 +244,18 @@ def test_a_stop_that_names_nothing(daemon, arguments, message):
     result = run("stop", *arguments, env={"SPARSEFEED_ADDRESS": daemon.address})
     assert result.returncode != 0
     assert message in result.stderr
+
+
+def test_a_number_is_refused_for_a_name_that_stands_for_several_replicas(tmp_path):
+    (tmp_path / "hosts").write_text("127.0.0.1 feed.invalid\n127.0.0.2 feed.invalid\n")
+    script = 'mount --bind "$0" /etc/hosts || exit 77; exec "$@"'
+    command = ["unshare", "-rm", "sh", "-c", script, tmp_path / "hosts", PROGRAM, "stop"]
+    result = subprocess.run(
+        [*command, "feed.invalid:1", "7"], capture_output=True, text=True, check=False
+    )
+    if result.returncode == 77 or "unshare:" in result.stderr:
+        pytest.skip("no mount namespace can be had")
+    assert "is 2 replicas, and each has its own numbers" in result.stderr
 
 
 def test_a_metrics_token_reads_nothing_else(start_team, tmp_path):
