@@ -21,6 +21,7 @@ sparsefeed_library(clusters
     layouts/csr_layout.cc
     layouts/describe.cc
     layouts/faults.cc
+    layouts/foreign.cc
     layouts/lazy_csr.cc
     layouts/lazy_nag.cc
     layouts/load_options.cc
@@ -33,10 +34,12 @@ sparsefeed_library(clusters
     operations/extract.cc
     operations/instances.cc
     operations/mapped_tiles.cc
+    operations/pieces.cc
     operations/pool.cc
     operations/preload.cc
     operations/resolve.cc
     operations/sampling.cc
+    operations/segments.cc
     operations/selection.cc
     operations/synthetic.cc
     operations/tile.cc

@@ -70,6 +70,7 @@ clusters::NodeIds node_ids_of(const v1::NagReading& nag) {
 clusters::SampleOptions to_sample_options(const v1::Sampling& given) {
   clusters::SampleOptions options{.node_size = given.node_size(),
                                   .drop_fraction = given.drop_fraction()};
+  options.drop_fractions.assign(given.drop_fractions().begin(), given.drop_fractions().end());
   if (given.has_max_nodes()) options.max_nodes = given.max_nodes();
   if (given.has_points()) options.points = {given.points().n_min(), given.points().n_max()};
   if (given.has_crops()) {
@@ -123,6 +124,9 @@ CallPlan stream_tiles(const std::string& request, const Catalog& catalog) {
   const stream::EpochSettings epochs = epochs_of(wanted, selection);
   const stream::TileBatching batching{
       .sampling = if_set(wanted.has_sampling(), to_sample_options(wanted.sampling())),
+      .samples_per_batch = wanted.sampling().per_batch(),
+      .pieces = if_set(wanted.has_pieces(), clusters::PieceOptions{wanted.pieces().max_points(),
+                                                                   wanted.pieces().margin()}),
       .node_ids = node_ids_of(wanted.nag()),
       .collate = wanted.collate()};
   const stream::Reading reading = to_reading(wanted.reading());

@@ -18,6 +18,7 @@ inline constexpr const char* kPtr = "ptr";
 inline constexpr const char* kNodeSize = "node_size";
 inline constexpr const char* kNodeId = "node_id";
 inline constexpr const char* kSubId = "sub_id";
+inline constexpr const char* kCounts = "counts";
 
 // The groups of a level that hold its containers.
 inline constexpr std::array kContainerFolders = {"_cluster_", "_csr_", "_instance_data_", "_obj_"};

@@ -24,5 +24,7 @@ inline constexpr size_t kMaxCorners = 8;  // of a face, or of any other tuple of
 inline constexpr size_t kMaxKeyBytes = 255;
 inline constexpr size_t kMaxHistogramWidth = 65'536;
 inline constexpr size_t kMaxCrops = 256;
+inline constexpr size_t kMaxTilesSampledTogether = 64;  // they are all open at once
+inline constexpr size_t kMaxPieces = 4096;              // of one tile
 
 }  // namespace sparsefeed::clusters

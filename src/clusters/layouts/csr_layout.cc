@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "clusters/arrays/keys.h"
 #include "clusters/arrays/limits.h"
+#include "clusters/layouts/foreign.h"
 
 namespace sparsefeed::clusters {
 namespace {
@@ -96,6 +97,7 @@ LazyCsr open_csr(const Group& group, std::optional<CsrKind> kind) {
     fail(ErrorKind::kMismatch, "{} is a NAG; name a group in it, such as {}_1/_cluster_/sub",
          group.place(), group.has("level_1") ? "level" : "partition");
   }
+  refuse_foreign_container(group);
   if (!kind) kind = kind_from_path(group.path());
 
   LazyCsr source{.place = group.place(), .pointers = group.dataset("pointers")};

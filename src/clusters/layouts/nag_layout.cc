@@ -6,6 +6,7 @@
 #include "clusters/arrays/keys.h"
 #include "clusters/arrays/limits.h"
 #include "clusters/layouts/csr_layout.h"
+#include "clusters/layouts/foreign.h"
 #include "clusters/layouts/tuples.h"
 
 namespace sparsefeed::clusters {
@@ -192,6 +193,7 @@ LazyNag open_nag(const Group& root, const LoadOptions& options) {
     fail(ErrorKind::kMismatch, "{}: holds a Cluster or another container, not a NAG",
          root.file_name());
   }
+  if (stored.prefix.empty()) refuse_foreign_data(root);
   const int low = options.low.value_or(stored.first);
   const int high = options.high < 0 ? stored.last : options.high;
   if (low < stored.first || low > high || high > stored.last) {

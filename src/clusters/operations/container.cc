@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "clusters/arrays/keys.h"
 #include "clusters/layouts/csr_layout.h"
+#include "clusters/layouts/foreign.h"
 #include "clusters/layouts/lazy_csr.h"
 #include "clusters/layouts/nag_layout.h"
 #include "clusters/operations/resolve.h"
@@ -26,6 +27,8 @@ Container Container::open(const FileLocation& file, const std::string& group,
 Container Container::open_sub(const FileLocation& file, int level) {
   const Group root = Group::open(file, "/");
   const StoredLevels stored = find_levels(root);
+  if (stored.prefix.empty())
+    is_container(root) ? refuse_foreign_container(root) : refuse_foreign_data(root);
   if (level < stored.first || level > stored.last) {
     fail(ErrorKind::kInvalidArgument, "{}: has no level {}; it holds {} to {}", file.name, level,
          stored.first, stored.last);

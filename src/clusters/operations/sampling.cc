@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "base/error.h"
 #include "base/random.h"
-#include "clusters/arrays/keys.h"
 #include "clusters/arrays/limits.h"
 #include "clusters/arrays/loops.h"
 #include "clusters/operations/extract.h"
+#include "clusters/operations/segments.h"
 
 namespace sparsefeed::clusters {
 namespace {
@@ -26,27 +27,6 @@ float portable_tanh(double x) {
 }
 
 using Distances = std::vector<std::pair<double, Node>>;  // squared
-
-// A row for each of three axes, so that distances are vectorized. One that does not count is 0.
-Array read_coordinates(const LazyLevel& level, bool cylinder) {
-  if (!level.pos || is_integer(level.pos->dtype()) || level.node_count == 0) {
-    fail(ErrorKind::kMismatch, "{} cannot be cropped: it needs nodes with a floating-point pos",
-         level.place);
-  }
-  const Array pos = convert(level.pos->read(), common_type(level.pos->dtype(), DType::kFloat32));
-  const size_t stride = pos.shape()[1];
-  const size_t axes = std::min<size_t>(stride, cylinder ? 2 : 3);
-  Array coordinates = Array::of<double>({3, level.node_count});
-  const auto transpose = [&](auto from) {
-    for (size_t axis = 0; axis < axes; ++axis) {
-      const std::span to = coordinates.row(axis).values<double>();
-      for (size_t node = 0; node < to.size(); ++node) to[node] = from[node * stride + axis];
-    }
-  };
-  pos.dtype() == DType::kFloat32 ? transpose(pos.values<float>()) : transpose(pos.values<double>());
-  std::ranges::fill(coordinates.values<double>().subspan(axes * level.node_count), 0);
-  return coordinates;
-}
 
 // The nodes within a squared distance of `reach` from the seed, ascending.
 Distances nodes_near(const Array& coordinates, size_t seed, double reach) {
@@ -111,7 +91,9 @@ void drop_and_cap(std::span<Selection> elements, const SampleOptions& options, u
   };
   for (int number = source.last_level(); number >= 1; --number) {
     const size_t total = count_nodes(number);
-    const auto dropped = static_cast<size_t>(options.drop_fraction * static_cast<double>(total));
+    const double fraction =
+        options.drop_fractions.empty() ? options.drop_fraction : options.drop_fractions[number - 1];
+    const auto dropped = static_cast<size_t>(fraction * static_cast<double>(total));
     thin_out(elements, source.position_of(number), total, total - dropped,
              make_key(key, kDrop, number));
   }
@@ -166,37 +148,6 @@ void sample_points(Selection& element, Quotas& quotas, uint64_t key, size_t tile
   element.extend_down(kept_pointers, members);
 }
 
-// The points under each node, for each level by its position in the source; empty below level 1.
-std::vector<Nodes> count_points_under_nodes(const LazyNag& source) {
-  std::vector<Nodes> sizes(source.levels.size());
-  size_t level = source.position_of(1);
-  const Nodes pointers(source.children(level).read_pointers());
-  sizes[level] = Nodes(pointers.size() - 1);
-  std::transform(pointers.begin() + 1, pointers.end(), pointers.begin(), sizes[level].begin(),
-                 std::minus<>());
-  for (; level + 1 < sizes.size(); ++level) {
-    const Nodes parents = source.parents(level, Nodes::iota(sizes[level].size()));
-    sizes[level + 1] = Nodes::filled(source.levels[level + 1].node_count, 0);
-    for (size_t node = 0; node < parents.size(); ++node) {
-      sizes[level + 1][parents[node]] += sizes[level][node];
-    }
-  }
-  return sizes;
-}
-
-// Without selections, `nags` holds the whole tile.
-void add_node_sizes(const LazyNag& source, std::span<const Selection> selections,
-                    std::span<Nag> nags) {
-  const std::vector<Nodes> sizes = count_points_under_nodes(source);
-  for (size_t i = 0; i < nags.size(); ++i) {
-    for (size_t level = source.position_of(1); level < sizes.size(); ++level) {
-      const Nodes own =
-          selections.empty() ? sizes[level] : gather(sizes[level], selections[i].rows(level));
-      nags[i].levels[level].tensors[kNodeSize] = own.array();
-    }
-  }
-}
-
 void check_tiles(std::span<const Tile> tiles, const SampleOptions& options) {
   if (tiles.empty()) fail(ErrorKind::kInvalidArgument, "sampling needs at least one tile");
   for (const Tile& tile : tiles) {
@@ -205,6 +156,12 @@ void check_tiles(std::span<const Tile> tiles, const SampleOptions& options) {
       fail(ErrorKind::kInvalidArgument,
            "{}: this sampling needs {}, and levels {} to {} are loaded", tile.source().name,
            options.points ? "levels 0 and 1" : "level 1", tile.first_level(), tile.last_level());
+    }
+    if (const size_t given = options.drop_fractions.size();
+        given != 0 && std::cmp_less(given, tile.last_level())) {
+      fail(ErrorKind::kInvalidArgument,
+           "{}: drop_fraction has {} share(s), and levels 1 to {} need one each",
+           tile.source().name, given, tile.last_level());
     }
     if (tile.first_level() != tiles[0].first_level() ||
         tile.last_level() != tiles[0].last_level()) {
@@ -260,8 +217,19 @@ void SampleOptions::validate() const {
             "a crop's radius must be positive and finite");
     require(crops->max_nodes >= 1, "a crop's max_nodes must be at least 1");
   }
-  require(drop_fraction >= 0 && drop_fraction < 1, "drop_fraction must be in [0, 1)");
+  const auto is_share = [](double fraction) { return fraction >= 0 && fraction < 1; };
+  require(is_share(drop_fraction) && std::ranges::all_of(drop_fractions, is_share),
+          "drop_fraction must be in [0, 1)");
+  require(drop_fraction == 0 || drop_fractions.empty(),
+          "give one drop_fraction or one for each level, not both");
+  require(drop_fractions.size() < kMaxLevels,
+          "drop_fraction has more shares than a tile has levels");
   require(max_nodes != 0, "max_nodes must be at least 1");
+}
+
+bool SampleOptions::keeps_all() const {
+  return !points && !crops && !max_nodes && drop_fraction == 0 &&
+         std::ranges::all_of(drop_fractions, [](double fraction) { return fraction == 0; });
 }
 
 uint32_t points_kept(uint32_t size, const SampleOptions::Points& options) {
@@ -275,9 +243,7 @@ uint32_t points_kept(uint32_t size, const SampleOptions::Points& options) {
 Sample sample(std::span<const Tile> tiles, const SampleOptions& options, uint64_t key) {
   options.validate();
   check_tiles(tiles, options);
-  if (!options.points && !options.crops && options.drop_fraction == 0 && !options.max_nodes) {
-    return whole_tiles(tiles, options);
-  }
+  if (options.keeps_all()) return whole_tiles(tiles, options);
 
   // Level 0 is 30 times the size of the rest, so it joins only when the segments are settled.
   const size_t segments = tiles[0].source().position_of(1);
@@ -290,6 +256,12 @@ Sample sample(std::span<const Tile> tiles, const SampleOptions& options, uint64_
     }
   }
   drop_and_cap(elements, options, key);
+  // Superpoint Transformer cannot collate a NAG without nodes.
+  for (size_t i = elements.size(); i-- > 0;) {
+    if (elements[i].node_count(segments) != 0) continue;
+    elements.erase(elements.begin() + static_cast<ptrdiff_t>(i));
+    result.tiles.erase(result.tiles.begin() + static_cast<ptrdiff_t>(i));
+  }
 
   Quotas quotas(options.points.value_or(SampleOptions::Points{}));
   for (std::span<Selection> rest = elements; !rest.empty();) {

@@ -32,16 +32,18 @@ struct SampleOptions {
   bool node_size = false;
   std::optional<Points> points;
   std::optional<Crops> crops;
-  // These two apply to each level from 1 up, over all elements together.
+  // These three apply to each level from 1 up, over all elements together.
   double drop_fraction = 0;
+  std::vector<double> drop_fractions;  // in its place: one for each level, from level 1 on
   std::optional<size_t> max_nodes;
   NodeIds node_ids = NodeIds::kOmit;
 
   void validate() const;
+  bool keeps_all() const;
 };
 
 struct Sample {
-  // One NAG per crop, or else per tile, ready for batch(). Dropping and caps may leave one empty.
+  // One NAG per crop, or else per tile, ready for batch(). Those left empty are left out.
   std::vector<Nag> elements;
   // Which tile each element came from.
   std::vector<size_t> tiles;

@@ -18,11 +18,24 @@ void use_file(const ListedFile& file, const TileReading& reading, TileFile::Exte
   reading.mapped->use(file.location, reading.load, use);
 }
 
+// A tile is valid only within its own read, so the reads are nested.
+void open_rest(std::span<const TileFile* const> files, std::vector<clusters::Tile> opened,
+               const ReadTogether& read) {
+  if (opened.size() == files.size()) return read(opened);
+  files[opened.size()]->read(TileFile::Extent::kPart, [&](const clusters::Tile& tile) {
+    std::vector<clusters::Tile> more = opened;
+    more.push_back(tile);
+    open_rest(files, std::move(more), read);
+    return std::vector<clusters::Nag>();
+  });
+}
+
 }  // namespace
 
 std::string TileReading::key() const { return fmt::format("{} {}", preload, load.key()); }
 
-TileSize TileSize::measure(const ListedFile& file, const TileReading& reading) {
+TileSize TileSize::measure(const ListedFile& file, const TileReading& reading,
+                           const std::optional<clusters::PieceOptions>& pieces) {
   return read_unchanged(file, [&] {
     TileSize size;
     using Extent = TileFile::Extent;
@@ -33,6 +46,7 @@ TileSize TileSize::measure(const ListedFile& file, const TileReading& reading) {
         size.bytes += kExtraBytesPerNode * tile.node_count(level);
         if (level == 1) size.segments = tile.node_count(level);
       }
+      if (pieces) size.pieces = plan_pieces(tile, *pieces);
     });
     return size;
   });
@@ -58,6 +72,10 @@ clusters::Tile TileFile::preloaded() const {
     preloaded_ = read_unchanged(
         file_, [&] { return clusters::Tile::open(file_.location, reading_->load).preload(); });
   return *preloaded_;
+}
+
+void read_together(std::span<const TileFile* const> files, const ReadTogether& read) {
+  open_rest(files, {}, read);
 }
 
 clusters::Nag collate(std::span<const clusters::Nag> elements, std::span<const Origin> origins) {

@@ -27,6 +27,7 @@ class TileOrder final : public Order {
 
   struct Item {
     const TileFile* tile = nullptr;
+    const clusters::Piece* piece = nullptr;  // null for the whole tile
     uint64_t epoch = 0;
     uint64_t sample_key = 0;
   };
@@ -40,6 +41,7 @@ class TileOrder final : public Order {
   // The largest of TileSize::bytes, and the most that a tile has for each of its segments.
   uint64_t largest_tile_bytes() const { return largest_tile_bytes_; }
   uint64_t largest_segment_bytes() const { return largest_segment_bytes_; }
+  uint64_t largest_piece_bytes() const { return largest_piece_bytes_; }
 
   // Preloaded tiles count in full from the start, since the cache asks only once.
   size_t bytes() const override { return listed_bytes_ + outline_.resident_bytes; }
@@ -50,13 +52,17 @@ class TileOrder final : public Order {
   Job window_job(uint64_t window) const override;
 
  private:
+  void add_items(const TileFile& tile);
+
   EpochSettings settings_;
   SourceMix mix_;
   Tiles tiles_;
-  std::vector<size_t> starts_ = {0};  // of each source's tiles, and the end of the last
+  std::vector<Item> items_;           // of one epoch of each source, unshuffled
+  std::vector<size_t> starts_ = {0};  // of each source's items, and the end of the last
   size_t listed_bytes_ = 0;
   uint64_t largest_tile_bytes_ = 0;
   uint64_t largest_segment_bytes_ = 0;
+  uint64_t largest_piece_bytes_ = 0;
   Outline outline_;
 };
 

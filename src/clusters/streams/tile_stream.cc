@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "clusters/arrays/flatten.h"
+#include "clusters/arrays/limits.h"
 #include "clusters/streams/measuring.h"
 #include "clusters/streams/tile_order.h"
 
@@ -28,6 +29,7 @@ void check_header_size(const Arrays& arrays, size_t elements) {
 std::string key_of(const SampleOptions& options) {
   std::string key = fmt::format("{} {} {}", options.node_size, options.drop_fraction,
                                 options.max_nodes.value_or(0));
+  for (const double fraction : options.drop_fractions) key += fmt::format(" {}", fraction);
   if (const auto& points = options.points) {
     key += fmt::format(" points {} {}", points->n_min, points->n_max);
   }
@@ -43,31 +45,34 @@ class TileEncoder final : public EncoderOf<TileOrder> {
   // The epoch is here, and not in the order, so that all epochs share the open or preloaded tiles.
   TileEncoder(const TileBatching& batching, uint64_t epoch) : batching_(batching), epoch_(epoch) {
     if (batching_.sampling) batching_.sampling->node_ids = batching_.node_ids;
+    if (!batching_.sampling || batching_.pieces) batching_.samples_per_batch = false;
   }
 
   std::string key() const override {
-    return fmt::format("{} {} {} {}", epoch_, batching_.collate,
+    return fmt::format("{} {} {} {} {}", epoch_, batching_.collate, batching_.samples_per_batch,
                        batching_.node_ids == clusters::NodeIds::kAdd,
                        batching_.sampling ? key_of(*batching_.sampling) : "whole");
   }
 
   // Collating copies the elements, and sampling needs scratch memory for one tile at a time.
   uint64_t batch_bytes(const TileOrder& tiles, uint64_t items) const override {
-    const uint64_t scratch = batching_.sampling ? tiles.largest_tile_bytes() : 0;
-    return scratch + items * item_bytes(tiles) * (batching_.collate ? 2 : 1);
+    const uint64_t scratch = batching_.picks() ? tiles.largest_tile_bytes() : 0;
+    return scratch + elements_bytes(tiles, items) * (batching_.collate ? 2 : 1);
   }
 
   Arrays encode(const TileOrder& order, std::span<const Items> slices) const override {
-    std::vector<Nag> elements;
-    std::vector<Origin> origins;
-    std::vector<int32_t> counts;
+    std::vector<Item> items;
     for (const auto& [slice, window] : slices) {
-      for (uint64_t offset = slice.begin; offset < slice.begin + slice.count; ++offset) {
-        const auto item = order.item(epoch_ + slice.window, offset);
-        std::ranges::move(read(item), std::back_inserter(elements));
-        counts.push_back(static_cast<int32_t>(elements.size() - origins.size()));
-        origins.resize(elements.size(), {&item.tile->listed(), item.epoch});
-      }
+      for (uint64_t offset = slice.begin; offset < slice.begin + slice.count; ++offset)
+        items.push_back(order.item(epoch_ + slice.window, offset));
+    }
+    const auto [elements, owners] =
+        batching_.samples_per_batch && !items.empty() ? sample_together(items) : read_each(items);
+    std::vector<Origin> origins;
+    std::vector<int32_t> counts(items.size());
+    for (const size_t owner : owners) {
+      origins.push_back({&items[owner].tile->listed(), items[owner].epoch});
+      ++counts[owner];
     }
     Arrays arrays = batching_.collate && !elements.empty() ? flatten(collate(elements, origins))
                                                            : clusters::flatten(elements);
@@ -79,22 +84,50 @@ class TileEncoder final : public EncoderOf<TileOrder> {
   }
 
  private:
-  uint64_t item_bytes(const TileOrder& tiles) const {
+  using Item = TileOrder::Item;
+
+  uint64_t elements_bytes(const TileOrder& tiles, uint64_t items) const {
+    if (batching_.pieces) return items * tiles.largest_piece_bytes();
     const uint64_t whole = tiles.largest_tile_bytes();
-    if (!batching_.sampling || !batching_.sampling->crops) return whole;
+    if (!batching_.sampling || !batching_.sampling->crops) return items * whole;
     // A crop's segments may be larger than their tile's average: allow for twice that.
     const SampleOptions::Crops& crops = *batching_.sampling->crops;
     const uint64_t per_segment = 2 * tiles.largest_segment_bytes();
-    return crops.count *
+    return (batching_.samples_per_batch ? 1 : items) * crops.count *
            (crops.max_nodes > whole / per_segment ? whole : crops.max_nodes * per_segment);
   }
 
-  std::vector<Nag> read(const TileOrder::Item& item) const {
-    const auto extent = batching_.sampling ? TileFile::Extent::kPart : TileFile::Extent::kWhole;
+  std::vector<Nag> read(const Item& item) const {
+    const auto& sampling = batching_.sampling;
+    const auto extent = batching_.picks() ? TileFile::Extent::kPart : TileFile::Extent::kWhole;
     return item.tile->read(extent, [&](const clusters::Tile& tile) -> std::vector<Nag> {
-      if (!batching_.sampling) return {tile.select({}, batching_.node_ids)};
-      return sample({&tile, 1}, *batching_.sampling, item.sample_key).elements;
+      if (item.piece != nullptr)
+        return {read_piece(tile, *item.piece, sampling && sampling->node_size)};
+      if (!sampling) return {tile.select({}, batching_.node_ids)};
+      return sample({&tile, 1}, *sampling, item.sample_key).elements;
     });
+  }
+
+  clusters::Sample read_each(std::span<const Item> items) const {
+    clusters::Sample result;
+    for (size_t i = 0; i < items.size(); ++i) {
+      std::ranges::move(read(items[i]), std::back_inserter(result.elements));
+      result.tiles.resize(result.elements.size(), i);
+    }
+    return result;
+  }
+
+  // Tiles past the number of crops get none, and are not opened.
+  clusters::Sample sample_together(std::span<const Item> items) const {
+    const SampleOptions& options = *batching_.sampling;
+    std::vector<const TileFile*> files(options.crops ? std::min(items.size(), options.crops->count)
+                                                     : items.size());
+    std::ranges::transform(items.first(files.size()), files.begin(), &Item::tile);
+    clusters::Sample result;
+    read_together(files, [&](std::span<const clusters::Tile> tiles) {
+      result = sample(tiles, options, items.front().sample_key);
+    });
+    return result;
   }
 
   TileBatching batching_;
@@ -114,40 +147,95 @@ void keep_part(const EpochSettings& settings, FilesBySource& sources) {
   }
 }
 
+// As PerFile, but it counts the pieces too.
+struct TileSizes final : Product {
+  explicit TileSizes(size_t files) : values(files) {}
+
+  size_t bytes() const override {
+    size_t total = values.size() * sizeof(TileSize);
+    for (const TileSize& size : values) total += size.pieces.size() * sizeof(clusters::Piece);
+    return total;
+  }
+  Retention retention() const override { return Retention::kLasting; }
+
+  std::vector<TileSize> values;
+};
+
+std::vector<std::string> warnings_of(const FileList& list, const TileSizes& sizes) {
+  size_t pieces = 0;
+  size_t narrowed = 0;
+  std::string first;
+  const std::vector<const ListedFile*> files = all_files(list.sources);
+  for (size_t i = 0; i < files.size(); ++i) {
+    pieces += sizes.values[i].pieces.size();
+    narrowed += std::ranges::count_if(sizes.values[i].pieces, &clusters::Piece::is_narrowed);
+    if (narrowed > 0 && first.empty()) first = files[i]->location.name;
+  }
+  std::vector<std::string> warnings = list.warnings;
+  if (narrowed > 0) {
+    warnings.push_back(fmt::format(
+        "{} of {} pieces, the first in {}, have room for only the nearest part of their margin; "
+        "raise max_points or lower the margin",
+        narrowed, pieces, first));
+  }
+  return warnings;
+}
+
 // Every tile is measured at the start, so that a broken one is found then.
 Step open(const Storage& storage, const EpochSettings& settings, const TileReading& tiles,
-          const Resumption& resumption) {
-  FileList::Request request = settings.file_request(settings.identity("tiles"), resumption);
+          const std::optional<clusters::PieceOptions>& pieces, const Resumption& resumption) {
+  Identity identity = settings.identity("tiles");
+  std::string how = "tiles " + tiles.load.key();
+  if (pieces) {
+    how += identity.settings["pieces"] =
+        fmt::format("max_points={} margin={}", pieces->max_points, pieces->margin);
+  }
+  FileList::Request request = settings.file_request(std::move(identity), resumption);
   request.narrow = [settings](FilesBySource& sources) { keep_part(settings, sources); };
   return list_files(storage, std::move(request), [=](const std::shared_ptr<const FileList>& list) {
-    const auto order = [=](const std::shared_ptr<const PerFile<TileSize>>& sizes) {
+    const auto order = [=](const std::shared_ptr<const TileSizes>& sizes) {
       const auto make = [=] {
         return std::make_shared<TileOrder>(settings, tiles, list->sources, sizes->values);
       };
-      return Opening{list->key + tiles.key(), list->identity, list->warnings,
+      return Opening{list->key + tiles.key(), list->identity, warnings_of(*list, *sizes),
                      [make] { return Job{.finish = make}; }};
     };
-    return measure_files<TileSize>(
-        list, "tiles " + tiles.load.key(),
-        [tiles](const ListedFile& file) { return TileSize::measure(file, tiles); }, order);
+    return measure_files<TileSize, TileSizes>(
+        list, how, [=](const ListedFile& file) { return TileSize::measure(file, tiles, pieces); },
+        order);
   });
 }
 
 }  // namespace
 
+void TileBatching::validate(const Batching& batching) const {
+  if (sampling) sampling->validate();
+  if (pieces) pieces->validate();
+  if (pieces && sampling && !sampling->keeps_all()) {
+    fail(ErrorKind::kInvalidArgument,
+         "pieces cover every node, so their sampling can have node_size and nothing else");
+  }
+  if (samples_per_batch && batching.batch_size > clusters::kMaxTilesSampledTogether) {
+    fail(ErrorKind::kLimit, "sampling per batch takes up to {} tiles, and batch_size is {}",
+         clusters::kMaxTilesSampledTogether, batching.batch_size);
+  }
+}
+
 Spec tile_stream(const Storage& storage, EpochSettings settings, TileReading tiles,
                  const TileBatching& batching, const Reading& reading,
                  std::optional<Identity> resume) {
   settings.validate();
-  if (batching.sampling) batching.sampling->validate();
+  batching.validate(reading.batching);
   reading.batching.validate();
-  tiles.picks = batching.sampling.has_value();
+  tiles.picks = batching.picks();
   Resumption resumption(std::move(resume));
   tiles.load.subgroups = !resumption.release_1_defaults;
   const uint64_t epoch = settings.first_epoch(resumption);
-  return {.open = [&storage, settings = std::move(settings), tiles = std::move(tiles),
-                   resumption = std::move(
-                       resumption)] { return open(storage, settings, tiles, resumption); },
+  return {.open =
+              [&storage, settings = std::move(settings), tiles = std::move(tiles),
+               pieces = batching.pieces, resumption = std::move(resumption)] {
+                return open(storage, settings, tiles, pieces, resumption);
+              },
           .encoder = std::make_shared<TileEncoder>(batching, epoch),
           .reading = reading};
 }

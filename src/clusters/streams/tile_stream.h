@@ -12,8 +12,14 @@ namespace sparsefeed::stream {
 
 // What a batch makes of its tiles.
 struct TileBatching {
-  // Each tile is sampled on its own, so that it does not matter which others share its batch.
+  void validate(const Batching& batching) const;
+  bool picks() const { return sampling || pieces; }
+
   std::optional<clusters::SampleOptions> sampling;
+  // Else each tile is sampled on its own, so that it does not matter which others share its batch.
+  bool samples_per_batch = false;
+  // The items are then pieces of tiles. This alone changes the order.
+  std::optional<clusters::PieceOptions> pieces;
   clusters::NodeIds node_ids = clusters::NodeIds::kOmit;
   bool collate = false;
 };

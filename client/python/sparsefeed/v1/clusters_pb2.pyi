@@ -177,8 +177,16 @@ class NagRequest(_message.Message):
     nag: NagReading
     def __init__(self, items: _Optional[_Iterable[_Union[NagRequest.Item, _Mapping]]] = ..., collate: bool = ..., nag: _Optional[_Union[NagReading, _Mapping]] = ...) -> None: ...
 
+class Pieces(_message.Message):
+    __slots__ = ["margin", "max_points"]
+    MARGIN_FIELD_NUMBER: _ClassVar[int]
+    MAX_POINTS_FIELD_NUMBER: _ClassVar[int]
+    margin: float
+    max_points: int
+    def __init__(self, max_points: _Optional[int] = ..., margin: _Optional[float] = ...) -> None: ...
+
 class Sampling(_message.Message):
-    __slots__ = ["crops", "drop_fraction", "max_nodes", "node_size", "points"]
+    __slots__ = ["crops", "drop_fraction", "drop_fractions", "max_nodes", "node_size", "per_batch", "points"]
     class Crops(_message.Message):
         __slots__ = ["count", "cylinder", "max_nodes", "radius"]
         COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -198,23 +206,28 @@ class Sampling(_message.Message):
         n_min: int
         def __init__(self, n_min: _Optional[int] = ..., n_max: _Optional[int] = ...) -> None: ...
     CROPS_FIELD_NUMBER: _ClassVar[int]
+    DROP_FRACTIONS_FIELD_NUMBER: _ClassVar[int]
     DROP_FRACTION_FIELD_NUMBER: _ClassVar[int]
     MAX_NODES_FIELD_NUMBER: _ClassVar[int]
     NODE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PER_BATCH_FIELD_NUMBER: _ClassVar[int]
     POINTS_FIELD_NUMBER: _ClassVar[int]
     crops: Sampling.Crops
     drop_fraction: float
+    drop_fractions: _containers.RepeatedScalarFieldContainer[float]
     max_nodes: int
     node_size: bool
+    per_batch: bool
     points: Sampling.Points
-    def __init__(self, node_size: bool = ..., crops: _Optional[_Union[Sampling.Crops, _Mapping]] = ..., drop_fraction: _Optional[float] = ..., max_nodes: _Optional[int] = ..., points: _Optional[_Union[Sampling.Points, _Mapping]] = ...) -> None: ...
+    def __init__(self, node_size: bool = ..., crops: _Optional[_Union[Sampling.Crops, _Mapping]] = ..., drop_fraction: _Optional[float] = ..., drop_fractions: _Optional[_Iterable[float]] = ..., max_nodes: _Optional[int] = ..., points: _Optional[_Union[Sampling.Points, _Mapping]] = ..., per_batch: bool = ...) -> None: ...
 
 class TileStreamRequest(_message.Message):
-    __slots__ = ["collate", "finite", "nag", "part", "reading", "sampling", "seed", "sources", "unshuffled"]
+    __slots__ = ["collate", "finite", "nag", "part", "pieces", "reading", "sampling", "seed", "sources", "unshuffled"]
     COLLATE_FIELD_NUMBER: _ClassVar[int]
     FINITE_FIELD_NUMBER: _ClassVar[int]
     NAG_FIELD_NUMBER: _ClassVar[int]
     PART_FIELD_NUMBER: _ClassVar[int]
+    PIECES_FIELD_NUMBER: _ClassVar[int]
     READING_FIELD_NUMBER: _ClassVar[int]
     SAMPLING_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
@@ -224,9 +237,10 @@ class TileStreamRequest(_message.Message):
     finite: bool
     nag: NagReading
     part: _stream_pb2.Part
+    pieces: Pieces
     reading: _stream_pb2.Reading
     sampling: Sampling
     seed: int
     sources: _containers.RepeatedCompositeFieldContainer[_stream_pb2.Source]
     unshuffled: bool
-    def __init__(self, sources: _Optional[_Iterable[_Union[_stream_pb2.Source, _Mapping]]] = ..., part: _Optional[_Union[_stream_pb2.Part, _Mapping]] = ..., seed: _Optional[int] = ..., finite: bool = ..., unshuffled: bool = ..., reading: _Optional[_Union[_stream_pb2.Reading, _Mapping]] = ..., nag: _Optional[_Union[NagReading, _Mapping]] = ..., sampling: _Optional[_Union[Sampling, _Mapping]] = ..., collate: bool = ...) -> None: ...
+    def __init__(self, sources: _Optional[_Iterable[_Union[_stream_pb2.Source, _Mapping]]] = ..., part: _Optional[_Union[_stream_pb2.Part, _Mapping]] = ..., seed: _Optional[int] = ..., finite: bool = ..., unshuffled: bool = ..., reading: _Optional[_Union[_stream_pb2.Reading, _Mapping]] = ..., pieces: _Optional[_Union[Pieces, _Mapping]] = ..., nag: _Optional[_Union[NagReading, _Mapping]] = ..., sampling: _Optional[_Union[Sampling, _Mapping]] = ..., collate: bool = ...) -> None: ...
