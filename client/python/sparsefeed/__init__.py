@@ -24,6 +24,7 @@ from sparsefeed._clusters.containers import CSR, Cluster, ClusterBatch, Histogra
 from sparsefeed._clusters.description import Description
 from sparsefeed._clusters.minibatch import ClusterMinibatch
 from sparsefeed._clusters.nag import NAG, Data
+from sparsefeed._clusters.pieces import Pieces
 from sparsefeed._clusters.sampling import Sampling
 from sparsefeed._clusters.spt import to_spt
 from sparsefeed._listings import Dataset, ServerStatus, StreamStatus
@@ -75,6 +76,7 @@ __all__ = [
     "NotFoundError",
     "PawnPairFeatures",
     "PieceFeatures",
+    "Pieces",
     "Sampling",
     "ServerError",
     "ServerStatus",

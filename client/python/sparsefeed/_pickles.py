@@ -18,6 +18,7 @@ _MODULES = {
     "_minibatch": "_clusters.minibatch",
     "_nag": "_clusters.nag",
     "_origins": "_base.origins",
+    "_pieces": "_clusters.pieces",
     "_sampling": "_clusters.sampling",
     "_source": "_positions.source",
 }

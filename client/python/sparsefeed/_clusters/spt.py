@@ -10,29 +10,40 @@ from sparsefeed._clusters.containers import CSR, Cluster, Container, InstanceDat
 from sparsefeed._clusters.nag import NAG, Data
 
 
-def to_spt(nag: NAG, device: Device = "cpu") -> Any:
-    """Makes Superpoint Transformer's NAG, or its NAGBatch if `nag` is a batch.
-
-    Integers become int64, except colours, and histograms dense. Floats stay as stored.
-    """
+def spt_module(name: str) -> Any:
     try:
-        spt = importlib.import_module("src.data")
-        numbers_levels = "start_i_level" in inspect.signature(spt.NAG).parameters
-    except (ImportError, AttributeError) as error:
+        return importlib.import_module(f"src.{name}")
+    except ImportError as error:
         raise Error(
-            f"to_spt() needs the root of Superpoint Transformer's repository on sys.path: {error}"
+            f"this needs the root of Superpoint Transformer's repository on sys.path: {error}"
         ) from error
+
+
+def to_spt(nag: NAG, device: "Device | None" = None) -> Any:
+    """Makes Superpoint Transformer's NAG, or its NAGBatch for a batch. Histograms are dense.
+
+    Without a device it keeps the stored types and shares `nag`'s memory: as after its own loader,
+    its NAGCast widens them once they have been moved. With one, the arrays are copied there as
+    stored, and the integers, except colours, then become int64.
+    """
+    spt = spt_module("data")
+    if not hasattr(spt, "NAG"):
+        raise Error(f"{spt.__name__} on sys.path is not Superpoint Transformer's: it has no NAG")
+    is_version_3 = "start_i_level" in inspect.signature(spt.NAG).parameters
     if not nag.levels:
         raise InvalidArgumentError("this NAG is empty, and Superpoint Transformer's cannot be")
     is_batch = all(data.slices for data in nag)
-    levels = [_level(spt, data, device, is_batch) for data in nag]
+    widen = device is not None or not is_version_3  # earlier ones index before they cast
+    levels = [
+        _level(spt, data, "cpu" if device is None else device, widen, is_batch) for data in nag
+    ]
     kind = spt.NAGBatch if is_batch else spt.NAG
     # Before version 3 it counts levels from the lowest that is loaded.
-    return kind(levels, nag.levels.start) if numbers_levels else kind(levels)
+    return kind(levels, nag.levels.start) if is_version_3 else kind(levels)
 
 
-def _level(spt: Any, data: Data, device: Device, is_batch: bool) -> Any:
-    entries = data.tensors(device, widen=True, dense=True)
+def _level(spt: Any, data: Data, device: Device, widen: bool, is_batch: bool) -> Any:
+    entries = data.tensors(device, widen=widen, dense=True)
     for key, tensors in entries.items():
         if isinstance(tensors, dict):
             entries[key] = _container(spt, data[key], tensors)

@@ -4,8 +4,10 @@ from typing import Any
 from sparsefeed._base.arguments import message
 from sparsefeed._clusters.minibatch import ClusterMinibatch
 from sparsefeed._clusters.nag import nag_list, one_nag
+from sparsefeed._clusters.pieces import Pieces, pieces_message, settle_counts
 from sparsefeed._clusters.requests import Keys, nag_reading, place
 from sparsefeed._clusters.sampling import Sampling, sampling_message
+from sparsefeed._connection.frames import RawBatch
 from sparsefeed._streams import requests
 from sparsefeed._streams.client_base import ClientBase
 from sparsefeed._streams.requests import Even, Files, PartName
@@ -25,6 +27,7 @@ class ClusterStreams(ClientBase):
         keys: Keys = None,
         keys_low: Keys = None,
         sampling: Sampling | None = None,
+        pieces: Pieces | None = None,
         node_ids: bool = False,
         preload: bool = False,
         seed: int = 0,
@@ -47,6 +50,7 @@ class ClusterStreams(ClientBase):
             batch_size: Tiles per rank. Each gives one element, or one for each crop.
             low, high, keys, keys_low, node_ids: As for `load_nag`.
             sampling: None gives whole tiles.
+            pieces: Deliver each tile in pieces, which then count as tiles do.
             preload: Have the server keep all the tiles in memory, which speeds up sampling.
             cyclic: Go on for ever, or else deliver each tile once.
             shuffle: Anew for each epoch. False gives the files as listed.
@@ -76,12 +80,15 @@ class ClusterStreams(ClientBase):
             ),
             nag=nag_reading(low, high, keys, keys_low, node_ids, preload),
             sampling=None if sampling is None else sampling_message(sampling),
+            pieces=None if pieces is None else pieces_message(pieces),
             collate=collate,
         )
-        decode = one_nag if collate else nag_list
-        return self._stream(
-            "StreamTiles", request, lambda _, raw: decode(raw.arrays), prefetch=prefetch
-        )
+
+        def decode(_: object, raw: RawBatch) -> Any:
+            result = one_nag(raw.arrays) if collate else nag_list(raw.arrays)
+            return result if pieces is None else settle_counts(result)
+
+        return self._stream("StreamTiles", request, decode, prefetch=prefetch)
 
     def clusters(
         self,
