@@ -20,6 +20,7 @@
 #include "clusters/operations/batch.h"
 #include "clusters/operations/container.h"
 #include "clusters/operations/mapped_tiles.h"
+#include "clusters/operations/pieces.h"
 #include "clusters/operations/pool.h"
 #include "clusters/operations/sampling.h"
 #include "clusters/operations/synthetic.h"
@@ -347,6 +348,12 @@ void use_as_tile(Choices& choices, const FileLocation& file) {
   if (choices.flag()) sampling.max_nodes = 1 + choices.below(4);
   use_each_way(file, options, [&](const Tile& tile) {
     return sample(std::vector(2, tile), sampling, 0).elements;
+  });
+  use_each_way(file, options, [&](const Tile& tile) {
+    std::vector<Nag> nags;
+    for (const Piece& piece : plan_pieces(tile, {.max_points = 9, .margin = 1}))
+      nags.push_back(read_piece(tile, piece, sampling.node_size));
+    return nags;
   });
 }
 
