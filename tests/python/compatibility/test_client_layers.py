@@ -13,6 +13,7 @@ USES = {
     "_positions": {"_base", "_connection", "_streams"},
     "_clusters": {"_base", "_connection", "_streams"},
     "_trainers": {"_base", "_connection", "_streams"},
+    "_spt": {"_base", "_streams", "_clusters", "_client", "_local", "torch"},
     "_nnue_pytorch": {"_base", "_streams", "_positions", "_client", "_local"},
 }
 
