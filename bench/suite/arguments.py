@@ -42,6 +42,8 @@ def parse() -> argparse.Namespace:
     add("--trainer", type=_checkout, metavar="DIR", help="nnue-pytorch's checkout, for training/")
     add("--trainer-python", default=sys.executable, metavar="PROGRAM", help="its environment's")
     add("--trainer-flags", type=shlex.split, default=[], metavar="FLAGS", help="for its train.py")
+    add("--spt", type=_spt_checkout, metavar="DIR", help="Superpoint Transformer's, for spt/")
+    add("--spt-python", default=sys.executable, metavar="PROGRAM", help="its environment's")
 
     results = parser.add_argument_group("results")
     add = results.add_argument
@@ -71,6 +73,8 @@ def settings_of(flags: argparse.Namespace) -> Settings:
         trainer=flags.trainer,
         trainer_python=flags.trainer_python,
         trainer_flags=tuple(flags.trainer_flags),
+        spt=flags.spt,
+        spt_python=flags.spt_python,
         baseline=flags.baseline,
         tiles=flags.tiles,
         replica_files=flags.replica_files,
@@ -109,6 +113,10 @@ def _checkout(text: str) -> Path:
     if not Path(text, "train.py").is_file():
         raise argparse.ArgumentTypeError(f"{text} has no train.py")
     return Path(text).resolve()
+
+
+def _spt_checkout(text: str) -> Path:
+    return _checkout(f"{text}/src").parent
 
 
 def _of_format(text: str) -> tuple[str, Path]:

@@ -29,6 +29,8 @@ class Settings:
     trainer: Path | None
     trainer_python: str
     trainer_flags: tuple[str, ...]
+    spt: Path | None
+    spt_python: str
     baseline: Path | None
     tiles: int
     replica_files: int

@@ -3,7 +3,18 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from suite import clusters, expressions, kernels, opening, peer, scale, streams, tables, training
+from suite import (
+    clusters,
+    expressions,
+    kernels,
+    opening,
+    peer,
+    scale,
+    spt,
+    streams,
+    tables,
+    training,
+)
 from suite.context import Benchmark, Settings
 from suite.labels import Table
 from suite.workload import FEATURES, FILTERS, LEVELS
@@ -28,6 +39,10 @@ def _needs_trainer(settings: Settings) -> str | None:
 
 def _needs_viriformat_peer(settings: Settings) -> str | None:
     return None if settings.viriformat_peer else "--viriformat-peer"
+
+
+def _needs_spt(settings: Settings) -> str | None:
+    return None if settings.spt else "--spt"
 
 
 def _needs_baseline(settings: Settings) -> str | None:
@@ -94,6 +109,8 @@ TABLE: Table[Benchmark] = [
             Benchmark(lambda run: opening.replicas(run, kind)))),
         ("unpacking", Benchmark(opening.unpacking)),
     ]),
+    ("spt", each(spt.SIDES, lambda size:
+        Benchmark(lambda run: spt.compare(run, size), lacks=_needs_spt))),
     ("clusters", [
         ("tiles", each(clusters.TRANSPORTS, lambda transport:
             Benchmark(lambda run: clusters.whole_tiles(run, transport)))),
