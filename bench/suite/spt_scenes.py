@@ -25,7 +25,7 @@ def add_what_all_models_need(room: Any) -> None:
     objects = (room.get_super_index(3) * points.y.shape[1] + labels).unique(return_inverse=True)[1]
     points.obj = spt.InstanceData(torch.arange(count + 1), objects, points.y.sum(1), labels)
     points.sub = spt.Cluster(2 * torch.arange(count + 1), torch.arange(2 * count).flip(0))
-    points.intensity = points.rgb[:, :1].clone()
+    points.intensity, points.hsv = points.rgb[:, :1].clone(), points.rgb.clone()  # DALES, KITTI-360
     for level in range(1, room.num_levels):
         room[level].obj = room[level - 1].obj.merge(room[level - 1].super_index)
         owners = room.get_super_index(level)

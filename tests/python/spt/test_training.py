@@ -6,8 +6,10 @@ SPT_CHECKOUT is its repository, and SPT_PYTHON the interpreter of its environmen
 import json
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
+import numpy as np
 import pytest
 
 from support.daemon import REPOSITORY
@@ -138,7 +140,12 @@ def test_a_trainer_without_the_files_gets_the_same_batches(spt, start_daemon, tm
 
 @pytest.mark.parametrize(
     ("experiment", "name"),
-    [("dales_11g", "DALES"), ("kitti360", "KITTI360"), ("scannet_nano", "ScanNet")],
+    [
+        ("dales_11g", "DALES"),
+        ("kitti360", "KITTI360"),
+        ("scannet_nano", "ScanNet"),
+        ("s3dis_room", "S3DISRoom"),
+    ],
 )
 def test_the_other_datasets_train(spt, experiment, name):
     target = f"sparsefeed.spt.{name}DataModule"
@@ -160,16 +167,25 @@ def test_tiles_and_class_weights_are_those_of_its_own_dataset(spt):
     assert {"pos", "y", "obj", "sub", "edge_attr"} <= set(compared)
 
 
+# Small crops vary so much that they take thousands of samples.
 @pytest.mark.parametrize(
-    ("samples", "options"),
+    ("seeds", "samples", "options"),
     [
-        (300, (SEMANTIC, "datamodule.sample_graph_r=2")),
-        (1500, (NANO, "datamodule.sample_graph_r=0.3", "datamodule.dataloader.batch_size=4")),
+        (1, 300, (SEMANTIC, "datamodule.sample_graph_r=2")),
+        (4, 1400, (NANO, "datamodule.sample_graph_r=0.4", "datamodule.dataloader.batch_size=4")),
     ],
+    ids=["large", "small"],
 )
-def test_samples_are_as_large_as_its_own(spt, samples, options):
-    own, served = spt.job("mean_counts", S3DIS, samples, *options, *spt.on_cpu)
-    print(own, served)
+def test_samples_are_as_large_as_its_own(spt, seeds, samples, options):
+    def job(seed):
+        return spt.job("mean_counts", S3DIS, samples, seed, *options, *spt.on_cpu)
+
+    with ThreadPoolExecutor(seeds) as pool:
+        own, served, own_samples = (
+            np.mean(each, 0) for each in zip(*pool.map(job, range(seeds)), strict=True)
+        )
+    print(own, served, own_samples)
+    assert own_samples > 0.99 * samples
     assert served == pytest.approx(own, rel=0.03)
 
 

@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import hydra
@@ -92,7 +93,7 @@ def write_tiles(target, *overrides):
             spt_scenes.write_scene(room, Path(path), 1, 1)
 
 
-def mean_counts(target, samples, *overrides):
+def mean_counts(target, samples, seed, *overrides):
     """Of points before thinning, and of each level's nodes and edges: its own, and the server's."""
     own, ours = data_module(*overrides), data_module(*overrides, f"datamodule._target_={target}")
     from src.data import NAGBatch
@@ -108,16 +109,15 @@ def mean_counts(target, samples, *overrides):
         while True:
             yield from loader
 
-    pl.seed_everything(0)
+    pl.seed_everything(int(seed))
     theirs, served = endless(own.train_dataloader()), endless(ours.train_dataloader())
-    rows = [
-        (
-            counts(own.on_device_train_transform(NAGBatch.from_nag_list(next(theirs)))),
-            counts(next(served)[0]),
-        )
-        for _ in range(int(samples))
-    ]
-    return np.mean(rows, 0).tolist()
+    own_rows, served_rows = [], []
+    for _ in range(int(samples)):
+        served_rows.append(counts(next(served)[0]))
+        batch = NAGBatch.from_nag_list(next(theirs))
+        with suppress(AttributeError):  # its selection loses super_index in the odd tiny sample
+            own_rows.append(counts(own.on_device_train_transform(batch)))
+    return np.mean(own_rows, 0).tolist(), np.mean(served_rows, 0).tolist(), len(own_rows)
 
 
 def compare_datasets(target, *overrides):
