@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Sequence
@@ -33,7 +35,7 @@ class Client(PositionCalls, ClusterCalls, ClusterStreams):
         """The named datasets of the first replica that answers."""
         return to_datasets(next(iter(self._require_open().ask_all("ListDatasets").values())))
 
-    def __enter__(self) -> "Client":
+    def __enter__(self) -> Client:
         return self
 
     def __exit__(self, *exception: object) -> None:

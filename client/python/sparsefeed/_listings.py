@@ -1,5 +1,7 @@
 """What a server says about itself. The files in proto/ explain the fields."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from itertools import zip_longest
@@ -76,9 +78,9 @@ def _to_dataset(listed: service_pb2.Dataset) -> Dataset:
         if "filter" in rules:
             rules["filter"] = Filter(**_set_fields(rules["filter"]))
         for pattern, last in zip_longest(source.patterns, source.last):
-            options: dict[str, Any] = rules | ({"last": last} if last else {})
+            options: dict[str, Any] = {**rules, "last": last} if last else dict(rules)
             if pattern in listed.interpretations:
-                options |= _set_fields(listed.interpretations[pattern])
+                options.update(_set_fields(listed.interpretations[pattern]))
             yield Source(pattern, **options) if options else pattern
 
     return Dataset(
@@ -109,4 +111,6 @@ def to_status(answer: bytes) -> ServerStatus:
 
 
 def _copy(kind: type[T], message: Message, **converted: Any) -> T:
-    return kind(**{field.name: getattr(message, field.name) for field in fields(kind)} | converted)
+    return kind(
+        **dict({field.name: getattr(message, field.name) for field in fields(kind)}, **converted)
+    )

@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Callable

@@ -1,5 +1,7 @@
 """Streams as PyTorch datasets. Importing this module imports torch."""
 
+from __future__ import annotations
+
 import operator
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -39,7 +41,7 @@ class StreamDataset(IterableDataset[Any]):
         open_stream: Callable[..., Stream[Any]],
         /,
         *args: Any,
-        device: "Device | None" = "cpu",
+        device: Device | None = "cpu",
         resume: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -110,7 +112,7 @@ class StreamDataset(IterableDataset[Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         """A process that is spawned with the dataset opens its own stream."""
-        return vars(self) | {"_start": self._place(), "_iteration": None}
+        return {**vars(self), "_start": self._place(), "_iteration": None}
 
     def _begin(self, reader: frameworks.Reader) -> Iterator[Any]:
         fit = reader if isinstance(reader, frameworks.LightningFit) else None

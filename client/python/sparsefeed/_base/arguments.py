@@ -1,14 +1,17 @@
 """From keyword arguments to protobuf, with errors that name the argument."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
+from sparsefeed._base.compat import TypeAlias
 from sparsefeed._base.errors import InvalidArgumentError
 
-PathLike: TypeAlias = str | os.PathLike[str]
+PathLike: TypeAlias = "str | os.PathLike[str]"
 
 M = TypeVar("M", bound=Message)
 T = TypeVar("T")

@@ -1,11 +1,13 @@
 """NumPy arrays to torch, which is imported only when asked for."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
+from sparsefeed._base.compat import TypeAlias, cache
 from sparsefeed._base.errors import Error
 
 if TYPE_CHECKING:
@@ -23,11 +25,11 @@ def require_torch() -> None:
         raise Error("tensors need PyTorch: pip install torch") from error
 
 
-def to_device(array: NDArray[Any], device: Device) -> "torch.Tensor":
+def to_device(array: NDArray[Any], device: Device) -> torch.Tensor:
     return all_to_device({"": array}, device)[""]
 
 
-def all_to_device(arrays: Mapping[str, NDArray[Any]], device: Device) -> "dict[str, torch.Tensor]":
+def all_to_device(arrays: Mapping[str, NDArray[Any]], device: Device) -> dict[str, torch.Tensor]:
     """On the CPU the tensors share the arrays' memory.
 
     To a GPU they go in one copy, on a side stream, so that it overlaps with the step before. The
@@ -62,7 +64,7 @@ def all_to_device(arrays: Mapping[str, NDArray[Any]], device: Device) -> "dict[s
 
 
 @cache
-def _side_stream(device: "torch.device") -> "torch.cuda.Stream":
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
     import torch
 
     return torch.cuda.Stream(device)  # type: ignore[no-untyped-call]

@@ -3,13 +3,15 @@
 client/nnue/launcher.cc has the same rules, which docs/clients.md states.
 """
 
+from __future__ import annotations
+
 import logging
 import os
 import sys
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
+from sparsefeed._base.compat import cache, removeprefix
 from sparsefeed._base.errors import InvalidArgumentError
 
 
@@ -171,7 +173,7 @@ def _is_interactive_shell(process: str) -> bool:
         program, *arguments = words.split("\0")[:-1]
     except (OSError, ValueError):
         return False
-    name = Path(program).name.removeprefix("-")  # as a login shell's has
+    name = removeprefix(Path(program).name, "-")  # as a login shell's has
     return name in _SHELLS and all(word.startswith("-") for word in arguments)
 
 

@@ -1,5 +1,7 @@
 """Which file and epoch each element of a batch came from, and whether it is a repeat."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,7 +28,7 @@ class Origins:
     def __len__(self) -> int:
         return len(self.file)
 
-    def of_element(self, number: int) -> "Origins":
+    def of_element(self, number: int) -> Origins:
         one = slice(number, number + 1)
         return Origins(self.names, self.file[one], self.epoch[one], self.repeated[one])
 

@@ -1,7 +1,8 @@
 """Items in groups: group g owns rows pointers[g] up to pointers[g + 1] of every column."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ def widened(array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(np.int64, copy=False) if array.dtype.kind in "iu" else array
 
 
-def to_tensor(array: NDArray[Any], device: Device, widen: bool) -> "torch.Tensor":
+def to_tensor(array: NDArray[Any], device: Device, widen: bool) -> torch.Tensor:
     """Integers are widened after the copy to the device, so that the copy stays small."""
     tensor = to_device(array, device)
     return tensor.long() if widen and array.dtype.kind in "iu" else tensor
@@ -53,7 +54,7 @@ class Container:
             arrays["sizes"] = self.sizes
         return {name: widened(array) for name, array in arrays.items()} if widen else arrays
 
-    def tensors(self, device: Device = "cpu", *, widen: bool = True) -> dict[str, "torch.Tensor"]:
+    def tensors(self, device: Device = "cpu", *, widen: bool = True) -> dict[str, torch.Tensor]:
         """`arrays` as torch tensors, by default with integers that torch can index with."""
         require_torch()
         return {name: to_tensor(array, device, widen) for name, array in self.arrays().items()}
@@ -128,7 +129,7 @@ class Histogram(Container):
         matrix[self._group_of_each_item(), self.columns] = values
         return matrix
 
-    def dense_tensor(self, device: Device = "cpu", *, widen: bool = True) -> "torch.Tensor":
+    def dense_tensor(self, device: Device = "cpu", *, widen: bool = True) -> torch.Tensor:
         """The matrix as a tensor, copied sparse and filled in on the device."""
         require_torch()
         import torch
@@ -178,7 +179,7 @@ class Cluster(Container):
             )
         return parents
 
-    def select(self, idx: Index, update_sub: bool = True) -> tuple["Cluster", SubUpdate]:
+    def select(self, idx: Index, update_sub: bool = True) -> tuple[Cluster, SubUpdate]:
         """The clusters `idx`, in that order. `update_sub` renumbers their points from 0."""
         chosen = resolve(idx, self.num_groups)
         if update_sub and len(_renumber(chosen)[0]) < len(chosen):
@@ -211,7 +212,7 @@ class ClusterBatch(Cluster):
             raise InvalidArgumentError(f"sizes must add up to the {self.num_groups} clusters")
 
     @staticmethod
-    def from_list(clusters: Sequence[Cluster]) -> "ClusterBatch":
+    def from_list(clusters: Sequence[Cluster]) -> ClusterBatch:
         if not clusters or not all(isinstance(cluster, Cluster) for cluster in clusters):
             raise InvalidArgumentError("a batch needs a list of at least one Cluster")
         counts = np.concatenate([np.diff(widened(cluster.pointers)) for cluster in clusters])
@@ -224,7 +225,8 @@ class ClusterBatch(Cluster):
 
     def to_list(self) -> list[Cluster]:
         clusters, shift = [], 0
-        for first, last in pairwise(_boundaries(self.sizes)):
+        bounds = _boundaries(self.sizes)
+        for first, last in zip(bounds[:-1], bounds[1:]):
             pointers = widened(self.pointers[first : last + 1])
             points = widened(self.points[pointers[0] : pointers[-1]])
             if len(points):

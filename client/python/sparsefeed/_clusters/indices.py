@@ -1,18 +1,21 @@
 """The kinds of index that select groups or nodes, for the server and for arrays in hand."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex
 
 import numpy as np
 from google.protobuf.wrappers_pb2 import BytesValue
 from numpy.typing import NDArray
 
 from sparsefeed._base.arguments import argument, message
+from sparsefeed._base.compat import TypeAlias
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed.v1 import clusters_pb2
 
 # None is everything. Booleans are a mask. Tensors pass as SupportsIndex.
-Index: TypeAlias = SupportsIndex | Sequence[int] | NDArray[Any] | slice | None
+Index: TypeAlias = "SupportsIndex | Sequence[int] | NDArray[Any] | slice | None"
 
 
 def to_message(idx: Index) -> clusters_pb2.Index:

@@ -1,8 +1,10 @@
 """Nested partitions of a point cloud."""
 
+from __future__ import annotations
+
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Mapping  # as a base class, only this Mapping takes types in Python 3.8
 
 import numpy as np
 from numpy.typing import NDArray

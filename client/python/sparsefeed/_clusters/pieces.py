@@ -1,8 +1,9 @@
-from dataclasses import dataclass
+from __future__ import annotations
 
 import numpy as np
 
 from sparsefeed._base.arguments import message
+from sparsefeed._base.compat import dataclass
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed._clusters.nag import NAG
 from sparsefeed.v1 import clusters_pb2

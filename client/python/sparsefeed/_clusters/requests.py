@@ -1,20 +1,23 @@
 """The parts that requests for HDF5 files have in common."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from sparsefeed._base.arguments import PathLike, argument, message
+from sparsefeed._base.compat import TypeAlias
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed.v1 import clusters_pb2
 
 # One file, or a list to collate. A mapping has "path", and arguments for that file alone.
-Items: TypeAlias = PathLike | Sequence[PathLike | Mapping[str, Any]]
-Keys: TypeAlias = str | Iterable[str] | None
+Items: TypeAlias = "PathLike | Sequence[PathLike | Mapping[str, Any]]"
+Keys: TypeAlias = "str | Iterable[str] | None"
 
 
 def is_one(items: Items) -> bool:
-    return isinstance(items, str | os.PathLike)
+    return isinstance(items, (str, os.PathLike))
 
 
 def path_of(path: Any) -> str:
@@ -33,7 +36,7 @@ def each_item(items: Any, **shared: Any) -> list[dict[str, Any]]:
             raise InvalidArgumentError(
                 f"an item has {list(own)}; it needs 'path', and may have {list(shared)}"
             )
-        result.append(shared | own | {"path": path_of(own["path"])})
+        result.append({**shared, **own, "path": path_of(own["path"])})
     return result
 
 

@@ -1,8 +1,10 @@
+from __future__ import annotations
+
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from sparsefeed._base.arguments import argument, choice, message
+from sparsefeed._base.compat import dataclass
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed.v1 import clusters_pb2
 

@@ -1,5 +1,7 @@
 """Results as Superpoint Transformer's own objects. Its package is called `src`."""
 
+from __future__ import annotations
+
 import importlib
 import inspect
 from typing import Any
@@ -19,7 +21,7 @@ def spt_module(name: str) -> Any:
         ) from error
 
 
-def to_spt(nag: NAG, device: "Device | None" = None) -> Any:
+def to_spt(nag: NAG, device: Device | None = None) -> Any:
     """Makes Superpoint Transformer's NAG, or its NAGBatch for a batch. Histograms are dense.
 
     Without a device it keeps the stored types and shares `nag`'s memory: as after its own loader,
@@ -53,9 +55,10 @@ def _level(spt: Any, data: Data, device: Device, widen: bool, is_batch: bool) ->
     # PyTorch Geometric needs these to take a batch apart, and keeps them on the CPU.
     batch._num_graphs = len(next(iter(data.slices.values()))) - 1
     batch._slice_dict = {key: to_tensor(at, "cpu", True) for key, at in data.slices.items()}
-    batch._inc_dict = dict.fromkeys(data.slices) | {
-        key: to_tensor(shifts, "cpu", True) for key, shifts in data.increments.items()
-    }
+    batch._inc_dict = dict.fromkeys(data.slices)
+    batch._inc_dict.update(
+        (key, to_tensor(shifts, "cpu", True)) for key, shifts in data.increments.items()
+    )
     return batch
 
 

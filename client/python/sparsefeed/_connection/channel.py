@@ -1,5 +1,7 @@
 """The connection to one server, and calls on it. This is the only module that knows gRPC."""
 
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -118,7 +120,7 @@ class Connection:
         )
         self._channel = grpc.secure_channel(target, tls, options)
 
-    def start(self, method: str, request: bytes, *, single: bool) -> "Call":
+    def start(self, method: str, request: bytes, *, single: bool) -> Call:
         """Sends the request and returns at once. A `single` call has one batch."""
         self._require_usable()
         token = self.token
@@ -129,7 +131,7 @@ class Connection:
             stub = self._stubs[method] = self._channel.unary_stream(_SERVICE + method)
         return Call(self, stub(request, metadata=_metadata(token)), None, token, single=single)
 
-    def ask(self, method: str, request: bytes = b"") -> "Query":
+    def ask(self, method: str, request: bytes = b"") -> Query:
         """Starts a call of a method that answers with one message, and returns at once."""
         self._require_usable()
         stub: Any = self._channel.unary_unary(_SERVICE + method)

@@ -1,5 +1,7 @@
 """What a client shows a server, and whom it trusts."""
 
+from __future__ import annotations
+
 import codecs
 import ipaddress
 import os
@@ -7,11 +9,11 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
+from sparsefeed._base.compat import TypeAlias, removeprefix
 from sparsefeed._base.errors import InvalidArgumentError
 
-_File: TypeAlias = str | os.PathLike[str] | None
+_File: TypeAlias = "str | os.PathLike[str] | None"
 _CERTIFICATE = b"-----BEGIN CERTIFICATE-----"
 
 
@@ -60,7 +62,7 @@ def _is_on_this_machine(address: str) -> bool:
     if address.startswith("unix:") or host == "localhost":
         return True
     try:
-        return ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback
+        return ipaddress.ip_address(removeprefix(host, "::ffff:")).is_loopback
     except ValueError:
         return False
 
@@ -119,7 +121,7 @@ def _read(name: str, path: _File, holding: bytes = b"") -> bytes | None:
         if not (path := os.environ.get(name)):
             return None
     try:
-        contents = Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)
+        contents = removeprefix(Path(path).read_bytes(), codecs.BOM_UTF8)
     except OSError as error:
         # Without the path, which by mistake may be the secret itself.
         raise InvalidArgumentError(f"cannot read the file in {name}: {error.strerror}") from None

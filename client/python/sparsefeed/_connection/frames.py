@@ -1,18 +1,20 @@
 """What the frames of a call mean, whichever way they came."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sparsefeed._base import errors
+from sparsefeed._base.compat import TypeAlias, cache
 from sparsefeed._connection.buffer_pool import BufferPool
 from sparsefeed._connection.shared_memory import SharedMemory
 from sparsefeed.v1 import stream_pb2
 
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+Arrays: TypeAlias = "dict[str, NDArray[Any]]"
 
 _DATA_TAG = 0x0A  # how a Frame with `data` starts
 
@@ -32,7 +34,7 @@ class RawBatch(NamedTuple):
 
 
 # An int is the size of a window that is being held.
-Event: TypeAlias = stream_pb2.Opened | stream_pb2.Progress | errors.DataWarning | RawBatch | int
+Event: TypeAlias = "stream_pb2.Opened | stream_pb2.Progress | errors.DataWarning | RawBatch | int"
 
 
 class FrameReader:
@@ -47,17 +49,17 @@ class FrameReader:
     def __iter__(self) -> Iterator[Event]:
         for message in self._messages:
             frame = stream_pb2.Frame.FromString(message)
-            match frame.WhichOneof("content"):
-                case "opened":
-                    yield frame.opened
-                case "batch":
-                    yield self._receive(frame.batch)
-                case "warning":
-                    yield _to_warning(frame.warning)
-                case "progress":
-                    yield frame.progress
-                case "window_size":
-                    yield frame.window_size
+            content = frame.WhichOneof("content")
+            if content == "opened":
+                yield frame.opened
+            elif content == "batch":
+                yield self._receive(frame.batch)
+            elif content == "warning":
+                yield _to_warning(frame.warning)
+            elif content == "progress":
+                yield frame.progress
+            elif content == "window_size":
+                yield frame.window_size
 
     def _receive(self, header: stream_pb2.BatchHeader) -> RawBatch:
         data = self._buffers.take(header.size)

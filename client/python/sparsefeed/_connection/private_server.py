@@ -1,5 +1,7 @@
 """A server for this user alone, shared by a job's ranks, that ends with the last of them."""
 
+from __future__ import annotations
+
 import os
 import shlex
 import shutil

@@ -1,5 +1,7 @@
 """The servers behind an address, and which of them gets a piece of work."""
 
+from __future__ import annotations
+
 import hashlib
 import socket
 import threading
@@ -58,7 +60,7 @@ class Servers:
         self._next_resolve = time.monotonic() + _RESOLVE_INTERVAL
         self._resolve()
 
-    def __reduce__(self) -> tuple[type["Servers"], tuple[list[str], float, Credentials]]:
+    def __reduce__(self) -> tuple[type[Servers], tuple[list[str], float, Credentials]]:
         """Unpickling connects anew."""
         return Servers, (self.names, self._keepalive, self._credentials)
 

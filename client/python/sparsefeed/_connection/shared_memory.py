@@ -1,5 +1,7 @@
 """The way past gRPC to a server on this machine. stream.proto has the protocol."""
 
+from __future__ import annotations
+
 import mmap
 import os
 import socket
@@ -12,6 +14,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
+from sparsefeed._base.compat import receive_file
 from sparsefeed._base.errors import ServerError
 from sparsefeed.v1.stream_pb2 import Note, SharedData, SharedMemoryOffer
 
@@ -52,13 +55,13 @@ class SharedMemory:
         if _CREDENTIALS.unpack(peer)[1] != offer.user:
             raise PermissionError
         self._send(Note(ticket=offer.ticket))
-        files = socket.recv_fds(self._socket, 1, 1)[1]
-        if not files:
+        file = receive_file(self._socket)
+        if file is None:
             raise ConnectionRefusedError
         try:
-            self._bytes = np.frombuffer(mmap.mmap(files[0], 0, prot=mmap.PROT_READ), np.uint8)
+            self._bytes = np.frombuffer(mmap.mmap(file, 0, prot=mmap.PROT_READ), np.uint8)
         finally:
-            os.close(files[0])
+            os.close(file)
         self._socket.settimeout(keepalive)
 
     def take_up(self, offer: SharedMemoryOffer) -> None:
@@ -108,7 +111,7 @@ class SharedMemory:
         while len(self._received) < size:
             try:
                 more = self._socket.recv(_READ_BYTES)
-            except TimeoutError:
+            except socket.timeout:
                 on_silence()
                 continue
             if not more:

@@ -1,5 +1,7 @@
 """Our callback in the trainer's loop."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable
 from typing import Any

@@ -1,5 +1,7 @@
 """Runs nnue-pytorch's training script in this process, with our streams hooked in."""
 
+from __future__ import annotations
+
 import runpy
 import sys
 import warnings

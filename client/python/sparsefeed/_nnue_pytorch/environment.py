@@ -1,10 +1,13 @@
 """The SPARSEFEED_* variables. client/nnue/environment.cc reads the same ones for the drop-in."""
 
+from __future__ import annotations
+
 import glob
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from sparsefeed._base.compat import removesuffix
 from sparsefeed._base.errors import Error, InvalidArgumentError
 from sparsefeed._client import Client, connect
 from sparsefeed._local import local
@@ -35,7 +38,7 @@ class Environment:
     validation_share: float | None
 
     @classmethod
-    def read(cls) -> "Environment":
+    def read(cls) -> Environment:
         if _variable("SPARSEFEED_SEED"):
             raise InvalidArgumentError(
                 "SPARSEFEED_SEED is for the drop-in library; unset it, and give the trainer --seed"
@@ -63,7 +66,7 @@ class Environment:
             there / path.relative_to(here)
             for path in (real, Path(os.path.normpath(Path(file).absolute())))
             for here, there in self.path_map
-            if path.is_relative_to(here)
+            if here in (path, *path.parents)
         )
         return glob.escape(str(next(mapped, real)))
 
@@ -75,7 +78,7 @@ def _variable(name: str) -> str | None:
 def _path_map() -> list[tuple[Path, Path]]:
     text = _variable("SPARSEFEED_PATH_MAP")
     pairs = []
-    for pair in text.removesuffix(",").split(",") if text else []:
+    for pair in removesuffix(text, ",").split(",") if text else []:
         here, equals, there = pair.partition("=")
         if not equals or not here.startswith("/"):
             raise InvalidArgumentError(f"SPARSEFEED_PATH_MAP has {pair!r}; write /here=/there,...")

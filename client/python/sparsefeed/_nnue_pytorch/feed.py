@@ -1,5 +1,7 @@
 """One stream, as the trainer's prefetching wrapper iterates it."""
 
+from __future__ import annotations
+
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -48,7 +50,7 @@ class Feed:
         self._used = stream._place
         self._model_inputs = model_inputs
 
-    def __iter__(self) -> "Iterator[tuple[torch.Tensor, ...]]":
+    def __iter__(self) -> Iterator[tuple[torch.Tensor, ...]]:
         stream = self._started()
         for batch in stream:
             if batch.num_inputs != self._model_inputs:

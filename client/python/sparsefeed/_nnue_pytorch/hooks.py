@@ -1,5 +1,7 @@
 """Changes the trainer's modules in memory, before its script imports them."""
 
+from __future__ import annotations
+
 import functools
 import importlib
 import sys
@@ -8,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from sparsefeed._base.compat import removesuffix
 from sparsefeed._base.devices import require_torch
 from sparsefeed._base.errors import Error
 from sparsefeed._nnue_pytorch.callback import ResumeCallback
@@ -50,7 +53,7 @@ def _import_without_library() -> ModuleType:
     except ImportError as error:
         if error.name != _NATIVE:
             raise
-        refuse_trainer(error.msg.removesuffix(" (unknown location)"))
+        refuse_trainer(removesuffix(error.msg, " (unknown location)"))
 
 
 def _replace_dataset(data_loader: ModuleType, run: Run) -> None:

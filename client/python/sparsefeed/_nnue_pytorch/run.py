@@ -1,5 +1,7 @@
 """A training run's streams, and their entry in its checkpoints."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Mapping
 from typing import Any

@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -20,7 +22,7 @@ class Balance:
 
     def __init__(self, target: Iterable[float], factor: float = 0.5) -> None:
         with argument("the balance's target", target):
-            if isinstance(target, dict | str):
+            if isinstance(target, (dict, str)):
                 raise TypeError("give a list of 33 numbers, for 0 to 32 pieces")
             object.__setattr__(self, "target", tuple(map(float, target)))
         with argument("the balance's factor", factor):

@@ -1,10 +1,13 @@
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sparsefeed._base.compat import TypeAlias, removeprefix
 from sparsefeed._base.devices import Device, all_to_device, require_torch
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed._base.origins import repeat_marks
@@ -128,7 +131,7 @@ class Batch:
     def columns(self) -> dict[str, NDArray[Any]]:
         """The stream's `columns`: int64 where an expression can only be whole, else float32."""
         return {
-            name.removeprefix(_COLUMN): array
+            removeprefix(name, _COLUMN): array
             for name, array in self._arrays.items()
             if name.startswith(_COLUMN)
         }
@@ -138,7 +141,7 @@ class Batch:
         """True for a position that even="pad" has repeated, which a metric should leave out."""
         return repeat_marks(self._arrays, len(self))
 
-    def tensors(self, device: Device = "cpu") -> "tuple[torch.Tensor, ...]":
+    def tensors(self, device: Device = "cpu") -> tuple[torch.Tensor, ...]:
         """The tuple that the convention's trainer takes, padded after it is copied to the device.
 
         nnue-2026: us, them, white_indices, black_indices, outcome, score, piece_count
@@ -178,7 +181,7 @@ class Batch:
         inputs = (rows[0], values[0], rows[1], values[1])
         return (us, 1 - us, *inputs, outcome, score, stack, stack.clone(), *extra)
 
-    def bags(self, device: Device = "cpu") -> "tuple[torch.Tensor, ...]":
+    def bags(self, device: Device = "cpu") -> tuple[torch.Tensor, ...]:
         """white_indices, white_offsets, black_indices, black_offsets, for torch.nn.EmbeddingBag.
 
         The indices are unpadded, and the offsets say where each position's begin. With
@@ -192,13 +195,13 @@ class Batch:
         first, second = self._unpadded(self._sent_to(device))
         return (first.indices.long(), first.starts, second.indices.long(), second.starts)
 
-    def _sent_to(self, device: Device) -> "dict[str, torch.Tensor]":
-        arrays = self._arrays | {"block_offsets": self._block_offsets}
+    def _sent_to(self, device: Device) -> dict[str, torch.Tensor]:
+        arrays = {**self._arrays, "block_offsets": self._block_offsets}
         for name in _INDICES:
             arrays[name] = arrays[name].view(f"i{arrays[name].itemsize}")
         return all_to_device(arrays, device)
 
-    def _unpadded(self, sent: "dict[str, torch.Tensor]") -> "list[Rows]":
+    def _unpadded(self, sent: dict[str, torch.Tensor]) -> list[Rows]:
         from sparsefeed._positions.tensors import rows_of
 
         first, second = (sent[name] for name in _INDICES)

@@ -1,8 +1,11 @@
+from __future__ import annotations
+
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeVar
 
 from sparsefeed._base.arguments import argument, choice, message
+from sparsefeed._base.compat import TypeAlias
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed._connection.frames import RawBatch
 from sparsefeed._positions import rules, stages
@@ -277,7 +280,7 @@ def _features(
     boards: bool,
     columns: Mapping[str, str] | None,
 ) -> positions_pb2.Features:
-    if not isinstance(features, Features | str) and not (features is None and (boards or columns)):
+    if not isinstance(features, (Features, str)) and not (features is None and (boards or columns)):
         raise InvalidArgumentError(
             f"features is {features!r:.80}; give names, a sparsefeed.PieceFeatures or the like, "
             "what sparsefeed.load_features has read, or boards=True or columns alone"

@@ -1,22 +1,24 @@
 """Feature sets of the user's own. docs/features.md explains the arguments of an index function."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sparsefeed._base.arguments import PathLike
+from sparsefeed._base.compat import TypeAlias
 from sparsefeed._base.errors import InvalidArgumentError, LimitError, NotFoundError
 from sparsefeed._positions import features_file, tabulation
 from sparsefeed._positions.features_file import MOST_INPUTS, MOST_PARTS, MOST_WIDTH, Kind, Part
 from sparsefeed._positions.tabulation import IndexFunction
 
 _Index: TypeAlias = "int | np.integer | None"
-_PieceIndex: TypeAlias = Callable[[int, int, int, int], _Index]
-_PairIndex: TypeAlias = Callable[[int, int, int, int, int, int], _Index]
+_PieceIndex: TypeAlias = "Callable[[int, int, int, int], _Index]"
+_PairIndex: TypeAlias = "Callable[[int, int, int, int, int, int], _Index]"
 
 
 class Features:
@@ -30,12 +32,12 @@ class Features:
         if len(self._parts) > MOST_PARTS:
             raise LimitError(f"{self!r} has more than {MOST_PARTS} parts")
 
-    def __add__(self, other: "Features | str") -> "Features":
-        if not isinstance(other, Features | str):
+    def __add__(self, other: Features | str) -> Features:
+        if not isinstance(other, (Features, str)):
             return NotImplemented
         return Features(self._parts + _parts_of(other))
 
-    def __radd__(self, other: str) -> "Features":
+    def __radd__(self, other: str) -> Features:
         if not isinstance(other, str):
             return NotImplemented
         return Features(_parts_of(other) + self._parts)

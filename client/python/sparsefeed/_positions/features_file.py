@@ -1,5 +1,7 @@
 """The format in which features are saved and sent. docs/features.md describes it."""
 
+from __future__ import annotations
+
 import struct
 import zlib
 from collections.abc import Sequence

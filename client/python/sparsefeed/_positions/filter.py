@@ -1,7 +1,10 @@
-from dataclasses import asdict, dataclass, fields
+from __future__ import annotations
+
+from dataclasses import asdict, fields
 from difflib import get_close_matches
 from typing import Any
 
+from sparsefeed._base.compat import dataclass
 from sparsefeed._base.errors import InvalidArgumentError
 
 # Other tools' rules are for `keep`, and the words in a name tell which example to give.
@@ -58,7 +61,7 @@ class Filter:
     skip_placeholder_zero: bool | None = None
     balance_piece_counts: bool | None = None
 
-    def __new__(cls, *_: Any, **settings: Any) -> "Filter":
+    def __new__(cls, *_: Any, **settings: Any) -> Filter:
         names = [field.name for field in fields(cls)]
         for name in settings:
             if name not in names:
@@ -66,7 +69,7 @@ class Filter:
         return super().__new__(cls)
 
     @classmethod
-    def keep_all(cls) -> "Filter":
+    def keep_all(cls) -> Filter:
         """A filter with every rule off. It keeps even positions with the score 32002, "none"."""
         return cls(
             filtered=False,

@@ -1,5 +1,7 @@
 """A filter, a balance and expressions, checked and made into messages."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import asdict
 

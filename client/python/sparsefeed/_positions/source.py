@@ -1,10 +1,13 @@
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import fields
 from itertools import chain
 from typing import Any, Literal
 
 from sparsefeed._base.arguments import PathLike, message
+from sparsefeed._base.compat import KW_ONLY, dataclass
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed._positions.filter import Filter
 from sparsefeed._positions.rules import expression, filter_message
@@ -63,7 +66,7 @@ def _options(pattern: PathLike) -> dict[str, Any]:
 
 def _patterns_by_source(files: Files) -> list[Sequence[PathLike]]:
     return [
-        [patterns] if isinstance(patterns, str | os.PathLike) else patterns
+        [patterns] if isinstance(patterns, (str, os.PathLike)) else patterns
         for patterns in (files if isinstance(files, Mapping) else [files])
     ]
 

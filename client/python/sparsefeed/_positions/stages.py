@@ -1,5 +1,7 @@
 """Settles a run's next stage, once for all of its ranks."""
 
+from __future__ import annotations
+
 import sys
 import warnings
 from collections.abc import Callable

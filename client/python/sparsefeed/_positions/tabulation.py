@@ -1,20 +1,22 @@
 """Asks a user's index function about everything that can occur, and lays out the answers."""
 
+from __future__ import annotations
+
 import itertools
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sparsefeed._base.compat import TypeAlias
 from sparsefeed._base.errors import InvalidArgumentError
 
 # view, king, and then a piece and its square, once or twice.
-Question: TypeAlias = tuple[int, ...]
+Question: TypeAlias = "tuple[int, ...]"
 # A piece and its square, twice.
-Pair: TypeAlias = tuple[int, int, int, int]
+Pair: TypeAlias = "tuple[int, int, int, int]"
 
 _NO_FEATURE = -1
 _PAWN, _KNIGHT, _BISHOP, _ROOK, _QUEEN, _KING = range(6)
@@ -56,7 +58,7 @@ class IndexFunction:
 
     def show(self, question: Question) -> str:
         names = ("view", "king", *self.parameters)
-        arguments = ", ".join(f"{n}={value}" for n, value in zip(names, question, strict=True))
+        arguments = ", ".join(f"{n}={value}" for n, value in zip(names, question))
         pieces = " and ".join(map(_in_words, question[2::2], question[3::2]))
         return f"{self.owner}: index({arguments}), for {pieces},"
 
@@ -170,7 +172,7 @@ def _attacked_squares(piece: int, origin: int) -> list[int]:
 
 
 def is_whole_number(value: object) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return isinstance(value, (int, np.integer)) and not isinstance(value, bool)
 
 
 def _in_words(piece: int, square: int) -> str:

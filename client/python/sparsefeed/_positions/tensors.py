@@ -1,6 +1,8 @@
 """Unpadded rows on a device. Nothing here reads a value back, or assigns by index, which waits for
 a GPU when the value is a number and sorts under torch's deterministic mode."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,12 +1,14 @@
 """Superpoint Transformer's datasets, with their files on the server."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import torch
 
 from sparsefeed._base.arguments import choice
+from sparsefeed._base.compat import cache
 from sparsefeed._clusters.spt import to_spt
 from sparsefeed._spt.store import Store
 

@@ -1,5 +1,7 @@
 """What stands in for Superpoint Transformer's loaders. A batch is a list of one NAGBatch."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
@@ -7,12 +9,13 @@ from typing import Any
 
 import torch
 
+from sparsefeed._base.compat import TypeAlias
 from sparsefeed._clusters.nag import NAG
 from sparsefeed._clusters.spt import to_spt
 from sparsefeed._streams.stream import Stream
 from sparsefeed.torch import StreamDataset
 
-OpenStream = Callable[..., Stream[Any]]
+OpenStream: TypeAlias = "Callable[..., Stream[Any]]"
 
 
 class TrainingLoader(StreamDataset):

@@ -1,5 +1,7 @@
 """What turns one of Superpoint Transformer's data modules into one that reads from the server."""
 
+from __future__ import annotations
+
 import glob
 import os
 import secrets
@@ -96,7 +98,7 @@ class ServedModule(spt_module("datamodules.base").BaseDataModule):  # type: igno
             self.setup()
         dataset, client = self.test_dataset, self._store.client
         options = {**self._evaluation_options("test"), "node_ids": True, "rank": 0, "world_size": 1}
-        for name, tile in zip(dataset.cloud_ids, dataset.tiles, strict=True):
+        for name, tile in zip(dataset.cloud_ids, dataset.tiles):
             labels = np.empty(
                 client.describe(tile, class_counts=False).levels[1].num_nodes, np.int64
             )

@@ -3,14 +3,17 @@
 A step is known by the name of its class, so a subclass is never taken for what it overrides.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from sparsefeed._base.compat import TypeAlias
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed._clusters.sampling import Sampling
 
 # A step's arguments for Sampling: empty if it is switched off, None if it stays on the device.
-_Reading = dict[str, Any] | None
+_Reading: TypeAlias = "dict[str, Any] | None"
 
 
 def refusal(what: str, reason: str) -> InvalidArgumentError:

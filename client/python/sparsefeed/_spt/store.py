@@ -1,5 +1,7 @@
 """Which server has the tiles, and what it calls them."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,5 +1,7 @@
 """The request of each call that a stream makes."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

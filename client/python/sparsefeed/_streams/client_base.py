@@ -1,5 +1,7 @@
 """What every kind of request needs from a client."""
 
+from __future__ import annotations
+
 import weakref
 from collections.abc import Callable
 from multiprocessing.context import get_spawning_popen
@@ -48,7 +50,7 @@ class ClientBase:
             )
         return self._recipe()
 
-    def _recipe(self) -> tuple[Callable[..., "ClientBase"], tuple[Any, ...]]:
+    def _recipe(self) -> tuple[Callable[..., ClientBase], tuple[Any, ...]]:
         """A function and its arguments that make this client again."""
         return type(self), (self._require_open(), self._reconnect_timeout)
 

@@ -1,5 +1,7 @@
 """Tells the user what a server is doing while a stream is slow to open."""
 
+from __future__ import annotations
+
 import logging
 import time
 from collections.abc import Callable

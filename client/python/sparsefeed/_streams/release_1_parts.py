@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -39,7 +41,7 @@ class Release1Parts:
                     f"today's part {other_part}, which is open already; resume this stream first, "
                     "and that one gets the run's parts too"
                 )
-        self._patterns |= patterns
+        self._patterns.update(patterns)
 
 
 def _patterns(request: Any) -> set[str]:

@@ -1,16 +1,18 @@
 """One stream from several servers, which prepare its windows side by side."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import TypeAlias
 
+from sparsefeed._base.compat import TypeAlias
 from sparsefeed._base.errors import ServerError
 from sparsefeed._connection.frames import Arrays, Cursor, Event, RawBatch
 from sparsefeed._streams.session import ResumableCall, Session
 from sparsefeed.v1 import stream_pb2
 
 # Makes one batch of its consecutive pieces.
-JoinPieces: TypeAlias = Callable[[Sequence[Arrays]], Arrays]
+JoinPieces: TypeAlias = "Callable[[Sequence[Arrays]], Arrays]"
 
 # Hashing is uneven over a short stretch, so one call each would leave servers idle.
 _AHEAD_PER_SERVER = 2

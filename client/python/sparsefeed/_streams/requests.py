@@ -1,19 +1,22 @@
 """The fields that the requests of all streams have: files, part, rank and saved state."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from sparsefeed._base.arguments import PathLike, argument, choice, message
+from sparsefeed._base.compat import TypeAlias
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed._base.launcher import rank_and_world_size
 from sparsefeed._streams import saved_state
 from sparsefeed.v1 import stream_pb2
 
-Patterns: TypeAlias = PathLike | Sequence[PathLike]
+Patterns: TypeAlias = "PathLike | Sequence[PathLike]"
 # The keys of a mapping are Patterns.
-Files: TypeAlias = Patterns | Mapping[Any, float]
+Files: TypeAlias = "Patterns | Mapping[Any, float]"
 PartName: TypeAlias = Literal["train", "val", "test"]
 OnDamage: TypeAlias = Literal["warn", "error"]
 Even: TypeAlias = Literal["pad", "spread"]
@@ -25,7 +28,7 @@ for_dataset = ContextVar("for_dataset", default=False)
 def sources(files: Files) -> list[stream_pb2.Source]:
     def source(patterns: Patterns, weight: float | None) -> stream_pb2.Source:
         with argument("files", patterns):
-            listed = [patterns] if isinstance(patterns, str | os.PathLike) else list(patterns)
+            listed = [patterns] if isinstance(patterns, (str, os.PathLike)) else list(patterns)
             names = [os.fspath(pattern) for pattern in listed]
         return message(stream_pb2.Source, patterns=names, weight=weight, last=_last(listed))
 
@@ -38,7 +41,7 @@ def tile_sources(files: Files) -> list[stream_pb2.Source]:
     """The same for HDF5 files, to which a Source's rules for positions cannot apply."""
     found = sources(files)
     for patterns in files if isinstance(files, Mapping) else [files]:
-        for pattern in [patterns] if isinstance(patterns, str | os.PathLike) else patterns:
+        for pattern in [patterns] if isinstance(patterns, (str, os.PathLike)) else patterns:
             if any(getattr(pattern, rule, None) is not None for rule in ("filter", "keep")):
                 raise InvalidArgumentError(f"{pattern!r}: filter and keep are only for positions")
     return found

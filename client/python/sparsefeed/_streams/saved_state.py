@@ -1,5 +1,7 @@
 """A stream's saved state. docs/order.md describes the format, which is a stored one."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -27,7 +29,8 @@ def save(identity: stream_pb2.Identity, place: Place) -> dict[str, Any]:
         "names": [list(source.names) for source in identity.sources],
         "window": place.window,
         "offset": place.offset,
-    } | ({} if place.counted is None else {"counted": place.counted})
+        **({} if place.counted is None else {"counted": place.counted}),
+    }
 
 
 def counted_in(state: Mapping[str, Any] | None) -> int:

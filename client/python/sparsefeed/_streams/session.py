@@ -1,5 +1,7 @@
 """The calls of one stream, carried on through the loss of servers."""
 
+from __future__ import annotations
+
 import random
 import threading
 import time
@@ -47,7 +49,7 @@ class _CallState:
 def _may_be_the_replicas_fault(state: _CallState, error: Error) -> bool:
     if isinstance(error, MismatchError):
         return not state.admitted  # a later one says that a file has changed under the run
-    return isinstance(error, NotFoundError | ForbiddenError | ServerError)
+    return isinstance(error, (NotFoundError, ForbiddenError, ServerError))
 
 
 class Session:
@@ -130,7 +132,7 @@ class Session:
             if not self._was_refused:
                 self._failing_since = None
             return False
-        if isinstance(event, RawBatch | int):
+        if isinstance(event, (RawBatch, int)):
             self._failing_since, self._was_refused = None, False
             self._unfit.note_success(call.connection)
         return True

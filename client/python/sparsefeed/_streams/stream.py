@@ -1,5 +1,7 @@
 """The iterator that users hold, and the thread that receives ahead for it."""
 
+from __future__ import annotations
+
 import threading
 import warnings
 import weakref

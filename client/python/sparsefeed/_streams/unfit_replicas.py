@@ -1,5 +1,7 @@
 """The replicas that cannot serve one stream, as when their data is not mounted."""
 
+from __future__ import annotations
+
 import logging
 import time
 

@@ -5,6 +5,8 @@ loader's state in checkpoints from which it does not restore it. Neither has a w
 so. This is the only module that knows their insides, and it imports neither.
 """
 
+from __future__ import annotations
+
 import inspect
 import sys
 import weakref
@@ -242,7 +244,7 @@ class LightningFit(Reader):
         if fetcher is self._fetcher or not self.saves_state:
             return False
         loaders = filter(_is_stateful, self._loop._combined_loader.flattened)
-        for loader, state in zip(loaders, self._loop._combined_loader_states_to_load, strict=False):
+        for loader, state in zip(loaders, self._loop._combined_loader_states_to_load):
             if loader is self._loader:
                 holder = self._holder_of_state
                 own = state if holder is loader else state.get("dataset_state", state)

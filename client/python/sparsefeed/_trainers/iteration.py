@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -32,7 +34,7 @@ class Iteration:
         self._batches = weakref.ref(batches)
         return batches
 
-    def __iter__(self) -> "Iteration":
+    def __iter__(self) -> Iteration:
         return self
 
     def __next__(self) -> Any:

@@ -1,5 +1,7 @@
 """Where a dataset stands among its epochs. As a dictionary, this is a stored format."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -27,14 +29,14 @@ class DatasetPlace:
     in_step: bool = False  # Lightning had the next batch, and had not finished its step
 
     @staticmethod
-    def of_stream(state: Mapping[str, Any] | None) -> "DatasetPlace":
+    def of_stream(state: Mapping[str, Any] | None) -> DatasetPlace:
         epoch = saved_state.epoch_of(state)
         if state is not None and state["version"] == 1:
             return DatasetPlace(state, epoch=None, from_release_1=True)
         return DatasetPlace(state, epoch)
 
     @staticmethod
-    def of_dataset(state: Mapping[str, Any]) -> "DatasetPlace":
+    def of_dataset(state: Mapping[str, Any]) -> DatasetPlace:
         # A checkpoint may be from a run that had a StatefulDataLoader around its dataset.
         state = dict(state.get("dataset_state") or state)
         # Release 1 wrote no version.
@@ -73,11 +75,11 @@ class DatasetPlace:
         state = self.stream
         return state is not None and (state["version"] == 1 or "defaults" in state["settings"])
 
-    def named(self, epoch: int) -> "DatasetPlace":
+    def named(self, epoch: int) -> DatasetPlace:
         """This place with the given epoch number, if it has none yet."""
         return replace(self, epoch=epoch) if self.epoch is None else self
 
-    def start_of(self, epoch: int) -> "DatasetPlace":
+    def start_of(self, epoch: int) -> DatasetPlace:
         """The start of the given epoch. A cyclic stream has no epochs to go to, so it goes on."""
         if self.cyclic:
             return replace(self, epoch=epoch)
@@ -87,7 +89,7 @@ class DatasetPlace:
             return DatasetPlace({**self.stream, "counted": 0}, epoch)
         return DatasetPlace(saved_state.start_of_epoch(epoch, self.stream), epoch)
 
-    def next_epoch(self) -> "DatasetPlace":
+    def next_epoch(self) -> DatasetPlace:
         """The start of the next epoch, which is this one if nothing was taken from it."""
         if self.cyclic or not (self.begun or self.ended):
             return self
