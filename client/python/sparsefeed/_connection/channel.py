@@ -1,5 +1,7 @@
 """The connection to one server, and calls on it. This is the only module that knows gRPC."""
 
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -118,7 +120,7 @@ class Connection:
         )
         self._channel = grpc.secure_channel(target, tls, options)
 
-    def start(self, method: str, request: bytes, *, stream: str | None) -> "Call":
+    def start(self, method: str, request: bytes, *, stream: str | None) -> Call:
         """Sends the request and returns at once. A call without a `stream` has one batch."""
         single = stream is None
         self._require_usable()
@@ -131,7 +133,7 @@ class Connection:
         rpc = stub(request, metadata=self._metadata(token, stream))
         return Call(self, rpc, None, token, single=single)
 
-    def ask(self, method: str, request: bytes = b"") -> "Query":
+    def ask(self, method: str, request: bytes = b"") -> Query:
         """Starts a call of a method that answers with one message, and returns at once."""
         self._require_usable()
         stub: Any = self._channel.unary_unary(_SERVICE + method)
