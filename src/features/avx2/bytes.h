@@ -132,7 +132,7 @@ class ColumnPicker {
             static_cast<long long>(of_two_places(white) | of_two_places(black) << 32))) {}
 
   // Without the gather instruction, which is slow on most CPUs.
-  Words pick(const uint16_t* table, const auto* places) const {
+  Words pick(const uint16_t* table, const uint32_t* places) const {
     const auto everywhere = [&](int i) {
       return _mm256_broadcastq_epi64(_mm_loadu_si64(table + size_t{4} * places[i]));
     };

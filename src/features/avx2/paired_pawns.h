@@ -25,7 +25,6 @@ class PairedPawns {
   void pair(int files_apart) {
     static constexpr std::array<uint8_t, 16> kNextPlaces = {1, 2,  3,  4,  5,  6,  7,  8,
                                                             9, 10, 11, 12, 13, 14, 15, 16};
-    files_apart_ = files_apart;
     if (!fits()) return;
     const Bytes files = in_both_halves(sorted_.data()) >> 3 & 7;
     const Bytes ranks = in_both_halves(sorted_.data()) & 7;
@@ -45,7 +44,6 @@ class PairedPawns {
     size_ = end_of[kMostPawns - 1];
   }
 
-  int files_apart() const { return files_apart_; }
   int size() const { return size_; }
   Bytes pawns() const { return pawns_; }  // 64 * colour + square
 
@@ -75,7 +73,6 @@ class PairedPawns {
   chess::Bitboard black_;
   std::array<uint8_t, 32 + 8> sorted_{};  // 8 * file + rank
   std::array<uint8_t, 120 + 2 * kMostPawns> places_;
-  int files_apart_;
   int size_;
 };
 

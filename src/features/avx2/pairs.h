@@ -57,103 +57,79 @@ inline Words pieces_on(const Board& board, Words squares) {
                               : (odd ? in_quarter(16) : in_quarter(0));
 }
 
-// Many attacks' entries miss the cache. Each is asked for this many pairs before it is needed, so
-// that the waiting overlaps with the work on other positions.
+// Many entries miss the cache. Each is asked for this many pairs before it is needed, so that the
+// waiting overlaps with the work on other positions.
 inline constexpr size_t kPairsAhead = 64;
-
-// So many are always looked up, which saves most positions a mispredicted branch.
-inline constexpr int kUsualAttacks = 24;
-inline constexpr int kUsualPawnPairs = 32;
 
 inline void prefetch_eight(const PairTable& table, const uint32_t* places) {
   for (int i = 0; i < 8; ++i)
     __builtin_prefetch(table.narrow_entries() + PairTable::kColumns * places[i]);
 }
 
-// For narrow rows it adds the places of attacks, and leaves pawns to write_pairs.
+// Turns one position's codes into places.
+inline void find_places(const PairTable& table, const Board& board, size_t position,
+                        PairLists& lists) {
+  const Numbers stride = table.stride();
+  // Few lists are longer than the overhang, and the rest save a branch.
+  const size_t start = lists.starts[position];
+  const size_t end = std::max<size_t>(lists.starts[position + 1], start + PairLists::kOverhang);
+  for (size_t i = start; i < end; i += 16) {
+    const Words codes = as_words(load_lanes(&lists.codes[i]).raw);
+    const Words targets = pieces_on(board, codes);
+    store((widen_half<0>(codes) * stride + widen_half<0>(targets)).raw, &lists.places[i]);
+    store((widen_half<1>(codes) * stride + widen_half<1>(targets)).raw, &lists.places[i + 8]);
+  }
+}
+
+// A place is 128 times the first pawn's byte, plus twice the second's square, plus its colour.
+inline void list_pawn_places(const PairedPawns& pairs, size_t position, PairLists& lists) {
+  const Bytes seconds = (pairs.pawns() & 63) << 1 | pairs.pawns() >> 6;
+  uint32_t* out = &lists.places[lists.starts[position]];
+  for (int done = 0; done < std::max(pairs.size(), PairedPawns::kUsualPairs); done += 16) {
+    const Words places = widen(look_up(pairs.pawns(), pairs.earlier(done))) << 7 |
+                         widen(look_up(seconds, pairs.later(done)));
+    store(widen_half<0>(places).raw, out + done);
+    store(widen_half<1>(places).raw, out + done + 8);
+  }
+  lists.starts[position + 1] = static_cast<uint16_t>(lists.starts[position] + pairs.size());
+}
+
+// For narrow rows it lists the pairs' places, and their codes only on the way to those.
 inline void list_pairs(const PairTable& table, std::span<const Board> boards, Attackers& scratch,
                        PairLists& lists) {
-  if (lists.for_narrow_rows && table.kind() == PairTable::Kind::kPawnPairs) return;
-  features::list_pairs(table, boards, scratch, lists);
-  if (!lists.for_narrow_rows) return;
-  const Numbers stride = table.stride();
-  for (size_t k = 0; k < boards.size(); ++k) {
-    // Few lists are longer than the overhang, and the rest save a branch.
-    const size_t end =
-        std::max<size_t>(lists.starts[k + 1], lists.starts[k] + PairLists::kOverhang);
-    for (size_t i = lists.starts[k]; i < end; i += 16) {
-      const Words codes = as_words(load_lanes(&lists.codes[i]).raw);
-      const Words targets = pieces_on(boards[k], codes);
-      store((widen_half<0>(codes) * stride + widen_half<0>(targets)).raw, &lists.places[i]);
-      store((widen_half<1>(codes) * stride + widen_half<1>(targets)).raw, &lists.places[i + 8]);
-    }
+  const bool has_direct_way =
+      lists.for_narrow_rows && table.kind() == PairTable::Kind::kPawnPairs &&
+      std::ranges::all_of(boards, [](const Board& board) { return board.pawns.fits(); });
+  if (has_direct_way) {
+    for (size_t k = 0; k < boards.size(); ++k) list_pawn_places(boards[k].pawns, k, lists);
+  } else {
+    features::list_pairs(table, boards, scratch, lists);
+    if (!lists.for_narrow_rows) return;
+    for (size_t k = 0; k < boards.size(); ++k) find_places(table, boards[k], k, lists);
   }
   std::fill_n(&lists.places[lists.starts[boards.size()]], kPairsAhead + PairLists::kOverhang, 0);
   for (size_t i = 0; i < kPairsAhead; i += 8) prefetch_eight(table, &lists.places[i]);
 }
 
-// Appends the features of eight pairs at a time to both rows.
-class PairWriter {
- public:
-  PairWriter(const PairTable& table, const Board& board, Rows<uint16_t> rows)
-      : entries_(table.narrow_entries()),
-        columns_(PairTable::column_of(chess::Color::kWhite, board.king(chess::Color::kWhite)),
-                 PairTable::column_of(chess::Color::kBlack, board.king(chess::Color::kBlack))),
-        rows_(rows) {}
-
-  // Only the first `real` of the eight count, which may be more than eight, or less than none.
-  void add(const auto* places, int real) {
-    const Words indices = columns_.pick(entries_, places);
-    const auto found = not_full(indices | from_word_on(real));
-    store_halves(squeeze(found, indices), rows_[0] + white_count_, rows_[1] + black_count_);
-    white_count_ += chess::count(found[0]);
-    black_count_ += chess::count(found[1]);
-  }
-
-  Counts counts() const { return {static_cast<int>(white_count_), static_cast<int>(black_count_)}; }
-
- private:
-  const uint16_t* entries_;
-  ColumnPicker columns_;
-  Rows<uint16_t> rows_;
-  size_t white_count_ = 0;
-  size_t black_count_ = 0;
-};
-
-inline Counts write_pawn_pairs(const PairTable& table, const Board& board, Rows<uint16_t> rows) {
-  const PairedPawns& pairs = board.pawns;
-  // In a sum with several sets of pawn pairs, the board has the last one's.
-  if (!pairs.fits() || pairs.files_apart() < table.files_apart()) {
-    std::array<uint16_t, kRowSlack> codes;
-    return table.write(
-        board, {codes.data(), features::add_pawn_pairs(board, table.files_apart(), codes.data())},
-        rows);
-  }
-  // A place is 128 * the first pawn's byte + twice the second's square + its colour.
-  const Bytes seconds = (pairs.pawns() & 63) << 1 | pairs.pawns() >> 6;
-  PairWriter writer(table, board, rows);
-  for (int done = 0; done < std::max(pairs.size(), kUsualPawnPairs); done += 16) {
-    std::array<uint16_t, 16> places;
-    store(raw(widen(look_up(pairs.pawns(), pairs.earlier(done))) << 7 |
-              widen(look_up(seconds, pairs.later(done)))),
-          places.data());
-    writer.add(places.data(), pairs.size() - done);
-    writer.add(&places[8], pairs.size() - done - 8);
-  }
-  return writer.counts();
-}
-
+// Takes eight pairs at a time.
 inline Counts write_pairs(const PairTable& table, const Board& board, const PairLists& lists,
                           size_t position, Rows<uint16_t> rows) {
-  if (table.kind() == PairTable::Kind::kPawnPairs) return write_pawn_pairs(table, board, rows);
+  using enum chess::Color;
+  const ColumnPicker columns(PairTable::column_of(kWhite, board.king(kWhite)),
+                             PairTable::column_of(kBlack, board.king(kBlack)));
   const uint32_t* places = &lists.places[lists.starts[position]];
-  const auto size = static_cast<int>(lists.codes_of(position).size());
-  PairWriter writer(table, board, rows);
-  for (int done = 0; done < std::max(size, kUsualAttacks); done += 8) {
+  const int size = lists.starts[position + 1] - lists.starts[position];
+  size_t white_count = 0;
+  size_t black_count = 0;
+  for (int done = 0; done < std::max(size, 1); done += 8) {
     prefetch_eight(table, places + done + kPairsAhead);
-    writer.add(places + done, size - done);
+    const Words indices = columns.pick(table.narrow_entries(), places + done);
+    const auto found = not_full(indices | from_word_on(size - done));
+    store_halves(squeeze(found, indices), rows[0] + white_count, rows[1] + black_count);
+    white_count += chess::count(found[0]);
+    black_count += chess::count(found[1]);
   }
-  return writer.counts();
+  return {static_cast<int>(white_count), static_cast<int>(black_count)};
 }
 
 }  // namespace sparsefeed::features::avx2
