@@ -10,11 +10,14 @@ dependencies:
   - ninja
   - pkgconf
 
+  - bzip2
   - cli11
   - fmt
   - hdf5 >=1.14
+  - libarchive * lgpl_* # the other build links to LZO, which is under the GPL
   - libboost-devel
   - libgrpc
+  - liblzf
   - libprotobuf
   - nlohmann_json
   - openssl

@@ -15,13 +15,17 @@ dependencies:
   - pkgconf
   - python 3.12.*
 
+  - bzip2
   - cli11
   - fmt
   - hdf5 >=2 nompi_* # older builds have no file for pkg-config
-  - libboost-devel
+  - libarchive * lgpl_* # the other build links to LZO, which is under the GPL
+  - libboost-headers # libboost-devel would bring ICU
   - libcurl <8.21 # some builds of libhdf5 link to it, and later versions bring 14 MB of ICU
   - libgrpc
+  - liblzf
   - libprotobuf
+  - libxml2-16 2.15.4 hbdfff7e_* # libarchive links to it, and the other build brings ICU
   - nlohmann_json
   - openssl
   - prometheus-cpp

@@ -1,5 +1,6 @@
 #include "storage/decoders.h"
 
+#include <bzlib.h>
 #include <iconv.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -29,6 +30,26 @@ class Verbatim final : public Decoder {
 
  private:
   uint64_t taken_ = 0;
+};
+
+class Replay final : public Decoder {
+ public:
+  Replay(std::string head, std::unique_ptr<Decoder> rest)
+      : head_(std::move(head)), rest_(std::move(rest)) {}
+
+  size_t pull(const File& stored, std::span<uint8_t> out) override {
+    if (head_.empty()) return rest_->pull(stored, out);
+    const size_t count = head_.copy(reinterpret_cast<char*>(out.data()), out.size());
+    head_.erase(0, count);
+    return count;
+  }
+
+  uint64_t taken() const override { return rest_->taken(); }
+  uint64_t window_bytes() const override { return rest_->window_bytes(); }
+
+ private:
+  std::string head_;
+  std::unique_ptr<Decoder> rest_;
 };
 
 // A decoder that is fed by another.
@@ -94,16 +115,36 @@ class Stage : public Decoder {
   std::span<uint8_t> pending_;
 };
 
-class Gunzip final : public Stage {
+// Tape blocking and some downloaders pad a file with zeros. Anywhere else, zeros are lost data.
+class Decompressor : public Stage {
  public:
-  explicit Gunzip(std::unique_ptr<Decoder> input) : Stage(std::move(input)) {
+  using Stage::Stage;
+
+ private:
+  virtual size_t expand(const File& stored, std::span<uint8_t>& in, std::span<uint8_t> out) = 0;
+
+  size_t decode(const File& stored, std::span<uint8_t>& in, std::span<uint8_t> out) final {
+    in_padding_ = in_padding_ || (complete_ && !in.empty() && in[0] == 0);
+    if (!in_padding_) return expand(stored, in, out);
+    if (std::ranges::any_of(in, [](uint8_t byte) { return byte != 0; }))
+      fault_ = "more data follows a stretch of zero bytes";
+    in = {};
+    return 0;
+  }
+
+  bool in_padding_ = false;
+};
+
+class Gunzip final : public Decompressor {
+ public:
+  explicit Gunzip(std::unique_ptr<Decoder> input) : Decompressor(std::move(input)) {
     constexpr int kGzipOnly = 16;
     if (inflateInit2(&stream_, MAX_WBITS + kGzipOnly) != Z_OK) throw std::bad_alloc();
   }
   ~Gunzip() override { inflateEnd(&stream_); }
 
  private:
-  size_t decode(const File& /*stored*/, std::span<uint8_t>& in, std::span<uint8_t> out) override {
+  size_t expand(const File& /*stored*/, std::span<uint8_t>& in, std::span<uint8_t> out) override {
     stream_.next_in = in.data();
     stream_.avail_in = static_cast<uInt>(in.size());
     stream_.next_out = out.data();
@@ -123,9 +164,42 @@ class Gunzip final : public Stage {
   z_stream stream_{};
 };
 
-class Unzstd final : public Stage {
+class Bunzip2 final : public Decompressor {
  public:
-  explicit Unzstd(std::unique_ptr<Decoder> input) : Stage(std::move(input)) {
+  explicit Bunzip2(std::unique_ptr<Decoder> input) : Decompressor(std::move(input)) { begin(); }
+  ~Bunzip2() override { BZ2_bzDecompressEnd(&stream_); }
+
+ private:
+  void begin() {
+    if (BZ2_bzDecompressInit(&stream_, /*verbosity=*/0, /*small=*/0) != BZ_OK)
+      throw std::bad_alloc();
+  }
+
+  size_t expand(const File& /*stored*/, std::span<uint8_t>& in, std::span<uint8_t> out) override {
+    stream_.next_in = reinterpret_cast<char*>(in.data());
+    stream_.avail_in = static_cast<unsigned>(in.size());
+    stream_.next_out = reinterpret_cast<char*>(out.data());
+    stream_.avail_out = static_cast<unsigned>(out.size());
+    const int status = BZ2_bzDecompress(&stream_);
+    const size_t count = out.size() - stream_.avail_out;
+    in = in.last(stream_.avail_in);
+    complete_ = status == BZ_STREAM_END;
+    if (status == BZ_MEM_ERROR) throw std::bad_alloc();
+    if (complete_) {
+      BZ2_bzDecompressEnd(&stream_);
+      begin();
+    } else if (status != BZ_OK) {
+      fault_ = status == BZ_DATA_ERROR_MAGIC ? "what follows is not bzip2" : "a block is corrupt";
+    }
+    return count;
+  }
+
+  bz_stream stream_{};
+};
+
+class Unzstd final : public Decompressor {
+ public:
+  explicit Unzstd(std::unique_ptr<Decoder> input) : Decompressor(std::move(input)) {
     if (context_ == nullptr) throw std::bad_alloc();
     // As with zstd --long=31. The window takes only as much memory as has been decoded.
     ZSTD_DCtx_setParameter(context_, ZSTD_d_windowLogMax, 31);
@@ -135,7 +209,7 @@ class Unzstd final : public Stage {
   uint64_t window_bytes() const override { return ZSTD_sizeof_DCtx(context_); }
 
  private:
-  size_t decode(const File& stored, std::span<uint8_t>& in, std::span<uint8_t> out) override {
+  size_t expand(const File& stored, std::span<uint8_t>& in, std::span<uint8_t> out) override {
     ZSTD_inBuffer source{in.data(), in.size(), 0};
     ZSTD_outBuffer target{out.data(), out.size(), 0};
     const size_t status = ZSTD_decompressStream(context_, &target, &source);
@@ -158,7 +232,7 @@ class FromUtf16 final : public Stage {
  public:
   FromUtf16(std::unique_ptr<Decoder> input, bool big_endian)
       : Stage(std::move(input), /*most_filler=*/64 << 10),
-        mark_(big_endian ? "\xfe\xff" : "\xff\xfe"),
+        big_endian_(big_endian),
         converter_(::iconv_open("ISO-8859-1", big_endian ? "UCS-2BE" : "UCS-2LE")) {
     if (reinterpret_cast<intptr_t>(converter_) == -1) fail_errno(errno, "UTF-16", "cannot convert");
   }
@@ -166,6 +240,10 @@ class FromUtf16 final : public Stage {
 
  private:
   static constexpr size_t kUnit = 2;
+  static constexpr int kMark = 0xfeff;
+  static constexpr int kHyphen = 0x2010;
+  static constexpr int kLongestDash = 0x2015;
+  static constexpr int kMinus = 0x2212;
 
   size_t least_input() const override { return kUnit; }
 
@@ -178,8 +256,10 @@ class FromUtf16 final : public Stage {
     size_t to_left = out.size();
     in = in.subspan(from_left);
     while (from_left > 0 && ::iconv(converter_, &from, &from_left, &to, &to_left) == SIZE_MAX) {
-      if (std::string_view(from, kUnit) != mark_) {
-        *to++ = '?';
+      const int unit = static_cast<uint8_t>(from[big_endian_ ? 0 : 1]) << 8 |
+                       static_cast<uint8_t>(from[big_endian_ ? 1 : 0]);
+      if (unit != kMark) {
+        *to++ = (unit >= kHyphen && unit <= kLongestDash) || unit == kMinus ? '-' : '?';
         --to_left;
       }
       from += kUnit;
@@ -188,7 +268,7 @@ class FromUtf16 final : public Stage {
     return out.size() - to_left;
   }
 
-  std::string_view mark_;
+  bool big_endian_;
   iconv_t converter_;
 };
 
@@ -196,12 +276,27 @@ class FromUtf16 final : public Stage {
 
 std::unique_ptr<Decoder> verbatim() { return std::make_unique<Verbatim>(); }
 
+std::unique_ptr<Decoder> peek(const File& stored, std::unique_ptr<Decoder> input, size_t bytes,
+                              std::string& head) {
+  head.resize(bytes);
+  const std::span room(reinterpret_cast<uint8_t*>(head.data()), bytes);
+  size_t filled = 0;
+  for (size_t count = 1; count > 0 && filled < bytes; filled += count)
+    count = input->pull(stored, room.subspan(filled));
+  head.resize(filled);
+  return std::make_unique<Replay>(head, std::move(input));
+}
+
 std::unique_ptr<Decoder> gunzip(std::unique_ptr<Decoder> input) {
   return std::make_unique<Gunzip>(std::move(input));
 }
 
 std::unique_ptr<Decoder> unzstd(std::unique_ptr<Decoder> input) {
   return std::make_unique<Unzstd>(std::move(input));
+}
+
+std::unique_ptr<Decoder> bunzip2(std::unique_ptr<Decoder> input) {
+  return std::make_unique<Bunzip2>(std::move(input));
 }
 
 std::unique_ptr<Decoder> from_utf16(std::unique_ptr<Decoder> input, bool big_endian) {

@@ -25,12 +25,18 @@ class Decoder {
 
 std::unique_ptr<Decoder> verbatim();
 
-// These two read on through joined files.
+// Reads up to `bytes` into `head`, and returns a decoder that gives them again and then the rest.
+std::unique_ptr<Decoder> peek(const File& stored, std::unique_ptr<Decoder> input, size_t bytes,
+                              std::string& head);
+
+// These three read on through joined files, and pass over zero bytes after the last.
 std::unique_ptr<Decoder> gunzip(std::unique_ptr<Decoder> input);
 std::unique_ptr<Decoder> unzstd(std::unique_ptr<Decoder> input);
+std::unique_ptr<Decoder> bunzip2(std::unique_ptr<Decoder> input);
 
 // To Latin-1, a byte for each unit but the marks: blocks are cut from that, so it is part of the
-// order. Other letters mean nothing in any format, and become question marks.
+// order. Dashes become hyphens. Other letters mean nothing in any format, and become question
+// marks.
 std::unique_ptr<Decoder> from_utf16(std::unique_ptr<Decoder> input, bool big_endian);
 
 }  // namespace sparsefeed

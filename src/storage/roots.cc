@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <span>
@@ -69,7 +70,8 @@ class Roots::FolderSearch final : public Storage::Search {
         pattern_(pattern),
         normal_(normalized(pattern)),
         parts_(normal_.begin(), normal_.end()),
-        is_glob_(match == Match::kGlob && has_wildcard(pattern)) {}
+        is_glob_(match != Match::kExact && has_wildcard(pattern)),
+        takes_folder_(match == Match::kGlobOrFolder) {}
 
   bool advance() override {
     const IoWatch::Scope watched(pattern_);
@@ -84,6 +86,7 @@ class Roots::FolderSearch final : public Storage::Search {
   }
 
   size_t count() const override { return found_.size(); }
+  bool is_folder() const override { return is_folder_; }
 
   std::vector<FileLocation> files() const override {
     if (found_.empty()) fail_not_found();
@@ -117,7 +120,11 @@ class Roots::FolderSearch final : public Storage::Search {
              "served",
              normal_.string());
       }
-      add(normal_, real);
+      std::error_code ignored;
+      if (!takes_folder_ || !fs::is_directory(real, ignored)) return add(normal_, real);
+      static const std::array<fs::path, 1> any_depth = {"**"};
+      is_folder_ = true;
+      descend(normal_ == "." ? fs::path() : normal_, any_depth);
     } else if (is_glob_) {
       descend({}, parts_);
     }
@@ -200,7 +207,10 @@ class Roots::FolderSearch final : public Storage::Search {
     for (const fs::path& root : roots_.as_given_)
       folders += (folders.empty() ? "" : ", ") + root.string();
     fail(ErrorKind::kNotFound, "{}: {} in the server's roots ({})", pattern_,
-         is_glob_ ? "no file matches" : "no such file", folders);
+         is_folder_ ? "the folder has no files"
+         : is_glob_ ? "no file matches"
+                    : "no such file",
+         folders);
   }
 
   const Roots& roots_;
@@ -208,6 +218,8 @@ class Roots::FolderSearch final : public Storage::Search {
   const fs::path normal_;
   const std::vector<fs::path> parts_;
   const bool is_glob_;
+  const bool takes_folder_;
+  bool is_folder_ = false;
   size_t next_root_ = 0;
   fs::path root_;
   std::vector<Folder> folders_;

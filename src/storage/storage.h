@@ -15,7 +15,8 @@ class Storage {
 
   enum class Match : uint8_t {
     kExact,
-    kGlob,  // with *, ?, [...] and **
+    kGlob,          // with *, ?, [...] and **
+    kGlobOrFolder,  // a folder stands for all files in it, to any depth
   };
 
   // The search for one pattern. It goes in small steps, so that its caller can take turns with
@@ -28,6 +29,8 @@ class Storage {
     virtual bool advance() = 0;
     // How many files it has found so far.
     virtual size_t count() const = 0;
+    // Whether the pattern has turned out to name a folder.
+    virtual bool is_folder() const { return false; }
     // Sorted by name. Throws if there are none.
     virtual std::vector<FileLocation> files() const = 0;
   };

@@ -3,7 +3,10 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <array>
+
+#include "storage/extensions.h"
+#include "storage/tar.h"
 
 namespace sparsefeed {
 namespace {
@@ -11,7 +14,7 @@ namespace {
 using Compression = Wrapping::Compression;
 using Encoding = Wrapping::Encoding;
 
-constexpr size_t kHeadBytes = 256;
+constexpr size_t kHeadBytes = 512;
 
 std::string head_of(const File& stored, Unpacker& unpacker) {
   std::string head(kHeadBytes, '\0');
@@ -21,6 +24,8 @@ std::string head_of(const File& stored, Unpacker& unpacker) {
 
 Compression compression_of(std::string_view head) {
   if (head.starts_with("\x1f\x8b\x08")) return Compression::kGzip;
+  const bool has_level = head.size() > 3 && head[3] >= '1' && head[3] <= '9';
+  if (head.starts_with("BZh") && has_level) return Compression::kBzip2;
   // pzstd starts with a frame that is to be skipped.
   const bool skippable =
       head.size() >= 4 && (head[0] & 0xf0) == 0x50 && head.substr(1, 3) == "\x2a\x4d\x18";
@@ -28,13 +33,10 @@ Compression compression_of(std::string_view head) {
                                                            : Compression::kNone;
 }
 
-bool is_named_as_compressed(const std::string& name) {
-  const std::filesystem::path extension = std::filesystem::path(name).extension();
-  return extension == ".gz" || extension == ".GZ" || extension == ".zst" || extension == ".ZST";
-}
-
 // FF FE is also how a binary board starts after 1. a4, but its record has units that no text has.
 Encoding encoding_of(std::string_view head) {
+  if (starts_like_tar(head)) return Encoding::kTar;
+  head = head.substr(0, 256);
   const bool big_endian = head.starts_with("\xfe\xff");
   if (!big_endian && !head.starts_with("\xff\xfe")) return Encoding::kBytes;
   for (size_t at = 0; at + 1 < head.size(); at += 2) {
@@ -45,12 +47,37 @@ Encoding encoding_of(std::string_view head) {
   return big_endian ? Encoding::kUtf16Big : Encoding::kUtf16Little;
 }
 
+bool is_utf16(Encoding encoding) {
+  return encoding == Encoding::kUtf16Little || encoding == Encoding::kUtf16Big;
+}
+
+std::unique_ptr<Decoder> decompressed(std::unique_ptr<Decoder> input, Compression compression) {
+  if (compression == Compression::kGzip) return gunzip(std::move(input));
+  if (compression == Compression::kZstd) return unzstd(std::move(input));
+  if (compression == Compression::kBzip2) return bunzip2(std::move(input));
+  return input;
+}
+
+std::unique_ptr<Decoder> as_latin1(std::unique_ptr<Decoder> input, Encoding encoding) {
+  if (!is_utf16(encoding)) return input;
+  return from_utf16(std::move(input), encoding == Encoding::kUtf16Big);
+}
+
+// A member may be wrapped as a file is, but is no archive itself.
+std::unique_ptr<Decoder> open_member(const File& stored, const std::string& name,
+                                     std::unique_ptr<Decoder> bytes) {
+  if (extension_within(name) != ".pgn") return nullptr;
+  std::string head;
+  bytes = peek(stored, std::move(bytes), kHeadBytes, head);
+  bytes = decompressed(std::move(bytes), compression_of(head));
+  bytes = peek(stored, std::move(bytes), kHeadBytes, head);
+  return as_latin1(std::move(bytes), encoding_of(head));
+}
+
 std::unique_ptr<Decoder> decoder_for(const Wrapping& wrapping) {
-  std::unique_ptr<Decoder> decoder = verbatim();
-  if (wrapping.compression == Compression::kGzip) decoder = gunzip(std::move(decoder));
-  if (wrapping.compression == Compression::kZstd) decoder = unzstd(std::move(decoder));
-  if (wrapping.encoding == Encoding::kBytes) return decoder;
-  return from_utf16(std::move(decoder), wrapping.encoding == Encoding::kUtf16Big);
+  std::unique_ptr<Decoder> decoder = decompressed(verbatim(), wrapping.compression);
+  if (wrapping.encoding == Encoding::kTar) return untar(std::move(decoder), open_member);
+  return as_latin1(std::move(decoder), wrapping.encoding);
 }
 
 }  // namespace
@@ -80,12 +107,14 @@ std::optional<Wrapping> Wrapping::of(const File& stored) {
 }
 
 std::string Wrapping::name() const {
-  if (compression == Compression::kNone) return "UTF-16";
-  return std::string(compression == Compression::kGzip ? "gzip" : "zstd") +
-         (encoding == Encoding::kBytes ? "" : ", UTF-16");
+  constexpr std::array kCompressions = {"", "gzip", "zstd", "bzip2"};
+  std::string outer = kCompressions.at(static_cast<size_t>(compression));
+  if (encoding == Encoding::kBytes) return outer;
+  return outer + (outer.empty() ? "" : ", ") + (encoding == Encoding::kTar ? "tar" : "UTF-16");
 }
 
 uint64_t Wrapping::least_size(uint64_t taken, uint64_t given) const {
+  if (encoding == Encoding::kTar) return given;  // the rest may be left out
   // Headers, and the framing of what does not compress, add far less than a sixteenth.
   const uint64_t rest = (stored_size - taken) / 16 * 15;
   const uint64_t per_byte = encoding == Encoding::kBytes ? 1 : 2;
@@ -115,7 +144,7 @@ size_t Unpacker::read(const File& stored, std::span<uint8_t> out) {
 }
 
 uint64_t Unpacker::memory_bytes() const {
-  return std::min(window_bytes(), given_ * (wrapping_.encoding == Encoding::kBytes ? 1 : 2));
+  return std::min(window_bytes(), given_ * (is_utf16(wrapping_.encoding) ? 2 : 1));
 }
 
 }  // namespace sparsefeed

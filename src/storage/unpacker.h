@@ -11,10 +11,11 @@
 
 namespace sparsefeed {
 
-// What lies around a file's contents, as its first bytes tell: gzip or zstd, UTF-16, or both.
+// What lies around a file's contents, as its first bytes tell: gzip, zstd or bzip2, and within that
+// or alone, UTF-16 or a tar.
 struct Wrapping {
-  enum class Compression : uint8_t { kNone, kGzip, kZstd };
-  enum class Encoding : uint8_t { kBytes, kUtf16Little, kUtf16Big };
+  enum class Compression : uint8_t { kNone, kGzip, kZstd, kBzip2 };
+  enum class Encoding : uint8_t { kBytes, kUtf16Little, kUtf16Big, kTar };
 
   // None for a plain file.
   static std::optional<Wrapping> of(const File& stored);
