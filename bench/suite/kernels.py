@@ -1,8 +1,12 @@
 """Single stages of the library, on one thread and with no server."""
 
+from contextlib import ExitStack
+from pathlib import Path
+
 from suite.context import Context, repeat
 from suite.processes import BIN, Command, capped_at, run
-from suite.results import Figure, Result
+from suite.results import Figure, Result, ratios
+from suite.subjects import take_turns
 from suite.workload import FEATURES, FILTERS
 
 WRITTEN_FORMATS = (
@@ -27,16 +31,42 @@ def features(context: Context, feature_set: str, level: str) -> Result:
 
 
 def read(context: Context, format_name: str, mib: int) -> Result:
+    path = _file_in(context, format_name, mib)
+    try:
+        return _measure(context, ["read", path, format_name], level=None)
+    finally:
+        path.unlink()
+
+
+def read_in_two_builds(context: Context, format_name: str) -> Result:
+    """This build's reader takes turns with that of the bench_kernels beside the baseline."""
+    assert context.settings.baseline is not None
+    path = _file_in(context, format_name, 32)
+    with ExitStack() as stack:
+        subjects = [
+            stack.enter_context(
+                context.start([folder / "bench_kernels", "read", path, format_name], {})
+            )
+            for folder in (context.settings.baseline.parent, BIN)
+        ]
+        taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
+    old, new = ([turn.cpu_rate for turn in turns] for turns in taken)
+    return Result(
+        [
+            Figure("baseline CPU", "M/s", old),
+            Figure("CPU", "M/s", new),
+            Figure("CPU against the baseline", "times", ratios(new, old)),
+        ]
+    )
+
+
+def _file_in(context: Context, format_name: str, mib: int) -> Path:
     source = dict(context.settings.files).get(format_name)
     if source is None:
         source = context.scratch / f"sample.{format_name}"
         target: Command = ["--to", format_name, "--output", source, "--force"]
         run(BIN / "sparsefeed", "export", context.sample, *target)
-    path = repeat(source, context.scratch / "read", mib)
-    try:
-        return _measure(context, ["read", path, format_name], level=None)
-    finally:
-        path.unlink()
+    return repeat(source, context.scratch / "read", mib)
 
 
 def _measure(context: Context, arguments: Command, level: str | None, cycle: int = 1) -> Result:

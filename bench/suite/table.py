@@ -42,6 +42,10 @@ def _needs_file(format_name: str) -> Callable[[Settings], str | None]:
     )
 
 
+def _needs_baseline_and_file(format_name: str) -> Callable[[Settings], str | None]:
+    return lambda settings: _needs_baseline(settings) or _needs_file(format_name)(settings)
+
+
 READ_FORMATS = (*kernels.WRITTEN_FORMATS, "pgn")
 
 # fmt: off
@@ -63,6 +67,9 @@ TABLE: Table[Benchmark] = [
     ("read", each(READ_FORMATS, lambda name: each((32, 320), lambda mib:
         Benchmark(lambda run: kernels.read(run, name, mib), counts=True, lacks=_needs_file(name)),
         "{}MiB"))),
+    ("readers", each(READ_FORMATS, lambda name:
+        Benchmark(lambda run: kernels.read_in_two_builds(run, name),
+                  lacks=_needs_baseline_and_file(name)))),
     ("stream", each(FEATURES, lambda features: each(FILTERS, lambda keep: each(LEVELS, lambda level:
         each(("python", "cpp"), lambda client:
             Benchmark(lambda run: streams.steady_state(run, features, keep, level, client),

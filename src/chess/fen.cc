@@ -38,7 +38,7 @@ constexpr auto kLetters = [] {
 }();
 
 // Without a branch per letter. It only says whether the text is right, and not what is wrong.
-bool scan_pieces(std::string_view text, Position& position) {
+[[gnu::always_inline]] inline bool scan_pieces(std::string_view text, Position& position) {
   std::array<Bitboard, Letter::kInvalid + 1> boards{};
   size_t square = 0;
 #pragma GCC unroll 4
@@ -67,18 +67,24 @@ bool scan_pieces(std::string_view text, Position& position) {
 
 class FenParser {
  public:
-  FenParser(std::span<const std::string_view> fields, Entry& entry)
-      : fields_(fields), entry_(entry), position_(entry.position) {}
+  FenParser(std::span<const std::string_view> fields, Entry& entry, FenRepairs* repairs)
+      : fields_(fields), entry_(entry), position_(entry.position), repairs_(repairs) {}
 
   void parse() {
-    if (!scan_pieces(fields_[0], position_)) reject_pieces(fields_[0]);
+    if (!scan_pieces(fields_[0], position_)) read_odd_pieces(fields_[0]);
     if (const char* flaw = position_.flaw()) reject(fmt::format("it has {}", flaw));
-    if (fields_[1] != "w" && fields_[1] != "b") {
+    if (fields_[1] != "w" && fields_[1] != "b" &&
+        !((fields_[1] == "W" || fields_[1] == "B") && repair(&FenRepairs::punctuation))) {
       reject(fmt::format("the side to move is {}, not w or b", quote(fields_[1])));
     }
-    position_.side_to_move = fields_[1] == "w" ? Color::kWhite : Color::kBlack;
+    position_.side_to_move = (fields_[1][0] | 32) == 'w' ? Color::kWhite : Color::kBlack;
     if (fields_.size() > 2 && fields_[2] != "-") {
       for (const char right : fields_[2]) read_right(right);
+      // Beside a stale right, one that only Chess960 could have is stale too.
+      if (repairs_ != nullptr && repairs_->castling &&
+          fields_[2].find_first_not_of("KQkq") == std::string_view::npos) {
+        position_.castling_rooks ^= position_.unorthodox_rooks();
+      }
     }
     if (fields_.size() > 3 && fields_[3] != "-") read_en_passant(fields_[3]);
     if (fields_.size() > 4) {
@@ -95,6 +101,19 @@ class FenParser {
  private:
   [[noreturn]] void reject(std::string_view reason) const {
     reject_fen({fields_.front().begin(), fields_.back().end()}, reason);
+  }
+
+  // Whether such a flaw may pass.
+  bool repair(bool FenRepairs::* flaw) {
+    if (repairs_ != nullptr) repairs_->*flaw = true;
+    return repairs_ != nullptr;
+  }
+
+  [[gnu::noinline]] void read_odd_pieces(std::string_view text) {
+    if (!text.ends_with('/') || !scan_pieces(text.substr(0, text.size() - 1), position_) ||
+        !repair(&FenRepairs::punctuation)) {
+      reject_pieces(text);
+    }
   }
 
   [[noreturn]] void reject_pieces(std::string_view text) const {
@@ -128,17 +147,21 @@ class FenParser {
       reject(fmt::format("{} is not a castling right", quote({&right, 1})));
     }
     if (king == 0 || rooks == 0) {
+      if (repair(&FenRepairs::castling)) return;
       reject(fmt::format("castling right {} has no king and rook to go with it", right));
     }
     position_.castling_rooks |= bit(letter == 'K' ? highest(rooks) : lowest(rooks));
   }
 
   void read_en_passant(std::string_view text) {
-    if (text.size() != 2 || text[0] < 'a' || text[0] > 'h' || text[1] < '1' || text[1] > '8') {
+    const int file = text.size() == 2 && is_letter(text[0]) ? (text[0] | 32) - 'a' : 8;
+    if (file > 7 || (text[0] < 'a' && !repair(&FenRepairs::punctuation)) || text[1] < '1' ||
+        text[1] > '8') {
       reject(fmt::format("the en passant field {} is not a square", quote(text)));
     }
-    const Bitboard skipped = bit(make_square(text[0] - 'a', text[1] - '1'));
+    const Bitboard skipped = bit(make_square(file, text[1] - '1'));
     if (!position_.could_have_skipped(skipped)) {
+      if (repair(&FenRepairs::en_passant)) return;
       reject(fmt::format("no pawn has just skipped the en passant square {}", text));
     }
     if (position_.can_capture_en_passant(skipped)) position_.en_passant = skipped;
@@ -155,6 +178,7 @@ class FenParser {
   std::span<const std::string_view> fields_;
   Entry& entry_;
   Position& position_;
+  FenRepairs* repairs_;
 };
 
 void append_pieces(const Position& position, std::string& fen) {
@@ -186,7 +210,11 @@ void append_rights(const Position& position, bool by_file, std::string& fen) {
 
 }  // namespace
 
-Entry parse_fen(std::string_view fen) {
+Entry parse_fen(std::string_view fen, FenRepairs* repairs) {
+  if (repairs != nullptr && fen.ends_with(';')) {
+    repairs->punctuation = true;
+    fen.remove_suffix(1);
+  }
   if (fen.size() > kLongestFen) {
     reject_fen(fen, fmt::format("it is longer than {} bytes", kLongestFen));
   }
@@ -199,12 +227,12 @@ Entry parse_fen(std::string_view fen) {
   if (count < 2 || count > fields.size()) {
     reject_fen(fen, fmt::format("it has {} fields, not 2 to 6", count));
   }
-  return parse_fen_fields(std::span(fields).first(count));
+  return parse_fen_fields(std::span(fields).first(count), repairs);
 }
 
-Entry parse_fen_fields(std::span<const std::string_view> fields) {
+Entry parse_fen_fields(std::span<const std::string_view> fields, FenRepairs* repairs) {
   Entry entry;
-  FenParser(fields, entry).parse();
+  FenParser(fields, entry, repairs).parse();
   return entry;
 }
 

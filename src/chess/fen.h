@@ -19,13 +19,22 @@ constexpr uint16_t ply_at(int move_number, Color side_to_move) {
   return static_cast<uint16_t>(2 * (move_number > 0 ? move_number - 1 : 0) + index(side_to_move));
 }
 
+// What other programs overlook in a FEN, and what was cleaned away for that.
+struct FenRepairs {
+  bool any() const { return castling || en_passant || punctuation; }
+
+  bool castling = false;     // a right without its king and rook
+  bool en_passant = false;   // a square that no pawn has skipped
+  bool punctuation = false;  // a slash after the board, a semicolon at the end, or capitals
+};
+
 // Sets the entry's position and ply. Fields after the second may be left out, and the ply is then
 // missing. Castling rights may name rook files. An en passant square is kept only if the capture is
-// legal. Throws an Error that says what is wrong.
-Entry parse_fen(std::string_view fen);
+// legal. Throws an Error that says what is wrong. Without `repairs`, those are errors too.
+Entry parse_fen(std::string_view fen, FenRepairs* repairs = nullptr);
 
 // The same for two to six fields that lie in one text, in order.
-Entry parse_fen_fields(std::span<const std::string_view> fields);
+Entry parse_fen_fields(std::span<const std::string_view> fields, FenRepairs* repairs = nullptr);
 
 std::string name_of(Square square);
 

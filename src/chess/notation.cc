@@ -1,10 +1,12 @@
 #include "chess/notation.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "base/error.h"
 #include "chess/fen.h"
 #include "chess/moves.h"
+#include "chess/words.h"
 
 namespace sparsefeed::chess {
 namespace {
@@ -109,36 +111,72 @@ bool can_play(const Position& position, Move move) {
   return fits(position, move) && is_legal(position, move);
 }
 
+std::string_view without_marks(std::string_view text) {
+  const auto is_mark = [](char c) { return c == '+' || c == '#' || c == '!' || c == '?'; };
+  while (!text.empty() && is_mark(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+bool is_null_move(std::string_view bare) { return bare == "--" || bare == "0000" || bare == "Z0"; }
+bool is_short_castling(std::string_view bare) { return bare == "O-O" || bare == "0-0"; }
+bool is_long_castling(std::string_view bare) { return bare == "O-O-O" || bare == "0-0-0"; }
+
+// The standard spelling of a move that has another, or else nothing.
+[[gnu::noinline]] std::string respell(std::string_view bare) {
+  for (const std::string_view suffix : {"ep", "e.p.", "e.p"}) {
+    if (bare.ends_with(suffix)) bare = without_marks(bare.substr(0, bare.size() - suffix.size()));
+  }
+  if (is_word(bare, "o-o") || is_word(bare, "oo")) return "O-O";
+  if (is_word(bare, "o-o-o") || is_word(bare, "ooo")) return "O-O-O";
+  std::string text(bare);
+  std::erase_if(text, [](char letter) { return letter == ':' || letter == '/'; });
+  const bool is_uci = text.size() >= 4 && is_rank(text[1]) && is_rank(text[3]) &&
+                      is_file(to_lower(text[0])) && !is_file(text[2]);
+  if (is_uci) std::ranges::transform(text, text.begin(), to_lower);
+  return read_written(text) ? text : "";
+}
+
+[[gnu::noinline]] Move parse_respelled(const Position& position, std::string_view text,
+                                       bool* respelled) {
+  const std::string standard = respell(without_marks(text));
+  if (standard.empty()) reject_text(text);
+  if (respelled != nullptr) *respelled = true;
+  return parse_san(position, standard);
+}
+
 }  // namespace
+
+bool looks_like_move(std::string_view text) {
+  const std::string_view bare = without_marks(text);
+  return is_null_move(bare) || is_short_castling(bare) || is_long_castling(bare) ||
+         !respell(bare).empty();
+}
 
 Move parse_uci(const Position& position, std::string_view text) {
   if (text == "0000") return {};
   if (text.size() != 4 && text.size() != 5) reject_text(text);
-  const auto from = to_square(text[0], text[1]);
-  const auto to = to_square(text[2], text[3]);
+  const auto from = to_square(to_lower(text[0]), text[1]);
+  const auto to = to_square(to_lower(text[2]), text[3]);
   const auto promoted = text.size() == 5 ? to_promoted(text[4]) : std::nullopt;
   if (!from || !to || (text.size() == 5 && !promoted)) reject_text(text);
   return move_between(position, *from, *to, promoted);
 }
 
-[[gnu::flatten]] Move parse_san(const Position& position, std::string_view text) {
-  std::string_view bare = text;
-  const auto is_mark = [](char c) { return c == '+' || c == '#' || c == '!' || c == '?'; };
-  while (!bare.empty() && is_mark(bare.back())) bare.remove_suffix(1);
-
-  if (bare == "--" || bare == "0000" || bare == "Z0") {
+[[gnu::flatten]] Move parse_san(const Position& position, std::string_view text, bool* respelled) {
+  const std::string_view bare = without_marks(text);
+  if (is_null_move(bare)) {
     if (position.in_check()) reject_move(position, text, "not legal");
     return {};
   }
-  const bool kingside = bare == "O-O" || bare == "0-0";
-  if (kingside || bare == "O-O-O" || bare == "0-0-0") {
+  const bool kingside = is_short_castling(bare);
+  if (kingside || is_long_castling(bare)) {
     const Move move = castling_move(position, kingside);
     if (!can_play(position, move)) reject_move(position, text, "not legal");
     return move;
   }
 
   const std::optional<Written> written = read_written(bare);
-  if (!written) reject_text(text);
+  if (!written) return parse_respelled(position, text, respelled);
   Bitboard origins = written->from;
   const bool is_uci = !written->piece && is_single(origins);
   if (!is_uci) {

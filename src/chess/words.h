@@ -21,6 +21,19 @@ constexpr bool is_name_letter(char letter) {
   return is_letter(letter) || is_digit(letter) || letter == '_';
 }
 
+constexpr char to_lower(char letter) {
+  return is_letter(letter) ? static_cast<char>(letter | 32) : letter;
+}
+
+// Whether `text` is `lower` in any letter case.
+constexpr bool is_word(std::string_view text, std::string_view lower) {
+  if (text.size() != lower.size()) return false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (to_lower(text[i]) != lower[i]) return false;
+  }
+  return true;
+}
+
 // Removes the run of letters that pass `test` from the front of `text`, and returns it.
 constexpr std::string_view take_while(std::string_view& text, const auto& test) {
   size_t length = 0;

@@ -27,6 +27,10 @@ constexpr uint64_t block_count(uint64_t file_size) {
 
 class BlockIndex;
 
+namespace table {
+struct Layout;
+}
+
 extern const Interpretation kAsStored;
 
 struct Block {
@@ -40,19 +44,29 @@ struct Block {
   // viriformat needs them. Without them, damaged text is placed by byte and not by line.
   BlockIndex* block_index = nullptr;
   uint64_t bytes = kBlockBytes;
+  // Of a table. Without it, the reader looks at the file's start for each block.
+  const table::Layout* layout = nullptr;
 };
 
 // How often each of some things happened. A name is a plural phrase that can follow its count.
 using Tally = std::map<std::string, uint64_t>;
+
+// A name may end in this and an example. Names that differ only in their examples are one.
+inline constexpr std::string_view kSuchAs = ", such as ";
+
+std::string_view without_example(std::string_view name);
 
 void add_to(Tally& sum, const Tally& more);
 
 struct BlockContents {
   filter::FilterResult filtered;
   std::vector<Damage> damage;
-  uint64_t faults = 0;  // those in `damage`, and those past ReadOptions::most_reports
-  Tally notes;          // what was left out or changed, though not damaged
-  uint64_t bytes = 0;   // of the file, taken up by what starts in the block
+  uint64_t faults = 0;        // those in `damage`, and those past ReadOptions::most_reports
+  Tally notes;                // what was left out or changed, though not damaged
+  uint64_t bytes = 0;         // of the file, taken up by what starts in the block
+  Tally dialects;             // how many scores each spelling gave, in a format that has several
+  bool spells_mates = false;  // as "mate in 3", and not as a large number
+  bool is_new = false;        // it has entries or labels that release 1 did not read
 };
 
 struct ReadOptions {

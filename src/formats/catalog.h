@@ -15,6 +15,9 @@ namespace marlin { const Format& format(); }
 namespace viri { const Format& format(); }
 namespace epd { const Format& format(); }
 namespace pgn { const Format& format(); }
+namespace table { const Format& format(); }
+namespace lichess_eval { const Format& format(); }
+namespace monty { const Format& format(); }
 // clang-format on
 
 }  // namespace sparsefeed::formats

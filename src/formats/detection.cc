@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "base/dispatcher.h"
 #include "base/listed_chain.h"
 #include "formats/binpack/layout.h"
 #include "formats/catalog.h"
+#include "formats/records/marlin.h"
+#include "formats/text/table_layout.h"
 
 namespace sparsefeed::formats {
 namespace {
@@ -17,21 +20,30 @@ constexpr size_t kHeadBytes = 32 << 10;
 // The second is tried only if no format finds anything in the first.
 constexpr std::array<uint64_t, 2> kTrialBytes = {4 << 10, 128 << 10};
 
+std::vector<uint8_t> head_of(const ByteSource& file, size_t bytes) {
+  std::vector<uint8_t> head(file.size_up_to(bytes));
+  file.read(0, head);
+  return head;
+}
+
 // How a format fared on the start of a file.
 struct Trial {
   // The share of it that makes sense. Comments alone make no sense, but do no harm.
   double fit() const {
-    if (faults == 0) return good > 0 ? 1 : 0;
+    // What fits only by overlooking bits must not tie with what fits as it is.
+    const double best = has_spare_bits ? 0.99 : 1;
+    if (faults == 0) return good > 0 ? best : 0;
     const double share = static_cast<double>(good) / static_cast<double>(good + faults);
     // Any binary file full of small numbers has some bytes that pass for a record.
     const bool enough = detection.format->is_text ? good > 0 : good > 1 && share > 0.25;
-    return enough ? share : -1;
+    return enough ? best * share : -1;
   }
 
   Detection detection;
   uint64_t good = 0;
   uint64_t faults = 0;
   std::string first_fault;
+  bool has_spare_bits = false;
 };
 
 Trial try_format(const Format& format, const ByteSource& file, uint64_t bytes) {
@@ -39,11 +51,22 @@ Trial try_format(const Format& format, const ByteSource& file, uint64_t bytes) {
   filter::Allowance allowance(UINT64_MAX);
   BlockIndex block_index(format.next_index_entry);
   static const Interpretation lenient{.round_results = true};
-  const Block block{
-      .file = &file, .interpretation = &lenient, .block_index = &block_index, .bytes = bytes};
+  std::shared_ptr<const table::Layout> layout;
+  if (&format == &table::format()) {
+    // A trial looks no further than it reads.
+    const std::vector<uint8_t> head = head_of(file, bytes);
+    layout = std::make_shared<table::Layout>(table::Layout::of(BorrowedFile(file.name(), head)));
+  }
+  const Block block{.file = &file,
+                    .interpretation = &lenient,
+                    .block_index = &block_index,
+                    .bytes = bytes,
+                    .layout = layout.get()};
   const BlockContents contents =
       std::move(format.read({&block, 1}, {.tables = everything, .allowance = allowance})[0]);
   Trial trial{{&format, format.fields}, contents.filtered.entries, contents.faults};
+  trial.detection.layout = layout;
+  trial.has_spare_bits = contents.notes.contains(marlin::kSpareBits);
   trial.detection.starts_sound = trial.good > 0 && trial.good >= trial.faults;
   if (!contents.damage.empty()) trial.first_fault = contents.damage[0].cause;
   if (trial.good == 0) return trial;
@@ -81,11 +104,80 @@ std::string names_of(const std::vector<Trial>& trials) {
   return names;
 }
 
+// Things that people mistake for position files.
+std::string_view hint_for(std::string_view start) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kHints = {{
+      {"\xfd"
+       "7zXZ",
+       "packed with xz; unpack it, or use gzip, zstd or bzip2"},
+      {"PK\x03\x04", "a zip archive; unpack it"},
+      {"7z\xbc\xaf", "a 7z archive; unpack it"},
+      {"version https://git-lfs", "a Git LFS pointer; run git lfs pull"},
+      {"<!DOCTYPE html", "a web page (a failed download?)"},
+  }};
+  for (const auto& [magic, hint] : kHints) {
+    if (start.starts_with(magic)) return hint;
+  }
+  constexpr size_t kLetters = 8;
+  bool alternates = start.size() >= 2 * kLetters;
+  for (size_t at = 1; alternates && at < 2 * kLetters; ++at)
+    alternates = (start[at] == 0) != (start[at - 1] == 0);
+  if (alternates)
+    return "UTF-16 without a byte-order mark, it seems; save it with one, or as UTF-8";
+  return {};
+}
+
+// Lines of epd or bullet-text can pass for a table's rows, and the other way round, since both
+// overlook what they do not know. So the reading that finds more labels prevails. Where they find
+// the same, the table must fit better.
+void weigh_table(std::vector<Trial>& trials) {
+  const auto is_table = [](const Trial& trial) { return trial.detection.layout != nullptr; };
+  const auto labels_in = [](const Trial& trial) {
+    return std::popcount((trial.detection.fields & ~chess::Fields{chess::Field::kPly}).bits());
+  };
+  const auto found = std::ranges::find_if(trials, is_table);
+  if (found == trials.end()) return;
+  const Trial& table = *found;
+  const auto prevails = [&](const Trial& other) {
+    if (is_table(other) || other.good == 0) return false;
+    if (table.detection.layout->is_bullet_text && other.detection.starts_sound) return true;
+    const int lead = labels_in(other) - labels_in(table);
+    if (other.fit() >= table.fit() && (lead >= 0 || !table.detection.starts_sound)) return true;
+    return labels_in(table) == 0 || (lead > 0 && other.detection.starts_sound);
+  };
+  if (table.good == 0 || std::ranges::any_of(trials, prevails)) {
+    // Its fault may be the one to tell.
+    if (table.good > 0) std::erase_if(trials, is_table);
+  } else if (table.detection.starts_sound) {
+    std::erase_if(trials, std::not_fn(is_table));
+  }
+}
+
+// The format that a file's name leaves no doubt of, if any.
+const Format* format_by_name(const std::string& name) {
+  const std::vector<const Format*> named = formats_by_extension(name);
+  if (named.size() == 1) return named[0];
+  return std::ranges::count(named, &epd::format()) > 0 &&
+                 std::ranges::count(named, &plain::format()) == 0
+             ? &epd::format()
+             : nullptr;
+}
+
 Detector::Outcome choose_best_fit(const Detector::Next& /*next*/, Inquiry* inquiry) {
   std::vector<Trial>& trials = inquiry->trials;
+  weigh_table(trials);
   double best = -1;
   for (const Trial& trial : trials) best = std::max(best, trial.fit());
   if (best <= 0 && inquiry->trial_bytes != kTrialBytes.back()) return std::nullopt;
+  // Nothing can be read. A file that is faulty, or still being written, is then what its name says.
+  if (best <= 0 && hint_for(inquiry->start).empty()) {
+    const Format* named = format_by_name(inquiry->file.name());
+    for (Trial& trial : trials) {
+      if (trial.detection.format != named) continue;
+      trial.detection.may_have_scores = false;
+      return trial.detection;
+    }
+  }
   if (best < 0) return Declined{"none fits"};
   std::erase_if(trials, [&](const Trial& trial) { return trial.fit() < best; });
   if (trials.size() == 1) return trials[0].detection;
@@ -138,41 +230,11 @@ Detector& detector() {
 
 const ListedChain kListed("format", detector, ListedChain::kFixed);
 
-std::vector<uint8_t> head_of(const ByteSource& file, size_t bytes) {
-  std::vector<uint8_t> head(file.size_up_to(bytes));
-  file.read(0, head);
-  return head;
-}
-
 Kind kind_of(std::span<const uint8_t> head) {
   head = head.first(std::min<size_t>(head.size(), kTrialBytes.front()));
   const auto is_control = [](uint8_t byte) { return byte < '\t' || (byte > '\r' && byte < ' '); };
   const size_t controls = std::ranges::count_if(head, is_control);
   return 16 * controls <= head.size() ? Kind::kText : Kind::kBinary;
-}
-
-// Things that people mistake for position files.
-std::string_view hint_for(std::string_view start) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kHints = {{
-      {"\xfd"
-       "7zXZ",
-       "packed with xz; unpack it, or use gzip or zstd"},
-      {"BZh", "packed with bzip2; unpack it, or use gzip or zstd"},
-      {"PK\x03\x04", "a zip archive; unpack it"},
-      {"7z\xbc\xaf", "a 7z archive; unpack it"},
-      {"version https://git-lfs", "a Git LFS pointer; run git lfs pull"},
-      {"<!DOCTYPE html", "a web page (a failed download?)"},
-  }};
-  for (const auto& [magic, hint] : kHints) {
-    if (start.starts_with(magic)) return hint;
-  }
-  constexpr size_t kLetters = 8;
-  bool alternates = start.size() >= 2 * kLetters;
-  for (size_t at = 1; alternates && at < 2 * kLetters; ++at)
-    alternates = (start[at] == 0) != (start[at - 1] == 0);
-  if (alternates)
-    return "UTF-16 without a byte-order mark, it seems; save it with one, or as UTF-8";
-  return {};
 }
 
 Detection detect_by_content(const ByteSource& file, Quoting quoting) {
@@ -246,6 +308,11 @@ Detection detect(const ByteSource& file, const Interpretation& interpretation, Q
                             ? detect_by_content(file, quoting)
                             : detect_as(format_named(interpretation.format), file);
   const Format& format = *detection.format;
+  if (&format == &table::format()) {
+    detection = try_format(format, file, table::kSampleBytes).detection;
+    if (const std::string& ambiguity = detection.layout->ambiguity; !ambiguity.empty())
+      fail(ErrorKind::kMismatch, "{}: {}", file.name(), ambiguity);
+  }
   if (interpretation.score_view) require_open_view(file, format, chess::Field::kScore);
   if (interpretation.result_view) require_open_view(file, format, chess::Field::kResult);
   detection.start_hash = start_hash(file, format);

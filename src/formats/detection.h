@@ -10,6 +10,7 @@ struct Detection {
   uint64_t start_hash = 0;  // of the first bytes, which appending and compressing leave as they are
   bool may_have_scores = true;
   bool starts_sound = false;  // at least half of its start is positions of that format
+  std::shared_ptr<const table::Layout> layout;  // of a table
 };
 
 // A server may have other files in its roots, whose text is none of its clients' business.

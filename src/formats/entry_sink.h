@@ -52,7 +52,13 @@ class EntrySink {
     contents_.damage.push_back({file_.name(), offset, describe()});
   }
 
-  void note(const std::string& what) { ++contents_.notes[what]; }
+  void note(const std::string& what, uint64_t count = 1) { contents_.notes[what] += count; }
+
+  // For what release 1 took for damage.
+  void note_repair(const std::string& what, uint64_t count = 1) {
+    note(what, count);
+    contents_.is_new = true;
+  }
 
   BlockContents finish(uint64_t bytes) &&;
 

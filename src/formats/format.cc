@@ -4,13 +4,15 @@
 #include <array>
 
 #include "formats/catalog.h"
+#include "storage/extensions.h"
 
 namespace sparsefeed::formats {
 
 std::span<const Format* const> all_formats() {
-  static const std::array formats = {&binpack::format(), &bin::format(),         &plain::format(),
-                                     &bullet::format(),  &bullet_text::format(), &marlin::format(),
-                                     &viri::format(),    &epd::format(),         &pgn::format()};
+  static const std::array formats = {&binpack::format(), &bin::format(),          &plain::format(),
+                                     &bullet::format(),  &bullet_text::format(),  &marlin::format(),
+                                     &viri::format(),    &epd::format(),          &pgn::format(),
+                                     &table::format(),   &lichess_eval::format(), &monty::format()};
   return formats;
 }
 
@@ -24,15 +26,12 @@ const Format& format_named(std::string_view name) {
 }
 
 std::vector<const Format*> formats_by_extension(std::string_view file_name) {
-  std::string name(file_name);
-  for (char& letter : name) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  if (name.ends_with(".gz") || name.ends_with(".zst")) name.resize(name.rfind('.'));
+  const std::string extension = extension_within(std::string(file_name));
+  // An archive may hold anything, unless it is named as OpenBench's are.
+  if (file_name.ends_with(".pgn.tar")) return {&pgn::format()};
   std::vector<const Format*> formats;
   for (const Format* format : all_formats()) {
-    const auto ends_name = [&](std::string_view extension) { return name.ends_with(extension); };
-    if (std::ranges::any_of(format->extensions, ends_name)) formats.push_back(format);
+    if (std::ranges::count(format->extensions, extension) > 0) formats.push_back(format);
   }
   return formats;
 }

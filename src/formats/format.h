@@ -41,7 +41,7 @@ std::span<const Format* const> all_formats();
 // Throws an Error that lists the names.
 const Format& format_named(std::string_view name);
 
-// Those that go by a file name's extension, in any case and before a .gz or .zst.
+// Those that go by a file name's extension, in any case and before a .gz, .zst or .bz2.
 std::vector<const Format*> formats_by_extension(std::string_view file_name);
 
 }  // namespace sparsefeed::formats

@@ -7,6 +7,7 @@
 #include "chess/material.h"
 #include "formats/catalog.h"
 #include "formats/text/notes.h"
+#include "formats/text/table_layout.h"
 #include "formats/units.h"
 
 namespace sparsefeed::formats {
@@ -83,8 +84,9 @@ Verdict judge_by_material(std::span<const Entry> entries, Field field, double pa
 
 struct Sample {
   // It reads a copy of the stretch, for a reader would look far ahead of its block.
-  void add(const ByteSource& file, const Format& format, uint64_t offset, uint64_t bytes,
+  void add(const ByteSource& file, const Detection& detection, uint64_t offset, uint64_t bytes,
            Interpretation interpretation) {
+    const Format& format = *detection.format;
     std::vector<uint8_t> stretch(file.size_up_to(offset + bytes) - offset);
     file.read(offset, stretch);
     const BorrowedFile copy(file.name(), stretch);
@@ -93,8 +95,10 @@ struct Sample {
     // Only at the start would a refusal have the right line's number.
     interpretation.round_results = interpretation.round_results || offset > 0;
     BlockIndex block_index(format.next_index_entry);
-    const Block block{
-        .file = &copy, .interpretation = &interpretation, .block_index = &block_index};
+    const Block block{.file = &copy,
+                      .interpretation = &interpretation,
+                      .block_index = &block_index,
+                      .layout = detection.layout.get()};
     static const filter::FilterTables everything;
     filter::Allowance allowance(UINT64_MAX);
     const BlockContents contents = std::move(format.read({&block, 1}, {everything, allowance})[0]);
@@ -119,15 +123,23 @@ bool seems_in_pawns(const Sample& sample) {
   return 2 * sample.count(kCutScores) > scores && 4 * large < scores;
 }
 
-[[noreturn]] void fail_view(const ByteSource& file, const Format& format, Field field) {
-  const char* advice =
+View usual_view(const Detection& detection, Field field) {
+  if (const auto& layout = detection.layout)
+    return field == Field::kScore ? layout->score_view : layout->result_view;
+  return detection.format == &epd::format() && field == Field::kScore ? View::kSideToMove
+                                                                      : View::kWhite;
+}
+
+[[noreturn]] void fail_view(const ByteSource& file, const Detection& detection, Field field) {
+  const Format& format = *detection.format;
+  const bool seem_whites = usual_view(detection, field) != View::kWhite;
+  const std::string advice =
       &format == &pgn::format()
           ? "give score_view: white if comments like {+0.69/29} are White's, side_to_move if "
             "those like [%eval 57,17] are the mover's"
-      : &format == &epd::format() && field == Field::kScore
-          ? "they seem to be White's, so give score_view white"
-      : field == Field::kScore ? "they seem to be the mover's, so give score_view side_to_move"
-                               : "they seem to be the mover's, so give result_view side_to_move";
+          : fmt::format("they seem to be {}, so give {}_view {}",
+                        seem_whites ? "White's" : "the mover's", to_string(field),
+                        to_string(seem_whites ? View::kWhite : View::kSideToMove));
   fail(ErrorKind::kMismatch, "{}: read as {} usually is, its {}s favour the wrong side; {}",
        file.name(), format.name, to_string(field), advice);
 }
@@ -169,7 +181,7 @@ void check_labels(const ByteSource& file, std::optional<uint64_t> size, const De
       Verdict verdict =
           field == Field::kScore ? judge_by_games(sample.entries, pawn) : Verdict::kUnclear;
       if (verdict == Verdict::kUnclear) verdict = judge_by_material(sample.entries, field, pawn);
-      if (verdict == Verdict::kContradicts) fail_view(file, format, field);
+      if (verdict == Verdict::kContradicts) fail_view(file, detection, field);
       if (verdict == Verdict::kFits) in_doubt.remove(field);
     }
     return in_doubt.empty();
@@ -178,7 +190,7 @@ void check_labels(const ByteSource& file, std::optional<uint64_t> size, const De
   Sample sample;
   for (const uint64_t bytes : {kFirstBytes, kStartBytes}) {
     sample = {};
-    sample.add(file, format, 0, bytes, interpretation);
+    sample.add(file, detection, 0, bytes, interpretation);
     if (judge(sample) || file.size_up_to(bytes + 1) <= bytes) return;
   }
   // Of a file whose end is not known yet, as much is unwrapped as a reader holds anyway.
@@ -186,7 +198,7 @@ void check_labels(const ByteSource& file, std::optional<uint64_t> size, const De
   const uint64_t end = size ? *size : file.size_up_to(kMostUnwrapped);
   const uint64_t stride = std::max(kSpotBytes, (end - kStartBytes) / kSpots);
   for (uint64_t offset = kStartBytes; offset < end; offset += stride)
-    sample.add(file, format, offset, kSpotBytes, interpretation);
+    sample.add(file, detection, offset, kSpotBytes, interpretation);
   judge(sample);
 }
 

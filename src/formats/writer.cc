@@ -1,5 +1,6 @@
 #include "formats/writer.h"
 
+#include "formats/format.h"
 #include "formats/views.h"
 
 namespace sparsefeed::formats {
@@ -36,6 +37,17 @@ Tally Writer::losses() const {
     if (losses_[i] > 0) tally[kLossNames[i]] = losses_[i];
   }
   return tally;
+}
+
+std::vector<std::pair<const char*, const char*>> Writer::usual_losses(const Format& format) {
+  if (!format.has_only_board) return {};  // no other loses more than its moves so
+  const auto name = [](Loss loss) { return kLossNames[static_cast<size_t>(loss)]; };
+  return {{name(Loss::kMove), "moves"},
+          {name(Loss::kPly), "plies"},
+          {name(Loss::kSideToMove), nullptr},
+          {name(Loss::kCastlingRights), "castling rights"},
+          {name(Loss::kEnPassant), "en passant squares"},
+          {name(Loss::kRule50), "clocks"}};
 }
 
 bool Writer::fit_to_orthodox_chess(chess::Entry& entry) {

@@ -12,6 +12,8 @@
 
 namespace sparsefeed::formats {
 
+struct Format;
+
 // Encodes entries, and counts what the format cannot hold. The output of several writers of one
 // format may be joined into one file. Not thread-safe.
 class Writer {
@@ -33,6 +35,10 @@ class Writer {
 
   // Those, and the entries that lost something on the way.
   Tally losses() const;
+
+  // Those of `losses` that come of what a format is, and not of the entries, each with the thing
+  // that it does not hold. That is null for a change that is to be told with its count.
+  static std::vector<std::pair<const char*, const char*>> usual_losses(const Format& format);
 
  protected:
   enum class Loss : uint8_t {

@@ -33,6 +33,8 @@ std::vector<formats::BlockContents> FileReader::read(std::span<const Request> re
   }
   for (size_t i = 0; i < requests.size(); ++i) {
     const FileReader& reader = *requests[i].reader;
+    const std::optional<Wrapping>& wrapping = reader.file_.wrapping;
+    if (wrapping && wrapping->encoding == Wrapping::Encoding::kTar) contents[i].is_new = true;
     if (!reader.unwrapped_ || reader.has_block(requests[i].index + 1)) continue;
     if (const std::optional<Damage> fault = reader.unwrapped_->fault()) {
       contents[i].damage.push_back(*fault);
@@ -64,7 +66,13 @@ const ByteSource& FileReader::contents() const {
 formats::Block FileReader::block_at(uint64_t index, uint64_t key) const {
   formats::BlockIndex* block_index = file_.index ? file_.index.get() : &own_index_;
   if (file_.format().is_text && index >= numbered_blocks_) block_index = nullptr;
-  return {&contents(), index, key, file_.interpretation.get(), block_index};
+  return {&contents(),
+          index,
+          key,
+          file_.interpretation.get(),
+          block_index,
+          kBlockBytes,
+          file_.detection.layout.get()};
 }
 
 void FileReader::check_labels() const {

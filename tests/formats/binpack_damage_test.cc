@@ -159,7 +159,8 @@ TEST_F(BinpackDamage, AStemMustBeAPosition) {
   expect_fault(with(chain(kings), 8, 0xaa), "not exactly one king a side");
   const Bytes rook = chain("k7/8/8/8/8/8/8/R6K w");
   expect_fault(with(rook, 8, 0xa0), "a pawn on the first or last rank");
-  expect_fault(with(rook, 8, 0xad), "a castling right without king and rook at home");
+  expect_fault(with(chain("k7/8/8/8/8/8/8/1R5K w"), 8, 0xad),
+               "a castling right without king and rook at home");
   expect_fault(with(chain("k7/8/8/8/P7/8/8/7K w"), 8, 0xca), "an impossible en passant pawn");
   expect_fault(with(chain(kings), 28, 0xc0), "an invalid result");
 }

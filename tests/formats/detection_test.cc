@@ -37,13 +37,13 @@ TEST(Detection, ARealAmbiguityListsTheCandidatesAndANameEndsIt) {
 }
 
 TEST(Detection, AnUnknownFileIsNamedWithWhatWasTried) {
-  const MemoryFile text(bytes_of("fen 8"), "a.plain");
-  EXPECT_ERROR(
-      detect(text), kInvalidArgument,
-      "a.plain: cannot tell its format: tried binpack (it starts with 'fen ', not 'BINP'), "
-      "plain (line 1: the entry has no 'e' line");
+  const MemoryFile text(bytes_of("fen 8"), "a.txt");
+  EXPECT_ERROR(detect(text), kInvalidArgument,
+               "a.txt: cannot tell its format: tried binpack (it starts with 'fen ', not 'BINP'), "
+               "plain (line 1: the entry has no 'e' line");
   EXPECT_ERROR(detect(MemoryFile(Bytes(99))), kInvalidArgument, "viriformat (the game at byte 0");
-  EXPECT_ERROR(detect(MemoryFile(bytes_of("BZh91AY&SY"))), kInvalidArgument, "packed with bzip2");
+  EXPECT_ERROR(detect(MemoryFile(bytes_of("PK\x03\x04 and so on"), "a.pgn")), kInvalidArgument,
+               "a zip archive");
 }
 
 TEST(Detection, DamageAtTheStartDoesNotHideTheFormat) {

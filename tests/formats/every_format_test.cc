@@ -93,7 +93,7 @@ TEST(ReferenceFiles, GiveTheSameEntriesHoweverTheyAreCut) {
   int files = 0;
   for (const auto& found : std::filesystem::directory_iterator(*test::reference_data() / "chess")) {
     const std::string name = found.path().filename();
-    if (formats_by_extension(name).empty()) continue;
+    if (formats_by_extension(name).empty() || name.find(".expected.") != name.npos) continue;
     const DiskFile file({name, found.path()});
     const Format& format = *detect(file).format;
     const BlockContents whole = test::read_as(format, file);

@@ -112,7 +112,36 @@ TEST(Pgn, AFaultDropsItsGameAndGivesItsLine) {
   EXPECT_THAT(fault_in(game("1. e4 {open *")), HasSubstr("a comment is never closed"));
   EXPECT_THAT(fault_in(game("1. e4 (1. d4 *")), HasSubstr("a variation is never closed"));
   EXPECT_THAT(fault_in(game("1. e4 e5")), HasSubstr("cut short"));
-  EXPECT_THAT(fault_in(game("", "[FEN \"k7/8/8/8/8/8/8/7K w\"]\n")), HasSubstr("cut short"));
+}
+
+TEST(Pgn, AGameOfTagsAloneLendsThemToNoOther) {
+  const test::Told told = tell(game("", "[FEN \"k7/8/8/8/8/8/8/7K w\"]\n") + game("1. e4 *"));
+  EXPECT_THAT(told.entries, ElementsAre("e2e4 - 0 -"));
+  EXPECT_TRUE(told.faults.empty());
+}
+
+TEST(Pgn, TheLastGameNeedsItsResultWhateverItsTagSays) {
+  EXPECT_THAT(tell(game("1. e4 e5", "[Result \"1-0\"]\n")).faults,
+              ElementsAre(HasSubstr("cut short")));
+}
+
+TEST(Pgn, MatesCountMovesAmongCentipawnsAndPliesAmongPawns) {
+  EXPECT_THAT(tell(game("1. e4 {90/9} e5 {-M2/9} 2. a3 {M2/9} *") +
+                   game("1. e4 {0.90/9} e5 {-M2/9} 2. a3 {M3/9} *"))
+                  .entries,
+              ElementsAre("e2e4 90 0 -", "e7e5 -31996 1 -", "a2a3 31997 2 -", "e2e4 90 0 -",
+                          "e7e5 -31998 1 -", "a2a3 31997 2 -"));
+}
+
+TEST(Pgn, ABraceInACommentNeedNotOpenAnother) {
+  EXPECT_THAT(tell(game("1. e4 {a { b} e5 {c} *")).entries,
+              ElementsAre("e2e4 - 0 -", "e7e5 - 1 -"));
+}
+
+TEST(Pgn, AResultInACommentStartsNoGame) {
+  const test::Told told = tell(game("1. e4 {as in 1-0\n1. d4 was} ; 0-1\ne5 *"));
+  EXPECT_THAT(told.entries, ElementsAre("e2e4 - 0 -", "e7e5 - 1 -"));
+  EXPECT_TRUE(told.faults.empty());
 }
 
 TEST(Pgn, LimitsAreStated) {

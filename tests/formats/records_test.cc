@@ -5,6 +5,7 @@
 #include "chess/notation.h"
 #include "formats/catalog.h"
 #include "formats/records/bullet_record.h"
+#include "support/format_checks.h"
 #include "support/games.h"
 
 namespace sparsefeed::formats {
@@ -65,12 +66,35 @@ TEST(Viriformat, AGameOfTooManyMovesIsSkippedWhole) {
   EXPECT_THAT(contents.damage[0].cause, HasSubstr("more than 65,536 moves"));
 }
 
+TEST(Viriformat, UnusedBitsAreOverlookedAndCountedAsInMarlinformat) {
+  for (const Format* format : {&viri::format(), &marlin::format()}) {
+    const Bytes clean = test::write_as(*format, game()).bytes;
+    // A piece code past the last piece, the en passant square, and the first move's promotion.
+    for (const size_t place : {23, 24, 33}) {
+      if (place == 33 && format != &viri::format()) continue;
+      Bytes bytes = clean;
+      bytes[place] |= 0x30;
+      const BlockContents contents = test::read_as(*format, test::MemoryFile(bytes));
+      EXPECT_TRUE(contents.filtered.records ==
+                  test::read_as(*format, test::MemoryFile(clean)).filtered.records);
+      EXPECT_THAT(contents.notes, testing::ElementsAre(testing::Pair(HasSubstr("unused bits"), 1)));
+    }
+  }
+}
+
+TEST(Montyformat, RandomGamesAreReadAsTheyWerePlayed) {
+  test::Entries entries = test::random_games(4, 60);
+  for (chess::Entry& entry : entries)
+    entry.score = std::clamp<int16_t>(entry.score, -30'999, 30'999);
+  const test::MemoryFile file(test::sample_file(monty::format(), 4, 60));
+  EXPECT_EQ(test::unpacked(test::read_all(file).filtered.records), entries);
+}
+
 TEST(Marlinformat, AFaultDropsItsRecord) {
   const auto fault = [](size_t place, uint8_t value) {
     return fault_in(marlin::format(), place, value);
   };
   EXPECT_EQ(fault(8, 0x57), "the record at byte 96 has an invalid piece code");
-  EXPECT_THAT(fault(20, 1), HasSubstr("more piece codes than pieces"));
   EXPECT_THAT(fault(8, 0x55), HasSubstr("not exactly one king a side"));
   EXPECT_THAT(fault(8, 0x50), HasSubstr("a pawn on the first or last rank"));
   EXPECT_THAT(fault(9, 0x66), HasSubstr("a castling right without king and rook at home"));

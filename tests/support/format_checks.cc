@@ -25,6 +25,64 @@ std::string broken_by_writer(const formats::Format& target, Entries entries) {
   return returned == entries ? "" : "its writer changed an entry and did not say so";
 }
 
+std::string to_row(const chess::Entry& entry) {
+  return fmt::format("{}\t{}\t{}\t{}\t{}\n", to_fen(entry.position, entry.ply), to_uci(entry.move),
+                     entry.score, entry.ply, entry.result);
+}
+
+std::string to_evaluation(const chess::Entry& entry) {
+  const int whites = entry.position.side_to_move == chess::Color::kWhite ? 1 : -1;
+  return fmt::format(R"({{"fen":"{}","evals":[{{"pvs":[{{"cp":{},"line":"{}"}}],"depth":9}}]}}{})",
+                     to_fen(entry.position, entry.ply), whites * entry.score,
+                     to_uci(entry.move, true), '\n');
+}
+
+uint16_t to_monty_move(const chess::Position& position, chess::Move move) {
+  using enum chess::Move::Kind;
+  const int span = std::abs(index(move.to()) - index(move.from()));
+  int flag = position.them() & bit(move.to()) ? 4 : 0;
+  if (span == 16 && (position.pawns & bit(move.from()))) flag = 1;
+  if (move.kind() == kCastling) flag = move.to() > move.from() ? 2 : 3;
+  if (move.kind() == kEnPassant) flag = 5;
+  if (move.kind() == kPromotion) flag += 7 + index(move.promoted());
+  return static_cast<uint16_t>(index(move.from()) << 10 | index(uci_target(move)) << 4 | flag);
+}
+
+Bytes to_monty(std::span<const chess::Entry> entries) {
+  Bytes bytes;
+  const auto put = [&](uint64_t value, int count) {
+    for (int i = 0; i < count; ++i) bytes.push_back(static_cast<uint8_t>(value >> 8 * i));
+  };
+  chess::Entry next;
+  for (const chess::Entry& entry : entries) {
+    const chess::Position& at = entry.position;
+    const int whites = at.side_to_move == chess::Color::kWhite ? 1 : -1;
+    if (at != next.position || entry.ply != next.ply) {
+      if (!bytes.empty()) put(0, 4);
+      for (const uint64_t board :
+           {at.colors[1], at.straight | at.kings,
+            at.knights() | at.of(chess::PieceType::kBishop) | at.kings, at.pawns | at.diagonal}) {
+        put(board, 8);
+      }
+      put(index(at.side_to_move), 1);
+      put(std::countr_zero(at.en_passant) % 64, 1);
+      const auto has = [&](int square) { return at.castling_rooks >> square & 1; };
+      put(8 * has(0) + 4 * has(7) + 2 * has(56) + has(63), 1);
+      put(at.rule50, 1);
+      put(entry.ply / 2 + 1, 2);
+      put(0, 4);
+      put(whites * entry.result + 1, 1);
+    }
+    put(to_monty_move(at, entry.move), 2);
+    put(std::min(whites * entry.score, 32'767), 2);
+    next = entry;
+    next.position.play(entry.move);
+    ++next.ply;
+  }
+  put(0, 4);
+  return bytes;
+}
+
 }  // namespace
 
 std::string to_pgn(std::span<const chess::Entry> entries) {
@@ -56,7 +114,14 @@ std::string to_pgn(std::span<const chess::Entry> entries) {
 Bytes sample_file(const formats::Format& format, uint64_t seed, size_t games) {
   const Entries entries = random_games(seed, games);
   if (format.make_writer != nullptr) return write_as(format, entries).bytes;
-  const std::string text = to_pgn(entries);
+  if (&format == &formats::monty::format()) return to_monty(entries);
+  std::string text;
+  if (&format == &formats::pgn::format()) {
+    text = to_pgn(entries);
+  } else {
+    for (const chess::Entry& entry : entries)
+      text += &format == &formats::table::format() ? to_row(entry) : to_evaluation(entry);
+  }
   return {text.begin(), text.end()};
 }
 
@@ -64,7 +129,14 @@ std::string broken_promise(const formats::Format& format, const Bytes& bytes) {
   const MemoryFile file(bytes);
   Random random(make_key(bytes.size(), bytes.empty() ? 0 : bytes.back()));
   const formats::Interpretation rounding{.round_results = true};
-  const formats::BlockContents whole = read_as(format, file, {.interpretation = rounding});
+  formats::BlockContents whole;
+  try {
+    whole = read_as(format, file, {.interpretation = rounding});
+  } catch (const Error& error) {
+    // A table is refused for a number that can be read in two ways.
+    if (error.kind() == ErrorKind::kMismatch && &format == &formats::table::format()) return "";
+    throw;
+  }
   const Entries entries = unpacked(whole.filtered.records);
   for (const chess::Entry& entry : entries) {
     const chess::Position& position = entry.position;

@@ -33,7 +33,8 @@ class ChunkDecoder {
   };
 
   // kPaddingBytes must be readable after the payload.
-  explicit ChunkDecoder(std::span<const uint8_t> payload) : payload_(payload) {}
+  explicit ChunkDecoder(std::span<const uint8_t> payload, Rights rights = Rights::kOrthodox)
+      : payload_(payload), rights_(rights) {}
 
   // False at the end and at a fault.
   bool next(chess::Entry& entry, bool use_pdep = false) {
@@ -60,8 +61,8 @@ class ChunkDecoder {
     if (chain_offset_ == payload_.size()) return false;
     if (payload_.size() - chain_offset_ < kStemBytes) return stop("no room for its first entry");
     Stem stem;
-    if (const char* cause =
-            read_stem(payload_.subspan(chain_offset_).first<kStemBytes>(), stem, use_pdep)) {
+    if (const char* cause = read_stem(payload_.subspan(chain_offset_).first<kStemBytes>(), stem,
+                                      use_pdep, rights_)) {
       return stop(cause);
     }
     entry = stem.entry;
@@ -121,6 +122,7 @@ class ChunkDecoder {
   }
 
   std::span<const uint8_t> payload_;
+  Rights rights_;
   Chain chain_;
   size_t chain_offset_ = 0;
   std::optional<Fault> fault_;

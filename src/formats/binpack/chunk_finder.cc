@@ -5,7 +5,7 @@
 #include <cstring>
 #include <optional>
 
-#include "formats/binpack/chunk_decoder.h"
+#include "formats/binpack/dialect_decoder.h"
 
 namespace sparsefeed::formats::binpack {
 namespace {
@@ -158,6 +158,7 @@ class Finder {
     ChunkDecoder decoder({payload.data(), header.length});
     for (chess::Entry entry; decoder.next(entry);) {
     }
+    if (decoder.fault() && DialectDecoder::dialect_of(decoder.payload())) return std::nullopt;
     return decoder.fault();
   }
 

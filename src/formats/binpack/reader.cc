@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "formats/binpack/chunk_finder.h"
+#include "formats/binpack/dialect_decoder.h"
 #include "formats/binpack/kernels.h"
 #include "formats/binpack/writer.h"
 #include "formats/catalog.h"
@@ -26,18 +27,18 @@ std::span<std::vector<uint8_t>> borrow_buffers(size_t count) {
 
 // The kernels judge scores as they are stored, and know no games. So other chunks go through the
 // decoder by itself.
-void run_alone(ChunkJob& job, std::optional<int16_t> fill) {
+void run_alone(auto& decoder, filter::EntryFilter& entry_filter, std::optional<int16_t> fill) {
   const chess::Packer pack = chess::fastest_packer();
   std::vector<chess::Entry> chain;
-  for (chess::Entry entry; job.decoder.next(entry);) {
+  for (chess::Entry entry; decoder.next(entry);) {
     if (fill && entry.score == chess::Entry::kNoScore) {
       entry.score = *fill;
       entry.missing.add(chess::Field::kScore);
     }
     chain.push_back(entry);
-    if (job.decoder.chain().remaining > 0) continue;
-    job.entry_filter.begin_game(chain);
-    for (const chess::Entry& each : chain) job.entry_filter.offer(each, pack);
+    if (decoder.chain().remaining > 0) continue;
+    entry_filter.begin_game(chain);
+    for (const chess::Entry& each : chain) entry_filter.offer(each, pack);
     chain.clear();
   }
 }
@@ -59,11 +60,11 @@ class JobQueue {
                  filter::EntryFilter(options_.tables, key, options_.allowance,
                                      expected + expected / 8, labels)};
     contents.bytes += kHeaderBytes + chunk.payload.size();
-    const Origin origin{block.file, chunk.offset, &contents};
+    const Origin origin{&block, chunk.offset, &contents};
     if (const std::optional<int16_t> fill = fill_for_marks(*block.interpretation);
         fill || options_.tables.settings().games ||
         (labels.rule_scale != 1 && judges_scores(options_.tables.settings()))) {
-      run_alone(job, fill);
+      run_alone(job.decoder, job.entry_filter, fill);
       return collect(job, origin);
     }
     jobs_.push_back(std::move(job));
@@ -81,17 +82,32 @@ class JobQueue {
 
  private:
   struct Origin {
-    const ByteSource* file;
+    const Block* block;
     uint64_t offset;
     BlockContents* contents;
   };
 
-  static void collect(ChunkJob& job, const Origin& origin) {
-    if (const auto& fault = job.decoder.fault()) {
-      origin.contents->damage.push_back(describe(*origin.file, origin.offset, *fault));
-    } else {
-      origin.contents->filtered.append(std::move(job.entry_filter).finish());
-    }
+  void collect(ChunkJob& job, const Origin& origin) const {
+    const std::optional<Fault>& fault = job.decoder.fault();
+    if (!fault) return origin.contents->filtered.append(std::move(job.entry_filter).finish());
+    if (const std::optional<Dialect> dialect = DialectDecoder::dialect_of(job.decoder.payload()))
+      return read_again(job, *dialect, origin);
+    origin.contents->damage.push_back(describe(*origin.block->file, origin.offset, *fault));
+  }
+
+  void read_again(ChunkJob& job, Dialect dialect, const Origin& origin) const {
+    const Interpretation& interpretation = *origin.block->interpretation;
+    DialectDecoder decoder(job.decoder.payload(), dialect);
+    filter::EntryFilter entry_filter(options_.tables, job.entry_filter.key(), options_.allowance, 0,
+                                     labels_of(format(), interpretation));
+    run_alone(decoder, entry_filter, fill_for_marks(interpretation));
+    BlockContents& contents = *origin.contents;
+    contents.filtered.append(std::move(entry_filter).finish());
+    contents.is_new = true;
+    if (const uint64_t count = decoder.dropped_rights())
+      contents.notes["entries lost castling rights whose king is not on the e-file"] += count;
+    if (const uint64_t count = decoder.dropped_squares())
+      contents.notes["entries lost an en passant square of the rule before May 2021"] += count;
   }
 
   const ReadOptions& options_;

@@ -39,8 +39,14 @@ void store16(std::span<uint8_t> bytes, size_t at, int value) {
   bytes[at + 1] = static_cast<uint8_t>(value);
 }
 
+bool are_in_their_corners(const Position& position) {
+  const Bitboard at_home = (position.of(Color::kWhite) & chess::rank_mask(0)) |
+                           (position.of(Color::kBlack) & chess::rank_mask(7));
+  return (position.castling_rooks & ~(at_home & (chess::kFileA | chess::kFileH))) == 0;
+}
+
 template <class BitKit>
-const char* read_position(std::span<const uint8_t> bytes, Position& position) {
+const char* read_position(std::span<const uint8_t> bytes, Position& position, Rights rights) {
   const Bitboard occupied = load_big_endian(bytes.data());
   if (chess::count(occupied) > 32) return "more than 32 pieces";
   chess::Nibbles codes;
@@ -74,7 +80,10 @@ const char* read_position(std::span<const uint8_t> bytes, Position& position) {
               .rule50 = bytes[kRule50At + 1]};
 
   if (const char* flaw = position.flaw()) return flaw;
-  if (position.unorthodox_rooks() != 0) return "a castling right without king and rook at home";
+  if (position.unorthodox_rooks() != 0 &&
+      (rights == Rights::kOrthodox || !are_in_their_corners(position))) {
+    return "a castling right without king and rook at home";
+  }
   if (capturable != 0 &&
       !(chess::is_single(capturable) && position.could_have_skipped(position.en_passant))) {
     return "an impossible en passant pawn";
@@ -84,8 +93,8 @@ const char* read_position(std::span<const uint8_t> bytes, Position& position) {
 
 #ifdef __x86_64__
 [[gnu::target(SPARSEFEED_AVX2), gnu::flatten]] const char* read_position_with_pdep(
-    std::span<const uint8_t> bytes, Position& position) {
-  return read_position<chess::Bmi2Kit>(bytes, position);
+    std::span<const uint8_t> bytes, Position& position, Rights rights) {
+  return read_position<chess::Bmi2Kit>(bytes, position, rights);
 }
 #endif
 
@@ -103,12 +112,12 @@ int code_at(const Position& position, Square square) {
 }  // namespace
 
 const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem,
-                      [[maybe_unused]] bool use_pdep) {
+                      [[maybe_unused]] bool use_pdep, Rights rights) {
   auto* read = read_position<chess::PortableKit>;
 #ifdef __x86_64__
   if (use_pdep) read = read_position_with_pdep;
 #endif
-  if (const char* fault = read(bytes, stem.entry.position)) return fault;
+  if (const char* fault = read(bytes, stem.entry.position, rights)) return fault;
   const uint16_t result_and_ply = load16(bytes, kResultAndPlyAt);
   if (result_and_ply >> kPlyBits == 3) return "an invalid result";
   stem.entry.move = chess::Move::from_bits(load16(bytes, kMoveAt));

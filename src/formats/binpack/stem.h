@@ -11,6 +11,9 @@ namespace sparsefeed::formats::binpack {
 
 inline constexpr uint16_t kLargestStemPly = 16'383;
 
+// Which castling rights a stem may have.
+enum class Rights : uint8_t { kOrthodox, kOfCornerRooks };
+
 struct Stem {
   chess::Entry entry;
   uint16_t continuations = 0;
@@ -18,7 +21,8 @@ struct Stem {
 
 // Returns what is wrong with the bytes, or null once `stem` is filled. `use_pdep` is for callers
 // at the AVX2 level or above.
-const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem, bool use_pdep);
+const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem, bool use_pdep,
+                      Rights rights = Rights::kOrthodox);
 
 // Its ply must be at most kLargestStemPly, and its castling rights orthodox.
 void write_stem(const Stem& stem, std::span<uint8_t, kStemBytes> bytes);

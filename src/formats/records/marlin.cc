@@ -14,7 +14,12 @@ struct Reader {
   static BlockContents read(const Block& block, const ReadOptions& options) {
     return read_records<Stored>(
         format(), block, options,
-        [](const Stored& stored, chess::Record& record) { return decode<BitKit>(stored, record); });
+        [](const Stored& stored, chess::Record& record) { return decode<BitKit>(stored, record); },
+        [](const Stored& stored, chess::Record& record, EntrySink& sink) {
+          const char* fault = decode<BitKit>(without_spare_bits(stored), record);
+          if (fault == nullptr) sink.note_repair(kSpareBits);
+          return fault;
+        });
   }
 };
 
@@ -30,6 +35,13 @@ class MarlinWriter final : public Writer {
 };
 
 }  // namespace
+
+Stored without_spare_bits(Stored stored) {
+  for (int piece = chess::count(stored.board.occupied); piece < 32; ++piece)
+    stored.board.codes[piece / 16] &= ~(uint64_t{15} << (piece % 16 * 4));
+  if (stored.en_passant > kNoEnPassant) stored.en_passant = kNoEnPassant;
+  return stored;
+}
 
 Stored encode(const chess::Entry& entry, uint16_t move_number, int16_t whites_score) {
   const chess::Position& position = entry.position;

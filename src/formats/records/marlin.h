@@ -25,6 +25,12 @@ static_assert(sizeof(Stored) == 32);
 
 Stored encode(const chess::Entry& entry, uint16_t move_number, int16_t whites_score);
 
+inline constexpr const char* kSpareBits = "records or games had unused bits set";
+
+// The record without what the format's own library ignores: piece codes past the last piece, and
+// the value of an en passant square that is off the board.
+Stored without_spare_bits(Stored stored);
+
 // Returns what is wrong with it, or null once `record` is filled. The en passant square is kept as
 // stored, though no pawn may be able to take there.
 template <class BitKit>

@@ -13,10 +13,11 @@ namespace sparsefeed::formats {
 // `fault` completes "the record has ...", and is null for one that is cut short.
 void report_record(EntrySink& sink, uint64_t offset, size_t record_bytes, const char* fault);
 
-// `decode(stored, record)` fills a Record, or returns the fault.
-template <class Stored>
+// `decode(stored, record)` fills a Record, or returns the fault. `retry(stored, record, sink)`, if
+// there is one, does the same with more patience after a fault.
+template <class Stored, class Retry = std::nullptr_t>
 BlockContents read_records(const Format& format, const Block& block, const ReadOptions& options,
-                           const auto& decode) {
+                           const auto& decode, const Retry& retry = nullptr) {
   const auto first_from = [&](uint64_t offset) {
     return block.file->size_up_to(divide_up(offset, sizeof(Stored)) * sizeof(Stored));
   };
@@ -33,7 +34,12 @@ BlockContents read_records(const Format& format, const Block& block, const ReadO
     block.file->read(offset, {reinterpret_cast<uint8_t*>(piece.data()), count * sizeof(Stored)});
     chess::Record* next = records.data();
     for (size_t i = 0; i < count; ++i) {
-      if (const char* fault = decode(piece[i], *next)) [[unlikely]] {
+      const char* fault = decode(piece[i], *next);
+      if constexpr (!std::is_null_pointer_v<Retry>) {
+        if (fault != nullptr) [[unlikely]]
+          fault = retry(piece[i], *next, sink);
+      }
+      if (fault != nullptr) [[unlikely]] {
         report_record(sink, offset + i * sizeof(Stored), sizeof(Stored), fault);
       } else {
         ++next;

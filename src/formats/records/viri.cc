@@ -98,7 +98,11 @@ void take_game(std::span<const Pair> game, uint64_t offset, std::vector<chess::R
   marlin::Stored header;
   std::memcpy(&header, game.data(), sizeof(header));
   chess::Record start;
-  if (const char* fault = marlin::decode<BitKit>(header, start)) return report(sink, offset, fault);
+  bool has_spare_bits = marlin::decode<BitKit>(header, start) != nullptr;
+  if (has_spare_bits) {
+    if (const char* fault = marlin::decode<BitKit>(marlin::without_spare_bits(header), start))
+      return report(sink, offset, fault);
+  }
 
   const std::span<const Pair> moves = game.subspan(kHeaderPairs);
   if (records.size() < moves.size()) records.resize(moves.size());
@@ -112,8 +116,14 @@ void take_game(std::span<const Pair> game, uint64_t offset, std::vector<chess::R
     const Pair& pair = moves[i];
     entry.move = to_move(pair.move);
     if (!chess::fits(entry.position, entry.move)) [[unlikely]] {
-      return report(sink, offset, "a move that does not fit the board",
-                    offset + (&pair - game.data()) * sizeof(Pair));
+      // Only a promotion has a use for the bits that name a piece.
+      if (entry.move.kind() != Move::Kind::kPromotion)
+        entry.move = Move(entry.move.from(), entry.move.to(), entry.move.kind());
+      if (!chess::fits(entry.position, entry.move)) {
+        return report(sink, offset, "a move that does not fit the board",
+                      offset + (&pair - game.data()) * sizeof(Pair));
+      }
+      has_spare_bits = true;
     }
     entry.score = turn_score(pair.score, entry.position.side_to_move == chess::Color::kBlack);
     chess::pack_with<BitKit>(entry, records[i]);
@@ -121,6 +131,7 @@ void take_game(std::span<const Pair> game, uint64_t offset, std::vector<chess::R
     entry.result = static_cast<int8_t>(-entry.result);
     if (entry.ply < UINT16_MAX) ++entry.ply;
   }
+  if (has_spare_bits) sink.note_repair(marlin::kSpareBits);
   sink.begin_game(std::span(records).first(moves.size()));
   sink.take(std::span(records).first(moves.size()), {});
 }

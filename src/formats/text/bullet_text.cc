@@ -22,7 +22,7 @@ chess::Entry parse(std::string_view line, TextBlock& block) {
   const auto field = [&](size_t bar, size_t next_bar) {
     return chess::trim(line.substr(bar + 1, next_bar - bar - 1));
   };
-  chess::Entry entry = chess::parse_fen(chess::trim(line.substr(0, first_bar)));
+  chess::Entry entry = block.parse_fen(chess::trim(line.substr(0, first_bar)));
   const auto turned = [&](std::optional<View> view) {
     return is_turned(view.value_or(View::kWhite), entry.position);
   };

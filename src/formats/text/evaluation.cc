@@ -2,84 +2,189 @@
 
 #include <algorithm>
 
-#include "chess/position.h"
 #include "chess/words.h"
-#include "formats/text/notes.h"
 
 namespace sparsefeed::formats::pgn {
 namespace {
 
-using chess::Entry;
+using chess::is_digit;
+using chess::skip_blanks;
 using chess::take_prefix;
+using Trust = Evaluation::Trust;
+using Unit = WrittenScore::Unit;
 
-int take_sign(std::string_view& text) {
-  if (take_prefix(text, "-")) return -1;
-  take_prefix(text, "+");
-  return 1;
+constexpr size_t kNowhere = std::string_view::npos;
+
+// A line may have been wrapped on either side of it.
+bool take_sign_among_blanks(std::string_view& text, std::string_view sign) {
+  std::string_view rest = text;
+  skip_blanks(rest);
+  if (!take_prefix(rest, sign)) return false;
+  skip_blanks(rest);
+  text = rest;
+  return true;
 }
 
-std::string_view take_digits(std::string_view& text) {
-  return chess::take_while(text, [](char letter) { return chess::is_digit(letter); });
+// Moves `text` past the first `word` in it.
+bool skip_past(std::string_view& text, std::string_view word) {
+  const size_t at = text.find(word);
+  if (at != kNowhere) text.remove_prefix(at + word.size());
+  return at != kNowhere;
 }
 
-// It stops growing far above any score.
-std::optional<int> take_number(std::string_view& text) {
-  const std::string_view digits = take_digits(text);
-  if (digits.empty()) return std::nullopt;
-  int number = 0;
-  for (const char digit : digits) number = std::min(10 * number + (digit - '0'), 1'000'000);
-  return number;
+bool starts_with_milliseconds(std::string_view text) {
+  skip_blanks(text);
+  return take_number(text) && take_sign_among_blanks(text, "ms");
 }
 
-// Rounded, and in integers, for 0.29 * 100 is less than 29.
-int take_hundredths(std::string_view& text) {
-  const std::string_view digits = take_digits(text);
-  const auto digit = [&](size_t place) { return place < digits.size() ? digits[place] - '0' : 0; };
-  return 10 * digit(0) + digit(1) + (digit(2) >= 5 ? 1 : 0);
+// Each grammar below is given an evaluation that has its score, and the text that follows that. If
+// the text is of its dialect, it completes the evaluation.
+
+// "/29 36s", "/12 48ms".
+bool with_depth(std::string_view rest, Evaluation& evaluation) {
+  const WrittenScore& score = evaluation.score;
+  const bool is_unbroken = rest.size() > 1 && rest[0] == '/' && is_digit(rest[1]);
+  evaluation.dialect =
+      is_unbroken && score.unit != Unit::kMovesToMate ? Dialect::kCutechess : Dialect::kWrapped;
+  if (is_unbroken && score.unit == Unit::kPawns) return true;
+  if (!take_sign_among_blanks(rest, "/") || !take_number(rest)) return false;
+  const bool is_timed = starts_with_milliseconds(rest);
+  const bool ends = chess::trim(rest).empty();
+  evaluation.suggests_moves = score.is_mate() && (is_timed || (ends && !score.has_sign));
+  if (score.unit != Unit::kWholeNumber) return true;
+  evaluation.dialect = Dialect::kCentipawns;
+  evaluation.trust = is_timed ? Trust::kAlways : Trust::kInARow;
+  return is_timed || ends;
 }
 
-Evaluation centipawns(int sign, int size) {
-  return {sign * std::min(size, Entry::kLeastMate - 1),
-          size >= Entry::kLeastMate ? kClampedBelowMates : nullptr};
+// " 17/28 583 363004".
+bool with_two_depths(std::string_view rest, Evaluation& evaluation) {
+  skip_blanks(rest);
+  evaluation.dialect = Dialect::kSpaceDepth;
+  return evaluation.score.unit != Unit::kWholeNumber && take_number(rest) &&
+         take_sign_among_blanks(rest, "/") && take_number(rest);
 }
 
-Evaluation mate(int sign, int plies) {
-  const int size = Entry::kMate - std::max(plies, 0);
-  return {sign * std::max<int>(size, Entry::kLeastMate),
-          size < Entry::kLeastMate ? kClampedBelowMates : nullptr};
+// Nothing, or ", White mates".
+bool alone(std::string_view rest, Evaluation& evaluation) {
+  const WrittenScore& score = evaluation.score;
+  skip_blanks(rest);
+  evaluation.dialect = Dialect::kAlone;
+  evaluation.trust = score.has_sign    ? Trust::kAlways
+                     : score.size == 0 ? Trust::kInARow
+                                       : Trust::kWithOthers;
+  return score.unit != Unit::kWholeNumber && (rest.empty() || rest[0] == ',');
+}
+
+bool leading_score(std::string_view comment, Evaluation& evaluation) {
+  const std::optional<WrittenScore> score = take_score(comment);
+  if (!score) return false;
+  evaluation.score = {score->size, score->unit, score->is_negative, score->has_sign};
+  return with_depth(comment, evaluation) || with_two_depths(comment, evaluation) ||
+         alone(comment, evaluation);
+}
+
+// The "(Nf3 d5) " before a score.
+void skip_line_of_moves(std::string_view& comment) {
+  for (int depth = 0; !comment.empty();) {
+    depth += comment[0] == '(' ? 1 : comment[0] == ')' ? -1 : 0;
+    comment.remove_prefix(1);
+    if (depth == 0) break;
+  }
+  skip_blanks(comment);
+}
+
+// "d=30, wv=0.87, R50=50".
+[[gnu::noinline]] bool key_and_value(std::string_view comment, Evaluation& evaluation) {
+  struct Key {
+    std::string_view name;
+    bool is_whites;
+  };
+  for (const auto& [name, is_whites] : {Key{"wv=", true}, Key{"ev=", false}}) {
+    for (std::string_view rest = comment; skip_past(rest, name);) {
+      const size_t start = comment.size() - rest.size() - name.size();
+      if (start > 0 && chess::is_name_letter(comment[start - 1])) continue;
+      skip_blanks(rest);
+      std::optional<WrittenScore> score = take_score(rest);
+      if (!score) break;
+      if (score->unit == Unit::kWholeNumber) score->size *= 100;
+      evaluation = {.score = *score, .dialect = Dialect::kKeyValue, .is_whites = is_whites};
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
 
-std::optional<Evaluation> engine_evaluation(std::string_view comment, bool turned) {
-  chess::skip_blanks(comment);
-  const int sign = take_sign(comment) * (turned ? -1 : 1);
-  const bool is_mate = take_prefix(comment, "M");
-  const std::optional<int> whole = take_number(comment);
-  // Without the point, "1/2" in someone's remark would pass.
-  if (!whole || (!is_mate && !take_prefix(comment, "."))) return std::nullopt;
-  const Evaluation evaluation =
-      is_mate ? mate(sign, *whole) : centipawns(sign, 100 * *whole + take_hundredths(comment));
-  if (!take_prefix(comment, "/") || !take_number(comment)) return std::nullopt;
-  return evaluation;
+[[gnu::flatten]] bool read_engine_evaluation(std::string_view comment, Evaluation& evaluation) {
+  chess::take_while(comment, [](char letter) { return letter == '{' || chess::is_blank(letter); });
+  if (comment.empty() || comment[0] == '[') return false;
+  const bool has_line = comment[0] == '(';
+  if (has_line) skip_line_of_moves(comment);
+  if (!leading_score(comment, evaluation)) return key_and_value(comment, evaluation);
+  if (has_line) evaluation.dialect = std::max(evaluation.dialect, Dialect::kAfterLine);
+  return true;
 }
 
-std::optional<Evaluation> tagged_evaluation(std::string_view comment, bool turned) {
-  constexpr std::string_view kTag = "[%eval";
-  const size_t tag = comment.find(kTag);
-  if (tag == std::string_view::npos) return std::nullopt;
-  comment.remove_prefix(tag + kTag.size());
-  chess::skip_blanks(comment);
-  const bool is_mate = take_prefix(comment, "#");
-  const int sign = take_sign(comment) * (turned ? -1 : 1);
-  const std::optional<int> whole = take_number(comment);
-  if (!whole) return std::nullopt;
-  if (is_mate) return mate(sign, 2 * *whole - (sign > 0 ? 1 : 0));
-  if (take_prefix(comment, ".")) return centipawns(sign, 100 * *whole + take_hundredths(comment));
+std::optional<Evaluation> tagged_evaluation(std::string_view comment) {
+  if (!skip_past(comment, "[%eval")) return std::nullopt;
+  skip_blanks(comment);
+  std::optional<WrittenScore> score = take_score(comment);
+  if (!score || score->unit == Unit::kPliesToMate) return std::nullopt;
+  const bool is_whole = score->unit == Unit::kWholeNumber;
   // A whole number with a depth is some programs' way of writing centipawns.
-  if (!comment.starts_with(',')) return centipawns(sign, 100 * *whole);
-  return Evaluation{centipawns(sign, *whole).score,
-                    "scores like [%eval 25,18] were taken for centipawns and a depth"};
+  const bool has_depth = is_whole && take_sign_among_blanks(comment, ",");
+  if (is_whole && !has_depth) score->size *= 100;
+  return Evaluation{.score = *score, .dialect = Dialect::kEvalTag, .has_guessed_unit = has_depth};
+}
+
+std::vector<std::pair<size_t, Evaluation>> evaluation_profile(std::string_view comment) {
+  constexpr int kNone = 32767;
+  constexpr int kMate = 30000;  // less the plies that it takes
+  constexpr int kLeastMate = 29000;
+  std::vector<std::pair<size_t, Evaluation>> profile;
+  if (!skip_past(comment, "[%evp")) return profile;
+  skip_blanks(comment);
+  const std::optional<int> first = take_number(comment);
+  const std::optional<int> last =
+      take_sign_among_blanks(comment, ",") ? take_number(comment) : std::nullopt;
+  if (!first || !last) return profile;
+  for (int ply = *first; ply <= *last && take_sign_among_blanks(comment, ","); ++ply) {
+    std::optional<WrittenScore> score = take_score(comment);
+    if (!score || score->unit != Unit::kWholeNumber) break;
+    if (score->size >= kNone) continue;
+    if (score->size >= kLeastMate && score->size <= kMate) {
+      score->size = kMate - score->size;
+      score->unit = Unit::kPliesToMate;
+    }
+    profile.emplace_back(
+        ply, Evaluation{.score = *score, .dialect = Dialect::kProfile, .is_whites = true});
+  }
+  return profile;
+}
+
+bool looks_like_score(std::string_view comment) {
+  for (const std::string_view word : {"eval", "Eval", "score", "Score", "cp"}) {
+    if (std::string_view rest = comment;
+        skip_past(rest, word) && std::ranges::any_of(rest.substr(0, 4), is_digit)) {
+      return true;
+    }
+  }
+  if (comment.find("[%") != kNowhere) return false;  // clocks and arrows
+  for (std::string_view rest = comment; !rest.empty();) {
+    const std::optional<WrittenScore> score = take_score(rest);
+    const bool ends_word = rest.empty() || (!chess::is_letter(rest[0]) && rest[0] != '.');
+    if (score && ends_word &&
+        (score->has_sign || rest.starts_with('/') ||
+         (score->unit == Unit::kPawns && score->size % 100 != 0))) {
+      return true;
+    }
+    const auto is_separator = [](char c) { return chess::is_blank(c) || c == '=' || c == '('; };
+    chess::take_while(rest, [&](char letter) { return !is_separator(letter); });
+    chess::take_while(rest, is_separator);
+  }
+  return false;
 }
 
 }  // namespace sparsefeed::formats::pgn

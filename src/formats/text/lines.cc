@@ -5,9 +5,38 @@
 #include <cmath>
 
 #include "formats/text/notes.h"
+#include "formats/text/score.h"
+#include "formats/text/typography.h"
+#include "formats/views.h"
 
 namespace sparsefeed::formats {
 namespace {
+
+std::string_view without_brackets(std::string_view text) {
+  const bool has_them = text.starts_with('[') && text.ends_with(']');
+  return has_them ? chess::trim(text.substr(1, text.size() - 2)) : text;
+}
+
+std::optional<int> to_spelled_result(std::string_view text) {
+  if (text == "1.0" || text == "1-0") return 1;
+  if (text == "0.0" || text == "0-1") return -1;
+  if (text == "0.5" || text == "1/2-1/2" || text == "1/2") return 0;
+  return std::nullopt;
+}
+
+chess::Entry parse_even_if_typeset(const auto& parse, std::string_view line, TextBlock& block) {
+  try {
+    return parse(line, block);
+  } catch (const Error&) {
+    const std::string plain = to_plain_text(line);
+    if (plain == line) throw;
+    const chess::Entry entry = parse(chess::trim(plain), block);
+    block.note_repair("lines had typeset dashes, spaces or quotes");
+    return entry;
+  }
+}
+
+}  // namespace
 
 std::optional<double> to_real(std::string_view text) {
   if (!text.starts_with("+-")) chess::take_prefix(text, "+");
@@ -19,39 +48,26 @@ std::optional<double> to_real(std::string_view text) {
   return value;
 }
 
-}  // namespace
-
-void read_lines(TextBlock& block, chess::Entry (*parse)(std::string_view line, TextBlock& block)) {
-  for (size_t at = block.first_line(); at < block.end();) {
-    const size_t start = at;
-    const std::string_view whole = block.take_line(at);
-    if (whole.size() > kLongestLine) {
-      block.report(start, fmt::format("it is longer than {} bytes", kLongestLine));
-      continue;
-    }
+void read_lines(TextBlock& block, chess::Entry (*parse)(std::string_view line, TextBlock& block),
+                size_t longest) {
+  for_each_line(block, longest, [&](size_t /*start*/, std::string_view whole) {
     const std::string_view line = bare(whole);
-    if (is_blank_or_comment(line)) continue;
-    bool parsed = false;
-    try {
-      // It is built in place, for a copy would stall on the stores that built it.
-      chess::Entry entry = parse(line, block);
-      parsed = true;
-      block.take(entry);
-    } catch (const Error& error) {
-      if (parsed) throw;
-      if (error.kind() == ErrorKind::kMismatch) block.refuse(start, error.what());
-      block.report(start, error.what());
-    }
-  }
+    if (is_blank_or_comment(line)) return;
+    // A spreadsheet's empty row.
+    if (!chess::is_name_letter(line[0]) && line.find_first_not_of("|,;\" \t") == line.npos) return;
+    // It is built in place, for a copy would stall on the stores that built it.
+    chess::Entry entry = parse_even_if_typeset(parse, line, block);
+    block.take(entry);
+  });
+}
+
+bool is_result(std::string_view text) {
+  return to_spelled_result(without_brackets(text)).has_value();
 }
 
 std::optional<int> to_result(std::string_view text, TextBlock& block) {
-  if (text.starts_with('[') && text.ends_with(']')) {
-    text = chess::trim(text.substr(1, text.size() - 2));
-  }
-  if (text == "1.0" || text == "1-0") return 1;
-  if (text == "0.0" || text == "0-1") return -1;
-  if (text == "0.5" || text == "1/2-1/2" || text == "1/2") return 0;
+  text = without_brackets(text);
+  if (const std::optional<int> result = to_spelled_result(text)) return result;
   const std::optional<double> share = to_real(text);
   if (share == -1 || share == 2) block.note(kOtherResults);
   if (!share || *share < 0 || *share > 1) return std::nullopt;
@@ -83,6 +99,17 @@ int to_score(std::string_view text, TextBlock& block) {
   if (clamped != *number) block.note("scores were clamped to 16 bits");
   if (score != clamped) block.note(kCutScores);
   return score;
+}
+
+void read_score_into(chess::Entry& entry, std::string_view text, bool turned, TextBlock& block) {
+  entry.missing.remove(chess::Field::kScore);
+  if (const std::optional<WrittenScore> mate = to_mate(text)) {
+    entry.score = mate->value(turned);
+    block.mark_spelled_mates();
+    block.mark_as_new();
+  } else {
+    entry.score = turn_score(to_score(text, block), turned);
+  }
 }
 
 }  // namespace sparsefeed::formats

@@ -18,7 +18,14 @@ constexpr size_t kLongestEntry = 64 << 10;
 enum Key : uint8_t { kFen, kMove, kScore, kPly, kResult };
 constexpr std::array<std::string_view, 5> kKeys = {"fen", "move", "score", "ply", "result"};
 
-size_t find_key(std::string_view word) { return std::ranges::find(kKeys, word) - kKeys.begin(); }
+[[gnu::always_inline]] inline size_t find_key(std::string_view word) {
+  const auto* key = std::ranges::find(kKeys, word);
+  if (key == kKeys.end())
+    key = std::ranges::find_if(kKeys, [&](auto each) { return chess::is_word(word, each); });
+  return key - kKeys.begin();
+}
+
+bool is_end(std::string_view line) { return chess::is_word(line, "e"); }
 
 bool is_data(std::string_view line) {
   if (has_fen(line)) return true;
@@ -44,7 +51,7 @@ class Lines {
       }
       if (is_blank_or_comment(line)) continue;
       if (!first_) first_ = start;
-      if (line == "e") {
+      if (is_end(line)) {
         last_ = start;
         return true;
       }
@@ -64,7 +71,7 @@ class Lines {
     if (faulty_) return;
     chess::Entry entry;
     try {
-      entry = chess::parse_fen(value_of(kFen));
+      entry = block_.parse_fen(value_of(kFen));
       entry.move = chess::parse_uci(entry.position, value_of(kMove));
       if (entry.move != chess::Move() && !fits(entry.position, entry.move)) {
         fail(ErrorKind::kDamaged, "the move {} does not fit the board", quote(value_of(kMove)));
@@ -128,7 +135,7 @@ class Lines {
 bool skip_entry(const TextBlock& block, size_t& at) {
   while (at < block.end()) {
     const std::string_view line = block.take_line(at);
-    if (line.size() <= kLongestEntry && bare(line) == "e") return true;
+    if (line.size() <= kLongestEntry && is_end(bare(line))) return true;
   }
   return false;
 }

@@ -6,11 +6,9 @@
 #include "formats/units.h"
 
 namespace sparsefeed::formats {
-namespace {
 
-// Every line end in the text is, or ends in, LF. The last byte is not known to be one if it is CR.
-std::string_view load(const ByteSource& file, uint64_t begin, uint64_t end,
-                      std::unique_ptr<char[]>& buffer) {
+std::string_view load_text(const ByteSource& file, uint64_t begin, uint64_t end,
+                           std::unique_ptr<char[]>& buffer) {
   const size_t size = std::max(begin, file.size_up_to(end)) - begin;
   buffer = std::make_unique_for_overwrite<char[]>(size);
   if (size > 0) file.read(begin, {reinterpret_cast<uint8_t*>(buffer.get()), size});
@@ -21,7 +19,6 @@ std::string_view load(const ByteSource& file, uint64_t begin, uint64_t end,
   return text;
 }
 
-// What a cut or zeroed start leaves behind, and no title has: control bytes, or an entry's end.
 bool is_debris(std::string_view line) {
   const auto is_control = [](char letter) {
     return static_cast<uint8_t>(letter) < ' ' && !chess::is_blank(letter);
@@ -33,20 +30,23 @@ bool is_debris(std::string_view line) {
   return std::ranges::any_of(line, is_control) || std::ranges::any_of(kEnds, has);
 }
 
-}  // namespace
-
 bool has_fen(std::string_view line) {
   for (int place = 0; !line.empty(); ++place) {
     const std::string_view word = chess::take_word(line);
     if (place == 1 && (word == "w" || word == "b")) return true;
-    if (std::ranges::count(word, '/') >= 6 && word.find(':') == std::string_view::npos) return true;
+    // An address has slashes too, after a colon. In a table, one may stand in the cell before.
+    const std::string_view board = word.substr(word.find_last_of(",;|", word.rfind('/')) + 1);
+    for (const std::string_view part : {word, board}) {
+      if (std::ranges::count(part, '/') >= 6 && part.find(':') == std::string_view::npos)
+        return true;
+    }
   }
   return false;
 }
 
 uint64_t count_lines(const Block& block, uint64_t lines_before) {
   std::unique_ptr<char[]> buffer;
-  const std::string_view text = load(*block.file, block.begin(), block.end() + 1, buffer);
+  const std::string_view text = load_text(*block.file, block.begin(), block.end() + 1, buffer);
   return lines_before + std::ranges::count(text.substr(0, block.bytes), '\n');
 }
 
@@ -57,20 +57,58 @@ TextBlock::TextBlock(const Format& format, const Block& block, const ReadOptions
       base_(block.begin() - std::min<uint64_t>(block.begin(), kLookBehind)),
       begin_(block.begin() - base_),
       end_(block.file->size_up_to(block.end()) - base_),
-      text_(load(*block.file, base_, block.end() + rules.look_ahead, buffer_)),
+      text_(load_text(*block.file, base_, block.end() + rules.look_ahead, buffer_)),
       counted_to_(begin_),
       pack_(options.level == CpuLevel::kPortable ? chess::kPortablePacker
                                                  : chess::fastest_packer()),
       sink_(format, block, options, (end_ - begin_) / rules.shortest_entry) {
+  blank_out_terminators();
   if (begin_ > 0) {
     first_line_ = begin_ - 1;
     take_line(first_line_);
   }
-  if (base_ == 0) {
+  if (base_ == 0 && rules.is_data != nullptr) {
     const size_t data = titles_end(rules.is_data);
     first_line_ = std::max(first_line_, data);
     has_first_data_ = begin_ <= data && data < end_;
   }
+}
+
+// Some programs write the zero that ends a C string with each line. A run of zeros is damage.
+void TextBlock::blank_out_terminators() {
+  for (size_t at = text_.find('\0', 1); at < text_.size(); at = text_.find('\0', at + 1)) {
+    const char before = text_[at - 1];
+    const char after = at + 1 < text_.size() ? text_[at + 1] : '\n';
+    if (before == 0 || after == 0 || (before != '\n' && after != '\n' && after != '\r')) continue;
+    buffer_[at] = ' ';
+    if (at >= begin_ && at < end_) note_repair("lines had a zero byte at their end");
+  }
+}
+
+void TextBlock::note_repairs(const chess::FenRepairs& repairs) {
+  if (repairs.castling) note_repair("FENs lost castling rights that had no king and rook");
+  if (repairs.en_passant) note_repair("FENs lost an en passant square that no pawn had skipped");
+  if (repairs.punctuation) note_repair("FENs had stray punctuation, capitals or operations");
+}
+
+void TextBlock::suspect(chess::Field field, std::string_view text) {
+  Suspects& suspects = suspects_[index(field)];
+  if (suspects.count++ == 0) suspects.first = quote(chess::trim(text));
+}
+
+BlockContents TextBlock::finish() && {
+  for (const chess::Field field : chess::kEveryField) {
+    const auto& [count, first] = suspects_[index(field)];
+    if (count == 0) continue;
+    sink_.note(fmt::format("comments or fields look like {}s but are not read{}{}",
+                           to_string(field), kSuchAs, first),
+               count);
+  }
+  BlockContents contents = std::move(sink_).finish(end_ - begin_);
+  contents.dialects.insert(dialects_.begin(), dialects_.end());
+  contents.is_new = contents.is_new || is_new_;
+  contents.spells_mates = spells_mates_;
+  return contents;
 }
 
 size_t TextBlock::titles_end(bool (*is_data)(std::string_view)) const {

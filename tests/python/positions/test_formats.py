@@ -244,7 +244,7 @@ class TestStreams:
             ({"pawn": 0}, "pawn is 0"),
             (
                 {"format": "pgn", "result_view": "white"},
-                "result_view is for bullet-text or epd, and this is pgn",
+                "result_view is for bullet-text or epd or table, and this is pgn",
             ),
             ({"format": "plain", "score_view": "white"}, "score_view is for .* this is plain"),
         ],
