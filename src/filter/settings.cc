@@ -65,6 +65,30 @@ Settings Settings::with(OwnRules rules) const {
   return joined;
 }
 
+std::vector<std::string> Settings::idle_settings() const {
+  std::vector<std::string> warnings;
+  const auto check = [&](const auto& for_each, std::string_view reason) {
+    std::map<std::string, double> usual;
+    for_each(Settings(), [&](const std::string& name, double value) { usual[name] = value; });
+    std::string names;
+    for_each(*this, [&](const std::string& name, double value) {
+      if (value != usual[name]) names += (names.empty() ? "" : ", ") + name;
+    });
+    if (!names.empty())
+      warnings.push_back(fmt::format("filter: setting {} has no effect, since {}", names, reason));
+  };
+  if (soft_early_fen_skipping <= 0) {
+    check([](const Settings& of, const auto& visit) { for_each_ply_coordinate(of, visit); },
+          "soft_early_fen_skipping is off");
+  }
+  if (!balance_piece_counts) {
+    check([](const Settings& of, const auto& visit) { for_each_piece_count_knot(of, visit); },
+          own.balance ? "a balance takes the place of balance_piece_counts"
+                      : "balance_piece_counts is off");
+  }
+  return warnings;
+}
+
 bool Settings::has_built_in_rules() const { return describe().size() > (skip_no_score ? 1 : 0); }
 
 std::map<std::string, std::string> Settings::describe() const {

@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "chess/types.h"
 #include "filter/game_part.h"
@@ -37,6 +38,9 @@ struct Settings {
   // Every built-in setting that bears on the result, by name, as text that is equal when the values
   // are.
   std::map<std::string, std::string> describe() const;
+
+  // A warning for each rule that is off, though a setting of its own has been changed.
+  std::vector<std::string> idle_settings() const;
 
   chess::Convention convention = chess::Convention::kNnue2026;  // of the piece-count target
 

@@ -54,6 +54,10 @@ std::vector<formats::BlockContents> read_for_client(std::span<const BlockToRead>
     if (blocks[i].file->detection.starts_sound) continue;
     for (Damage& damage : contents[i].damage)
       damage.cause = formats::without_quotation(damage.cause);
+    formats::Tally notes;
+    for (const auto& [note, count] : contents[i].notes)
+      notes[std::string(formats::without_example(note))] += count;
+    contents[i].notes = std::move(notes);
   }
   return contents;
 }

@@ -60,8 +60,10 @@ std::string hint_at_keep(const filter::OwnRules& own) {
          entries, name_of(source), hint_at_keep(rules.own));
   }
   if (!notes.empty()) {
-    fail(ErrorKind::kMismatch, "{} has no usable positions: {} {}", name_of(source),
-         notes.begin()->second, notes.begin()->first);
+    std::string text;
+    for (const auto& [note, count] : notes)
+      text += fmt::format("{}{} {}", text.empty() ? "" : "; ", count, note);
+    fail(ErrorKind::kMismatch, "{} has no usable positions: {}", name_of(source), text);
   }
   if (damage != nullptr) {
     fail(ErrorKind::kDamaged, "{} has no readable positions: {}", name_of(source),
@@ -85,8 +87,13 @@ std::shared_ptr<const stream::Product> calibrate(const OrderSettings& settings,
                                                  std::span<const formats::BlockContents> contents) {
   std::vector<SourceSample> samples;
   std::vector<std::span<const formats::BlockContents>> sampled;
+  std::string new_file;
   for (const BlockList& blocks : sources.lists) {
-    sampled.push_back(contents.first(places_to_sample(settings, sources, samples.size()).size()));
+    const std::vector<uint64_t> places = places_to_sample(settings, sources, samples.size());
+    sampled.push_back(contents.first(places.size()));
+    for (size_t i = 0; i < places.size(); ++i) {
+      if (contents[i].is_new) new_file = blocks.files()[blocks[places[i]].file].location.name;
+    }
     contents = contents.subspan(sampled.back().size());
     SourceSample sample{settings.sources[samples.size()].weight, blocks.size(),
                         blocks.file_bytes()};
@@ -109,7 +116,9 @@ std::shared_ptr<const stream::Product> calibrate(const OrderSettings& settings,
     if (samples[i].weight > 0 && samples[i].yield < kLeastYield)
       fail_barren(settings.sources[i], settings, tables[i]->settings(), sampled[i]);
   }
-  return std::make_shared<Calibration>(std::move(tables), std::move(samples));
+  const auto calibration = std::make_shared<Calibration>(std::move(tables), std::move(samples));
+  calibration->new_file = std::move(new_file);
+  return calibration;
 }
 
 // Tables take a while to make, so the first worker that needs them does.

@@ -32,6 +32,7 @@ struct Calibration final : stream::Product {
 
   SourceTables tables;
   std::vector<SourceSample> samples;
+  std::string new_file;  // one whose sample has what release 1 did not read, if any
 };
 
 // The job fails, saying why, if a source gives next to nothing.

@@ -129,6 +129,8 @@ class PositionOpening : public std::enable_shared_from_this<PositionOpening> {
     return std::bind_front(next, shared_from_this());
   }
 
+  bool is_release_1_state() const { return saved_ && saved_->identity.order_version == 1; }
+
   stream::NextStep examine(std::shared_ptr<const stream::FileList> list) {
     list_ = std::move(list);
     return examine_files(list_, settings_, then(&PositionOpening::judge));
@@ -156,9 +158,19 @@ class PositionOpening : public std::enable_shared_from_this<PositionOpening> {
       warn_of_empty(examined_->of_source(source), verdict->warnings);
     }
     verdict->identity.settings.merge(describe_files(*examined_));
+    std::set<std::string> idle;
+    for (const SourceFilter& each : settings_->source_filters()) {
+      for (std::string& warning : each.settings.idle_settings()) idle.insert(std::move(warning));
+    }
+    verdict->warnings.insert(verdict->warnings.end(), idle.begin(), idle.end());
     verdict->stage = Stage::first(settings_->sources.size());
     if (!saved_) return verdict;
-    resumption_.require_settings(verdict->identity, saved_->identity);
+    stream::Identity saved = saved_->identity;
+    // Release 1 took some tables for epd.
+    const auto is_table = [](const PositionFile& file) { return file.detection.layout != nullptr; };
+    if (is_release_1_state() && std::ranges::any_of(examined_->files, is_table))
+      saved.settings["files.format"] = verdict->identity.settings.at("files.format");
+    resumption_.require_settings(verdict->identity, saved);
     verdict->stage =
         resumption_.changes == stream::Changes::kAdopt
             ? saved_->adopt(verdict->identity, settings_->sources, start_, verdict->warnings)
@@ -186,11 +198,53 @@ class PositionOpening : public std::enable_shared_from_this<PositionOpening> {
     }
     return stream::step<Calibration>(
         key, [settings = settings_, blocks = blocks_] { return calibration_job(settings, blocks); },
-        then(&PositionOpening::finish));
+        then(&PositionOpening::check_cursor));
   }
 
-  stream::NextStep finish(std::shared_ptr<const Calibration> calibration) {
-    const auto make_order = [settings = settings_, blocks = blocks_, calibration] {
+  // A cursor of release 1 counts that release's entries. It holds only if the sample and its own
+  // window have none that are new.
+  stream::NextStep check_cursor(std::shared_ptr<const Calibration> calibration) {
+    calibration_ = std::move(calibration);
+    if (!is_release_1_state() || settings_->stage.number > 1) return finish();
+    if (!calibration_->new_file.empty()) return begin_next_stage(calibration_->new_file);
+    if (start_.offset == 0) return finish();
+    return stream::own_step<PositionOrder>(
+        [settings = settings_, blocks = blocks_, calibration = calibration_] {
+          return std::make_shared<PositionOrder>(settings, blocks, *calibration);
+        },
+        then(&PositionOpening::read_window));
+  }
+
+  stream::NextStep read_window(std::shared_ptr<const PositionOrder> order) {
+    if (start_.window >= order->outline().windows.value_or(UINT64_MAX)) return finish();
+    const auto make_job = [order, window = start_.window] {
+      stream::Job job = order->window_job(window);
+      // The job needs its order, even if this opening is given up.
+      job.finish = [order, finish = std::move(job.finish)] { return finish(); };
+      return job;
+    };
+    return stream::step<PositionWindow>("", make_job, then(&PositionOpening::check_window),
+                                        order->outline().bytes);
+  }
+
+  stream::NextStep check_window(std::shared_ptr<const PositionWindow> window) {
+    return window->new_file.empty() ? finish() : begin_next_stage(window->new_file);
+  }
+
+  stream::NextStep begin_next_stage(const std::string& new_file) {
+    const std::vector<BlockRate> rates = rates_of(*settings_, *calibration_);
+    Stage& stage = settings_->stage;
+    stage.number = 2;
+    stage.window = start_.window + (start_.offset > 0 ? 1 : 0);
+    for (size_t i = 0; i < rates.size(); ++i) stage.sources[i].turn = rates[i].before(stage.window);
+    return finish(fmt::format(
+        "{} now gives positions or labels that release 1 did not read, so its state resumes at the "
+        "next window, number {}{}",
+        new_file, stage.window, settings_->cyclic ? "" : "; in small data that ends the pass"));
+  }
+
+  stream::NextStep finish(const std::string& warning = "") {
+    const auto make_order = [settings = settings_, blocks = blocks_, calibration = calibration_] {
       return stream::job_at_hand(std::make_shared<PositionOrder>(settings, blocks, *calibration));
     };
     const Settings stage = settings_->stage.describe();
@@ -198,7 +252,8 @@ class PositionOpening : public std::enable_shared_from_this<PositionOpening> {
                                         settings_->epoch, stage, settings_->origins),
                             verdict_->identity, verdict_->warnings, make_order};
     opening.identity.settings.insert(stage.begin(), stage.end());
-    opening.identity.settings.insert(describe_rates(rates_of(*settings_, *calibration)));
+    opening.identity.settings.insert(describe_rates(rates_of(*settings_, *calibration_)));
+    if (!warning.empty()) opening.warnings.push_back(warning);
     return opening;
   }
 
@@ -213,6 +268,7 @@ class PositionOpening : public std::enable_shared_from_this<PositionOpening> {
   std::shared_ptr<const FileSet> examined_;
   std::shared_ptr<const Verdict> verdict_;
   std::shared_ptr<const SourceBlocks> blocks_;
+  std::shared_ptr<const Calibration> calibration_;
 };
 
 }  // namespace
@@ -224,6 +280,9 @@ stream::Step open(const Resources& resources, OrderSettings settings, formats::N
   stream::FileList::Request request{settings.sources, settings.part(), settings.shuffle,
                                     identity_of(settings, resumption.release_1_defaults),
                                     resumption};
+  request.is_data = [](const std::string& name) {
+    return !formats::formats_by_extension(name).empty();
+  };
   std::optional<SavedStage> saved;
   if (std::optional<stream::Identity>& but_for_files = request.resumption.saved) {
     but_for_files->settings = saved.emplace(*but_for_files).identity.settings;

@@ -141,10 +141,11 @@ std::shared_ptr<const stream::Product> PositionOrder::make_window(
     }
     std::ranges::move(contents[i].damage, std::back_inserter(window->damage));
     const std::string& name = block.file->location.name;
+    if (contents[i].is_new) window->new_file = name;
     for (const auto& [note, count] : contents[i].notes) {
       // A file that gives nothing is worth a warning of its own.
       window->notices.try_emplace(
-          kept.entries == 0 ? name + note : note,
+          (kept.entries == 0 ? name : "") + std::string(formats::without_example(note)),
           fmt::format("{}: in block {}, {} {}; more of this will not be reported", name,
                       block.index, count, note));
     }

@@ -26,6 +26,7 @@ struct PositionWindow final : stream::Window {
   // The block that one of `order` points into.
   const Block& block_of(const chess::Record* record) const;
 
+  std::string new_file;  // as Calibration::new_file, of these blocks
   std::vector<Block> blocks;
   PooledVector<const chess::Record*> order;
 };

@@ -73,9 +73,11 @@ void settle_identity(FileList::Request& request) {
   }
 }
 
-std::shared_ptr<const FileList> arrange(const FileList::Request& request, FilesBySource found) {
+std::shared_ptr<const FileList> arrange(const FileList::Request& request, FilesBySource found,
+                                        std::vector<std::string> warnings) {
   const auto list = std::make_shared<FileList>();
   list->identity = request.identity;
+  list->warnings = std::move(warnings);
   const std::optional<Identity>& resume = request.resumption.saved;
   for (size_t i = 0; i < found.size(); ++i) {
     std::vector<ListedFile>& files = found[i];
@@ -106,9 +108,10 @@ Step list_files(const Storage& storage, FileList::Request wanted, Then<FileList>
   settle_identity(wanted);
   const auto request = std::make_shared<const FileList::Request>(std::move(wanted));
   return identify_files(
-      storage, request->sources, saved_names(request->resumption.saved),
-      [request, then = std::move(then)](std::function<FilesBySource()> found) -> NextStep {
-        return own_step<FileList>([=] { return arrange(*request, found()); }, then);
+      storage, request->sources, request->is_data, saved_names(request->resumption.saved),
+      [request, then = std::move(then)](std::function<FilesBySource()> found,
+                                        const std::vector<std::string>& warnings) -> NextStep {
+        return own_step<FileList>([=] { return arrange(*request, found(), warnings); }, then);
       });
 }
 

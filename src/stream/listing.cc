@@ -16,16 +16,18 @@ struct Listing final : Product {
   size_t bytes() const override { return bytes_of(sources); }
 
   FilesBySource sources;
+  std::vector<std::string> warnings;
   std::string key;  // of the stamps; empty where they cannot be trusted
 };
 
 // Goes through the patterns of all sources. Not thread-safe, but for `found`.
 class Lister {
  public:
-  Lister(const Storage& storage, std::vector<Source> sources,
+  Lister(const Storage& storage, std::vector<Source> sources, NameTest is_data,
          std::function<bool(const FileLocation&)> was_saved, std::shared_ptr<Listing> listing)
       : storage_(storage),
         sources_(std::move(sources)),
+        is_data_(is_data),
         was_saved_(std::move(was_saved)),
         listing_(std::move(listing)) {
     listing_->sources.resize(sources_.size());
@@ -34,7 +36,11 @@ class Lister {
   WorkState advance() {
     const std::vector<std::string>& patterns = sources_[source_].patterns;
     if (patterns.empty()) fail(ErrorKind::kInvalidArgument, "no files were named");
-    if (!search_) search_ = storage_.search(patterns[pattern_], Storage::Match::kGlob);
+    if (!search_) {
+      search_ =
+          storage_.search(patterns[pattern_], is_data_ != nullptr ? Storage::Match::kGlobOrFolder
+                                                                  : Storage::Match::kGlob);
+    }
     const bool goes_on = search_->advance();
     found_ = listed_ + search_->count();
     if (goes_on) return WorkState::kUnfinished;
@@ -42,7 +48,7 @@ class Lister {
     listed_ = found_;
     if (listed_ > Storage::kMaxFiles)
       fail(ErrorKind::kLimit, "the patterns name more than {} files", Storage::kMaxFiles);
-    std::vector<FileLocation> files = std::exchange(search_, nullptr)->files();
+    std::vector<FileLocation> files = take_files(patterns[pattern_]);
     if (const std::vector<uint64_t>& last = sources_[source_].last; !last.empty())
       keep_last(files, last[pattern_], was_saved_);
     for (FileLocation& location : files) {
@@ -57,8 +63,32 @@ class Lister {
   size_t found() const { return found_; }
 
  private:
+  std::vector<FileLocation> take_files(const std::string& pattern) {
+    const std::unique_ptr<Storage::Search> search = std::move(search_);
+    std::vector<FileLocation> files;
+    try {
+      files = search->files();
+    } catch (const Error& error) {
+      throw Error(error.kind(), error.what() + sources_[source_].advice_if_missing);
+    }
+    if (!search->is_folder()) return files;
+    const auto is_other = [&](const FileLocation& file) { return !is_data_(file.name); };
+    const auto other = std::ranges::find_if(files, is_other);
+    if (other == files.end()) return files;
+    const std::string example = other->name;
+    const size_t others = std::erase_if(files, is_other);
+    if (files.empty()) {
+      fail(ErrorKind::kNotFound, "{}: no file in the folder has a known extension; name the files",
+           pattern);
+    }
+    listing_->warnings.push_back(fmt::format(
+        "{}: left out {} file(s) with other extensions, such as {}", pattern, others, example));
+    return files;
+  }
+
   const Storage& storage_;
   std::vector<Source> sources_;
+  NameTest is_data_;
   std::function<bool(const FileLocation&)> was_saved_;
   std::shared_ptr<Listing> listing_;
   size_t source_ = 0;
@@ -158,16 +188,17 @@ std::vector<const ListedFile*> all_files(const FilesBySource& sources) {
   return all;
 }
 
-Step identify_files(const Storage& storage, std::vector<Source> sources,
+Step identify_files(const Storage& storage, std::vector<Source> sources, NameTest is_data,
                     std::function<bool(const FileLocation&)> was_saved, AfterListing then) {
   const auto listing = std::make_shared<Listing>();
   const auto lister =
-      std::make_shared<Lister>(storage, std::move(sources), std::move(was_saved), listing);
+      std::make_shared<Lister>(storage, std::move(sources), is_data, std::move(was_saved), listing);
   const auto identify = [listing, then = std::move(then)](const auto&) -> NextStep {
     return step<PerFile<uint64_t>>(
         listing->key, [listing] { return id_job(listing); },
         [listing, then](const auto& ids) {
-          return then([listing, ids] { return with_ids(listing->sources, ids->values); });
+          return then([listing, ids] { return with_ids(listing->sources, ids->values); },
+                      listing->warnings);
         });
   };
   const auto stamp = [listing, identify](const auto&) -> NextStep {

@@ -17,6 +17,7 @@ struct Source {
   double weight = 1;  // its share of the items, when there are several sources
   // For each pattern, how many of its last files are taken, or 0 for all. It may be empty.
   std::vector<uint64_t> last;
+  std::string advice_if_missing;  // ends the error for a pattern that matches nothing
 };
 
 // Throws unless its weight is usable or 0.

@@ -161,7 +161,10 @@ void Stream::begin(std::shared_ptr<const Order> order) {
   key_ = opening.key;
   const Order::Outline& outline = order->outline();
   const Batching& batching = spec_.reading.batching;
-  const Cursor start = spec_.reading.start;
+  Cursor start = spec_.reading.start;
+  // A stage that began within a window leaves out the rest of it.
+  if (start.offset > 0 && start.window + 1 == outline.first_window)
+    start = {outline.first_window, 0};
   if (start.window < outline.first_window && spec_.reading.batch_limit != 0) {
     fail(ErrorKind::kMismatch, "cannot resume: this stage begins at window {}, not {}",
          outline.first_window, start.window);

@@ -1,6 +1,7 @@
 #include "server/service/methods/requests.h"
 
 #include "base/error.h"
+#include "base/nearest.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -20,6 +21,16 @@ std::vector<stream::Source> to_sources(const pb::RepeatedPtrField<v1::Source>& s
 stream::Even to_even(v1::Reading::Even even) {
   if (even == v1::Reading::EVEN_PAD) return stream::Even::kPad;
   return even == v1::Reading::EVEN_SPREAD ? stream::Even::kSpread : stream::Even::kNo;
+}
+
+// A name that is no file may have been meant for a dataset.
+std::string advice_on_datasets(const std::string& name, const Datasets& datasets) {
+  std::vector<std::string_view> names;
+  for (const auto& [known, dataset] : datasets) names.push_back(known);
+  if (names.empty() || name.size() > 256 || name.find_first_of("/*?[") != name.npos) return "";
+  if (const auto close = nearest(name, names, 2))
+    return fmt::format("; did you mean the dataset {}?", quote(*close));
+  return name.find('.') != name.npos ? "" : "; nor is it one of the server's datasets";
 }
 
 // Whether the state resumes a pass that release 1 began.
@@ -64,6 +75,8 @@ Selection select(const pb::RepeatedPtrField<v1::Source>& sources, const v1::Part
     selection.default_split_by_game = dataset->split_by_game;
   } else if (patterns > 1) {
     selection.name += fmt::format(" and {} more", patterns - 1);
+  } else if (patterns == 1) {
+    selection.sources.list[0].advice_if_missing = advice_on_datasets(selection.name, datasets);
   }
 
   std::span<const double> split = dataset->split;

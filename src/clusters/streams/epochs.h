@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "storage/extensions.h"
 #include "stream/file_list.h"
 #include "stream/purposes.h"
 
@@ -18,7 +19,7 @@ struct EpochSettings {
   Identity identity(const std::string& kind) const;
 
   FileList::Request file_request(Identity identity, const Resumption& resumption) const {
-    return {sources, part, shuffle, std::move(identity), resumption};
+    return {sources, part, shuffle, std::move(identity), resumption, nullptr, has_hdf5_extension};
   }
 
   // The epoch that the stream's first window is of.

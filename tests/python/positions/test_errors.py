@@ -47,8 +47,9 @@ def test_a_missing_file(client, good):
         count(client, good.parent / "*.bimpack")
 
 
-def test_a_folder_in_place_of_files(client, good):
-    with pytest.raises(sparsefeed.InvalidArgumentError, match="is a folder"):
+def test_a_folder_without_position_files(client, good):
+    good.rename(good.with_suffix(".other"))
+    with pytest.raises(sparsefeed.NotFoundError, match="no file in the folder has a known"):
         count(client, good.parent)
 
 
@@ -61,10 +62,10 @@ def test_an_empty_file(client, good):
 
 
 def test_a_file_of_another_format(client, good):
-    (good.parent / "games.pgn").write_text('[Event "?"]\n')
+    (good.parent / "notes.txt").write_text("no games here\n")
     with pytest.raises(
         sparsefeed.InvalidArgumentError,
-        match=r"games\.pgn: cannot tell its format.*not start with 'BINP'",
+        match=r"notes\.txt: cannot tell its format.*not start with 'BINP'",
     ):
         count(client, good.parent / "*")
 

@@ -58,6 +58,7 @@ def test_they_are_listed(client):
     assert (datasets["held-out"].part, datasets["held-out"].filter) == ("val", None)
 
 
+@pytest.mark.filterwarnings("ignore:.*ply_y1 has no effect")  # nnue-2025 has that rule off
 def test_a_name_gives_the_stream_that_it_stands_for(first):
     assert first("mix") == first(MIX, filter=FILTER)
     assert first("mix", convention="nnue-2025") == first(MIX, filter=FILTER, convention="nnue-2025")

@@ -1,5 +1,7 @@
+import inspect
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from sparsefeed._base.arguments import argument, choice, message
@@ -10,7 +12,7 @@ from sparsefeed._positions.balance import Balance
 from sparsefeed._positions.batch import Batch, Convention, RowOrder, join_positions
 from sparsefeed._positions.features import Features
 from sparsefeed._positions.fen_batch import FenBatch, to_fen_batch
-from sparsefeed._positions.filter import Filter
+from sparsefeed._positions.filter import Filter, UnknownKeywordError
 from sparsefeed._positions.origins import OriginReader
 from sparsefeed._positions.source import interpretations, source_rules
 from sparsefeed._streams import requests, saved_state
@@ -157,6 +159,12 @@ class PositionCalls(ClientBase):
         ):
             if name in options:
                 raise InvalidArgumentError(f"fens gives no features, so it takes no {name}")
+        known = [*inspect.signature(_request).parameters, "changes", "prefetch"]
+        for name in options:
+            if name not in known:
+                close = get_close_matches(name, known, 1)
+                advice = f"did you mean {close[0]}?" if close else "it takes those of positions"
+                raise UnknownKeywordError(f"fens has no option {name}; {advice}")
         reader = OriginReader()
 
         def decode(opened: stream_pb2.Opened, raw: RawBatch) -> FenBatch:

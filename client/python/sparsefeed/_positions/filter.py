@@ -22,7 +22,7 @@ _KEEP_BY_WORDS = {
 }
 
 
-class UnknownRuleError(InvalidArgumentError, TypeError):
+class UnknownKeywordError(InvalidArgumentError, TypeError):
     """A TypeError too, as any other keyword is that a function does not take."""
 
 
@@ -62,7 +62,7 @@ class Filter:
         names = [field.name for field in fields(cls)]
         for name in settings:
             if name not in names:
-                raise UnknownRuleError(f"Filter has no setting {name}; {_advice(name, names)}")
+                raise UnknownKeywordError(f"Filter has no setting {name}; {_advice(name, names)}")
         return super().__new__(cls)
 
     @classmethod
