@@ -1,5 +1,6 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET GLOBAL hdf5>=1.10.7)
+pkg_check_modules(lzf REQUIRED IMPORTED_TARGET GLOBAL liblzf)
 
 # Each folder uses only those before it: arrays, hdf5, layouts, operations, streams.
 sparsefeed_library(clusters
@@ -16,6 +17,7 @@ sparsefeed_library(clusters
     hdf5/group.cc
     hdf5/lazy_array.cc
     hdf5/library.cc
+    hdf5/lzf_filter.cc
     hdf5/open_file.cc
     hdf5/yielding_reader.cc
     layouts/csr_layout.cc
@@ -41,7 +43,7 @@ sparsefeed_library(clusters
     operations/synthetic.cc
     operations/tile.cc
   PUBLIC sparsefeed_storage
-  PRIVATE PkgConfig::hdf5)
+  PRIVATE PkgConfig::hdf5 PkgConfig::lzf)
 
 sparsefeed_library(cluster_stream
   SOURCES

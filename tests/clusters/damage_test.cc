@@ -91,10 +91,14 @@ TEST_F(BadCluster, TheFileIsRewrittenInPlaceWhileItIsOpen) {
   EXPECT_TRUE(same(Tile::open(file).load(), tiny_nag()));
 }
 
-TEST_F(BadCluster, ADatasetWasNeverWritten) {
-  put("value_0", H5T_STD_U8LE, {7}, nullptr);
+TEST_F(BadCluster, ADatasetWithoutAFillValueWasNeverWritten) {
+  const Handle contiguous(H5Pcreate(H5P_DATASET_CREATE));
+  const Handle chunked = compressed({4});
+  for (const hid_t creation : {*contiguous, *chunked})
+    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+  put("value_0", H5T_STD_U8LE, {7}, nullptr, *contiguous);
   EXPECT_ERROR(load(), kDamaged, "'/value_0' was not written in full");
-  put("value_0", H5T_STD_U8LE, {7}, nullptr, *compressed({4}));
+  put("value_0", H5T_STD_U8LE, {7}, nullptr, *chunked);
   EXPECT_ERROR(load(), kDamaged, "'/value_0' was not written in full");
 }
 

@@ -8,6 +8,7 @@
 #include "base/listed_chain.h"
 #include "clusters/arrays/limits.h"
 #include "clusters/arrays/numbers.h"
+#include "clusters/hdf5/lzf_filter.h"
 
 namespace sparsefeed::clusters {
 namespace {
@@ -24,18 +25,31 @@ bool select_box(hid_t space, const Extents& start, const Extents& count) {
          0;
 }
 
-void check_filters(hid_t creation, const std::string& place) {
+void check_filters(hid_t creation, uint64_t chunk_bytes, const std::string& place) {
   for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
+    std::array<unsigned, 3> values{};
+    size_t count = values.size();
     const H5Z_filter_t filter =
-        H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
+        H5Pget_filter2(creation, i, nullptr, &count, values.data(), 0, nullptr, nullptr);
+    // The filter itself learns a chunk's size from nothing but that value.
+    if (filter == kLzfFilter && values[2] != chunk_bytes)
+      fail(ErrorKind::kDamaged, "{} has an LZF filter for chunks of another size", place);
     if (filter != H5Z_FILTER_DEFLATE && filter != H5Z_FILTER_SHUFFLE &&
-        filter != H5Z_FILTER_FLETCHER32) {
+        filter != H5Z_FILTER_FLETCHER32 && filter != kLzfFilter) {
       fail(ErrorKind::kMismatch,
-           "{} needs filter {}, and only gzip, shuffle and fletcher32 are read; "
+           "{} needs filter {}, and only gzip, LZF, shuffle and fletcher32 are read; "
            "rewrite the file with h5py, as the manual shows under \"Other filters\"",
            place, filter);
     }
   }
+}
+
+// Whether storage that was never written reads as some value. Else the library leaves it out.
+bool has_fill_value(hid_t creation) {
+  H5D_fill_value_t value = H5D_FILL_VALUE_UNDEFINED;
+  H5D_fill_time_t time = H5D_FILL_TIME_NEVER;
+  return H5Pfill_value_defined(creation, &value) >= 0 && value != H5D_FILL_VALUE_UNDEFINED &&
+         H5Pget_fill_time(creation, &time) >= 0 && time != H5D_FILL_TIME_NEVER;
 }
 
 [[noreturn]] void fail_unwritten(const std::string& place) {
@@ -82,8 +96,8 @@ void Dataset::inspect(hid_t dataset) {
   if (bytes == 0) return;
   if (layout == H5D_CHUNKED) {
     inspect_chunks(dataset, *space, bytes);
-  } else if (H5Dget_storage_size(dataset) < bytes) {
-    fail_unwritten(place_);
+  } else if (const hsize_t stored = H5Dget_storage_size(dataset); stored < bytes) {
+    if (stored > 0 || !has_fill_value(*creation_)) fail_unwritten(place_);
   } else if (layout == H5D_CONTIGUOUS) {
     inspect_contiguous(dataset, bytes);
   }
@@ -91,6 +105,10 @@ void Dataset::inspect(hid_t dataset) {
 
 void Dataset::inspect_type(hid_t dataset) {
   const Handle type(H5Dget_type(dataset));
+  if (is_bool(*type)) {
+    dtype_ = DType::kUint8;
+    return;
+  }
   const H5T_class_t type_class = H5Tget_class(*type);
   if (type_class == H5T_INTEGER || type_class == H5T_FLOAT) {
     is_big_endian_ = H5Tget_order(*type) == H5T_ORDER_BE;
@@ -135,7 +153,6 @@ void Dataset::inspect_contiguous(hid_t dataset, uint64_t bytes) {
 }
 
 void Dataset::inspect_chunks(hid_t dataset, hid_t space, uint64_t bytes) {
-  check_filters(*creation_, place_);
   Extents chunk{};
   const int rank = H5Pget_chunk(*creation_, H5S_MAX_RANK, chunk.data());
   uint64_t chunk_bytes = size_of(dtype_);
@@ -148,10 +165,14 @@ void Dataset::inspect_chunks(hid_t dataset, hid_t space, uint64_t bytes) {
     chunk_bytes *= chunk[axis];
     needed *= (shape_[axis] + chunk[axis] - 1) / chunk[axis];
   }
+  check_filters(*creation_, chunk_bytes, place_);
   // A chunk is unpacked whole, and may be larger than its dataset.
   if (chunk_bytes > bytes) object_.file().claim(chunk_bytes - bytes, place_);
   hsize_t written = 0;
-  if (H5Dget_num_chunks(dataset, space, &written) < 0 || written < needed) fail_unwritten(place_);
+  if (H5Dget_num_chunks(dataset, space, &written) < 0 ||
+      (written < needed && !has_fill_value(*creation_))) {
+    fail_unwritten(place_);
+  }
   chunk_.assign(chunk.begin(), chunk.begin() + shape_.size());
 }
 

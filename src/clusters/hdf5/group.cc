@@ -48,9 +48,13 @@ bool Group::is_group(const std::string& name) const { return open_entry(name).ty
 bool Group::holds_numbers(const std::string& name) const {
   const Object entry = open_entry(name);
   if (entry.type() != H5I_DATASET) return false;
-  H5T_class_t type = H5T_NO_CLASS;
-  entry.use([&](hid_t dataset) { type = H5Tget_class(*Handle(H5Dget_type(dataset))); });
-  return type == H5T_INTEGER || type == H5T_FLOAT;
+  bool has_numbers = false;
+  entry.use([&](hid_t dataset) {
+    const Handle type(H5Dget_type(dataset));
+    const H5T_class_t kind = H5Tget_class(*type);
+    has_numbers = kind == H5T_INTEGER || kind == H5T_FLOAT || is_bool(*type);
+  });
+  return has_numbers;
 }
 
 Group Group::group(const std::string& name) const { return Group(open_entry(name)); }

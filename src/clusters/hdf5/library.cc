@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/io_watch.h"
+#include "clusters/hdf5/lzf_filter.h"
 
 namespace sparsefeed::clusters {
 namespace {
@@ -45,6 +46,7 @@ LibraryLock::LibraryLock() : lock_(library_mutex(), std::try_to_lock) {
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   H5PLset_loading_state(0);
+  register_lzf_filter();
 }
 
 bool LibraryLock::is_wanted() { return waiting_threads > 0; }
@@ -64,6 +66,16 @@ std::string library_error() {
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, keep, &cause);
   H5Eclear2(H5E_DEFAULT);
   return "libhdf5 says " + quote(cause);
+}
+
+bool is_bool(hid_t type) {
+  if (H5Tget_class(type) != H5T_ENUM || H5Tget_size(type) != 1 || H5Tget_nmembers(type) != 2)
+    return false;
+  const auto has = [&](const char* name, int8_t value) {
+    int8_t found = -1;
+    return H5Tenum_valueof(type, name, &found) >= 0 && found == value;
+  };
+  return has("FALSE", 0) && has("TRUE", 1);
 }
 
 hid_t library_type(DType dtype) {

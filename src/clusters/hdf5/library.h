@@ -48,6 +48,9 @@ class Handle {
 // The innermost cause of the call that has just failed on this thread.
 std::string library_error();
 
+// Whether it is how h5py stores a NumPy bool: an enum of one byte, FALSE 0 and TRUE 1.
+bool is_bool(hid_t type);
+
 // The little-endian HDF5 type for `dtype`. It lives as long as the process.
 hid_t library_type(DType dtype);
 

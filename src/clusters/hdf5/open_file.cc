@@ -23,6 +23,18 @@ Handle confined_link_access(bool& met_external_link) {
   return access;
 }
 
+// A version that the library does not know says more of the library than of the file.
+void fail_if_newer(const std::string& place, const std::string& cause) {
+  if (cause.find("bad version number for layout message") != std::string::npos ||
+      cause.find("bad version number for datatype message") != std::string::npos) {
+    fail(ErrorKind::kMismatch,
+         "{} seems to have been written by a newer HDF5 than this program's, which is {}.{}.{}; "
+         "write it with h5py's default libver, or with libver=(\"v110\", \"v110\"), or use "
+         "sparsefeed's wheel, which has HDF5 2",
+         place, H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE);
+  }
+}
+
 }  // namespace
 
 std::string OpenFile::place(const std::string& path) const {
@@ -96,6 +108,7 @@ Handle OpenFile::open_object(hid_t parent, const std::string& name, const std::s
          "{} is a link to another file, and those are never followed; copy the data in",
          place(path));
   }
+  fail_if_newer(place(path), cause);
   fail(ErrorKind::kDamaged, "{} cannot be opened: {}", place(path), cause);
 }
 

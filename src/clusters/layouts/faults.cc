@@ -47,7 +47,7 @@ class Search {
       }
       const StoredLevels levels = find_levels(root);
       for (int level = levels.first; level <= levels.last; ++level) {
-        for (const std::string& key : keys_of(levels, level)) check_key(level, key);
+        for (const std::string& key : keys_of(levels, level)) check_key(levels, level, key);
         if (level > levels.first) check_link(level);
       }
       // Some limits are on the file as a whole.
@@ -82,8 +82,12 @@ class Search {
     return keys;
   }
 
-  void check_key(int level, const std::string& key) {
+  void check_key(const StoredLevels& levels, int level, const std::string& key) {
     attempt([&](const Group& root) {
+      // A load leaves text and the like out, unless the tile's structure needs that key.
+      const Group group = levels.open(root, level);
+      const bool is_needed = key == kPos || key == kSuperIndex || key == kEdgeIndex;
+      if (!is_needed && group.has(key) && !group.is_group(key) && !group.holds_numbers(key)) return;
       const LazyNag source = open_nag(root, {level, level, Names{key}});
       const Level loaded = source.read().levels[0];
       if (key == kPos) check_finite(loaded.tensors.at(kPos), source.levels[0].pos->place());

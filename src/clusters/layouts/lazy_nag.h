@@ -39,7 +39,8 @@ struct LazyLevel {
   std::optional<LazyArray> super_index;
   std::optional<LazyCsr> sub;
   std::optional<LazyArray> edges;
-  std::set<std::string> unwanted;  // in `tensors` only for the keys that follow their tuples
+  std::vector<std::string> left_out;  // keys that nobody named, and that hold no numbers
+  std::set<std::string> unwanted;     // in `tensors` only for the keys that follow their tuples
   // Set by preload(): where each node is in the per-node tensors and the containers, links apart.
   std::optional<Nodes> stored_at;
   // Where each node's edges start, and the last one's end. Null until they have been looked at, and

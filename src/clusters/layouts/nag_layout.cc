@@ -84,6 +84,21 @@ void open_subgroup(const Group& group, const std::string& path, const Keys& keys
   if (keys) open_unwanted_tuples(group, path + "/", level);
 }
 
+// None for a group, and for text or the like unless it is asked for by name.
+std::optional<LazyArray> tensor_if_any(const Group& group, const std::string& key, const Keys& keys,
+                                       LazyLevel& level) {
+  try {
+    return group.dataset_unless_group(key);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kDamaged || is_named(keys, key) || key == kEdgeIndex ||
+        group.holds_numbers(key)) {
+      throw;
+    }
+  }
+  level.left_out.push_back(key);
+  return std::nullopt;
+}
+
 void open_tensors(const Group& group, const Keys& keys, bool subgroups, LazyLevel& level) {
   size_t nested_entries = 0;
   for (const std::string& key : group.names()) {
@@ -95,7 +110,7 @@ void open_tensors(const Group& group, const Keys& keys, bool subgroups, LazyLeve
       if (wanted) level.tensors.emplace(key, tensor);
     } else if (wanted || leads_to_wanted(keys, key)) {
       check_key(group, key);
-      if (auto tensor = wanted ? group.dataset_unless_group(key) : std::nullopt) {
+      if (auto tensor = wanted ? tensor_if_any(group, key, keys, level) : std::nullopt) {
         level.tensors.emplace(key, *tensor);
       } else if ((keys || subgroups) && group.is_group(key)) {
         open_subgroup(group.group(key), key, keys, level, nested_entries);

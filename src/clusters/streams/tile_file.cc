@@ -1,6 +1,7 @@
 #include "clusters/streams/tile_file.h"
 
 #include "base/io_watch.h"
+#include "clusters/layouts/lazy_nag.h"
 #include "clusters/operations/batch.h"
 
 namespace sparsefeed::stream {
@@ -28,6 +29,11 @@ TileSize TileSize::measure(const ListedFile& file, const TileReading& reading) {
     using Extent = TileFile::Extent;
     const Extent extent = reading.picks && !reading.preload ? Extent::kPart : Extent::kWhole;
     use_file(file, reading, extent, [&](const clusters::Tile& tile) {
+      for (const clusters::LazyLevel& level : tile.source().levels) {
+        if (level.left_out.empty() || !size.note.empty()) continue;
+        size.note = fmt::format("{}: {} is left out, as is any other key that holds no numbers",
+                                level.place, quote(level.left_out[0]));
+      }
       size.bytes = kBookkeepingBytes + tile.byte_size();
       for (int level = tile.first_level(); level <= tile.last_level(); ++level) {
         size.bytes += kExtraBytesPerNode * tile.node_count(level);

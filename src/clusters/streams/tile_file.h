@@ -27,6 +27,7 @@ struct TileSize {
   // Throws if the file is no tile, or lacks the levels that are asked for.
   static TileSize measure(const ListedFile& file, const TileReading& reading);
 
+  std::string note;  // on keys that are left out, if any
   // Of the whole tile with node numbers added and its links widened. It also bounds a preloaded
   // tile's, and the scratch memory of a selection.
   uint64_t bytes = 0;
@@ -37,7 +38,7 @@ struct TileSize {
 class TileFile {
  public:
   TileFile(ListedFile file, TileSize size, std::shared_ptr<const TileReading> reading)
-      : file_(std::move(file)), size_(size), reading_(std::move(reading)) {}
+      : file_(std::move(file)), size_(std::move(size)), reading_(std::move(reading)) {}
 
   const ListedFile& listed() const { return file_; }
   const TileSize& size() const { return size_; }

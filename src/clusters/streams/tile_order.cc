@@ -37,7 +37,11 @@ TileOrder::Item TileOrder::item(uint64_t window, uint64_t offset) const {
 }
 
 Job TileOrder::window_job(uint64_t /*window*/) const {
-  return job_at_hand(std::make_shared<TileWindow>(tiles_.size()));
+  const auto window = std::make_shared<TileWindow>(tiles_.size());
+  for (const auto& tile : tiles_) {
+    if (!tile->size().note.empty()) window->notices.try_emplace("keys left out", tile->size().note);
+  }
+  return job_at_hand(window);
 }
 
 }  // namespace sparsefeed::stream

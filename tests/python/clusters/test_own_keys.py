@@ -99,7 +99,7 @@ def test_a_subgroup_gives_keys_with_slashes(client, tile):
 @pytest.mark.parametrize(
     ("key", "loaded"),
     [
-        ("labels", {"labels/semantic", "labels/fine/part"}),
+        ("labels", {"labels/semantic", "labels/fine/part", "labels/valid"}),
         ("labels/semantic", {"labels/semantic"}),
         ("labels/fine", {"labels/fine/part"}),
         ("label", set()),
@@ -149,9 +149,9 @@ def test_the_advice_for_another_filter_keeps_all_the_data(client, tmp_path, monk
     expected = digest(client.load_nag(write_tile(tmp_path / "tile.h5", 1)))
     with h5py.File("tile.h5", "a") as file:
         file.attrs["start_i_level"] = 0
-        positions = file["level_0"].pop("pos")[()]
-        file["level_0"].create_dataset("pos", data=positions, compression="lzf")
-    with pytest.raises(sparsefeed.MismatchError, match=r'filter 32000.*h5py.*"Other filters"'):
+        parents = file["level_0"].pop("super_index")[()]
+        file["level_0"].create_dataset("super_index", data=parents, scaleoffset=0)
+    with pytest.raises(sparsefeed.MismatchError, match=r'filter 6.*h5py.*"Other filters"'):
         client.load_nag(tmp_path / "tile.h5")
     manual = (REPOSITORY / "docs/clusters.md").read_text()
     exec(re.search(r"# Other filters.*?```python(.*?)```", manual, re.DOTALL)[1], {})
