@@ -28,6 +28,7 @@ sparsefeed_library(offline
     run_options.cc
     run_report.cc
     scan.cc
+    standard_input.cc
     summaries.cc
     terminal.cc
     validate.cc

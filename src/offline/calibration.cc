@@ -55,4 +55,8 @@ positions::SourceTables calibrate(std::span<const SourceToSample> sources, const
   return positions::balanced_tables(filters, samples);
 }
 
+void warn_of_idle_settings(const filter::Settings& filter, Terminal& terminal) {
+  for (const std::string& warning : filter.idle_settings()) terminal.warn(warning);
+}
+
 }  // namespace sparsefeed::offline

@@ -26,4 +26,6 @@ struct SourceToSample {
 // wrapped files are unwrapped twice: to count their blocks, and to reach the sampled ones.
 positions::SourceTables calibrate(std::span<const SourceToSample> sources, const Session& session);
 
+void warn_of_idle_settings(const filter::Settings& filter, Terminal& terminal);
+
 }  // namespace sparsefeed::offline

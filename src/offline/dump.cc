@@ -4,8 +4,9 @@
 #include <cstdio>
 
 #include "chess/fen.h"
-#include "formats/catalog.h"
 #include "offline/calibration.h"
+#include "offline/paths.h"
+#include "offline/standard_input.h"
 #include "positions/keys.h"
 
 namespace sparsefeed::offline {
@@ -15,10 +16,8 @@ using chess::Field;
 
 class Lister {
  public:
-  explicit Lister(const formats::Format& format)
-      : counts_mates_(&format == &formats::pgn::format()) {}
-
-  void print(const filter::FilterResult& kept, uint64_t block) {
+  void print(const formats::BlockContents& contents, uint64_t block) {
+    const filter::FilterResult& kept = contents.filtered;
     for (size_t i = 0; i < kept.records.size(); ++i) {
       const chess::Entry entry = unpack(kept.records[i]);
       chess960_ = chess960_ || entry.position.unorthodox_rooks() != 0;
@@ -28,7 +27,7 @@ class Lister {
       const std::string line =
           fmt::format("{}\t{}\t{}\t{}\t{}{}\n", to_fen(entry.position, entry.ply, chess960_),
                       if_known(Field::kMove, to_uci(entry.move, chess960_)),
-                      if_known(Field::kScore, score_text(entry.score)),
+                      if_known(Field::kScore, score_text(entry.score, contents.spells_mates)),
                       if_known(Field::kPly, std::to_string(entry.ply)),
                       if_known(Field::kResult, std::to_string(entry.result)),
                       kept.numbers.empty() ? "" : fmt::format("\t{}\t{}", block, kept.numbers[i]));
@@ -39,15 +38,14 @@ class Lister {
   }
 
  private:
-  std::string score_text(int score) const {
+  static std::string score_text(int score, bool spells_mates) {
     const int plies = chess::Entry::kMate - std::abs(score);
-    if (!counts_mates_ || plies < 0 || std::abs(score) < chess::Entry::kLeastMate) {
+    if (!spells_mates || plies < 0 || std::abs(score) < chess::Entry::kLeastMate) {
       return std::to_string(score);
     }
     return fmt::format("#{}{}", score < 0 ? "-" : "", (plies + 1) / 2);
   }
 
-  bool counts_mates_;
   bool chess960_ = false;  // no format but PGN says so, and the first such position is the sign
 };
 
@@ -57,8 +55,11 @@ void warn(const std::string& message) { fmt::print(stderr, "sparsefeed: warning:
 
 void dump(const Dump& options, const Session& session) {
   const formats::Needs needs = formats::needs_of(options.filter, options.own);
-  auto file =
-      PositionFile::examine_local({options.file.string(), options.file}, options.interpretation);
+  const FileLocation location = options.file == kStandardStream
+                                    ? standard_input()
+                                    : FileLocation{options.file.string(), options.file};
+  auto file = PositionFile::examine_local(location, options.interpretation);
+  if (options.filter) warn_of_idle_settings(*options.filter, session.terminal);
   if (file.is_empty()) warn(file.location.name + ": the file is empty");
   file.require(needs);
   const filter::Settings without_filter{.skip_no_score = options.own.needs().has(Field::kScore)};
@@ -71,7 +72,7 @@ void dump(const Dump& options, const Session& session) {
   session.terminal.print("");  // it erases the line of progress
   positions::FileReader reader(file);
   reader.check_labels();
-  Lister lister(file.format());
+  Lister lister;
   formats::Tally notes;
   uint64_t read = 0;
   uint64_t kept = 0;
@@ -82,7 +83,7 @@ void dump(const Dump& options, const Session& session) {
     filter::Allowance allowance(UINT64_MAX);
     const formats::BlockContents contents = std::move(positions::FileReader::read(
         {&next, 1}, {.tables = tables, .allowance = allowance, .needs = fields_in(needs)})[0]);
-    lister.print(contents.filtered, next.index);
+    lister.print(contents, next.index);
     read += contents.filtered.entries;
     kept += contents.filtered.records.size();
     formats::add_to(notes, contents.notes);

@@ -1,24 +1,17 @@
 #include "offline/inputs.h"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
 
 #include "offline/paths.h"
+#include "offline/standard_input.h"
 #include "positions/file_reader.h"
+#include "storage/extensions.h"
 #include "storage/roots.h"
 
 namespace sparsefeed::offline {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool has_hdf5_extension(const fs::path& name) {
-  std::string extension = name.extension().string();
-  for (char& letter : extension)
-    letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  return extension == ".h5" || extension == ".hdf5";
-}
 
 // As a stream's patterns match.
 std::vector<FileLocation> matches(const fs::path& folder, const fs::path& pattern) {
@@ -57,6 +50,7 @@ std::vector<FileLocation> files_in(const fs::path& folder, Kinds kinds, Terminal
 std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, Terminal& terminal,
                                  const fs::path& base) {
   if (pattern.empty()) fail(ErrorKind::kInvalidArgument, "a file name is empty");
+  if (pattern == kStandardStream) return {standard_input()};
   const fs::path whole = base / pattern;
   std::error_code ignored;
   if (fs::is_directory(whole, ignored)) return files_in(whole, kinds, terminal);

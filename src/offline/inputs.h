@@ -21,8 +21,8 @@ struct Session {
 
 enum class Kinds : uint8_t { kPositions, kPositionsAndClusters };
 
-// The files that a name, a glob or a folder stands for, sorted. A folder is searched to any depth
-// for known extensions, with a warning for the rest. Naming nothing is an error.
+// The files that a name, a glob, a folder or "-" stands for, sorted. A folder is searched to any
+// depth for known extensions, with a warning for the rest. Naming nothing is an error.
 std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, Terminal& terminal,
                                  const std::filesystem::path& base = {});
 

@@ -2,6 +2,7 @@
 
 #include "clusters/layouts/describe.h"
 #include "filter/audit.h"
+#include "formats/text/table_layout.h"
 #include "offline/calibration.h"
 #include "offline/findings.h"
 #include "offline/summaries.h"
@@ -28,13 +29,25 @@ Json histograms_of(const filter::Census& census) {
   return all;
 }
 
-Json describe(const PositionFile& file, const Findings& findings) {
+// How the file spells its labels, where the format has several ways. The commonest comes first.
+Json dialects_of(const PositionFile& file, const formats::Tally& scores) {
+  Json all = Json::array();
+  if (const auto& layout = file.detection.layout)
+    all.push_back(layout->describe(*file.interpretation));
+  std::vector<std::pair<std::string, uint64_t>> counts(scores.begin(), scores.end());
+  std::ranges::stable_sort(counts, std::greater(), [](const auto& each) { return each.second; });
+  for (const auto& [name, count] : counts) all.push_back(name);
+  return all;
+}
+
+Json describe(const PositionFile& file, const Findings& findings, const formats::Tally& dialects) {
   Json fields = Json::array();
   for (const chess::Field field : chess::kEveryField) {
     if (file.detection.fields.has(field)) fields.push_back(to_string(field));
   }
   return {{"name", file.location.name},
           {"format", file.format().name},
+          {"dialects", dialects_of(file, dialects)},
           {"wrapping", file.wrapping ? file.wrapping->name() : ""},
           {"bytes", file.stamp.size},
           {"fields", fields},
@@ -48,6 +61,7 @@ Json inspect_positions(std::span<const FileLocation> locations, const Inspection
       inspection.filters()
           ? inspection.filter.value_or(filter::Settings::scored_only()).with(inspection.own)
           : filter::Settings();
+  warn_of_idle_settings(settings, session.terminal);
   const formats::Needs needs = formats::needs_of(inspection.filter, inspection.own);
   std::vector<PositionFile> files = open_all(locations, inspection.interpretation, needs, session);
   const SourceToSample source{files, {}, {settings}, fields_in(needs)};
@@ -69,10 +83,12 @@ Json inspect_positions(std::span<const FileLocation> locations, const Inspection
       session.workers);
   filter::Audit audit;
   std::vector<Findings> by_file(files.size());
+  std::vector<formats::Tally> dialects(files.size());
   std::vector<uint64_t> delivered(files.size());
   session.terminal.begin("reading");
   while (const std::optional<ScannedBlock> block = scan.next()) {
     by_file[scan.file()].add(block->contents, inspection.stop_at_damage, session.terminal);
+    formats::add_to(dialects[scan.file()], block->contents.dialects);
     const auto& of_block = std::any_cast<const filter::Audit&>(block->digest);
     audit.add(of_block);
     delivered[scan.file()] += of_block.delivered.entries();
@@ -83,7 +99,7 @@ Json inspect_positions(std::span<const FileLocation> locations, const Inspection
   Json result = {{"files", Json::array()}, {"histograms", histograms_of(audit.all)}};
   for (size_t i = 0; i < files.size(); ++i) {
     findings.add(by_file[i]);
-    result["files"].push_back(describe(files[i], by_file[i]));
+    result["files"].push_back(describe(files[i], by_file[i], dialects[i]));
     if (inspection.filters()) result["files"].back()["delivered"] = delivered[i];
   }
   result.update(json_of(findings));

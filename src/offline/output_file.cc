@@ -15,9 +15,13 @@ namespace fs = std::filesystem;
 
 OutputFile::OutputFile(const fs::path& path, uint64_t keep, std::string name)
     : name_(name.empty() ? path.string() : std::move(name)),
-      descriptor_(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666)),
+      is_standard_output_(path == kStandardStream),
+      descriptor_(is_standard_output_
+                      ? ::dup(STDOUT_FILENO)
+                      : ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666)),
       size_(keep) {
   if (descriptor_ < 0) fail_errno(errno, name_, "cannot create");
+  if (is_standard_output_) return;
   const off_t found = ::lseek(descriptor_, 0, SEEK_END);
   const bool whole = found >= static_cast<off_t>(keep);
   if (whole && ::ftruncate(descriptor_, static_cast<off_t>(keep)) == 0) return;
@@ -32,8 +36,9 @@ OutputFile::~OutputFile() { ::close(descriptor_); }
 
 void OutputFile::append(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const ssize_t count =
-        ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(size_));
+    const ssize_t count = is_standard_output_ ? ::write(descriptor_, bytes.data(), bytes.size())
+                                              : ::pwrite(descriptor_, bytes.data(), bytes.size(),
+                                                         static_cast<off_t>(size_));
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) fail_errno(count == 0 ? ENOSPC : errno, name_, "cannot write");
     size_ += count;
@@ -52,7 +57,7 @@ void OutputFile::read(uint64_t offset, std::span<std::byte> out) const {
 }
 
 void OutputFile::sync() {
-  if (::fsync(descriptor_) != 0) fail_errno(errno, name_, "cannot write");
+  if (!is_standard_output_ && ::fsync(descriptor_) != 0) fail_errno(errno, name_, "cannot write");
 }
 
 void OutputFile::discard(uint64_t offset, uint64_t count) {

@@ -13,6 +13,7 @@ namespace sparsefeed::offline {
 class OutputFile {
  public:
   // Keeps the first `keep` bytes, which must be there, and drops the rest. Messages use `name`.
+  // The path "-" is standard output, which can only be appended to.
   explicit OutputFile(const std::filesystem::path& path, uint64_t keep = 0, std::string name = "");
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -30,6 +31,7 @@ class OutputFile {
 
  private:
   std::string name_;
+  bool is_standard_output_;
   int descriptor_;
   uint64_t size_;
 };

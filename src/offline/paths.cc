@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 
 #include "base/error.h"
 
@@ -54,6 +55,16 @@ FileRemover::~FileRemover() {
 
 fs::path hidden_beside(const fs::path& path, std::string_view suffix) {
   return path.parent_path() / fmt::format(".{}.{}", path.filename().string(), suffix);
+}
+
+fs::path temporary_file() {
+  std::error_code error;
+  std::string path = fs::temp_directory_path(error) / "sparsefeed-XXXXXX";
+  if (error) fail_errno(error.value(), "TMPDIR", "cannot use it");
+  const int descriptor = ::mkstemp(path.data());
+  if (descriptor < 0) fail_errno(errno, path, "cannot create");
+  ::close(descriptor);
+  return path;
 }
 
 bool is_taken(const fs::path& path) {

@@ -8,6 +8,9 @@
 
 namespace sparsefeed::offline {
 
+// In place of a file's name: standard input, or standard output.
+inline constexpr std::string_view kStandardStream = "-";
+
 // Keeps other processes from a file or folder while it lives, where the file system has locks.
 class PathLock {
  public:
@@ -36,6 +39,9 @@ class FileRemover {
 
 // ".NAME.suffix" beside `path`, which neither globs nor folder arguments find.
 std::filesystem::path hidden_beside(const std::filesystem::path& path, std::string_view suffix);
+
+// Makes an empty file under TMPDIR, which only this user can read.
+std::filesystem::path temporary_file();
 
 // Whether anything has that name, even a dangling link.
 bool is_taken(const std::filesystem::path& path);

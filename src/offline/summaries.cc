@@ -109,6 +109,41 @@ std::string findings_summary(const Json& findings) {
   return text;
 }
 
+std::string dialects_summary(const Json& files) {
+  std::map<std::string, std::vector<std::string>> files_by_dialect;
+  for (const Json& file : files) {
+    for (const Json& dialect : file["dialects"])
+      files_by_dialect[text_of(dialect)].push_back(text_of(file["name"]));
+  }
+  std::string text;
+  for (const auto& [dialect, names] : files_by_dialect) {
+    text += "dialect: " + dialect;
+    if (files.size() > 1) text += ", in " + names[0];
+    if (names.size() > 1) text += " and " + count_text(names.size() - 1) + " more";
+    text += '\n';
+  }
+  return text;
+}
+
+// What every export to the format loses is said in a line, so that the rest stands out.
+std::string losses_summary(const formats::Format& format, Json losses) {
+  Row usual;
+  std::string changes;
+  for (const auto& [name, what] : formats::Writer::usual_losses(format)) {
+    if (!losses.contains(name)) continue;
+    if (what != nullptr) {
+      usual.emplace_back(what);
+    } else {
+      changes += fmt::format("; {} {}", text_of(losses[name]), name);
+    }
+    losses.erase(name);
+  }
+  std::string text = tally_summary("  lost: ", losses);
+  if (usual.empty() && changes.empty()) return text;
+  return fmt::format("  {} never holds: {}{}\n", format.name, fmt::join(usual, ", "), changes) +
+         text;
+}
+
 std::string chess_summary(const Json& chess) {
   std::vector<Row> rows = {{"file", "format", "size", "positions", "fields"}};
   if (chess.contains("filter")) rows[0].insert(rows[0].end() - 1, "kept");
@@ -127,8 +162,8 @@ std::string chess_summary(const Json& chess) {
   if (rows.size() != 2)
     rows.push_back(
         {count_text(rows.size() - 1, "file"), "", size_text(bytes), count_text(positions)});
-  std::string text =
-      table(rows, chess.contains("filter") ? "<<>>><" : "<<>><") + findings_summary(chess);
+  std::string text = table(rows, chess.contains("filter") ? "<<>>><" : "<<>><") +
+                     dialects_summary(chess["files"]) + findings_summary(chess);
   if (positions == 0) return text;
 
   if (chess.contains("filter")) {
@@ -227,6 +262,7 @@ std::string inspection_summary(const Json& inspection) {
 }
 
 std::string export_summary(const Json& report) {
+  const formats::Format& format = formats::format_named(text_of(report["format"]));
   std::string text = fmt::format("read {}\n", count_text(report["read"]["positions"], "position"));
   text += findings_summary(report["read"]);
   for (const Json& part : report["parts"]) {
@@ -238,9 +274,9 @@ std::string export_summary(const Json& report) {
       text += fmt::format("  {} from {}\n", text_of(sources[i]["positions"]),
                           text_of(report["sources"][i]["name"]));
     }
-    text += tally_summary("  lost: ", part["losses"]);
+    text += losses_summary(format, part["losses"]);
   }
-  const double usual = formats::format_named(text_of(report["format"])).pawn;
+  const double usual = format.pawn;
   if (const double pawn = report.value("pawn", usual); std::abs(pawn - usual) > usual / 100) {
     text += fmt::format(
         "a pawn is {0:g} in these scores, and {1:g} in most {2}: read them with pawn={0:g}\n", pawn,

@@ -35,9 +35,13 @@ void Terminal::print(std::string_view text) {
     fail_errno(errno, "standard output", "cannot write");
 }
 
-void Terminal::warn(std::string_view message) {
+void Terminal::print_aside(std::string_view text) {
   erase();
-  show(fmt::format("sparsefeed: warning: {}\n", message));
+  show(std::string(text));
+}
+
+void Terminal::warn(std::string_view message) {
+  print_aside(fmt::format("sparsefeed: warning: {}\n", message));
 }
 
 void Terminal::begin(std::string stage) {

@@ -19,6 +19,8 @@ class Terminal {
 
   // Throws if standard output cannot be written.
   void print(std::string_view text);
+  // To standard error, for results that must stay out of the data on standard output.
+  void print_aside(std::string_view text);
   void warn(std::string_view message);
 
   // Begins a stage, whose progress goes from 0 to 1.

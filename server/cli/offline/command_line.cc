@@ -65,7 +65,7 @@ void add_selection(CLI::App& command, SelectionOptions& options) {
 void add_inspect(CLI::App& app, InspectOptions& options) {
   CLI::App& command = *app.add_subcommand(
       "inspect", "Show what position or HDF5 files hold, and what a filter does to them");
-  add_reading(command, options, "Files, globs or folders");
+  add_reading(command, options, "Files, globs, folders, or -");
   add_selection(command, options);
   command.add_flag("--json", options.json, "Print JSON");
   command.callback([&] { inspect(options); });
@@ -74,7 +74,7 @@ void add_inspect(CLI::App& app, InspectOptions& options) {
 void add_validate(CLI::App& app, ReadingOptions& options) {
   CLI::App& command = *app.add_subcommand(
       "validate", "List every fault in position or HDF5 files, and fail if there is one");
-  add_reading(command, options, "Files, globs or folders");
+  add_reading(command, options, "Files, globs, folders, or -");
   command.callback([&] {
     if (!validate(options)) throw std::runtime_error("the files have faults");
   });
@@ -94,10 +94,11 @@ void check_job_flags(const CLI::App& command, const ExportOptions& options) {
 void add_export(CLI::App& app, ExportOptions& options) {
   CLI::App& command = *app.add_subcommand(
       "export", "Convert, filter, mix, split and shuffle position files into new ones");
-  add_reading(command, options, "JOB.toml; or with --output, files, globs or folders");
-  CLI::Option* output = command.add_option("--output", options.output, "The one file to write")
-                            ->type_name("FILE")
-                            ->default_str("");
+  add_reading(command, options, "JOB.toml; or with --output, files, globs, folders, or -");
+  CLI::Option* output =
+      command.add_option("--output", options.output, "The one file to write, or -")
+          ->type_name("FILE")
+          ->default_str("");
   command.add_option("--to", options.to, "Its format, unless its extension says so")
       ->type_name("FORMAT");
   add_selection(command, options);
@@ -118,7 +119,7 @@ void add_export(CLI::App& app, ExportOptions& options) {
 void add_dump(CLI::App& app, DumpOptions& options) {
   CLI::App& command =
       *app.add_subcommand("dump", "Print a line per position: FEN, move, score, ply, result");
-  command.add_option("FILE", options.file, "A position file")->required()->type_name("");
+  command.add_option("FILE", options.file, "A position file, or -")->required()->type_name("");
   add_selection(command, options);
   command.add_flag("--origins", options.origins,
                    "Add each position's block, and its entry number there");

@@ -1,5 +1,7 @@
 #include "offline/export/export.h"
 
+#include <unistd.h>
+
 #include "config/toml_file.h"
 #include "offline/export/parts.h"
 #include "offline/export/resolved.h"
@@ -7,6 +9,7 @@
 #include "offline/paths.h"
 #include "offline/run_folder.h"
 #include "offline/summaries.h"
+#include "storage/extensions.h"
 
 namespace sparsefeed::offline {
 
@@ -99,13 +102,30 @@ void check_output(const ExportJob& job, const fs::path& output, bool force) {
   }
   if (!output.has_filename() || (is_taken(output) && !fs::is_regular_file(output, ignored)))
     fail(ErrorKind::kInvalidArgument, "{}: the output must be a regular file", output.string());
-  for (const char* packed : {".gz", ".zst", ".GZ", ".ZST"}) {
-    if (output.extension() != packed) continue;
+  if (is_named_as_compressed(output)) {
     fail(ErrorKind::kInvalidArgument, "{}: the output cannot be compressed; leave out the {}",
-         output.string(), packed);
+         output.string(), output.extension().string());
   }
   if (is_taken(output) && !force)
     fail(ErrorKind::kInvalidArgument, "{}: it exists; --force replaces it", output.string());
+}
+
+void export_to_standard_output(ExportJob job, const Session& session) {
+  if (!job.target->is_text && ::isatty(STDOUT_FILENO) != 0) {
+    fail(ErrorKind::kInvalidArgument,
+         "- is standard output, which is a terminal, and {} is no text", job.target->name);
+  }
+  std::error_code ignored;
+  for (const FileLocation& input : job.sources[0].files) {
+    if (fs::equivalent(input.path, "/proc/self/fd/1", ignored))
+      fail(ErrorKind::kInvalidArgument, "{}: the output is also an input", input.name);
+  }
+  Plan plan(std::move(job), session);
+  const std::string name = "standard output";
+  ExportState state;
+  write_parts(plan, {{{name, kStandardStream}}, plan.job.shuffle ? temporary_file() : fs::path()},
+              state, session);
+  session.terminal.print_aside(export_summary(report_of(plan, state, std::array{name})));
 }
 
 }  // namespace
@@ -122,6 +142,12 @@ void export_job(const fs::path& job_file, Overwriting overwriting, const Session
   if (!RunFolder::has_nothing_to_do(options, text, session.terminal)) {
     if (RunFolder::is_of_release_1(options, job_file)) job.take_release_1_defaults();
     // The job is checked as far as it can be without running it, before anything is deleted for it.
+    for (const ExportJob::SourceSpec& source : job.sources) {
+      if (std::ranges::count(source.named.patterns, kStandardStream) > 0)
+        fail(ErrorKind::kInvalidArgument,
+             "a job cannot read standard input, for it could not be continued; for a file named -, "
+             "write ./-");
+    }
     job.find_files(job_file.parent_path(), session.terminal);
     for (const ExportJob::SourceSpec& source : job.sources) {
       for (const FileLocation& file : source.files) options.protect(file.name);
@@ -140,6 +166,7 @@ void export_job(const fs::path& job_file, Overwriting overwriting, const Session
 
 void export_file(ExportJob job, const fs::path& output, bool force, const Session& session) {
   job.find_files({}, session.terminal);
+  if (output == kStandardStream) return export_to_standard_output(std::move(job), session);
   check_output(job, output, force);
   Plan plan(std::move(job), session);
 

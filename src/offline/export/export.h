@@ -16,7 +16,7 @@ struct Overwriting {
 void export_job(const std::filesystem::path& job_file, Overwriting overwriting,
                 const Session& session);
 
-// Writes one file. The job must have no split.
+// Writes one file, or for "-" to standard output. The job must have no split.
 void export_file(ExportJob job, const std::filesystem::path& output, bool force,
                  const Session& session);
 

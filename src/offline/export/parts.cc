@@ -193,7 +193,7 @@ void write_parts(Plan& plan, const Destination& destination, ExportState& state,
   for (size_t part = 0; part < plan.parts.size(); ++part) {
     if (!state.parts[part].finished) PartWriter(plan, part, destination, state, session).run();
   }
-  remove_tree(destination.spool);
+  if (!destination.spool.empty()) remove_tree(destination.spool);
   warn_of_barren_files(plan, state, session.terminal);
 }
 

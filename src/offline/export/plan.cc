@@ -85,6 +85,8 @@ Plan::Plan(ExportJob export_job, const Session& session)
   for (const ExportJob::SourceSpec& source : job.sources) weights += source.named.weight;
   for (const auto& [named, interpretation, locations, rules, number] : job.sources) {
     const formats::Needs needs = job.needs(sources.size());
+    if (const auto filter = rules.filter_or(job.filter))
+      warn_of_idle_settings(filter->with(rules.own_or(job.own)), session.terminal);
     OpenedSource source{name_of(named), named.weight / weights,
                         open_all(locations, interpretation, needs, session), fields_in(needs)};
     if (source.files.empty())
@@ -99,7 +101,8 @@ Plan::Plan(ExportJob export_job, const Session& session)
     std::set<std::filesystem::path> paths;
     for (PositionFile& file : source.files) {
       unit.add(file.location.name, file.detection, interpretation);
-      if (paths.insert(std::filesystem::canonical(file.location.path)).second) continue;
+      std::error_code unnamed;  // as the copy of standard input is
+      if (paths.insert(std::filesystem::canonical(file.location.path, unnamed)).second) continue;
       warnings.push_back(file.location.name + ": it is named twice, so it is read twice");
       session.terminal.warn(warnings.back());
     }
