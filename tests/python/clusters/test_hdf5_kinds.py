@@ -29,7 +29,7 @@ def test_the_reported_tiles_give_their_arrays(reference_client, reference_data):
                 nag = reference_client.load_nag(name)
         except sparsefeed.MismatchError as error:
             assert "latest" in name
-            assert "newer HDF5" in str(error)
+            assert "newer HDF5" in str(error)  # noqa: PT017
             continue
         for path, array in np.load(arrays).items():
             level, *key = path.strip("/").split("/")
