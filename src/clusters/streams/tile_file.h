@@ -29,6 +29,7 @@ struct TileSize {
   static TileSize measure(const ListedFile& file, const TileReading& reading,
                           const std::optional<clusters::PieceOptions>& pieces = std::nullopt);
 
+  std::string note;  // on keys that are left out, if any
   // Of the whole tile with node numbers added and its links widened. It also bounds a preloaded
   // tile's, and the scratch memory of a selection.
   uint64_t bytes = 0;
