@@ -10,6 +10,10 @@
 namespace sparsefeed::server {
 namespace {
 
+const std::string& path_in(const auto& message) {
+  return message.raw_path().empty() ? message.path() : message.raw_path();
+}
+
 template <class T>
 std::optional<T> if_set(bool is_set, T value) {
   return is_set ? std::optional(value) : std::nullopt;
@@ -157,7 +161,7 @@ CallPlan load_container(const std::string& request, const Catalog& catalog) {
   parse_request(request, wanted);
   std::vector<stream::ContainerLoad> items;
   for (const v1::ContainerRequest::Item& item : wanted.items()) {
-    items.push_back({item.path(), to_place(item.place(), to_kind(wanted.read_as())),
+    items.push_back({path_in(item), to_place(item.place(), to_kind(wanted.read_as())),
                      to_index(item.index()), item.update_sub()});
   }
   return {.spec = load_containers(catalog.roots, std::move(items), wanted.collate()),
@@ -171,7 +175,7 @@ CallPlan load_nag(const std::string& request, const Catalog& catalog) {
                        .node_ids = node_ids_of(wanted.nag()),
                        .collate = wanted.collate()};
   for (const v1::NagRequest::Item& item : wanted.items()) {
-    load.items.push_back({.path = item.path()});
+    load.items.push_back({.path = path_in(item)});
     for (const v1::NagRequest::Step& step : item.select()) {
       load.items.back().steps.push_back({step.level(), to_index(step.index())});
     }
@@ -184,7 +188,7 @@ CallPlan describe_hdf5(const std::string& request, const Catalog& catalog) {
   parse_request(request, wanted);
   const auto counts =
       wanted.count_classes() ? clusters::ClassCounts::kCount : clusters::ClassCounts::kSkip;
-  return {.spec = stream::describe_file(catalog.roots, wanted.path(), wanted.group(), counts,
+  return {.spec = stream::describe_file(catalog.roots, path_in(wanted), wanted.group(), counts,
                                         serialize),
           .is_single = true};
 }

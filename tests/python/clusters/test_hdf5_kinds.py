@@ -1,5 +1,6 @@
 """Sound HDF5 files with what h5py offers beyond plain arrays."""
 
+import os
 import subprocess
 import sys
 import warnings
@@ -97,3 +98,12 @@ file.swmr_mode = True
 os._exit(0)"""
     subprocess.run([sys.executable, "-c", script], check=True)
     assert client.load_nag(path)[0].num_nodes == 1
+
+
+def test_a_name_that_is_not_utf_8_goes_back_from_the_origins_into_a_call(client, tile, tmp_path):
+    expected = digest(client.load_nag(tile))
+    tile.rename(tmp_path / os.fsdecode(b"caf\xe9.h5"))
+    (path,) = next(client.tiles(tmp_path / "*.h5", collate=True)).origins.paths
+    assert digest(client.load_nag(path)) == expected
+    assert len(client.load_cluster(path, level=1)[0]) == 40
+    assert client.describe(path) is not None

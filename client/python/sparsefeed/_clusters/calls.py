@@ -17,6 +17,7 @@ from sparsefeed._clusters.requests import (
     each_item,
     is_one,
     nag_reading,
+    path_field,
     path_of,
     place,
 )
@@ -105,7 +106,7 @@ class ClusterCalls(ClientBase):
         request = message(
             NagRequest,
             items=[
-                message(NagRequest.Item, path=item["path"], select=_steps(item["select"]))
+                message(NagRequest.Item, **path_field(item["path"]), select=_steps(item["select"]))
                 for item in each_item(path, select=select)
             ],
             collate=not is_one(path),
@@ -118,7 +119,7 @@ class ClusterCalls(ClientBase):
     ) -> Description:
         """An HDF5 file's levels, keys, shapes and types. Counting classes reads its histograms."""
         request = message(
-            DescribeRequest, path=path_of(path), group=group, count_classes=class_counts
+            DescribeRequest, **path_field(path_of(path)), group=group, count_classes=class_counts
         )
         return parse_description(self._call("Describe", request)[1].arrays["description"].tobytes())
 
@@ -126,7 +127,7 @@ class ClusterCalls(ClientBase):
         wanted = [
             message(
                 ContainerRequest.Item,
-                path=item["path"],
+                **path_field(item["path"]),
                 place=place(item["group"], item.get("level")),
                 index=indices.to_message(item["idx"]),
                 update_sub=item.get("update_sub"),

@@ -25,6 +25,16 @@ def path_of(path: Any) -> str:
         return os.fsdecode(path)
 
 
+def path_field(path: str) -> dict[str, str | bytes]:
+    """A protobuf string must be UTF-8, which a file's name need not be."""
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        with argument("path", path):
+            return {"raw_path": os.fsencode(path)}
+    return {"path": path}
+
+
 def each_item(items: Any, **shared: Any) -> list[dict[str, Any]]:
     """For each file, its "path" and its own value of each of the `shared` arguments."""
     if not is_one(items) and not isinstance(items, Sequence):

@@ -40,16 +40,18 @@ class ContainerRequest(_message.Message):
     class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     class Item(_message.Message):
-        __slots__ = ["index", "path", "place", "update_sub"]
+        __slots__ = ["index", "path", "place", "raw_path", "update_sub"]
         INDEX_FIELD_NUMBER: _ClassVar[int]
         PATH_FIELD_NUMBER: _ClassVar[int]
         PLACE_FIELD_NUMBER: _ClassVar[int]
+        RAW_PATH_FIELD_NUMBER: _ClassVar[int]
         UPDATE_SUB_FIELD_NUMBER: _ClassVar[int]
         index: Index
         path: str
         place: ContainerPlace
+        raw_path: bytes
         update_sub: bool
-        def __init__(self, path: _Optional[str] = ..., place: _Optional[_Union[ContainerPlace, _Mapping]] = ..., index: _Optional[_Union[Index, _Mapping]] = ..., update_sub: bool = ...) -> None: ...
+        def __init__(self, path: _Optional[str] = ..., place: _Optional[_Union[ContainerPlace, _Mapping]] = ..., index: _Optional[_Union[Index, _Mapping]] = ..., update_sub: bool = ..., raw_path: _Optional[bytes] = ...) -> None: ...
     COLLATE_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     KIND_ANY: ContainerRequest.Kind
@@ -63,14 +65,16 @@ class ContainerRequest(_message.Message):
     def __init__(self, items: _Optional[_Iterable[_Union[ContainerRequest.Item, _Mapping]]] = ..., collate: bool = ..., read_as: _Optional[_Union[ContainerRequest.Kind, str]] = ...) -> None: ...
 
 class DescribeRequest(_message.Message):
-    __slots__ = ["count_classes", "group", "path"]
+    __slots__ = ["count_classes", "group", "path", "raw_path"]
     COUNT_CLASSES_FIELD_NUMBER: _ClassVar[int]
     GROUP_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
+    RAW_PATH_FIELD_NUMBER: _ClassVar[int]
     count_classes: bool
     group: str
     path: str
-    def __init__(self, path: _Optional[str] = ..., group: _Optional[str] = ..., count_classes: bool = ...) -> None: ...
+    raw_path: bytes
+    def __init__(self, path: _Optional[str] = ..., group: _Optional[str] = ..., count_classes: bool = ..., raw_path: _Optional[bytes] = ...) -> None: ...
 
 class Description(_message.Message):
     __slots__ = ["batch_size", "bytes", "generation", "kind", "levels"]
@@ -156,12 +160,14 @@ class NagReading(_message.Message):
 class NagRequest(_message.Message):
     __slots__ = ["collate", "items", "nag"]
     class Item(_message.Message):
-        __slots__ = ["path", "select"]
+        __slots__ = ["path", "raw_path", "select"]
         PATH_FIELD_NUMBER: _ClassVar[int]
+        RAW_PATH_FIELD_NUMBER: _ClassVar[int]
         SELECT_FIELD_NUMBER: _ClassVar[int]
         path: str
+        raw_path: bytes
         select: _containers.RepeatedCompositeFieldContainer[NagRequest.Step]
-        def __init__(self, path: _Optional[str] = ..., select: _Optional[_Iterable[_Union[NagRequest.Step, _Mapping]]] = ...) -> None: ...
+        def __init__(self, path: _Optional[str] = ..., select: _Optional[_Iterable[_Union[NagRequest.Step, _Mapping]]] = ..., raw_path: _Optional[bytes] = ...) -> None: ...
     class Step(_message.Message):
         __slots__ = ["index", "level"]
         INDEX_FIELD_NUMBER: _ClassVar[int]
