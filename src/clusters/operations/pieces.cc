@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <queue>
 
 #include "base/error.h"
 #include "clusters/arrays/keys.h"
@@ -78,6 +79,7 @@ class Planner {
     Piece whole{.farthest = {options_.margin * options_.margin, std::numeric_limits<Node>::max()}};
     whole.axes.fill({.first = {-kInfinity, 0}, .end = {kInfinity, 0}});
     const Nodes all = Nodes::iota(sizes_.size());
+    if (points_of(all) / options_.max_points > kMaxPieces) refuse_too_many();
     cover(whole, all, {});
     return std::move(pieces_);
   }
@@ -105,10 +107,7 @@ class Planner {
         return halve(piece, core, around);
       narrow(piece, around);
     }
-    if (pieces_.size() == kMaxPieces) {
-      fail(ErrorKind::kLimit, "{} would make more than {} pieces; raise max_points from {}", name_,
-           kMaxPieces, options_.max_points);
-    }
+    if (pieces_.size() == kMaxPieces) refuse_too_many();
     pieces_.push_back(piece);
   }
 
@@ -132,17 +131,26 @@ class Planner {
     cover(upper, core.subspan(count), around_and(core.first(count)));
   }
 
-  // Keeps as many of the margin's nearest nodes as fit.
-  void narrow(Piece& piece, std::vector<Node>& around) const {
-    std::ranges::sort(around, {}, [&](Node node) { return positions_.from_box(piece, node); });
+  // Keeps as many of the margin's nearest nodes as fit, which may be few of a whole tile's.
+  void narrow(Piece& piece, const std::vector<Node>& around) const {
+    std::vector<Rank> ranks(around.size());
+    std::ranges::transform(around, ranks.begin(),
+                           [&](Node node) { return positions_.from_box(piece, node); });
+    std::priority_queue nearest(std::greater<>(), std::move(ranks));
     piece.is_narrowed = true;
     piece.points = piece.core_points;
     piece.farthest = {-1, 0};
-    for (const Node node : around) {
-      if (piece.points + sizes_[node] > options_.max_points) break;
-      piece.points += sizes_[node];
-      piece.farthest = positions_.from_box(piece, node);
+    for (; !nearest.empty(); nearest.pop()) {
+      const uint64_t size = sizes_[nearest.top().second];
+      if (piece.points + size > options_.max_points) break;
+      piece.points += size;
+      piece.farthest = nearest.top();
     }
+  }
+
+  [[noreturn]] void refuse_too_many() const {
+    fail(ErrorKind::kLimit, "{} would make more than {} pieces; raise max_points from {}", name_,
+         kMaxPieces, options_.max_points);
   }
 
   std::string name_;

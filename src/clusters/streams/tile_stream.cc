@@ -1,7 +1,9 @@
 #include "clusters/streams/tile_stream.h"
 
 #include <algorithm>
+#include <map>
 
+#include "base/random.h"
 #include "clusters/arrays/flatten.h"
 #include "clusters/arrays/limits.h"
 #include "clusters/streams/measuring.h"
@@ -117,16 +119,31 @@ class TileEncoder final : public EncoderOf<TileOrder> {
     return result;
   }
 
-  // Tiles past the number of crops get none, and are not opened.
+  // The first tiles of a sample get the odd crops, and those past their number are not opened. A
+  // source keeps to the same places in each batch, so who comes first must be drawn.
   clusters::Sample sample_together(std::span<const Item> items) const {
+    constexpr uint64_t kTileOrderDraw = 5;
     const SampleOptions& options = *batching_.sampling;
-    std::vector<const TileFile*> files(options.crops ? std::min(items.size(), options.crops->count)
-                                                     : items.size());
-    std::ranges::transform(items.first(files.size()), files.begin(), &Item::tile);
+    const uint64_t key = items.front().sample_key;
+    const size_t crops = options.crops ? options.crops->count : items.size();
+    const Permutation shuffled(items.size(), make_key(key, kTileOrderDraw));
+    const auto item_of = [&](size_t tile) {
+      return crops % items.size() == 0 ? tile : shuffled[tile];
+    };
+    std::vector<const TileFile*> files(std::min(items.size(), crops));
+    for (size_t tile = 0; tile < files.size(); ++tile) files[tile] = items[item_of(tile)].tile;
+    clusters::Sample drawn;
+    read_together(
+        files, [&](std::span<const clusters::Tile> tiles) { drawn = sample(tiles, options, key); });
+
+    std::multimap<size_t, Nag> by_item;
+    for (size_t i = 0; i < drawn.elements.size(); ++i)
+      by_item.emplace(item_of(drawn.tiles[i]), std::move(drawn.elements[i]));
     clusters::Sample result;
-    read_together(files, [&](std::span<const clusters::Tile> tiles) {
-      result = sample(tiles, options, items.front().sample_key);
-    });
+    for (auto& [item, element] : by_item) {
+      result.elements.push_back(std::move(element));
+      result.tiles.push_back(item);
+    }
     return result;
   }
 

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+import numpy as np
 import pytest
 
 import sparsefeed
@@ -28,9 +29,14 @@ def test_the_draws_match_the_model(
     order = model.tiles(tiles, 3)
     for nags in islice(stream, 6):
         items = list(islice(order, batch_size * world_size))[batch_size * rank :][:batch_size]
-        key, levels = items[0][2], [whole[path][1] for path, _, _ in items]
+        key, places = items[0][2], range(batch_size)
+        if crops % batch_size:
+            places = model.shuffled(places, model.key(key, 5))
+        items = [items[place] for place in places]
+        levels = [whole[path][1] for path, _, _ in items]
         given = [(data["pos"].tolist(), data["super_index"].tolist()) for data in levels]
         expected = model.sample(key, given, crops, 3, fractions, max_nodes)
+        expected.sort(key=lambda element, places=places: places[element[0]])
         assert len(nags) == len(expected)
         for nag, (t, segments) in zip(nags, expected, strict=True):
             assert_consistent(nag)
@@ -39,6 +45,14 @@ def test_the_draws_match_the_model(
             members = members_of(levels[t]["sub"])
             points = [model.drawn_points(key, n, members[n], 2, 5, t) for n in segments]
             assert nag[0]["tag"].tolist() == [point for own in points for point in own]
+
+
+@pytest.mark.parametrize(("weight", "batch_size", "crops"), [(1, 2, 1), (3, 4, 2), (1, 2, 3)])
+def test_the_crops_follow_the_weights(client, tiles, weight, batch_size, crops):
+    sampling = Sampling(per="batch", crops=crops, radius=1)
+    stream = client.tiles({tiles[0]: weight, tiles[1]: 1}, batch_size=batch_size, sampling=sampling)
+    paths = [nag.origins.paths[0] for nags in islice(stream, 300) for nag in nags]
+    assert paths.count(str(tiles[0])) / len(paths) == pytest.approx(weight / (weight + 1), abs=0.08)
 
 
 def test_a_batch_of_one_tile_is_sampled_as_a_tile_is(client, tiles):
@@ -68,7 +82,10 @@ def test_a_crop_that_is_left_without_nodes_is_left_out(client, tiles, per):
 def test_padding_marks_the_crops_of_the_repeated_tile(client, tiles):
     options = {"cyclic": False, "even": "pad", "batch_size": 2, "rank": 1, "world_size": 2}
     stream = client.tiles(tiles[:3], sampling=Sampling(per="batch", crops=3, radius=4), **options)
-    assert [nag.origins.repeated[0] for nag in next(stream)] == [False, False, True]
+    nags = next(stream)
+    marks = [bool(nag.origins.repeated[0]) for nag in nags]
+    assert marks in ([False, False, True], [False, True, True])
+    assert marks == [nag.origins.paths != nags[0].origins.paths for nag in nags]
 
 
 @pytest.mark.parametrize(
@@ -96,6 +113,8 @@ def test_superpoint_transformers_ways_of_saying_off(client, tiles, off):
         ({"crops": 1, "radius": float("nan")}, 1, "positive and finite"),
         ({"crops": "four", "radius": 7}, 1, "crops cannot be 'four'"),
         ({"drop_fraction": [0.1]}, 1, r"\.h5: drop_fraction has 1 share.*levels 1 to 2"),
+        ({"drop_fraction": []}, 1, "drop_fraction is empty"),
+        ({"drop_fraction": np.array([0.1])}, 1, "drop_fraction has 1 share"),
         ({"drop_fraction": [0.1, 1]}, 1, r"must be in \[0, 1\)"),
         ({"per": "batch"}, 65, "up to 64 tiles"),
     ],

@@ -3,6 +3,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
+
 from sparsefeed._base.arguments import argument, choice, message
 from sparsefeed._base.compat import dataclass
 from sparsefeed._base.errors import InvalidArgumentError
@@ -54,7 +56,10 @@ def sampling_message(sampling: Sampling) -> clusters_pb2.Sampling:
     has_count, has_radius = _is_on("crops", sampling.crops), _is_on("radius", sampling.radius)
     if (has_count and sampling.radius is None) or (has_radius and sampling.crops is None):
         raise InvalidArgumentError("sampling: give both crops and radius, or neither")
-    is_per_level = isinstance(sampling.drop_fraction, Sequence)
+    with argument("drop_fraction", sampling.drop_fraction):
+        is_per_level = np.ndim(sampling.drop_fraction) > 0
+    if is_per_level and np.size(sampling.drop_fraction) == 0:
+        raise InvalidArgumentError("drop_fraction is empty; give a share for each level, or 0")
     crops = points = None
     if has_count and has_radius:
         crops = message(

@@ -94,6 +94,8 @@ class ServedModule(spt_module("datamodules.base").BaseDataModule):  # type: igno
         """
         if level not in (1, 0, -1):
             raise InvalidArgumentError(f"level is {level!r}; use 1, 0 or -1")
+        if (self.hparams.tta_runs or 1) != 1:
+            raise refusal("predict with tta_runs", "it would give one augmented run, not their sum")
         if self.test_dataset is None:
             self.setup()
         dataset, client = self.test_dataset, self._store.client
@@ -198,6 +200,8 @@ class ServedModule(spt_module("datamodules.base").BaseDataModule):  # type: igno
         return {**dataset.reading(without=unused), "collate": True}
 
     def _refuse_unfit_settings(self) -> None:
+        if self.trainer is not None and self.trainer.overfit_batches:
+            raise refusal("overfit_batches", "each epoch has new batches")
         for stage in ("train", "val", "test"):
             if steps := getattr(getattr(self, f"{stage}_transform"), "transforms", None):
                 raise refusal(
