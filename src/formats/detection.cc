@@ -141,6 +141,9 @@ void weigh_table(std::vector<Trial>& trials) {
   const auto prevails = [&](const Trial& other) {
     if (is_table(other) || other.good == 0) return false;
     if (table.detection.layout->is_bullet_text && other.detection.starts_sound) return true;
+    // Between spaces, clocks that only some lines have pass for labels, and the rest for faults.
+    if (table.detection.layout->fen_words == 4 && table.faults > 0 && other.faults == 0)
+      return true;
     const int lead = labels_in(other) - labels_in(table);
     if (other.fit() >= table.fit() && (lead >= 0 || !table.detection.starts_sound)) return true;
     return labels_in(table) == 0 || (lead > 0 && other.detection.starts_sound);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/text/side_files.h"
 #include "offline/paths.h"
 #include "offline/standard_input.h"
 #include "positions/file_reader.h"
@@ -42,6 +43,8 @@ std::vector<FileLocation> files_in(const fs::path& folder, Kinds kinds, Terminal
     terminal.warn(fmt::format("{}: left out {} with other extensions, such as {}", folder.string(),
                               count_text(others, "file"), example));
   }
+  if (const auto warning = formats::leave_out_side_files(local_files(), folder.string(), files))
+    terminal.warn(*warning);
   return files;
 }
 

@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <utility>
 #include <vector>
@@ -15,6 +16,31 @@ namespace {
 
 // Without a limit, an archive of other files would be read to its end before it is refused.
 constexpr uint64_t kMostBytesWithoutPgn = 256 << 20;
+
+// As in a file of its own, a member's titles must end within so many bytes.
+constexpr size_t kTitleBytes = 4096;
+
+// Where the lines start that come before a member's first game, or before what is left of one.
+std::vector<size_t> find_titles(std::string_view head) {
+  constexpr std::array<std::string_view, 8> kOfGames = {"\"]",     "}",  " 1-0",  " 0-1",
+                                                        "1/2-1/2", " *", "[pgn]", "[PGN]"};
+  const auto is_control = [](uint8_t byte) { return byte < '\t' || (byte > '\r' && byte < ' '); };
+  std::vector<size_t> starts;
+  for (size_t at = 0, end = 0; at < head.size(); at = end + 1) {
+    end = std::min(head.find_first_of("\r\n", at), head.size());
+    std::string_view line = head.substr(at, end - at);
+    if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+    if (line.empty() || line.find_first_of("#;%") == 0 || line.starts_with("//")) continue;
+    const auto has = [&](std::string_view part) { return line.find(part) != line.npos; };
+    if (line[0] == '[' || line[0] == '{' || line.starts_with("1.") ||
+        std::ranges::any_of(kOfGames, has) || std::ranges::any_of(line, is_control)) {
+      return starts;
+    }
+    starts.push_back(at);
+  }
+  return {};
+}
 
 // The archive's members as they are stored, through libarchive.
 class Members {
@@ -106,6 +132,7 @@ class Untar final : public Decoder {
       if (contents_) {
         if (const size_t count = in_member([&] { return contents_->pull(stored, out); })) {
           members_.expect_pgn_anew();
+          comment_out_titles(out.first(count));
           return count;
         }
         contents_.reset();
@@ -136,8 +163,23 @@ class Untar final : public Decoder {
     if (std::filesystem::path(name_).filename().string().starts_with('.')) return true;
     contents_ = in_member([&] { return open_(stored, name_, std::make_unique<Member>(members_)); });
     has_pgn_ = has_pgn_ || contents_;
-    if (!contents_) between_ = kLeftOutMember;
+    if (!contents_) {
+      between_ = kLeftOutMember;
+      return true;
+    }
+    std::string head;
+    contents_ = in_member([&] { return peek(stored, std::move(contents_), kTitleBytes, head); });
+    titles_ = find_titles(head);
+    given_ = 0;
     return true;
+  }
+
+  // A reader looks for titles only where the whole text starts. No byte or line moves by this.
+  void comment_out_titles(std::span<uint8_t> bytes) {
+    for (const size_t start : titles_) {
+      if (start >= given_ && start - given_ < bytes.size()) bytes[start - given_] = '%';
+    }
+    given_ += bytes.size();
   }
 
   // Names the member in a fault.
@@ -156,6 +198,8 @@ class Untar final : public Decoder {
   std::string name_;
   std::unique_ptr<Decoder> contents_;  // null between members
   std::string_view between_;           // what comes before the next member
+  std::vector<size_t> titles_;         // where they start in the member
+  uint64_t given_ = 0;                 // of the member
   bool has_pgn_ = false;
   bool has_ended_ = false;
 };

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "base/error.h"
+#include "formats/text/side_files.h"
 #include "stream/digest.h"
 #include "stream/for_each.h"
 
@@ -72,9 +73,16 @@ class Lister {
       throw Error(error.kind(), error.what() + sources_[source_].advice_if_missing);
     }
     if (!search->is_folder()) return files;
+    leave_out_other_extensions(pattern, files);
+    if (const auto warning = formats::leave_out_side_files(storage_, pattern, files))
+      listing_->warnings.push_back(*warning);
+    return files;
+  }
+
+  void leave_out_other_extensions(const std::string& pattern, std::vector<FileLocation>& files) {
     const auto is_other = [&](const FileLocation& file) { return !is_data_(file.name); };
     const auto other = std::ranges::find_if(files, is_other);
-    if (other == files.end()) return files;
+    if (other == files.end()) return;
     const std::string example = other->name;
     const size_t others = std::erase_if(files, is_other);
     if (files.empty()) {
@@ -83,7 +91,6 @@ class Lister {
     }
     listing_->warnings.push_back(fmt::format(
         "{}: left out {} file(s) with other extensions, such as {}", pattern, others, example));
-    return files;
   }
 
   const Storage& storage_;

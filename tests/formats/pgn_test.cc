@@ -144,6 +144,67 @@ TEST(Pgn, AResultInACommentStartsNoGame) {
   EXPECT_TRUE(told.faults.empty());
 }
 
+TEST(Pgn, AResultInAVariationStartsNoGame) {
+  const test::Told told =
+      tell(game("1. e4 (1. d4 1-0\nSmith-Jones {a (} (1. c4 0-1\n1. a3) 1999) e5 *") +
+           "1. h3 *\n1. a3 (1. b3) *");
+  EXPECT_THAT(told.entries, ElementsAre("e2e4 - 0 -", "e7e5 - 1 -", "h2h3 - 0 -", "a2a3 - 0 -"));
+  EXPECT_TRUE(told.faults.empty());
+}
+
+TEST(Pgn, NumbersInPeoplesRemarksAreNoScores) {
+  EXPECT_THAT(
+      tell(game("1. e4 {+0.5, according to Fritz} e5 {#1, the most popular} 2. a3 {1.30} *") +
+           game("1. e4 {+0.5} *"))
+          .entries,
+      ElementsAre("e2e4 - 0 -", "e7e5 - 1 -", "a2a3 - 2 -", "e2e4 - 0 -"));
+  EXPECT_THAT(tell(game("1. e4 {+0.5} e5 2. a3 {0.30} a6 {-0.1, Draw by adjudication} *")).entries,
+              ElementsAre("e2e4 50 0 -", "e7e5 - 1 -", "a2a3 30 2 -", "a7a6 -10 3 -"));
+}
+
+TEST(Pgn, MatesThatCannotBePliesAreMoves) {
+  EXPECT_THAT(
+      tell(game("1. e4 {(e4) +M4/12 3} e5 {(e5) -M3/12 3} 2. a3 {(a3) +M3/12 3} *")).entries,
+      ElementsAre("e2e4 31993 0 -", "e7e5 -31994 1 -", "a2a3 31995 2 -"));
+  EXPECT_THAT(tell(game("1. e4 {(e4) +M5/12 3} e5 {(e5) -M4/12 3} *")).entries,
+              ElementsAre("e2e4 31995 0 -", "e7e5 -31996 1 -"));
+  EXPECT_THAT(tell(game("1. e4 {wv=M5} e5 {wv=M4} *")).entries,
+              ElementsAre("e2e4 31995 0 -", "e7e5 -31996 1 -"));
+  EXPECT_THAT(tell(game("1. e4 {+M4/12 3s} e5 {(e5) -0.30/12} *")).entries,
+              ElementsAre("e2e4 31996 0 -", "e7e5 -30 1 -"));
+}
+
+TEST(Pgn, CommandsHideNoScore) {
+  EXPECT_THAT(tell(game("1. e4 {[%emt 0:00:03] +0.30/12} e5 {[%clk 0:01:00][%emt 0:00:03] -0.20} "
+                        "2. a3 {+0.10 [%emt 0:00:03]} a6 {[%emt 0.5]} *"))
+                  .entries,
+              ElementsAre("e2e4 30 0 -", "e7e5 -20 1 -", "a2a3 10 2 -", "a7a6 - 3 -"));
+}
+
+TEST(Pgn, TcecsMatesCountMoves) {
+  EXPECT_THAT(tell(game("1. e4 {d=3, wv=M#7,} e5 {d=3, wv=M#6,} 2. a3 {wv=-M#2} *")).entries,
+              ElementsAre("e2e4 31987 0 -", "e7e5 -31988 1 -", "a2a3 -31996 2 -"));
+}
+
+TEST(Pgn, AMendedTagEndsAtTheNext) {
+  for (const std::string tags :
+       {R"([Round 1] [Variant "Atomic"])", R"([Round 1][Variant Atomic])",
+        R"([Round "1] [Variant "Atomic"])", R"([Round "1" [Variant "Atomic"])",
+        "[Site \"a\nb\"] [Variant \"Atomic\"]"}) {
+    const test::Told told = tell(game("1. e4 *", tags + "\n") + game("1. h3 *"));
+    EXPECT_THAT(told.entries, ElementsAre("h2h3 - 0 -")) << tags;
+    EXPECT_TRUE(told.faults.empty()) << tags;
+  }
+}
+
+TEST(Pgn, TalkMayStandBeforeAWrapper) {
+  const test::Told told =
+      tell("Look: [pgn]" + game("1. e4 {in\nthe [pgn]\n} *") + "[/pgn]\nand [b]this[/b]: [PGN]\n" +
+           game("1. d4 *") + "[/pgn] or [pgn]1. c4 *[/pgn]\n");
+  EXPECT_THAT(told.entries, ElementsAre("e2e4 - 0 -", "d2d4 - 0 -", "c2c4 - 0 -"));
+  EXPECT_TRUE(told.faults.empty());
+}
+
 TEST(Pgn, LimitsAreStated) {
   EXPECT_THAT(fault_in(game(std::string(100'000, '('))), HasSubstr("more than 256 deep"));
   EXPECT_THAT(fault_in(game("{" + std::string(3 << 20, 'x') + "} *")),

@@ -32,6 +32,13 @@ bool skip_past(std::string_view& text, std::string_view word) {
   return at != kNowhere;
 }
 
+// Skips blanks, and commands such as "[%emt 0:00:03]". False if there are none of the latter.
+bool skip_commands(std::string_view& text) {
+  bool any = false;
+  while (skip_blanks(text), text.starts_with("[%") && skip_past(text, "]")) any = true;
+  return any;
+}
+
 bool starts_with_milliseconds(std::string_view text) {
   skip_blanks(text);
   return take_number(text) && take_sign_among_blanks(text, "ms");
@@ -49,7 +56,8 @@ bool with_depth(std::string_view rest, Evaluation& evaluation) {
   if (is_unbroken && score.unit == Unit::kPawns) return true;
   if (!take_sign_among_blanks(rest, "/") || !take_number(rest)) return false;
   const bool is_timed = starts_with_milliseconds(rest);
-  const bool ends = chess::trim(rest).empty();
+  skip_commands(rest);
+  const bool ends = rest.empty();
   evaluation.suggests_moves = score.is_mate() && (is_timed || (ends && !score.has_sign));
   if (score.unit != Unit::kWholeNumber) return true;
   evaluation.dialect = Dialect::kCentipawns;
@@ -68,11 +76,13 @@ bool with_two_depths(std::string_view rest, Evaluation& evaluation) {
 // Nothing, or ", White mates".
 bool alone(std::string_view rest, Evaluation& evaluation) {
   const WrittenScore& score = evaluation.score;
-  skip_blanks(rest);
+  skip_commands(rest);
   evaluation.dialect = Dialect::kAlone;
-  evaluation.trust = score.has_sign    ? Trust::kAlways
-                     : score.size == 0 ? Trust::kInARow
-                                       : Trust::kWithOthers;
+  evaluation.has_remark = !rest.empty();
+  evaluation.trust = evaluation.has_remark ? Trust::kWithOthers
+                     : score.has_sign      ? Trust::kNearAnother
+                     : score.size == 0     ? Trust::kInARow
+                                           : Trust::kWithOthers;
   return score.unit != Unit::kWholeNumber && (rest.empty() || rest[0] == ',');
 }
 
@@ -119,10 +129,12 @@ void skip_line_of_moves(std::string_view& comment) {
 
 [[gnu::flatten]] bool read_engine_evaluation(std::string_view comment, Evaluation& evaluation) {
   chess::take_while(comment, [](char letter) { return letter == '{' || chess::is_blank(letter); });
+  const bool has_commands = comment.starts_with('[') && skip_commands(comment);
   if (comment.empty() || comment[0] == '[') return false;
   const bool has_line = comment[0] == '(';
   if (has_line) skip_line_of_moves(comment);
   if (!leading_score(comment, evaluation)) return key_and_value(comment, evaluation);
+  if (has_commands) evaluation.dialect = std::max(evaluation.dialect, Dialect::kAfterCommands);
   if (has_line) evaluation.dialect = std::max(evaluation.dialect, Dialect::kAfterLine);
   return true;
 }
@@ -171,8 +183,8 @@ bool looks_like_score(std::string_view comment) {
       return true;
     }
   }
-  if (comment.find("[%") != kNowhere) return false;  // clocks and arrows
   for (std::string_view rest = comment; !rest.empty();) {
+    skip_commands(rest);  // clocks and arrows
     const std::optional<WrittenScore> score = take_score(rest);
     const bool ends_word = rest.empty() || (!chess::is_letter(rest[0]) && rest[0] != '.');
     if (score && ends_word &&

@@ -16,6 +16,7 @@ enum class Dialect : uint8_t {
   kCutechess,
   kEvalTag,
   kWrapped,
+  kAfterCommands,
   kAfterLine,
   kCentipawns,
   kSpaceDepth,
@@ -24,10 +25,11 @@ enum class Dialect : uint8_t {
   kProfile,
 };
 
-inline constexpr std::array<const char*, 9> kDialectNames = {
+inline constexpr std::array<const char*, 10> kDialectNames = {
     "cutechess or fastchess: {+0.69/29 36s}",
     "lichess, ChessBase or ChessGUI: {[%eval 0.17]}",
     "cutechess, wrapped or respelled: {+0,69/ 29}",
+    "after a clock or the like: {[%emt 0:00:03] +0.30/12}",
     "CCRL or Arena: {(Nf3) +0.59/28 20s}",
     "c-chess-cli: {35/12 48ms}",
     "OpenBench: {+0.57 17/28 583 363004}",
@@ -39,8 +41,9 @@ struct Evaluation {
   // Some spellings also occur in people's remarks, as 1/2 does, or as times.
   enum class Trust : uint8_t {
     kAlways,
-    kInARow,      // if the move before or after has one of its dialect too
-    kWithOthers,  // if one of its dialect in the game is trusted
+    kInARow,       // if the move before or after has one of its dialect too
+    kNearAnother,  // if one of its dialect, without a remark, is at most two plies away
+    kWithOthers,   // if one of its dialect in the game is trusted
   };
 
   WrittenScore score;
@@ -48,6 +51,7 @@ struct Evaluation {
   Trust trust = Trust::kAlways;
   bool is_whites = false;         // whatever the source says
   bool suggests_moves = false;    // it is a mate as c-chess-cli spells it, whose M counts moves
+  bool has_remark = false;        // {+0.5, according to Fritz}
   bool has_guessed_unit = false;  // [%eval 25,18]
 };
 

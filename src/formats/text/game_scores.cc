@@ -48,6 +48,7 @@ void GameScores::settle_doubts() {
   bool has_pawns = false;
   bool suggests_moves = false;
   const Found* previous = nullptr;
+  const Found* last_alone = nullptr;
   for (const Found& each : found_) {
     const Evaluation& evaluation = each.evaluation;
     // A mate in between does not break a row.
@@ -57,6 +58,14 @@ void GameScores::settle_doubts() {
     if (evaluation.trust == Trust::kAlways || (evaluation.trust == Trust::kInARow && in_a_row &&
                                                previous->evaluation.trust != Trust::kWithOthers)) {
       trusted.set(index(evaluation.dialect));
+    }
+    if (evaluation.dialect == Dialect::kAlone && !evaluation.has_remark) {
+      if (last_alone != nullptr && each.entry <= last_alone->entry + 2 &&
+          (evaluation.trust == Trust::kNearAnother ||
+           last_alone->evaluation.trust == Trust::kNearAnother)) {
+        trusted.set(index(Dialect::kAlone));
+      }
+      last_alone = &each;
     }
     has_pawns = has_pawns || evaluation.score.unit == Unit::kPawns;
     suggests_moves = suggests_moves || evaluation.suggests_moves;
@@ -77,10 +86,33 @@ void GameScores::settle_doubts() {
   });
 }
 
+// The mover mates in an odd number of plies, and is mated in an even one. Any other M shows that
+// the game counts moves. cutechess's spelling is known to count plies, and so is a profile.
+void GameScores::settle_mates(std::span<const chess::Entry> entries, View view) {
+  const auto is_open = [](const Evaluation& evaluation) {
+    return evaluation.score.unit == Unit::kPliesToMate &&
+           evaluation.dialect != Dialect::kCutechess && evaluation.dialect != Dialect::kProfile;
+  };
+  const auto cannot_be_plies = [&](const Found& each) {
+    const auto& [number, evaluation] = each;
+    if (!is_open(evaluation) || number >= entries.size() || evaluation.score.size == 0)
+      return false;
+    const bool mover_wins =
+        evaluation.score.is_negative ==
+        is_turned(evaluation.is_whites ? View::kWhite : view, entries[number].position);
+    return mover_wins != (evaluation.score.size % 2 == 1);
+  };
+  if (std::ranges::none_of(found_, cannot_be_plies)) return;
+  for (auto& [number, evaluation] : found_) {
+    if (is_open(evaluation)) evaluation.score.unit = Unit::kMovesToMate;
+  }
+}
+
 void GameScores::give_to(std::span<chess::Entry> entries) {
   if (has_doubts_) settle_doubts();
   if (found_.empty()) return report_unread(entries.size());
   const View view = block_.interpretation().score_view.value_or(View::kSideToMove);
+  if (has_doubts_) settle_mates(entries, view);
   std::array<uint64_t, kDialectNames.size()> counts{};
   for (const auto& [number, evaluation] : found_) {
     if (number >= entries.size() || !entries[number].missing.has(Field::kScore)) continue;

@@ -29,6 +29,7 @@ class GameScores {
 
   void add_tags(std::string_view comment, size_t moves);
   void settle_doubts();
+  void settle_mates(std::span<const chess::Entry> entries, View view);
   void report_unread(size_t moves);
 
   TextBlock& block_;

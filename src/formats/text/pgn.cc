@@ -12,7 +12,7 @@ constexpr size_t kLongestGame = size_t{1} << 20;
 
 bool is_data(std::string_view line) {
   return take_opening_wrapper(line) || starts_with_tag(line) || line.starts_with("1.") ||
-         line.starts_with('{');
+         line.starts_with('{') || talk_before_wrapper(line) > 0;
 }
 
 // Takes the last line, with its end, from the text before some line.
@@ -43,6 +43,28 @@ bool ends_in_result(std::string_view text) {
          text.ends_with('*');
 }
 
+bool ends_in_comment(std::string_view text) {
+  const size_t brace = text.find_last_of("{}");
+  return brace != std::string_view::npos && text[brace] == '{';
+}
+
+// Whether the moves ahead close a variation that they did not open.
+bool starts_in_variation(std::string_view text) {
+  text = text.substr(0, kLookBehind);
+  if (text.find(')') == std::string_view::npos) return false;
+  int depth = 0;
+  for (size_t at = 0; at < text.size() && text[at] != '['; ++at) {
+    if (text[at] == '{' || text[at] == ';' || text[at] == '%') {
+      at = std::min(text.find(text[at] == '{' ? '}' : '\n', at), text.size());
+    } else if (text[at] == '(') {
+      ++depth;
+    } else if (text[at] == ')' && --depth < 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // A game without tags starts on the line after a result, which a comment may follow. `is_move_1`
 // spares most lines the search for that comment's start.
 bool follows_result(std::string_view before, bool is_move_1) {
@@ -50,18 +72,19 @@ bool follows_result(std::string_view before, bool is_move_1) {
   if (is_move_1 && before.ends_with('}')) before = chess::trim(before.substr(0, before.rfind('{')));
   if (!ends_in_result(before)) return false;
   const std::string_view line = bare(before.substr(before.rfind('\n') + 1));
-  const size_t brace = before.find_last_of("{}");
   return !is_blank_or_comment(line) && line.find(';', line.rfind('}') + 1) == line.npos &&
-         (brace == std::string_view::npos || before[brace] == '}');
+         !ends_in_comment(before);
 }
 
 bool starts_game(std::string_view text, size_t line_start, std::string_view line) {
   if (line.empty()) return false;
   const size_t reach = std::min(line_start, kLookBehind);
   const std::string_view before = text.substr(line_start - reach, reach);
+  if (talk_before_wrapper(line) > 0) return !is_blank_or_comment(line) && !ends_in_comment(before);
   if (line[0] != '[') {
     const bool is_move_1 = line.starts_with("1.");
-    return (is_move_1 || chess::is_letter(line[0])) && follows_result(before, is_move_1);
+    return (is_move_1 || chess::is_letter(line[0])) && follows_result(before, is_move_1) &&
+           !starts_in_variation(text.substr(line_start));
   }
   // A tag may go on in the next line.
   if (starts_with_tag({line.begin(), text.end()})) return is_first_tag(before, line);

@@ -67,6 +67,7 @@ bool is_remark(std::string_view word) {
 
 void GameReader::read(size_t begin, size_t end) {
   rest_ = block_.text().substr(begin, end - begin);
+  if (!is_blank_or_comment(bare(rest_))) rest_.remove_prefix(talk_before_wrapper(rest_));
   may_nest_ = true;
   forget_game();
   try {

@@ -40,33 +40,53 @@ std::string_view first_line(std::string_view text) { return text.substr(0, text.
   return name;
 }
 
+// Where another tag starts in what would be a value. One without quotes must follow a bracket.
+size_t find_next_tag(std::string_view value) {
+  size_t at = value.find('[');
+  while (at != value.npos && !starts_with_tag(value.substr(at)) &&
+         !trim(value.substr(0, at)).ends_with(']')) {
+    at = value.find('[', at + 1);
+  }
+  return at;
+}
+
 // Quotes within a value often come unescaped, so it ends at the one that a bracket follows.
 std::optional<std::string_view> take_regular_value(std::string_view& text) {
   for (std::string_view after = text;;) {
-    chess::take_while(after, [](char letter) { return letter != '"' && letter != '\n'; });
+    const std::string_view part =
+        chess::take_while(after, [](char letter) { return letter != '"' && letter != '\n'; });
     const std::string_view value = text.substr(0, text.size() - after.size());
     if (!take_prefix(after, "\"")) return std::nullopt;
     chess::take_while(after, [](char letter) { return letter == ' ' || letter == '\t'; });
-    if (!take_prefix(after, "]")) continue;
+    if (!take_prefix(after, "]")) {
+      // The quote may open the next tag's value.
+      const size_t bracket = part.rfind('[');
+      if (bracket != part.npos && starts_with_tag({part.begin() + bracket, text.end()}))
+        return std::nullopt;
+      continue;
+    }
     if (value.ends_with('\\') && !after.empty() && after[0] != '\n' && after[0] != '\r') continue;
     text = after;
     return value;
   }
 }
 
-// Up to the bracket that ends this line, or to a quote and a bracket that end one of the next few.
-// Failing both, it is the rest of this line. None if the file ends in it.
+// Up to the next tag or the bracket that ends this line, or to a quote and a bracket on one of the
+// next few. Failing those, it is the rest of this line. None if the file ends in it.
 std::optional<std::string_view> take_broken_value(std::string_view& text) {
   constexpr int kMostLines = 8;
   size_t end = first_line(text).size();
   for (size_t stop = end, lines = 0; lines < kMostLines; ++lines) {
+    const size_t next_tag = find_next_tag(text.substr(0, stop));
+    stop = std::min(stop, next_tag);
+    end = std::min(end, stop);
     if (std::string_view value = trim(text.substr(0, stop)); value.ends_with(']')) {
       value = trim(value.substr(0, value.size() - 1));
       if (!drop_last_quote(value) && lines > 0) break;
       text.remove_prefix(stop);
       return value;
     }
-    if (stop == text.size()) break;
+    if (stop == text.size() || stop == next_tag) break;
     const std::string_view next = first_line(text.substr(stop + 1));
     if (trim(next).empty() || starts_with_tag(trim(next))) break;
     stop += 1 + next.size();
@@ -110,6 +130,23 @@ Tag take_tag(std::string_view& text) {
 
 bool take_opening_wrapper(std::string_view& text) { return take_in_any_case(text, "[pgn]"); }
 bool take_closing_wrapper(std::string_view& text) { return take_in_any_case(text, "[/pgn]"); }
+
+size_t talk_before_wrapper(std::string_view text) {
+  const std::string_view line = first_line(text);
+  const size_t first = line.find('[');
+  if (first == line.npos || starts_with_tag(trim(line))) return 0;
+  // A comment or an earlier game on the line is no talk.
+  const size_t comment = line.find('{');
+  for (size_t at = first; at < comment; at = line.find('[', at + 1)) {
+    std::string_view rest = line.substr(at);
+    if (starts_with_tag(rest) || take_closing_wrapper(rest)) break;
+    if (take_opening_wrapper(rest) &&
+        (rest.empty() || rest[0] == '[' || rest[0] == '{' || rest.starts_with("1."))) {
+      return at;
+    }
+  }
+  return 0;
+}
 
 std::optional<int> to_game_result(std::string_view text) {
   if (text == "1-0") return 1;

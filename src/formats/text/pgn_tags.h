@@ -22,6 +22,9 @@ Tag take_tag(std::string_view& text);
 bool take_opening_wrapper(std::string_view& text);
 bool take_closing_wrapper(std::string_view& text);
 
+// The length of a forum's talk before the [pgn] on a text's first line, or 0.
+size_t talk_before_wrapper(std::string_view text);
+
 // 1-0 and the like, for White.
 std::optional<int> to_game_result(std::string_view text);
 

@@ -59,8 +59,8 @@ inline int take_hundredths(std::string_view& text) {
   return 10 * digit(0) + digit(1) + (digit(2) >= 5 ? 1 : 0);
 }
 
-// A number with a fraction is in pawns, M counts plies, and # counts moves. The sign may stand on
-// either side of those two.
+// A number with a fraction is in pawns, M counts plies, and # or M# counts moves. The sign may
+// stand on either side of those two.
 inline std::optional<WrittenScore> take_score(std::string_view& text) {
   using Unit = WrittenScore::Unit;
   WrittenScore score{.unit = Unit::kWholeNumber};
@@ -71,6 +71,7 @@ inline std::optional<WrittenScore> take_score(std::string_view& text) {
   };
   take_sign();
   if (text.starts_with('M') || text.starts_with('#')) {
+    if (text.starts_with("M#")) text.remove_prefix(1);
     score.unit = text[0] == 'M' ? Unit::kPliesToMate : Unit::kMovesToMate;
     text.remove_prefix(1);
     if (!score.has_sign) take_sign();

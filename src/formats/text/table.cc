@@ -7,6 +7,7 @@
 #include "chess/notation.h"
 #include "formats/catalog.h"
 #include "formats/text/lines.h"
+#include "formats/text/score.h"
 #include "formats/text/table_cells.h"
 #include "formats/text/typography.h"
 #include "formats/views.h"
@@ -47,7 +48,7 @@ class RowParser {
     if (layout_.column(Role::kPly)) read_ply(entry);
     if (const auto move = cell(Role::kMove)) read_move(first_move(*move), entry);
     if (const auto score = cell(Role::kScore)) read_score(*score, entry);
-    if (const auto mate = cell(Role::kMate)) read_score("#" + std::string(*mate), entry);
+    if (const auto mate = cell(Role::kMate)) read_mate(*mate, entry);
     if (const auto result = cell(Role::kResult)) read_result(*result, entry);
     for (const auto& [field, column] : layout_.unread) {
       if (column < cells_.size() && !is_missing(cells_[column]))
@@ -115,6 +116,18 @@ class RowParser {
     // pandas writes whole numbers so in a column with gaps.
     if (number.starts_with('#') && number.ends_with(".0")) number.resize(number.size() - 2);
     read_score_into(entry, number, is_turned(score_view_, entry.position), block_);
+  }
+
+  // Many tables say "no mate" with 0 or False. A mate in 0 has no score beside it, and no move.
+  void read_mate(std::string_view text, chess::Entry& entry) {
+    if (chess::is_word(text, "false")) return;
+    const std::optional<double> moves = to_real(to_plain_number(text));
+    if (moves == 0 && (cell(Role::kScore) || !legal_moves(entry.position).empty())) return;
+    if (!moves && !to_mate(to_plain_number(text))) {
+      fail(ErrorKind::kDamaged,
+           "the mate {} is not a number of moves; rename its column to leave it out", quote(text));
+    }
+    read_score((moves ? "#" : "") + std::string(text), entry);
   }
 
   void read_result(std::string_view text, chess::Entry& entry) {

@@ -81,9 +81,30 @@ bool is_fen(std::string_view cell) {
   return cell.empty();
 }
 
+// What pandas, R and spreadsheets call a column that has no name.
+bool is_placeholder(std::string_view heading) {
+  for (const std::string_view prefix : {"Unnamed: ", "Column", "V", "X"})
+    chess::take_prefix(heading, prefix);
+  return std::ranges::all_of(chess::trim(heading), [](char c) { return chess::is_digit(c); });
+}
+
+// A FEN's half-move clock, move number, and ply from 0 and from 1. A column may repeat one.
+using Counters = std::array<std::optional<double>, 4>;
+
+Counters counters_of(std::string_view fen) {
+  chess::take_word(fen);
+  const bool is_black = chess::is_word(chess::take_word(fen), "b");
+  for (int field = 0; field < 2; ++field) chess::take_word(fen);
+  const std::optional<double> clock = to_real(chess::take_word(fen));
+  const std::optional<double> move = to_real(chess::take_word(fen));
+  if (!move) return {};
+  const double ply = 2 * (*move - 1) + (is_black ? 1 : 0);
+  return {clock, move, ply, ply + 1};
+}
+
 // What the cells of one column look like. A few may be damaged.
 struct Column {
-  void add(std::string_view cell) {
+  void add(std::string_view cell, const Counters& counters) {
     if (is_missing(cell)) return;
     ++cells;
     fens += is_fen(cell) ? 1 : 0;
@@ -93,6 +114,8 @@ struct Column {
     numbers += number || to_mate(text) ? 1 : 0;
     spelled_results += !number && is_result(text) ? 1 : 0;
     if (!number) return;
+    naturals += std::ranges::all_of(text, [](char c) { return chess::is_digit(c); }) ? 1 : 0;
+    for (size_t i = 0; i < counters.size(); ++i) repeats[i] += number == counters[i] ? 1 : 0;
     counts_up += previous && *number == *previous + 1 ? 1 : 0;
     previous = number;
     minus_ones += *number == -1 ? 1 : 0;
@@ -108,8 +131,20 @@ struct Column {
   bool has_numbers() const { return numbers > 0 && 4 * numbers >= cells; }
   bool has_results() const { return mostly(spelled_results + shares + std::max(minus_ones, twos)); }
   bool is_row_number() const { return cells > 1 && mostly(counts_up + 1); }
+  // Rows keep their numbers when they are shuffled or sampled. Scores would have a sign somewhere.
+  bool may_be_index() const {
+    return is_row_number() || (cells > 0 && naturals == cells && !has_results());
+  }
+  // Plies and the like. A few scores may count up by chance.
+  bool is_counter() const {
+    constexpr size_t kFewestInARow = 8;
+    return cells > 1 && !has_results() &&
+           (mostly(std::ranges::max(repeats)) ||
+            (cells >= kFewestInARow && counts_up + 1 == cells));
+  }
 
-  size_t cells = 0, fens = 0, moves = 0, numbers = 0, counts_up = 0;
+  size_t cells = 0, fens = 0, moves = 0, numbers = 0, naturals = 0, counts_up = 0;
+  std::array<size_t, std::tuple_size_v<Counters>> repeats{};
   size_t spelled_results = 0, shares = 0, decimals = 0, minus_ones = 0, twos = 0;
   std::optional<double> previous;
 };
@@ -136,12 +171,20 @@ Row cells_of(RowSplitter& splitter, std::string_view line) {
 
 // With spaces alone between them, a FEN's clocks look like any other numbers.
 size_t count_fen_words(std::span<const std::string_view> lines) {
-  const size_t with_clocks = std::ranges::count_if(lines, [](std::string_view line) {
+  size_t with_clocks = 0;
+  size_t with_numbers = 0;  // only these lines can speak against clocks
+  for (std::string_view line : lines) {
     for (int field = 0; field < 4; ++field) chess::take_word(line);
-    return chess::to_integer(chess::take_word(line)) >= 0 &&
-           chess::to_integer(chess::take_word(line)) >= 0;
-  });
-  return 10 * with_clocks >= 9 * lines.size() ? 6 : 4;
+    const std::string_view fifth = chess::take_word(line);
+    // A lone number may be a result, or a clock without the move number.
+    const bool is_lone = chess::trim(line).empty();
+    if (is_lone && (is_result(fifth) || chess::to_integer(fifth) >= 0)) continue;
+    if (fifth != "-" && !to_real(fifth)) continue;
+    ++with_numbers;
+    if (chess::to_integer(fifth) >= 0 && chess::to_integer(chess::take_word(line)) >= 0)
+      ++with_clocks;
+  }
+  return with_clocks > 0 && 10 * with_clocks >= 9 * with_numbers ? 6 : 4;
 }
 
 // The one that sets a FEN apart from other cells most often. Spaces are the last resort, and only
@@ -179,22 +222,26 @@ class Surveyor {
   Surveyor(const Sample& sample, Layout& layout) : layout_(layout) {
     RowSplitter splitter(layout);
     std::map<size_t, size_t> widths;
+    std::vector<Title> titles;
     bool has_begun = false;
     for (const std::string_view line : sample.lines) {
       const auto offset = static_cast<uint64_t>(line.data() - sample.buffer.get());
       Row row = cells_of(splitter, line);
       const bool is_row = !is_no_row(bare(line), layout.separator);
       if (!has_begun && !(is_row && (has_fen(line) || is_debris(bare(line))))) {
-        consider_as_header(std::move(row));
+        titles.push_back({headings_in(std::move(row)), is_row});
         continue;
       }
       // As in the other formats, titles must end within the first 4 KiB.
       if (!std::exchange(has_begun, true) && offset < kLookBehind) layout.first_row = offset;
-      if (!is_row || !std::ranges::any_of(row, is_fen)) continue;
+      const auto fen = std::ranges::find_if(row, is_fen);
+      if (!is_row || fen == row.end()) continue;
+      const Counters counters = counters_of(*fen);
+      if (row_cells_ == 0) row_cells_ = row.size();
       while (row.back().empty()) row.pop_back();
       ++widths[row.size()];
       columns_.resize(std::max(columns_.size(), row.size()));
-      for (size_t i = 0; i < row.size(); ++i) columns_[i].add(row[i]);
+      for (size_t i = 0; i < row.size(); ++i) columns_[i].add(row[i], counters);
     }
     // A row that is wider than nine in ten has a stray separator.
     size_t rows = 0;
@@ -203,6 +250,9 @@ class Surveyor {
       if (10 * narrower < 9 * rows) layout.width = width;
       narrower += count;
     }
+    columns_.resize(std::max(columns_.size(), layout.width));
+    fen_ = std::ranges::max_element(columns_, {}, &Column::fens) - columns_.begin();
+    choose_header(titles);
     layout.width = std::max(layout.width, header_.size());
     columns_.resize(layout.width);
   }
@@ -224,21 +274,64 @@ class Surveyor {
   }
 
  private:
-  // The header is the line above the rows that has the most known headings, or the last of those.
-  void consider_as_header(Row row) {
+  // A line above the rows.
+  struct Title {
+    Row cells;
+    bool is_text = false;  // neither blank nor a comment
+  };
+
+  Row headings_in(Row row) const {
     if (layout_.separator == ' ' && !row.empty()) {
       std::string line = fmt::format("{}", fmt::join(row, " "));
       row.clear();
       for (std::string_view rest = line; !rest.empty();) row.emplace_back(chess::take_word(rest));
     }
-    while (!row.empty() && row.back().empty()) row.pop_back();
-    const size_t known = std::ranges::count_if(
-        row, [](const std::string& cell) { return to_heading(cell).role.has_value(); });
-    // A title in words is no header, though one of them be "score".
-    const size_t least = layout_.separator == ' ' ? row.size() : 1;
-    if (row.size() < 2 || known < std::max(least, known_headings_)) return;
-    known_headings_ = known;
+    return row;
+  }
+
+  // The header is the line above the rows that has the most known headings, or the last of those.
+  // Failing that, it is the last line, if that has a name for each column.
+  void choose_header(std::span<const Title> titles) {
+    size_t most_known = 0;
+    for (const auto& [cells, is_text] : titles) {
+      if (is_text && most_known == 0) take_header({}, false);
+      Row row = cells;
+      while (!row.empty() && row.back().empty()) row.pop_back();
+      const size_t known = std::ranges::count_if(
+          row, [](const std::string& cell) { return to_heading(cell).role.has_value(); });
+      // A title in words is no header, though one of them be "score".
+      const size_t least = layout_.separator == ' ' ? row.size() : 0;
+      if (row.size() < 2 || known < std::max(least, most_known)) continue;
+
+      const auto role_at = [&](size_t i) {
+        return i < row.size() ? to_heading(row[i]).role : std::nullopt;
+      };
+      // R writes no heading over its row names.
+      const bool is_short =
+          fen_ > 0 && cells.size() + 1 == row_cells_ && role_at(fen_) != Role::kFen;
+      const bool may_shift = is_short && columns_[0].may_be_index();
+      const bool shifts = (is_short && role_at(fen_ - 1) == Role::kFen) ||
+                          (may_shift && (known == 0 || role_at(fen_)));
+      const size_t shift = shifts ? 1 : 0;
+      // "Score, by Stockfish" does not head a column of FENs.
+      if (role_at(fen_ - shift).value_or(Role::kFen) != Role::kFen) continue;
+      const bool names_all = is_text && row.size() + shift >= layout_.width &&
+                             row.size() + shift <= row_cells_ &&
+                             !std::ranges::all_of(row, is_placeholder);
+      if (known == 0 && !names_all) continue;
+      most_known = known;
+      take_header(std::move(row), shifts);
+      if (may_shift && !shifts) {
+        layout_.ambiguity = "its header is one cell short of its rows; give each column a heading";
+      }
+    }
+  }
+
+  void take_header(Row row, bool lacks_first_cell) {
     header_ = std::move(row);
+    layout_.ambiguity.clear();
+    header_shift_ = lacks_first_cell ? 1 : 0;
+    if (lacks_first_cell) header_.emplace(header_.begin());
   }
 
   void assign(Role role, size_t column) { layout_.columns[index(role)] = column; }
@@ -261,22 +354,28 @@ class Surveyor {
     }
     fen_ = layout_.column(Role::kFen).value_or(fen_);
     assign(Role::kFen, fen_);
-    layout_.fen_heading = fen_ < header_.size() ? header_[fen_] : "";
+    // What stands in the FEN's place where the header is repeated.
+    layout_.fen_heading =
+        fen_ + header_shift_ < header_.size() ? header_[fen_ + header_shift_] : "";
     is_dump_ = std::ranges::equal(
         std::array{Role::kFen, Role::kMove, Role::kScore, Role::kPly, Role::kResult},
-        std::array<size_t, 5>{0, 1, 2, 3, 4}, {}, [&](Role role) { return layout_.column(role); });
+        std::array{fen_, fen_ + 1, fen_ + 2, fen_ + 3, fen_ + 4}, {},
+        [&](Role role) { return layout_.column(role); });
   }
 
-  // FEN, move, score, ply and result, and perhaps the two numbers of an origin.
+  // FEN, move, score, ply and result, and perhaps the two numbers of an origin. pandas puts its
+  // index before them.
   bool assign_as_dump() {
-    if (fen_ != 0 || (columns_.size() != 5 && columns_.size() != 7)) return false;
+    const size_t width = columns_.size() - fen_;
+    if (width != 5 && width != 7) return false;
     const auto is = [&](size_t column, bool (Column::*test)() const) {
-      return columns_[column].cells == 0 || (columns_[column].*test)();
+      return columns_[fen_ + column].cells == 0 || (columns_[fen_ + column].*test)();
     };
     is_dump_ = is(1, &Column::has_moves) && is(2, &Column::has_numbers) &&
                is(3, &Column::has_numbers) && is(4, &Column::has_results);
     if (!is_dump_) return false;
-    for (size_t i = 1; const Role role : {Role::kMove, Role::kScore, Role::kPly, Role::kResult})
+    for (size_t i = fen_ + 1;
+         const Role role : {Role::kMove, Role::kScore, Role::kPly, Role::kResult})
       assign(role, i++);
     return true;
   }
@@ -285,7 +384,11 @@ class Surveyor {
     std::vector<size_t> numbers;
     for (size_t i = 0; i < columns_.size(); ++i) {
       const Column& column = columns_[i];
-      if (i == fen_ || (i < fen_ && column.is_row_number())) continue;
+      if (i == fen_ || (i < fen_ && column.may_be_index())) continue;
+      // A move, a score and a ply may be what is left of a dump, whose view is not the usual one.
+      const bool may_be_dump =
+          layout_.column(Role::kMove) == fen_ + 1 && i == fen_ + 3 && !numbers.empty();
+      if (column.is_counter() && !may_be_dump) continue;
       if (column.has_moves()) {
         if (!layout_.column(Role::kMove)) assign(Role::kMove, i);
       } else if (column.has_numbers() || column.has_results()) {
@@ -345,7 +448,8 @@ class Surveyor {
 
   Layout& layout_;
   Row header_;
-  size_t known_headings_ = 0;
+  size_t header_shift_ = 0;  // the cells that were put before it
+  size_t row_cells_ = 0;     // in the first row, with any empty ones
   std::vector<Column> columns_;
   std::array<std::optional<View>, kRoleNames.size()> views_;
   size_t fen_ = 0;

@@ -190,6 +190,91 @@ def test_an_ambiguous_table_is_refused_with_the_cause(save, rows):
     assert re.search("line 2: the comma in the score", refuse("dump", save("b.csv", text)))
 
 
+@pytest.mark.parametrize("none", [0, "0.0", False, "FALSE", ""])
+def test_a_mate_column_may_say_that_there_is_none(dump, rows, none):
+    lines = [["fen", "cp", "mate"], *([row.fen, row.whites_score, none] for row in rows)]
+    mated = "rnb1kbnr/pppp1ppp/8/4p3/6Pq/5P2/PPPPP2P/RNBQKBNR w KQkq - 1 3"
+    white = next(row for row in rows if row.sign == 1)
+    lines += [[white.fen, 0, 3], [white.fen, "", none], [mated, "", 0]]
+    said = dump("a.csv", table(lines)).stdout
+    assert said.startswith(listing(rows, "score ply"))
+    scores = [line.split("\t")[2] for line in said.splitlines()[len(rows) :]]
+    assert scores[:2] == ["#3", "-"]
+    assert scores[2].startswith("#")
+
+
+@pytest.mark.parametrize("header", [[], [["", 0, 1]]])
+def test_a_shuffled_index_is_no_score(dump, rows, header):
+    lines = [[number * 919 % 1000, row.fen, row.share] for number, row in enumerate(rows)]
+    assert dump("a.csv", table(header + lines)).stdout == listing(rows, "ply result")
+
+
+def test_a_column_that_repeats_the_fen_is_no_score(dump, rows):
+    for counter in (lambda row: row.ply, lambda row: row.fen.split()[-1]):
+        text = table(([row.fen, counter(row)] for row in rows), "\t")
+        assert dump("a.tsv", text).stdout == listing(rows, "ply")
+
+
+def test_a_dump_without_its_results_is_not_read_as_whites(save, rows):
+    assert "add a header" in refuse("dump", save("a.csv", table(row[:4] for row in rows)))
+
+
+@pytest.mark.parametrize("header", [["FEN", "Rating"], ["board", "rating"]])
+def test_a_column_of_an_unknown_name_is_pointed_out(dump, rows, header):
+    result = dump("a.csv", table([header, *([row.fen, 1500 + 7 * row.ply] for row in rows)]))
+    assert result.stdout == listing(rows, "ply")
+    assert f"{len(rows)} comments or fields look like scores" in result.stderr
+
+
+def test_a_header_may_lack_the_cell_over_the_row_names(dump, save, rows):
+    lines = [[number, row.fen, row.whites_score, row.share] for number, row in enumerate(rows, 1)]
+    for header in (["fen", "score", "result"], ["board", "score", "result"], ["V1", "V2", "V3"]):
+        text = table([header, *lines], "\t", csv.QUOTE_NONNUMERIC)
+        assert dump("a.csv", text).stdout == listing(rows, "score ply result"), header
+    unclear = save("b.csv", table([["board", "rating", "score"], *lines]))
+    assert "one cell short" in refuse("dump", unclear)
+
+
+def test_a_title_with_a_heading_in_it_is_no_header(dump, rows):
+    for width, fields in ((2, "score ply"), (3, "score ply result")):
+        text = table([row.fen, row.whites_score, row.share][:width] for row in rows)
+        assert dump("a.csv", "Score, by Stockfish 16\n" + text).stdout == listing(rows, fields)
+
+
+@pytest.mark.parametrize("header", [range(5), ["fen", "move", "score", "ply", "result"]])
+def test_a_dump_keeps_its_view_behind_an_index(dump, rows, header):
+    drawn = [row for row in rows if row.result == 0]
+    for some in (rows, drawn):
+        text = table([["", *header], *([number, *row] for number, row in enumerate(some))])
+        assert dump("a.csv", text).stdout == listing(some)
+
+
+def test_clocks_on_some_lines_are_no_labels(dump, rows):
+    fens = [" ".join(row.fen.split()[:4]) for row in rows]
+    for every in (2, 5, 20):
+        text = "".join(fen + (" 0 1\n" if i % every else "\n") for i, fen in enumerate(fens))
+        cells = [line.split("\t") for line in dump("a.epd", text).stdout.splitlines()]
+        assert [(each[2], each[4]) for each in cells] == [("-", "-")] * len(rows)
+
+
+def test_a_lone_clock_makes_no_table_of_the_other_lines(save, rows):
+    fens = [" ".join(row.fen.split()[:4]) for row in rows]
+    text = "".join(fen + (f" 0 {i}\n" if i % 5 else " 0\n") for i, fen in enumerate(fens))
+    said = succeed("dump", save("a.epd", text), "--on-damage", "warn").stdout
+    assert {tuple(line.split("\t")[2::2]) for line in said.splitlines()} == {("-", "-")}
+
+
+def test_a_folders_tables_and_logs_are_left_out(save, tmp_path, played, rows):
+    save("meta.csv", "name,elo\nA,2800\n")
+    save("log.jsonl.gz", gzip.compress(b'{"step": 1}\n'))
+    assert "no file in the folder starts with positions" in refuse("inspect", tmp_path)
+    save("a.pgn", pgn(played))
+    save("b.tsv.gz", gzip.compress(listing(rows).encode("utf-16")))
+    result = succeed("export", tmp_path, "--to", "epd", "--output", "-")
+    assert len(result.stdout.splitlines()) == 2 * len(rows)
+    assert re.search(r"left out 2 file.*no FEN.*log\.jsonl", result.stderr)
+
+
 def evaluations(rows):
     def search(depth, score, move):
         variations = [{"cp": score, "line": f"{move} a1a1"}, {"mate": 3, "line": "a1a1"}]
@@ -277,6 +362,14 @@ def test_bzip2_and_tar_are_unpacked(dump, save, client, played, rows):
     assert "breaks off" in refuse("dump", save("cut.tar", archive[:4000]))
     assert "'1.pgn.bz2'" in refuse("dump", save("bad.tar", tar({"1.pgn.bz2": joined[:900]})))
     assert "no PGN file" in refuse("dump", save("other.tar", tar({"a.bin": bytes(99)})))
+
+
+def test_each_member_of_an_archive_may_have_titles(dump, save, played, rows):
+    first, second = pgn(played[:4]).encode(), pgn(played[4:]).encode()
+    titled = "\ufeff; a remark\nMy games\r\n  of 1999\n".encode() + second
+    assert dump("a.tar", tar({"1.pgn": first, "2.pgn": titled})).stdout == listing(rows)
+    cut = save("b.tar", tar({"1.pgn": first, "2.pgn": b"Kh2 Kh7 1-0\n" + second}))
+    assert "Kh2" in refuse("dump", cut)
 
 
 def test_a_lone_faulty_game_gets_its_own_fault_and_stops_no_glob(save, tmp_path, played, rows):

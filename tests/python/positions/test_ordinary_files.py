@@ -24,6 +24,16 @@ def test_a_folder_stands_for_the_position_files_in_it(client, tmp_path):
         assert fens_in(client.fens(f"{tmp_path}/", **once)) == expected
 
 
+def test_a_folders_tables_and_logs_stop_no_stream(client, tmp_path):
+    games = seeded_games(tmp_path)
+    (folder := tmp_path / "run").mkdir()
+    (folder / "a.pgn").write_text(pgn(games))
+    (folder / "meta.csv").write_text("name,elo\nA,2800\n")
+    (folder / "log.jsonl").write_text('{"step": 1}\n')
+    with pytest.warns(sparsefeed.DataWarning, match=r"left out 2 file.*no FEN.*log\.jsonl"):
+        assert len(fens_in(client.fens(folder, cyclic=False))) == sum(map(len, games))
+
+
 def test_a_game_that_is_still_being_written_stops_no_stream(client, tmp_path):
     games = seeded_games(tmp_path)
     (tmp_path / "a.pgn").write_text(pgn(games))
