@@ -28,6 +28,7 @@ sparsefeed_library(formats
     records/monty.cc
     records/records.cc
     records/viri.cc
+    side_files.cc
     text/bullet_text.cc
     text/epd.cc
     text/evaluation.cc

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/text/side_files.h"
+#include "formats/side_files.h"
 #include "offline/paths.h"
 #include "offline/standard_input.h"
 #include "positions/file_reader.h"

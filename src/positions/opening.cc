@@ -7,6 +7,7 @@
 
 #include "base/random.h"
 #include "formats/catalog.h"
+#include "formats/side_files.h"
 #include "formats/units.h"
 #include "positions/position_order.h"
 
@@ -280,7 +281,8 @@ stream::Step open(const Resources& resources, OrderSettings settings, formats::N
   stream::FileList::Request request{settings.sources, settings.part(), settings.shuffle,
                                     identity_of(settings, resumption.release_1_defaults),
                                     resumption};
-  request.is_data = [](const std::string& name) {
+  request.folders.narrow = formats::leave_out_side_files;
+  request.folders.is_data = [](const std::string& name) {
     return !formats::formats_by_extension(name).empty();
   };
   std::optional<SavedStage> saved;

@@ -21,7 +21,7 @@ struct FileList final : Product {
     Resumption resumption;
     // Optional: it removes files that the stream will not read, but that its identity still names.
     std::function<void(FilesBySource&)> narrow;
-    NameTest is_data = nullptr;
+    FolderRules folders;
   };
 
   size_t bytes() const override;

@@ -5,7 +5,6 @@
 #include <chrono>
 
 #include "base/error.h"
-#include "formats/text/side_files.h"
 #include "stream/digest.h"
 #include "stream/for_each.h"
 
@@ -24,11 +23,11 @@ struct Listing final : Product {
 // Goes through the patterns of all sources. Not thread-safe, but for `found`.
 class Lister {
  public:
-  Lister(const Storage& storage, std::vector<Source> sources, NameTest is_data,
+  Lister(const Storage& storage, std::vector<Source> sources, FolderRules folders,
          std::function<bool(const FileLocation&)> was_saved, std::shared_ptr<Listing> listing)
       : storage_(storage),
         sources_(std::move(sources)),
-        is_data_(is_data),
+        folders_(folders),
         was_saved_(std::move(was_saved)),
         listing_(std::move(listing)) {
     listing_->sources.resize(sources_.size());
@@ -38,9 +37,9 @@ class Lister {
     const std::vector<std::string>& patterns = sources_[source_].patterns;
     if (patterns.empty()) fail(ErrorKind::kInvalidArgument, "no files were named");
     if (!search_) {
-      search_ =
-          storage_.search(patterns[pattern_], is_data_ != nullptr ? Storage::Match::kGlobOrFolder
-                                                                  : Storage::Match::kGlob);
+      search_ = storage_.search(patterns[pattern_], folders_.is_data != nullptr
+                                                        ? Storage::Match::kGlobOrFolder
+                                                        : Storage::Match::kGlob);
     }
     const bool goes_on = search_->advance();
     found_ = listed_ + search_->count();
@@ -74,13 +73,14 @@ class Lister {
     }
     if (!search->is_folder()) return files;
     leave_out_other_extensions(pattern, files);
-    if (const auto warning = formats::leave_out_side_files(storage_, pattern, files))
+    if (folders_.narrow == nullptr) return files;
+    if (const auto warning = folders_.narrow(storage_, pattern, files))
       listing_->warnings.push_back(*warning);
     return files;
   }
 
   void leave_out_other_extensions(const std::string& pattern, std::vector<FileLocation>& files) {
-    const auto is_other = [&](const FileLocation& file) { return !is_data_(file.name); };
+    const auto is_other = [&](const FileLocation& file) { return !folders_.is_data(file.name); };
     const auto other = std::ranges::find_if(files, is_other);
     if (other == files.end()) return;
     const std::string example = other->name;
@@ -95,7 +95,7 @@ class Lister {
 
   const Storage& storage_;
   std::vector<Source> sources_;
-  NameTest is_data_;
+  FolderRules folders_;
   std::function<bool(const FileLocation&)> was_saved_;
   std::shared_ptr<Listing> listing_;
   size_t source_ = 0;
@@ -195,11 +195,11 @@ std::vector<const ListedFile*> all_files(const FilesBySource& sources) {
   return all;
 }
 
-Step identify_files(const Storage& storage, std::vector<Source> sources, NameTest is_data,
+Step identify_files(const Storage& storage, std::vector<Source> sources, FolderRules folders,
                     std::function<bool(const FileLocation&)> was_saved, AfterListing then) {
   const auto listing = std::make_shared<Listing>();
   const auto lister =
-      std::make_shared<Lister>(storage, std::move(sources), is_data, std::move(was_saved), listing);
+      std::make_shared<Lister>(storage, std::move(sources), folders, std::move(was_saved), listing);
   const auto identify = [listing, then = std::move(then)](const auto&) -> NextStep {
     return step<PerFile<uint64_t>>(
         listing->key, [listing] { return id_job(listing); },

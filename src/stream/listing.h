@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,13 @@ size_t bytes_of(const FilesBySource& sources);
 // All the sources' files in a row.
 std::vector<const ListedFile*> all_files(const FilesBySource& sources);
 
-// Whether a file of that name is taken from a folder that a pattern names.
-using NameTest = bool (*)(const std::string& name);
+// Which files are taken from a folder that a pattern names.
+struct FolderRules {
+  bool (*is_data)(const std::string& name) = nullptr;
+  // Optional. It removes further files by what they hold, and returns a warning if it did.
+  std::optional<std::string> (*narrow)(const Storage& storage, const std::string& folder,
+                                       std::vector<FileLocation>& files) = nullptr;
+};
 
 // `then` is given a function, for a worker to call, that returns the files as they were listed. It
 // is also given the listing's warnings.
@@ -32,8 +38,8 @@ using AfterListing =
 
 // Each stream lists and stamps its files anew. Their ids, which take reading, are shared.
 // A file that `was_saved` is listed even if it is no longer among a pattern's last ones. Without
-// `is_data`, no pattern may name a folder.
-Step identify_files(const Storage& storage, std::vector<Source> sources, NameTest is_data,
+// `folders.is_data`, no pattern may name a folder.
+Step identify_files(const Storage& storage, std::vector<Source> sources, FolderRules folders,
                     std::function<bool(const FileLocation&)> was_saved, AfterListing then);
 
 }  // namespace sparsefeed::stream

@@ -19,7 +19,7 @@ struct EpochSettings {
   Identity identity(const std::string& kind) const;
 
   FileList::Request file_request(Identity identity, const Resumption& resumption) const {
-    return {sources, part, shuffle, std::move(identity), resumption, nullptr, has_hdf5_extension};
+    return {sources, part, shuffle, std::move(identity), resumption, nullptr, {has_hdf5_extension}};
   }
 
   // The epoch that the stream's first window is of.

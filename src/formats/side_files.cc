@@ -1,38 +1,29 @@
-// The tables and logs that lie in a folder beside its position files. This needs only the storage
-// library, so that a stream's listing can use it.
-#pragma once
-
-#include <fmt/format.h>
-
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "formats/side_files.h"
 
 #include "base/error.h"
 #include "storage/extensions.h"
-#include "storage/storage.h"
 #include "storage/unwrapped_file.h"
 
 namespace sparsefeed::formats {
+namespace {
 
 // Whether a file's start has a FEN's board. JSON may escape the slashes.
-inline bool starts_with_boards(const ByteSource& file) {
+bool starts_with_boards(const ByteSource& file) {
   constexpr std::string_view kOfBoards = "pnbrqkPNBRQK12345678/\\";
   for (const uint64_t limit : {4 << 10, 128 << 10}) {
     std::vector<uint8_t> head(file.size_up_to(limit));
     if (!head.empty()) file.read(0, head);
     int slashes = 0;
-    for (const char letter : head) {
-      if (kOfBoards.find(letter) == std::string_view::npos) slashes = 0;
-      if (letter == '/' && ++slashes == 7) return true;
+    for (const uint8_t byte : head) {
+      if (kOfBoards.find(static_cast<char>(byte)) == std::string_view::npos) slashes = 0;
+      if (byte == '/' && ++slashes == 7) return true;
     }
   }
   return false;
 }
 
 // A file that cannot be read is none: its fault is told when it is opened for its positions.
-inline bool is_side_file(const Storage& storage, const FileLocation& location) {
+bool is_side_file(const Storage& storage, const FileLocation& location) {
   const std::string extension = extension_within(location.name);
   if (extension != ".csv" && extension != ".tsv" && extension != ".jsonl") return false;
   try {
@@ -46,10 +37,10 @@ inline bool is_side_file(const Storage& storage, const FileLocation& location) {
   }
 }
 
-// Removes them from a folder's files, and returns the warning. Throws if no other file is left.
-inline std::optional<std::string> leave_out_side_files(const Storage& storage,
-                                                       const std::string& folder,
-                                                       std::vector<FileLocation>& files) {
+}  // namespace
+
+std::optional<std::string> leave_out_side_files(const Storage& storage, const std::string& folder,
+                                                std::vector<FileLocation>& files) {
   std::string example;
   const size_t count = std::erase_if(files, [&](const FileLocation& file) {
     if (!is_side_file(storage, file)) return false;
