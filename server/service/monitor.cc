@@ -77,7 +77,8 @@ Monitor::Meter::Meter(Monitor& monitor, const StreamLabel& label, Stop stop)
   known.is_replica_share = known.is_replica_share || label.is_replica_share;
   // Some of a replica's calls are for just a piece of one rank's batch.
   if (label.batching.global_size() > known.batching.global_size()) known.batching = label.batching;
-  if (!std::exchange(row_->ended, false)) return;
+  // A replica's calls are too frequent to log. Any other call is a start, or a reconnection.
+  if (!std::exchange(row_->ended, false) && label.is_replica_share) return;
   log::info(subject_of(known),
             "stream {} for {}: {}, batches of {} for rank {} of {}, from window {}{}", known.number,
             known.peer, known.data, known.batching.batch_size, known.batching.rank,

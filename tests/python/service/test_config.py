@@ -115,7 +115,7 @@ def test_the_examples_are_valid_and_what_is_printed_reads_back(config, tmp_path,
     for folder in (tmp_path, tmp_path / "secrets"):
         folder.mkdir(exist_ok=True)
         Authority(folder, "clients-ca").issue("server")
-        for name in ("client-tokens", "admin-tokens"):
+        for name in ("client-tokens", "admin-tokens", "metrics-tokens"):
             (folder / name).write_text(name)
     text = re.sub(r"(?m)^#(?=\S)", "", (REPOSITORY / f"config/{example}.toml").read_text())
     first = config(text, "--root", tmp_path)
@@ -150,7 +150,8 @@ def test_logs_are_json_lines_and_a_flood_is_summed_up(start_daemon):
                 client.describe("gone.h5")
     assert daemon.stop() == 0
     entries = [json.loads(line) for line in daemon.log().splitlines()]
-    assert all(entry.keys() == {"time", "level", "message"} for entry in entries)
+    fields = {"stream", "user", "job"}
+    assert all(entry.keys() - fields == {"time", "level", "message"} for entry in entries)
     messages = [entry["message"] for entry in entries]
     assert any('a"\\\\x0aforged' in message for message in messages)
     printed = sum(message.startswith("call ") for message in messages)

@@ -10,7 +10,7 @@ from support.games import GAMES
 
 # Also a line of chess data, so that nothing but its being a secret can keep it from a client.
 TOKEN = "4k3/8/8/8/8/8/8/4K2R"
-LIST = f"{TOKEN} # s3cret\n"
+LIST = f"{TOKEN} # its name is no secret\n# s3cret\n"
 
 
 @pytest.fixture

@@ -163,13 +163,13 @@ class Connection:
             )
         return kind(details)
 
-    def _metadata(self, token: str | None, stream: str | None = None) -> list[tuple[str, Any]]:
+    def _metadata(self, token: str | None, stream: str | None = None) -> tuple[Any, ...]:
         entries = {
             "authorization": token and f"Bearer {token}",
             "sparsefeed-job-bin": self._job,
             "sparsefeed-stream": stream,
         }
-        return [(key, value) for key, value in entries.items() if value]
+        return tuple((key, value) for key, value in entries.items() if value)
 
     def _require_usable(self) -> None:
         refuse_fork()
