@@ -88,7 +88,7 @@ std::unique_ptr<Storage::Search> MemoryStorage::search(const std::string& patter
   std::vector<FileLocation> found;
   for (const auto& [name, file] : files_) {
     if (name == pattern ||
-        (match == Match::kGlob && ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0))
+        (match != Match::kExact && ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0))
       found.push_back({name, name});
   }
   return std::make_unique<FinishedSearch>(std::move(found));
