@@ -30,7 +30,7 @@ services:
         source: ./secrets/server
         target: /run/secrets/sparsefeed
         read_only: true
-      # Compressed files, unpacked. It takes up to half of the room on Docker's disk.
+      # Remote files, and compressed ones unpacked. It takes up to half of the room on Docker's disk.
       - type: volume
         source: cache
         target: /var/cache/sparsefeed

@@ -16,12 +16,14 @@ dependencies:
   - hdf5 >=1.14
   - libarchive * lgpl_* # the other build links to LZO, which is under the GPL
   - libboost-devel
+  - libcurl
   - libgrpc
   - liblzf
   - libprotobuf
   - nlohmann_json
   - openssl
   - prometheus-cpp
+  - pugixml
   - spdlog >=1.15 # older builds bundle a fmt of their own
   - tomlplusplus
   - xxhash

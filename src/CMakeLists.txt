@@ -1,5 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(storage)
+add_subdirectory(remote)
 add_subdirectory(chess)
 add_subdirectory(expression)
 add_subdirectory(filter)

@@ -39,6 +39,7 @@ def parse() -> argparse.Namespace:
     add("--peer-threads", type=_counts, default=(1, 3), metavar="N,N", help="to try (1,3)")
     add("--thorough", action="store_true", help="try its setups under the recipe too")
     add("--viriformat-peer", type=_file, metavar="PROGRAM", help="a driver, for keep/see")
+    add("--rclone", type=_file, metavar="PROGRAM", help="for opening/fetching")
     add("--trainer", type=_checkout, metavar="DIR", help="nnue-pytorch's checkout, for training/")
     add("--trainer-python", default=sys.executable, metavar="PROGRAM", help="its environment's")
     add("--trainer-flags", type=shlex.split, default=[], metavar="FLAGS", help="for its train.py")
@@ -75,6 +76,7 @@ def settings_of(flags: argparse.Namespace) -> Settings:
         trainer_flags=tuple(flags.trainer_flags),
         spt=flags.spt,
         spt_python=flags.spt_python,
+        rclone=flags.rclone,
         baseline=flags.baseline,
         tiles=flags.tiles,
         replica_files=flags.replica_files,

@@ -31,6 +31,7 @@ class Settings:
     trainer_flags: tuple[str, ...]
     spt: Path | None
     spt_python: str
+    rclone: Path | None
     baseline: Path | None
     tiles: int
     replica_files: int

@@ -6,6 +6,7 @@ from typing import TypeVar
 from suite import (
     clusters,
     expressions,
+    fetching,
     kernels,
     opening,
     peer,
@@ -39,6 +40,10 @@ def _needs_trainer(settings: Settings) -> str | None:
 
 def _needs_viriformat_peer(settings: Settings) -> str | None:
     return None if settings.viriformat_peer else "--viriformat-peer"
+
+
+def _needs_rclone(settings: Settings) -> str | None:
+    return None if settings.rclone else "--rclone"
 
 
 def _needs_spt(settings: Settings) -> str | None:
@@ -115,6 +120,8 @@ TABLE: Table[Benchmark] = [
         ("replicas", each(opening.REPLICA_KINDS, lambda kind:
             Benchmark(lambda run: opening.replicas(run, kind)))),
         ("unpacking", Benchmark(opening.unpacking)),
+        ("fetching", each(fetching.CONNECTIONS, lambda count:
+            Benchmark(lambda run: fetching.against_rclone(run, count), lacks=_needs_rclone))),
     ]),
     ("spt", each(spt.SIDES, lambda size:
         Benchmark(lambda run: spt.compare(run, size), lacks=_needs_spt))),

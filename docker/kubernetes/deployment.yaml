@@ -86,7 +86,7 @@ spec:
             - name: cache
               mountPath: /var/cache/sparsefeed
       volumes:
-        # Compressed files, unpacked. Keep it above cache_size, or the pod is evicted.
+        # Remote files, and compressed ones unpacked. Keep it above cache_size, or the pod is evicted.
         - name: cache
           emptyDir:
             sizeLimit: 110Gi

@@ -1,5 +1,5 @@
-# Who may reach the servers. They start no connections themselves, so none is allowed out. The
-# kubelet's probes and `kubectl port-forward` pass any policy.
+# Who may reach the servers. With data on a volume they start no connections, so none is allowed
+# out. The kubelet's probes and `kubectl port-forward` pass any policy.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -1,4 +1,4 @@
-# Sourced by scripts/wheel and scripts/test-wheel.
+# Sourced by scripts/setup, scripts/wheel and scripts/test-wheel.
 
 # conda_environment FOLDER FILE: makes the environment, unless it is there for this version of FILE.
 conda_environment() {

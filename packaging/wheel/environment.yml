@@ -21,7 +21,7 @@ dependencies:
   - hdf5 >=2 nompi_* # older builds have no file for pkg-config
   - libarchive * lgpl_* # the other build links to LZO, which is under the GPL
   - libboost-headers # libboost-devel would bring ICU
-  - libcurl <8.21 # some builds of libhdf5 link to it, and later versions bring 14 MB of ICU
+  - libcurl <8.21 # later versions bring 14 MB of ICU
   - libgrpc
   - liblzf
   - libprotobuf
@@ -29,6 +29,7 @@ dependencies:
   - nlohmann_json
   - openssl
   - prometheus-cpp
+  - pugixml
   - spdlog >=1.15
   - tomlplusplus
   - xxhash

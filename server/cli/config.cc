@@ -8,12 +8,14 @@ namespace sparsefeed::server {
 
 void print_config(const Settings::Flags& flags) {
   const Setup setup(Settings::load(flags), Roots::Symlinks::kConfined);
+  DiskCache cache(setup.settings.disk_cache);
+  const remote::UrlStorage storage(setup.roots, cache, setup.urls);
   std::vector<std::string> warnings = setup.settings.warnings;
   // A dataset's missing files are only a warning: a server starts without them, as they may come
   // later.
   for (const auto& [name, dataset] : setup.settings.datasets) {
     try {
-      for (const stream::Source& source : dataset.sources.list) setup.roots.expand(source.patterns);
+      for (const stream::Source& source : dataset.sources.list) storage.expand(source.patterns);
     } catch (const Error& error) {
       warnings.push_back(fmt::format("the dataset {}: {}", name, error.what()));
     }

@@ -7,25 +7,18 @@
 
 #include "server/cli/commands.h"
 #include "server/cli/offline/command_line.h"
+#include "server/cli/setting_flags.h"
 
 namespace sparsefeed::server {
 namespace {
 
 // Adds the flags of the keys that start with `prefix`.
-void add_settings(CLI::App& command, Settings::Flags& flags, std::string_view prefix = "") {
+void add_settings(CLI::App& command, Settings::Flags& flags, bool only_disk_cache = false) {
   command.add_option("--config", flags.config_file, "A TOML file of settings and datasets")
       ->check([](const std::string& path) { return path.empty() ? "it is empty" : ""; })
       ->type_name("FILE");
   for (const Settings::Key& key : Settings::keys()) {
-    if (!key.name.starts_with(prefix)) continue;
-    const auto take = [&flags, name = key.name](const std::string& text) {
-      flags.values[name].push_back(text);
-    };
-    CLI::Option* option =
-        key.type.empty() ? command.add_flag(key.flag)->description(key.help)
-                         : command.add_option(key.flag)->description(key.help)->type_name(key.type);
-    option->each(take)->take_all();
-    if (key.repeated) option->allow_extra_args();
+    if (key.is_of_disk_cache || !only_disk_cache) add_setting(command, key, flags);
   }
   command.footer(
       "Each flag is also a key of the file and a variable: --cache-size is cache_size and\n"
@@ -51,15 +44,16 @@ void add_cache_commands(CLI::App& app, CacheOptions& options) {
       *app.add_subcommand("cache", "List, fill or clear the disk cache")->require_subcommand(1);
   const auto add = [&](const char* name, const char* help, Action action) -> CLI::App& {
     CLI::App& command = *parent.add_subcommand(name, help);
-    add_settings(command, options.flags, "cache_");
+    add_settings(command, options.flags, true);
     return *command.callback([&options, action] {
       options.action = action;
       cache(options);
     });
   };
   add("list", "Show what it holds, most recently used first", Action::kList);
-  CLI::App& fill = add("fill", "Unpack files now, so that no stream has to wait", Action::kFill);
-  fill.add_option("FILES", options.files, "Files, folders or globs")
+  CLI::App& fill =
+      add("fill", "Fetch and unpack files now, so that no stream has to wait", Action::kFill);
+  fill.add_option("FILES", options.files, "Files, folders, globs or URLs")
       ->required()
       ->type_name("")
       ->default_str("");

@@ -52,11 +52,13 @@ std::vector<std::filesystem::path> disk_caches_of(const Settings& settings) {
 
 Setup::Setup(Settings given, Roots::Symlinks symlinks)
     : settings(std::move(given)),
+      urls{.fetch = settings.fetch, .unpacks_first = true},
       access(faultless_access(settings)),
       tls(Tls::read(settings)),
       secrets(std::make_shared<SecretFiles>(disk_caches_of(settings))),
       roots(settings.roots, symlinks, secrets) {
   secrets->add(secrets_of(settings));
+  if (symlinks == Roots::Symlinks::kConfined) urls.roots = settings.remote_roots;
   if (const std::string address = exposed_address(settings);
       access.goes_by_user() && !address.empty()) {
     fail(ErrorKind::kInvalidArgument,
@@ -72,6 +74,7 @@ Daemon::Daemon(Setup setup)
     : setup_(std::move(setup)),
       access_settings_(setup_.settings),
       disk_cache_(setup_.settings.disk_cache),
+      storage_(setup_.roots, disk_cache_, setup_.urls),
       mapped_tiles_(setup_.settings.engine.memory_bytes / 32),
       engine_(setup_.settings.engine),
       monitor_(engine_),
@@ -156,7 +159,7 @@ void Daemon::reload(const Settings::Flags& flags) {
 }
 
 Catalog Daemon::catalog(const Datasets& datasets) {
-  return {roots(), disk_cache_, mapped_tiles_, datasets, settings().engine.memory_bytes};
+  return {storage_, disk_cache_, mapped_tiles_, datasets, settings().engine.memory_bytes};
 }
 
 void Daemon::drain() {

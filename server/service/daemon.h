@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "clusters/operations/mapped_tiles.h"
+#include "remote/url_storage.h"
 #include "server/service/access/access.h"
 #include "server/service/access/open_calls.h"
 #include "server/service/access/secret_files.h"
@@ -24,6 +25,8 @@ struct Setup {
   Setup(Settings given, Roots::Symlinks symlinks);
 
   Settings settings;
+  // A server that follows links out of its roots is its user's own, and takes any URL too.
+  remote::UrlStorage::Options urls;
   Access access;
   std::optional<Tls> tls;
   std::shared_ptr<SecretFiles> secrets;
@@ -42,9 +45,8 @@ class Daemon {
 
   explicit Daemon(Setup setup);
 
-  // These two are as they were at the start.
+  // As they were at the start.
   const Settings& settings() const { return setup_.settings; }
-  const Roots& roots() const { return setup_.roots; }
 
   clusters::MappedTiles& mapped_tiles() { return mapped_tiles_; }
   stream::Engine& engine() { return engine_; }
@@ -73,6 +75,7 @@ class Daemon {
   Settings access_settings_;  // as at the start, but with the token files of the last reload
   OpenCalls open_calls_;
   DiskCache disk_cache_;
+  remote::UrlStorage storage_;
   clusters::MappedTiles mapped_tiles_;
   stream::Engine engine_;
   Monitor monitor_;

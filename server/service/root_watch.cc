@@ -24,6 +24,10 @@ bool holds_anything(const fs::path& root) {
 
 RootWatch::RootWatch(std::vector<fs::path> roots)
     : has_data_(std::make_shared<std::atomic<bool>>(std::ranges::any_of(roots, holds_anything))) {
+  if (roots.empty()) {
+    *has_data_ = true;  // they are all remote
+    return;
+  }
   // Nothing waits for the thread, since a dead mount may hold it for good.
   std::thread([roots = std::move(roots), watched = std::weak_ptr(has_data_)] {
     pthread_setname_np(pthread_self(), "sf-roots");

@@ -7,5 +7,5 @@ server_library(settings
     tls.cc
     token_folder.cc
     tokens.cc
-  PUBLIC sparsefeed_config sparsefeed_server_base sparsefeed_stream
+  PUBLIC sparsefeed_config sparsefeed_remote sparsefeed_server_base sparsefeed_stream
   PRIVATE Boost::headers OpenSSL::Crypto)

@@ -10,6 +10,7 @@
 #include <functional>
 
 #include "base/nearest.h"
+#include "base/url_text.h"
 #include "config/toml_file.h"
 #include "server/settings/address.h"
 #include "server/settings/token_folder.h"
@@ -34,6 +35,14 @@ struct Rule {
 };
 
 fs::path absolute_path(const Value& value) { return fs::absolute(value.path()); }
+
+void add_root(const Value& value, Settings& to) {
+  if (is_url(value.text())) {
+    to.remote_roots.push_back(value.blame([&] { return remote::Url::parse_root(value.text()); }));
+  } else {
+    to.roots.push_back(absolute_path(value));
+  }
+}
 
 Address read_address(const Value& value) {
   const std::string& text = value.text();
@@ -65,14 +74,16 @@ Rule choice_rule(const char* name, const char* type, const char* help, const con
 
 const std::vector<Rule>& rules() {
   static const std::vector<Rule> all = {
-      {"roots", "DIR", "A folder that clients may read; give it once for each",
+      {"roots", "DIR|URL", "A folder, bucket or repository that clients may read; once for each",
        [](const Value& value, Settings& to) {
-         for (const Value& root : value.one_or_more()) to.roots.push_back(absolute_path(root));
+         for (const Value& root : value.one_or_more()) add_root(root, to);
        },
        [](const Settings& from) {
          std::string list;
          for (const fs::path& root : from.roots)
            list += (list.empty() ? "" : ", ") + toml_string(root.string());
+         for (const remote::Url& root : from.remote_roots)
+           list += (list.empty() ? "" : ", ") + toml_string(root.text());
          return "[" + list + "]";
        }},
       {"listen", "ADDRESS", "For gRPC: HOST:PORT or unix:PATH; port 0 picks a free one",
@@ -101,7 +112,7 @@ const std::vector<Rule>& rules() {
       {"shared_memory", "SIZE", "For clients on this machine, 16MiB each; 0 sends all through gRPC",
        [](const Value& value, Settings& to) { to.given_shared_memory = value.size(); },
        [](const Settings& from) { return toml_size(from.shared_memory()); }},
-      {"cache_dir", "DIR", "Where large compressed files are kept unpacked",
+      {"cache_dir", "DIR", "Where remote files are kept, and large compressed ones unpacked",
        [](const Value& value, Settings& to) { to.disk_cache.folder = absolute_path(value); },
        [](const Settings& from) {
          const fs::path& folder = from.disk_cache.folder;
@@ -112,6 +123,16 @@ const std::vector<Rule>& rules() {
        [](const Settings& from) {
          return from.disk_cache.size ? toml_size(*from.disk_cache.size) : std::string(kNone);
        }},
+      {"fetch_connections", "N", "Connections over which a stream's remote files are fetched",
+       [](const Value& value, Settings& to) {
+         to.fetch.connections = value.integer(1, remote::FetchOptions::kMostConnections);
+       },
+       [](const Settings& from) { return std::to_string(from.fetch.connections); }},
+      {"fetch_timeout", "SECONDS", "Ask again when a service has been silent for this long",
+       [](const Value& value, Settings& to) {
+         to.fetch.timeout = std::chrono::duration<double>(value.number(0.1, 3600));
+       },
+       [](const Settings& from) { return fmt::format("{}", from.fetch.timeout.count()); }},
       {"max_streams", "N", "Streams and calls that may be open at once",
        [](const Value& value, Settings& to) { to.engine.max_streams = value.integer(1, INT_MAX); },
        [](const Settings& from) { return std::to_string(from.engine.max_streams); }},
@@ -262,12 +283,16 @@ void take_token_folder(Settings& settings) {
 
 bool names_tokens(const Rule& rule) { return rule.name.ends_with("_tokens_file"); }
 
-bool is_of_disk_cache(const Rule& rule) { return rule.name.starts_with("cache_"); }
+bool is_of_disk_cache(const Rule& rule) {
+  return rule.name.starts_with("cache_") || rule.name.starts_with("fetch_");
+}
 
 Variables variables_for(const Settings::Flags& flags) {
   Variables variables = our_variables();
   std::erase_if(variables, [&](const auto& variable) {
-    return !flags.use_environment && !variable.first.starts_with(variable_for("cache_"));
+    return !flags.use_environment && std::ranges::none_of(rules(), [&](const Rule& rule) {
+      return is_of_disk_cache(rule) && variable.first == variable_for(rule.name);
+    });
   });
   return variables;
 }
@@ -286,7 +311,7 @@ Settings load_some(const Settings::Flags& flags, bool (*is_chosen)(const Rule&))
 }
 
 void require_consistent(const Settings& settings) {
-  if (settings.roots.empty()) {
+  if (settings.roots.empty() && settings.remote_roots.empty()) {
     fail(ErrorKind::kInvalidArgument,
          "there is no folder to serve; give --root, SPARSEFEED_ROOTS, or roots in a --config file");
   }
@@ -303,7 +328,8 @@ void require_consistent(const Settings& settings) {
 std::vector<Settings::Key> Settings::keys() {
   std::vector<Key> keys;
   for (const Rule& rule : rules())
-    keys.push_back({rule.name, flag_for(rule.name), rule.type, rule.help, rule.name == "roots"});
+    keys.push_back({rule.name, flag_for(rule.name), rule.type, rule.help, rule.name == "roots",
+                    is_of_disk_cache(rule)});
   return keys;
 }
 
@@ -339,8 +365,8 @@ Settings Settings::load(const Flags& flags) {
   return settings;
 }
 
-DiskCache::Options Settings::load_disk_cache(const Flags& flags) {
-  return load_some(flags, is_of_disk_cache).disk_cache;
+Settings Settings::load_disk_cache(const Flags& flags) {
+  return load_some(flags, is_of_disk_cache);
 }
 
 Settings Settings::load_token_files(const Flags& flags) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "remote/options.h"
+#include "remote/url.h"
 #include "server/base/log.h"
 #include "server/settings/datasets.h"
 #include "storage/disk_cache.h"
@@ -34,6 +36,7 @@ struct Settings {
     std::string type;  // for the help; empty for a switch
     std::string help;
     bool repeated = false;
+    bool is_of_disk_cache = false;
   };
 
   // All keys but `datasets`, which only a file can give.
@@ -45,8 +48,8 @@ struct Settings {
   // Loads only the names of the token lists, whatever is wrong with the other keys.
   static Settings load_token_files(const Flags& flags);
 
-  // Likewise only `cache_dir` and `cache_size`.
-  static DiskCache::Options load_disk_cache(const Flags& flags);
+  // Likewise only the keys of the disk cache and of fetching, which all commands have.
+  static Settings load_disk_cache(const Flags& flags);
 
   // A file that gives these settings, with a comment on where each came from.
   std::string to_toml() const;
@@ -58,12 +61,14 @@ struct Settings {
   uint64_t shared_memory() const;
 
   std::vector<std::filesystem::path> roots;
+  std::vector<remote::Url> remote_roots;
   std::string listen = kDefaultAddress;
   std::optional<std::string> http_listen;
   bool insecure = false;
   bool plaintext = false;
   stream::Engine::Options engine = stream::Engine::Options::defaults();
   DiskCache::Options disk_cache;
+  remote::FetchOptions fetch;
   std::optional<uint64_t> given_shared_memory;
   double keepalive_seconds = 30;
   log::Level log_level = log::Level::kInfo;

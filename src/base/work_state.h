@@ -8,7 +8,7 @@ namespace sparsefeed {
 enum class WorkState : uint8_t {
   kDone,
   kUnfinished,
-  kWaiting,  // for another process, so the next turn should not come at once
+  kWaiting,  // for another process or the network, so the next turn should not come at once
 };
 
 }  // namespace sparsefeed

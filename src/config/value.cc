@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/nearest.h"
+#include "base/url_text.h"
 #include "config/size.h"
 #include "config/toml_file.h"
 
@@ -19,6 +20,22 @@ std::optional<T> parse(const std::string& text) {
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+}
+
+// Items are parted by colons, but for those of a URL's scheme and host.
+size_t first_item_length(std::string_view items) {
+  size_t from = 0;
+  if (is_url(items)) {
+    from = items.find_first_not_of('/', items.find(':') + 1);
+    if (from != items.npos && items[from] == '[') from = items.find(']', from);
+    const size_t stop = items.find_first_of(":/", from);
+    // A password stays in its URL too, which is then refused without it being shown.
+    const size_t sign = items.substr(0, items.find('/', from)).find('@', from);
+    const bool has_port =
+        stop < items.size() - 1 && items[stop] == ':' && std::isdigit(items[stop + 1]) != 0;
+    if (has_port || sign != items.npos) from = items.find('/', stop);
+  }
+  return std::min(items.size(), items.find(':', from));
 }
 
 }  // namespace
@@ -96,7 +113,7 @@ std::vector<Value> Value::list() const {
   if (given == nullptr) refuse_type("a list");
   std::vector<Value> items;
   for (size_t start = 0; start <= given->text.size();) {
-    const size_t end = std::min(given->text.find(':', start), given->text.size());
+    const size_t end = start + first_item_length(std::string_view(given->text).substr(start));
     items.emplace_back(Untyped{given->text.substr(start, end - start)}, origin_);
     start = end + 1;
   }

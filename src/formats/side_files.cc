@@ -24,8 +24,7 @@ bool starts_with_boards(const ByteSource& file) {
 
 // A file that cannot be read is none: its fault is told when it is opened for its positions.
 bool is_side_file(const Storage& storage, const FileLocation& location) {
-  const std::string extension = extension_within(location.name);
-  if (extension != ".csv" && extension != ".tsv" && extension != ".jsonl") return false;
+  if (!may_be_side_file(location.name)) return false;
   try {
     const std::unique_ptr<StoredFile> stored = storage.open(location);
     const std::optional<Wrapping> wrapping = Wrapping::of(*stored);
@@ -38,6 +37,11 @@ bool is_side_file(const Storage& storage, const FileLocation& location) {
 }
 
 }  // namespace
+
+bool may_be_side_file(const std::string& name) {
+  const std::string extension = extension_within(name);
+  return extension == ".csv" || extension == ".tsv" || extension == ".jsonl";
+}
 
 std::optional<std::string> leave_out_side_files(const Storage& storage, const std::string& folder,
                                                 std::vector<FileLocation>& files) {

@@ -5,10 +5,9 @@
 #include <chrono>
 #include <ctime>
 #include <ranges>
-#include <thread>
 
 #include "base/size_text.h"
-#include "offline/inputs.h"
+#include "base/url_text.h"
 #include "positions/preparation.h"
 
 namespace sparsefeed::offline {
@@ -26,19 +25,6 @@ void print_summary(DiskCache& cache, const Items& items, Terminal& terminal) {
       items.empty() ? "empty" : total_text(items) + " of at most " + size_text(cache.capacity())));
 }
 
-void prepare(PositionFile& file, Unpacking::Room& room, Terminal& terminal) {
-  positions::Preparation preparation(file, room);
-  std::string activity;
-  for (WorkState state = preparation.advance(); state != WorkState::kDone;
-       state = preparation.advance()) {
-    const Progress progress = preparation.progress();
-    if (progress.activity != activity) terminal.begin(activity = progress.activity);
-    terminal.advance(static_cast<double>(progress.done) /
-                     static_cast<double>(std::max<uint64_t>(progress.total, 1)));
-    if (state == WorkState::kWaiting) std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  }
-}
-
 }  // namespace
 
 void list_cache(DiskCache& cache, Terminal& terminal) {
@@ -54,22 +40,30 @@ void list_cache(DiskCache& cache, Terminal& terminal) {
 }
 
 void fill_cache(DiskCache& cache, std::span<const std::string> patterns,
-                const formats::Interpretation& interpretation, Terminal& terminal) {
+                const formats::Interpretation& interpretation, const Session& session) {
   std::vector<PositionFile> files;
+  std::vector<FileLocation> tiles;  // held, so that later files do not evict them
   for (const std::string& pattern : patterns) {
-    for (const FileLocation& location : expand(pattern, Kinds::kPositions, terminal)) {
+    const Kinds kinds = is_url(pattern) ? Kinds::kPositionsAndClusters : Kinds::kPositions;
+    for (FileLocation& location : expand(pattern, kinds, session)) {
+      if (location.fetched && is_hdf5(location)) {
+        tiles.push_back(std::move(location));
+        continue;
+      }
       files.push_back(PositionFile::examine_local(location, interpretation));
       // An entry is named after the real file, which is how a daemon finds it.
-      files.back().location.path = std::filesystem::canonical(location.path);
+      if (!location.fetched) files.back().location.path = std::filesystem::canonical(location.path);
     }
   }
   positions::Preparation::require_room(files, cache);
   Unpacking::Room room{.disk = cache, .memory_bytes = 0, .window_bytes = UINT64_MAX};
   for (PositionFile& file : files) {
-    if (positions::Preparation::is_needed(file)) prepare(file, room, terminal);
+    if (!positions::Preparation::is_needed(file)) continue;
+    positions::Preparation preparation(file, room);
+    run_to_end(preparation, [&] { session.terminal.follow(preparation.progress()); });
   }
   cache.flush();
-  print_summary(cache, cache.list(), terminal);
+  print_summary(cache, cache.list(), session.terminal);
 }
 
 void clear_cache(DiskCache& cache, Terminal& terminal) {

@@ -15,7 +15,7 @@ void walk_blocks(PositionFile& file, Terminal& terminal,
     return;
   }
   positions::FileReader reader(file);
-  terminal.begin("measuring " + file.location.path.filename().string());
+  terminal.begin("measuring " + std::filesystem::path(file.location.name).filename().string());
   for (; reader.has_block(block); reader.release_before(++block)) {
     if (!visit(block)) return;
     terminal.advance(static_cast<double>(reader.stored_bytes_before(block)) /

@@ -6,7 +6,6 @@
 #include "chess/fen.h"
 #include "offline/calibration.h"
 #include "offline/paths.h"
-#include "offline/standard_input.h"
 #include "positions/keys.h"
 
 namespace sparsefeed::offline {
@@ -55,9 +54,7 @@ void warn(const std::string& message) { fmt::print(stderr, "sparsefeed: warning:
 
 void dump(const Dump& options, const Session& session) {
   const formats::Needs needs = formats::needs_of(options.filter, options.own);
-  const FileLocation location = options.file == kStandardStream
-                                    ? standard_input()
-                                    : FileLocation{options.file.string(), options.file};
+  const FileLocation location = locate(options.file, session);
   auto file = PositionFile::examine_local(location, options.interpretation);
   if (options.filter) warn_of_idle_settings(*options.filter, session.terminal);
   if (file.is_empty()) warn(file.location.name + ": the file is empty");

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "base/url_text.h"
 #include "formats/side_files.h"
 #include "offline/paths.h"
 #include "offline/standard_input.h"
 #include "positions/file_reader.h"
 #include "storage/extensions.h"
 #include "storage/roots.h"
+#include "stream/lister.h"
 
 namespace sparsefeed::offline {
 namespace {
@@ -26,12 +28,32 @@ std::vector<FileLocation> matches(const fs::path& folder, const fs::path& patter
   return files;
 }
 
+bool is_positions(const std::string& name) { return !formats::formats_by_extension(name).empty(); }
+bool is_positions_or_tile(const std::string& name) {
+  return is_positions(name) || has_hdf5_extension(name);
+}
+
+stream::FolderRules rules_for(Kinds kinds) {
+  return {kinds == Kinds::kPositions ? is_positions : is_positions_or_tile,
+          formats::leave_out_side_files, formats::may_be_side_file};
+}
+
+std::vector<FileLocation> fetched(stream::Lister::Request request, const Session& session) {
+  stream::Lister lister(session.url_storage(), std::move(request));
+  run_to_end(lister, [&] { session.terminal.follow(lister.progress()); });
+  stream::Lister::Result result = lister.take_result();
+  for (const std::string& warning : result.warnings) session.terminal.warn(warning);
+  std::vector<FileLocation> files;
+  files.reserve(result.sources[0].size());
+  for (ListedFile& file : result.sources[0]) files.push_back(std::move(file.location));
+  return files;
+}
+
 std::vector<FileLocation> files_in(const fs::path& folder, Kinds kinds, Terminal& terminal) {
   std::vector<FileLocation> files = matches(folder, "**");
   std::string example;
   const size_t others = std::erase_if(files, [&](const FileLocation& file) {
-    if (!formats::formats_by_extension(file.name).empty()) return false;
-    if (kinds == Kinds::kPositionsAndClusters && has_hdf5_extension(file.name)) return false;
+    if (rules_for(kinds).is_data(file.name)) return false;
     if (example.empty()) example = file.name;
     return true;
   });
@@ -48,10 +70,8 @@ std::vector<FileLocation> files_in(const fs::path& folder, Kinds kinds, Terminal
   return files;
 }
 
-}  // namespace
-
-std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, Terminal& terminal,
-                                 const fs::path& base) {
+std::vector<FileLocation> local_matches(const std::string& pattern, Kinds kinds, Terminal& terminal,
+                                        const fs::path& base) {
   if (pattern.empty()) fail(ErrorKind::kInvalidArgument, "a file name is empty");
   if (pattern == kStandardStream) return {standard_input()};
   const fs::path whole = base / pattern;
@@ -70,8 +90,28 @@ std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, Termin
   return files;
 }
 
+}  // namespace
+
+std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, const Session& session,
+                                 const fs::path& base, uint64_t last) {
+  if (is_url(pattern)) {
+    return fetched({{{.patterns = {pattern}, .last = {last}}},
+                    Storage::Match::kGlobOrFolder,
+                    rules_for(kinds)},
+                   session);
+  }
+  std::vector<FileLocation> files = local_matches(pattern, kinds, session.terminal, base);
+  stream::keep_last(files, last);
+  return files;
+}
+
+FileLocation locate(const std::string& name, const Session& session) {
+  if (is_url(name)) return fetched({{{.patterns = {name}}}, Storage::Match::kExact}, session)[0];
+  return name == kStandardStream ? standard_input() : FileLocation{name, name};
+}
+
 bool is_hdf5(const FileLocation& file) {
-  return has_hdf5_extension(file.name) || formats::starts_like_hdf5(DiskFile(file));
+  return has_hdf5_extension(file.name) || formats::starts_like_hdf5(*local_files().open(file));
 }
 
 PositionFile open_input(const FileLocation& location, const formats::Interpretation& interpretation,

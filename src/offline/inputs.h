@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,14 +18,20 @@ namespace sparsefeed::offline {
 struct Session {
   Workers& workers;
   Terminal& terminal;
+  // It is called for each URL, so that local files need no disk cache and none of its settings.
+  std::function<const Storage&()> url_storage;
 };
 
 enum class Kinds : uint8_t { kPositions, kPositionsAndClusters };
 
-// The files that a name, a glob, a folder or "-" stands for, sorted. A folder is searched to any
-// depth for known extensions, with a warning for the rest. Naming nothing is an error.
-std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, Terminal& terminal,
-                                 const std::filesystem::path& base = {});
+// The files that a name, a glob, a folder or "-" stands for, sorted, or the `last` of them. A
+// folder is searched to any depth for known extensions, with a warning for the rest. Naming nothing
+// is an error. Those of a URL are fetched.
+std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, const Session& session,
+                                 const std::filesystem::path& base = {}, uint64_t last = 0);
+
+// The same for one file's name, in which nothing is a wildcard.
+FileLocation locate(const std::string& name, const Session& session);
 
 // By its extension, or else by its first bytes.
 bool is_hdf5(const FileLocation& file);

@@ -164,7 +164,7 @@ void inspect(const Inspection& inspection, const Session& session) {
   std::vector<FileLocation> positions;
   std::vector<FileLocation> tiles;
   for (const std::string& pattern : inspection.patterns) {
-    for (FileLocation& file : expand(pattern, Kinds::kPositionsAndClusters, session.terminal))
+    for (FileLocation& file : expand(pattern, Kinds::kPositionsAndClusters, session))
       (is_hdf5(file) ? tiles : positions).push_back(std::move(file));
   }
   if (inspection.filters() && positions.empty())

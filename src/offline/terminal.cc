@@ -49,6 +49,16 @@ void Terminal::begin(std::string stage) {
   first_done_.reset();
 }
 
+void Terminal::follow(const Progress& progress) {
+  const double done = static_cast<double>(progress.done) /
+                      static_cast<double>(std::max({progress.total, progress.done + 1}));
+  // A stage whose name changes as it goes keeps its estimate of the time left.
+  if (!first_done_ || done < last_done_) begin("");
+  stage_ = progress.activity;
+  last_done_ = done;
+  advance(progress.total == 0 ? 0 : done);
+}
+
 void Terminal::advance(double done) {
   const Clock::time_point now = Clock::now();
   if (!first_done_) {

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/progress.h"
+
 namespace sparsefeed::offline {
 
 // Results go to standard output. Warnings and progress go to standard error: on a terminal as one
@@ -26,6 +28,8 @@ class Terminal {
   // Begins a stage, whose progress goes from 0 to 1.
   void begin(std::string stage);
   void advance(double done);
+  // Does both, for work that tells its own stages.
+  void follow(const Progress& progress);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -36,6 +40,7 @@ class Terminal {
   bool showing_ = false;
   std::string stage_;
   std::optional<double> first_done_;  // a job that is picked up does not start at 0
+  double last_done_ = 0;
   Clock::time_point began_;
   Clock::time_point shown_ = Clock::now();
 };

@@ -54,6 +54,7 @@ std::shared_ptr<const FileSet> measured(const std::shared_ptr<FileSet>& set) {
   for (const PositionFile& file : set->files) {
     set->memory_bytes += sizeof(file) + file.memory_bytes();
     if (file.index) set->memory_bytes += sizeof(uint64_t) * formats::block_count(*file.size);
+    set->has_fetched = set->has_fetched || file.location.fetched;
     if (!file.unpacked) continue;
     set->unpacked_bytes += file.unpacked->bytes.size();
     set->rests_on_disk = set->rests_on_disk || file.unpacked->entry;

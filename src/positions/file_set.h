@@ -27,7 +27,7 @@ struct Resources {
 struct FileSet final : stream::Product {
   size_t bytes() const override { return memory_bytes + unpacked_bytes; }
   Retention retention() const override {
-    return rests_on_disk ? Retention::kNone : Retention::kLasting;
+    return rests_on_disk || has_fetched ? Retention::kNone : Retention::kLasting;
   }
 
   size_t source_count() const { return starts.size() - 1; }
@@ -41,6 +41,7 @@ struct FileSet final : stream::Product {
   uint64_t memory_bytes = 0;
   uint64_t unpacked_bytes = 0;  // in memory
   bool rests_on_disk = false;   // it pins entries of the disk cache, or says which there are
+  bool has_fetched = false;     // some files are remote, and pin their copies
   uint64_t window_wanted = 0;   // if not 0, there are no files, for zstd needed so much memory
 };
 

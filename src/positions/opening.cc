@@ -282,6 +282,7 @@ stream::Step open(const Resources& resources, OrderSettings settings, formats::N
                                     identity_of(settings, resumption.release_1_defaults),
                                     resumption};
   request.folders.narrow = formats::leave_out_side_files;
+  request.folders.may_narrow = formats::may_be_side_file;
   request.folders.is_data = [](const std::string& name) {
     return !formats::formats_by_extension(name).empty();
   };

@@ -89,6 +89,7 @@ size_t PositionOrder::bytes() const {
 }
 
 stream::Product::Retention PositionOrder::retention() const {
+  if (sources_->files->has_fetched) return Retention::kBetweenCalls;
   return sources_->files->rests_on_disk ? Retention::kNone : Retention::kBrief;
 }
 

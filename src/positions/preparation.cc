@@ -29,7 +29,7 @@ bool Preparation::is_needed(const PositionFile& file) {
 
 void Preparation::find_copy(PositionFile& file, DiskCache& disk) {
   try {
-    file.unpacked = Unpacking::find(file, disk);
+    file.unpacked = Unpacking::find(file, *file.wrapping, disk);
   } catch (const Error&) {
     return;  // a small file needs no cache, and unpacking a large one tells what is wrong with it
   }
@@ -116,13 +116,8 @@ bool Preparation::load_index() {
 
 void Preparation::store_index() const {
   try {
-    const auto writer = disk_.begin(index_name(file_), file_.location.name);
-    if (!writer) return;
-    const std::span bytes(reinterpret_cast<const uint8_t*>(entries_.data()),
-                          entries_.size() * sizeof(uint64_t));
-    writer->reserve(bytes.size());
-    writer->append(bytes);
-    writer->commit();
+    disk_.put(index_name(file_), {reinterpret_cast<const uint8_t*>(entries_.data()),
+                                  entries_.size() * sizeof(uint64_t)});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   }
 }

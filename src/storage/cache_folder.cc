@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -39,7 +40,8 @@ bool is_entry_name(const std::string& name) {
   }();
   const std::string whole =
       name.ends_with(CacheFolder::kPartial) ? name.substr(0, name.rfind('.')) : name;
-  return (whole.ends_with(".unpacked") || whole.ends_with("-index")) &&
+  constexpr std::array kKinds = {".unpacked", "-index", ".fetched", ".ends", ".listing"};
+  return std::ranges::any_of(kKinds, [&](const char* kind) { return whole.ends_with(kind); }) &&
          ::fnmatch(pattern.c_str(), whole.c_str(), 0) == 0;
 }
 
@@ -78,6 +80,11 @@ class CacheFolder::Ledger {
  private:
   const CacheFolder& folder_;
 };
+
+bool CacheFolder::is_resumable(std::string_view name) {
+  if (name.ends_with(kPartial)) name.remove_suffix(kPartial.size());
+  return name.ends_with(kFetched);
+}
 
 CacheFolder::CacheFolder(const fs::path& root, std::optional<uint64_t> size)
     : root_(root), path_(entries_in(root)), size_(size) {}
@@ -186,9 +193,9 @@ std::vector<CacheFolder::Item> CacheFolder::scan() {
         !S_ISREG(status.st_mode)) {
       continue;
     }
-    const bool is_partial = name.ends_with(kPartial);
-    const bool in_use = is_in_use(name, is_partial);
-    if (is_partial && !in_use) continue;
+    const bool needs_writer = name.ends_with(kPartial) && !is_resumable(name);
+    const bool in_use = is_in_use(name, needs_writer);
+    if (needs_writer && !in_use) continue;
     items.push_back({name, static_cast<uint64_t>(status.st_size),
                      status.st_atim.tv_sec * 1'000'000'000 + status.st_atim.tv_nsec, in_use});
     written += static_cast<uint64_t>(status.st_blocks) * 512;
@@ -204,6 +211,11 @@ std::vector<CacheFolder::Item> CacheFolder::list() {
   std::vector<Item> items = scan();
   ledger.write(bytes_of(items));
   return items;
+}
+
+void CacheFolder::remove_if_idle(const std::string& name) {
+  const Ledger ledger(*this);
+  is_in_use(name, true);
 }
 
 void CacheFolder::clear() {
@@ -307,7 +319,7 @@ Descriptor CacheFolder::claim(const std::string& name) {
     ::unlink(partial.c_str());
     return Descriptor();
   }
-  if (::ftruncate(file.get(), 0) != 0) fail_io(errno, "write to");
+  if (!is_resumable(name) && ::ftruncate(file.get(), 0) != 0) fail_io(errno, "write to");
   return file;
 }
 

@@ -20,6 +20,10 @@ class CacheFolder {
   // An entry has this after its name until it is complete, and its writer holds a flock on it.
   static constexpr std::string_view kPartial = ".partial";
 
+  // The kind of entry whose partial file outlasts its writer, so that a fetch can go on.
+  static constexpr std::string_view kFetched = "fetched";
+  static bool is_resumable(std::string_view name);
+
   struct Item {
     std::string name;
     uint64_t bytes = 0;
@@ -48,8 +52,8 @@ class CacheFolder {
   void pin(const std::string& name);
   void unpin(const std::string& name);
 
-  // Opens an entry's partial file, empty and locked. None if the entry has a writer, or is
-  // complete.
+  // Opens an entry's partial file, locked, and empty unless it is resumable. None if the entry has
+  // a writer, or is complete.
   Descriptor claim(const std::string& name);
 
   // Grows a partial entry from `size` to at least `least` bytes, removing idle entries if need be,
@@ -62,6 +66,7 @@ class CacheFolder {
 
   // Least recently used first.
   std::vector<Item> list();
+  void remove_if_idle(const std::string& name);
   // Removes every idle entry.
   void clear();
 

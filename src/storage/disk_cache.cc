@@ -105,14 +105,21 @@ fs::path DiskCache::Options::default_folder() {
 }
 
 std::string DiskCache::name_for(const ListedFile& file, std::string_view kind) {
-  constexpr size_t kLongestLabel = 100;
-  std::string label = file.location.path.filename().string().substr(0, kLongestLabel);
-  for (char& letter : label) {
-    if (letter < ' ' || letter > '~') letter = '_';
-  }
+  const FileLocation& location = file.location;
   const std::array<uint64_t, 3> version = {file.id, file.stamp.size,
                                            static_cast<uint64_t>(file.stamp.modified_ns)};
-  return fmt::format("{}.{:016x}.{}", label, XXH64(version.data(), sizeof(version), 0), kind);
+  return name_for((location.fetched ? fs::path(location.name) : location.path).filename(),
+                  {reinterpret_cast<const char*>(version.data()), sizeof(version)}, kind);
+}
+
+std::string DiskCache::name_for(const std::string& label, std::string_view identity,
+                                std::string_view kind) {
+  constexpr size_t kLongestLabel = 100;
+  std::string start = label.substr(0, kLongestLabel);
+  for (char& letter : start) {
+    if (letter < ' ' || letter > '~' || letter == '/') letter = '_';
+  }
+  return fmt::format("{}.{:016x}.{}", start, XXH64(identity.data(), identity.size(), 0), kind);
 }
 
 DiskCache::DiskCache(const Options& options)
@@ -203,6 +210,22 @@ std::unique_ptr<DiskCache::Writer> DiskCache::begin(const std::string& name,
   return std::unique_ptr<Writer>(new Writer(*this, name, subject, std::move(file)));
 }
 
+std::shared_ptr<const DiskCache::Entry> DiskCache::put(const std::string& name,
+                                                       std::span<const uint8_t> bytes) {
+  ::unlink((path() / name).c_str());
+  const std::unique_ptr<Writer> writer = begin(name, name);
+  if (!writer) return nullptr;
+  writer->reserve(bytes.size());
+  writer->append(bytes);
+  return writer->commit();
+}
+
+void DiskCache::remove_if_idle(const std::string& name) {
+  const Access access(*this);
+  folder_.attach();
+  folder_.remove_if_idle(name);
+}
+
 uint64_t DiskCache::capacity() {
   const Access access(*this);
   folder_.attach();
@@ -240,12 +263,21 @@ std::unique_ptr<File> DiskCache::Entry::open(const std::string& file_name) const
   cache_.fail_deleted(file_name);
 }
 
+DiskCache::Writer::Writer(DiskCache& cache, std::string name, std::string subject, Descriptor file)
+    : cache_(cache), name_(std::move(name)), subject_(std::move(subject)), file_(std::move(file)) {
+  struct stat status{};
+  if (::fstat(file_.get(), &status) != 0) cache_.folder_.fail_io(errno, "write to");
+  reserved_ = status.st_size;
+}
+
 DiskCache::Writer::~Writer() {
   if (!file_) return;
+  const bool is_kept = CacheFolder::is_resumable(name_) && !is_discarded_ && reserved_ > 0;
   cache_.defer([&folder = cache_.folder_, file = std::make_shared<Descriptor>(std::move(file_)),
-                path = partial_path(), size = reserved_] {
+                path = partial_path(), size = reserved_, is_kept] {
     // If it was deleted, its name may be another writer's by now.
     if (!is_linked(*file)) return;
+    if (is_kept) return mark_as_used(path);
     folder.shrink(*file, size, 0);
     ::unlink(path.c_str());
   });
@@ -270,19 +302,36 @@ void DiskCache::Writer::reserve(uint64_t bytes) {
 }
 
 void DiskCache::Writer::append(std::span<const uint8_t> bytes) {
+  write_at(written_, bytes);
+  written_ += bytes.size();
+}
+
+void DiskCache::Writer::write_at(uint64_t offset, std::span<const uint8_t> bytes) const {
   while (!bytes.empty()) {
     const ssize_t count =
-        ::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(written_));
+        ::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) cache_.folder_.fail_io(errno, fmt::format("write {} to", subject_));
-    written_ += count;
+    offset += count;
     bytes = bytes.subspan(count);
   }
 }
 
-std::shared_ptr<const DiskCache::Entry> DiskCache::Writer::commit() {
-  const Trailer trailer{written_};
-  reserve(written_);
+void DiskCache::Writer::read_at(uint64_t offset, std::span<uint8_t> out) const {
+  while (!out.empty()) {
+    const ssize_t count = ::pread(file_.get(), out.data(), out.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) cache_.folder_.fail_io(errno, fmt::format("read {} from", subject_));
+    if (count == 0) cache_.fail_deleted(subject_);
+    offset += count;
+    out = out.subspan(count);
+  }
+}
+
+std::shared_ptr<const DiskCache::Entry> DiskCache::Writer::commit(uint64_t size) {
+  const Trailer trailer{size};
+  reserve(size);
+  written_ = size;
   {
     const std::string name = cache_.path().string();
     const IoWatch::Scope watched(name);

@@ -16,9 +16,9 @@
 
 namespace sparsefeed {
 
-// Keeps on disk what takes long to make from a file: its unpacked contents, or its index. The
-// folder is made on first need, is bounded, and may be shared by a user's processes, deleted, or
-// left by a kill at any moment. Thread-safe. It must outlive its entries and writers.
+// Keeps on disk what takes long to get: a remote file, a file's unpacked contents, or its index.
+// The folder is made on first need, is bounded, and may be shared by a user's processes, deleted,
+// or left by a kill at any moment. Thread-safe. It must outlive its entries and writers.
 class DiskCache {
  public:
   struct Options {
@@ -51,8 +51,8 @@ class DiskCache {
     uint64_t size_ = 0;
   };
 
-  // Writes one entry, which is dropped unless it is committed. Destroying it does no I/O.
-  // Not thread-safe.
+  // Writes one entry, which is dropped unless it is committed or resumable. Destroying it does no
+  // I/O. Only `write_at`, `read_at` and `discard` are thread-safe.
   class Writer {
    public:
     Writer(const Writer&) = delete;
@@ -63,16 +63,19 @@ class DiskCache {
     void reserve(uint64_t bytes);
     // There must be room reserved for them.
     void append(std::span<const uint8_t> bytes);
-    std::shared_ptr<const Entry> commit();
+    void write_at(uint64_t offset, std::span<const uint8_t> bytes) const;
+    void read_at(uint64_t offset, std::span<uint8_t> out) const;
+    // Has even a resumable entry dropped.
+    void discard() { is_discarded_ = true; }
+
+    // The entry is what was appended, or the first `size` bytes.
+    std::shared_ptr<const Entry> commit() { return commit(written_); }
+    std::shared_ptr<const Entry> commit(uint64_t size);
 
    private:
     friend class DiskCache;
 
-    Writer(DiskCache& cache, std::string name, std::string subject, Descriptor file)
-        : cache_(cache),
-          name_(std::move(name)),
-          subject_(std::move(subject)),
-          file_(std::move(file)) {}
+    Writer(DiskCache& cache, std::string name, std::string subject, Descriptor file);
 
     std::filesystem::path partial_path() const;
     void throw_if_deleted() const;
@@ -83,10 +86,14 @@ class DiskCache {
     Descriptor file_;
     uint64_t reserved_ = 0;
     uint64_t written_ = 0;
+    std::atomic<bool> is_discarded_ = false;
   };
 
   // For one version of a file, wherever it is mounted. `kind` is "unpacked", or ends in "-index".
   static std::string name_for(const ListedFile& file, std::string_view kind);
+  // For whatever `identity` tells from all else. The label is for people.
+  static std::string name_for(const std::string& label, std::string_view identity,
+                              std::string_view kind);
 
   explicit DiskCache(const Options& options);
   ~DiskCache();
@@ -97,6 +104,11 @@ class DiskCache {
   // Null if it has another writer, or has just been finished: call `find` again a little later.
   // Errors name `subject`.
   std::unique_ptr<Writer> begin(const std::string& name, const std::string& subject);
+
+  // Writes a small entry, in place of any of that name. Null if it has another writer.
+  std::shared_ptr<const Entry> put(const std::string& name, std::span<const uint8_t> bytes);
+
+  void remove_if_idle(const std::string& name);
 
   // The folder of the entries, and how much they may take.
   const std::filesystem::path& path() const { return folder_.path(); }

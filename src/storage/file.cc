@@ -57,6 +57,12 @@ int open_to_read(const FileLocation& location) {
   }
 }
 
+[[noreturn]] void fail_copy_gone(const std::string& name) {
+  fail(ErrorKind::kUnavailable,
+       "{}: its copy in the disk cache was deleted; it is fetched again when the stream is resumed",
+       name);
+}
+
 }  // namespace
 
 void fail_changed(const std::string& name) {
@@ -75,6 +81,7 @@ DiskFile::DiskFile(const FileLocation& location) : name_(location.name) {
   const IoWatch::Scope watched(name_);
   descriptor_ = open_to_read(location);
   if (descriptor_ < 0 && errno == ELOOP && location.is_confined) fail_changed(name_);
+  if (descriptor_ < 0 && errno == ENOENT && location.fetched) fail_copy_gone(name_);
   if (descriptor_ < 0) fail_errno(errno, name_, "cannot open");
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
@@ -86,6 +93,12 @@ DiskFile::DiskFile(const FileLocation& location) : name_(location.name) {
   stamp_ = {.inode = status.st_ino,
             .size = static_cast<uint64_t>(status.st_size),
             .modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+  if (!location.fetched) return;
+  if (stamp_.size < location.fetched->stamp().size) {
+    ::close(descriptor_);
+    fail_copy_gone(name_);
+  }
+  stamp_ = location.fetched->stamp();
 }
 
 DiskFile::~DiskFile() { ::close(descriptor_); }
@@ -109,7 +122,7 @@ void DiskFile::read(uint64_t offset, std::span<uint8_t> out) const {
 }
 
 uint64_t file_id(const File& file) {
-  const uint64_t edge = std::min<uint64_t>(file.size(), uint64_t{64} * 1024);
+  const uint64_t edge = std::min(file.size(), kIdentifyingBytes);
   std::vector<uint8_t> bytes(2 * edge);
   file.read(0, std::span(bytes).first(edge));
   file.read(file.size() - edge, std::span(bytes).last(edge));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,12 +10,16 @@
 
 namespace sparsefeed {
 
+class FetchedFile;
+
 // A file's real path, and the name that its user knows it by.
 struct FileLocation {
   std::string name;
   std::filesystem::path path;
   // The path was checked and has no symlinks, so one that it has gained since must not be followed.
   bool is_confined = false;
+  // Null for a local file. A remote one has its path in the disk cache, once it is fetched.
+  std::shared_ptr<const FetchedFile> fetched;
 };
 
 // Bytes that can be read at an offset, and whose end may not be known until it is reached.
@@ -77,6 +82,18 @@ class StoredFile : public File {
   uint64_t size() const final { return stamp().size; }
 };
 
+// What stands behind a remote file's location. Thread-safe.
+class FetchedFile {
+ public:
+  virtual ~FetchedFile() = default;
+
+  // Of the remote file. Its copy on the disk is longer.
+  virtual const StoredFile::Stamp& stamp() const = 0;
+  virtual std::unique_ptr<StoredFile> open(const FileLocation& location) const = 0;
+  // Says that the disk cache has its contents unpacked, under that name.
+  virtual void note_unpacked(const FileLocation& location, const std::string& entry_name) const = 0;
+};
+
 // An open regular file, read with pread.
 class DiskFile final : public StoredFile {
  public:
@@ -100,7 +117,9 @@ class DiskFile final : public StoredFile {
 
 [[noreturn]] void fail_changed(const std::string& name);
 
-// Identifies a file by its size and its first and last 64 KiB, wherever it is mounted.
+inline constexpr uint64_t kIdentifyingBytes = 64 << 10;
+
+// Identifies a file by its size and that many bytes at each end, wherever it is mounted.
 uint64_t file_id(const File& file);
 
 }  // namespace sparsefeed

@@ -73,16 +73,16 @@ class Roots::FolderSearch final : public Storage::Search {
         is_glob_(match != Match::kExact && has_wildcard(pattern)),
         takes_folder_(match == Match::kGlobOrFolder) {}
 
-  bool advance() override {
+  WorkState advance() override {
     const IoWatch::Scope watched(pattern_);
     if (!folders_.empty()) {
       match_next_entry();
     } else if (next_root_ < roots_.real_.size() && (is_glob_ || found_.empty())) {
       enter_next_root();
     } else {
-      return false;
+      return WorkState::kDone;
     }
-    return true;
+    return WorkState::kUnfinished;
   }
 
   size_t count() const override { return found_.size(); }
@@ -203,6 +203,10 @@ class Roots::FolderSearch final : public Storage::Search {
   }
 
   [[noreturn]] void fail_not_found() const {
+    if (roots_.real_.empty()) {
+      fail(ErrorKind::kNotFound, "{}: the server's roots are all URLs; spell the file's URL out",
+           pattern_);
+    }
     std::string folders;
     for (const fs::path& root : roots_.as_given_)
       folders += (folders.empty() ? "" : ", ") + root.string();
@@ -249,6 +253,7 @@ std::unique_ptr<Storage::Search> Roots::search(const std::string& pattern, Match
 }
 
 std::unique_ptr<StoredFile> Roots::open(const FileLocation& location) const {
+  if (location.fetched) return location.fetched->open(location);
   return std::make_unique<DiskFile>(location);
 }
 

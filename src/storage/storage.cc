@@ -8,12 +8,15 @@ namespace sparsefeed {
 namespace {
 
 std::vector<FileLocation> run(const std::unique_ptr<Storage::Search>& search) {
-  while (search->advance()) {
-  }
+  run_to_end(*search);
   return search->files();
 }
 
 }  // namespace
+
+std::unique_ptr<Storage::Fetch> Storage::fetch(std::span<const FileLocation* const> files) const {
+  fail(ErrorKind::kInternal, "{}: this storage has no remote files", files.front()->name);
+}
 
 FileLocation Storage::find(const std::string& path) const {
   return run(search(path, Match::kExact)).front();
@@ -46,9 +49,10 @@ std::unique_ptr<StoredFile> ListedFile::open() const {
 size_t ListedFile::memory_bytes() const {
   // A path also keeps each of its parts as a path.
   constexpr size_t kBytesPerPart = 48;
+  constexpr size_t kBytesOfRemote = 1024;
   const std::string& path = location.path.native();
-  return sizeof(*this) + location.name.size() + 2 * path.size() +
-         kBytesPerPart * (1 + std::ranges::count(path, '/'));
+  return sizeof(*this) + (location.fetched ? kBytesOfRemote : 0) + location.name.size() +
+         2 * path.size() + kBytesPerPart * (1 + std::ranges::count(path, '/'));
 }
 
 }  // namespace sparsefeed

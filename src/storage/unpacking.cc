@@ -14,6 +14,17 @@ using Clock = std::chrono::steady_clock;
 constexpr Clock::duration kTurn = std::chrono::milliseconds(40);
 constexpr size_t kBufferBytes = 2 << 20;
 
+std::string entry_name(const ListedFile& file) { return DiskCache::name_for(file, "unpacked"); }
+
+// Telling a tar's format may read far into it, so its fetched copy has to stay whole.
+std::shared_ptr<const UnpackedCopy> copy_on_disk(const ListedFile& file, const Wrapping& wrapping,
+                                                 std::shared_ptr<const DiskCache::Entry> entry) {
+  if (!entry) return nullptr;
+  if (file.location.fetched && wrapping.encoding != Wrapping::Encoding::kTar)
+    file.location.fetched->note_unpacked(file.location, entry_name(file));
+  return std::make_shared<UnpackedCopy>(UnpackedCopy{.entry = std::move(entry)});
+}
+
 }  // namespace
 
 std::unique_ptr<File> UnpackedCopy::open(const std::string& name) const {
@@ -21,9 +32,9 @@ std::unique_ptr<File> UnpackedCopy::open(const std::string& name) const {
   return std::make_unique<BorrowedFile>(name, bytes);
 }
 
-std::shared_ptr<const UnpackedCopy> Unpacking::find(const ListedFile& file, DiskCache& disk) {
-  auto entry = disk.find(DiskCache::name_for(file, "unpacked"));
-  return entry ? std::make_shared<UnpackedCopy>(UnpackedCopy{.entry = std::move(entry)}) : nullptr;
+std::shared_ptr<const UnpackedCopy> Unpacking::find(const ListedFile& file,
+                                                    const Wrapping& wrapping, DiskCache& disk) {
+  return copy_on_disk(file, wrapping, disk.find(entry_name(file)));
 }
 
 Unpacking::Unpacking(const ListedFile& file, const Wrapping& wrapping, Room& room)
@@ -64,23 +75,26 @@ WorkState Unpacking::advance_in_memory() {
     bytes_ = std::vector<uint8_t>();
   } else if (unpacker_->has_ended()) {
     bytes_.shrink_to_fit();
-    return finish({.bytes = std::move(bytes_)});
+    result_ = std::make_shared<UnpackedCopy>(UnpackedCopy{.bytes = std::move(bytes_)});
+    return WorkState::kDone;
   }
   return WorkState::kUnfinished;
 }
 
 WorkState Unpacking::advance_on_disk() {
   if (!writer_) {
-    result_ = find(file_, room_.disk);
+    result_ = find(file_, wrapping_, room_.disk);
     if (result_) return WorkState::kDone;
-    writer_ = room_.disk.begin(DiskCache::name_for(file_, "unpacked"), file_.location.name);
+    writer_ = room_.disk.begin(entry_name(file_), file_.location.name);
     if (!writer_) return WorkState::kWaiting;
     writer_->reserve(wrapping_.least_size());
     unpacker_.emplace(wrapping_);
     bytes_.resize(2 * kBufferBytes);
   }
   write_some(*file_.open());
-  return unpacker_->has_ended() ? finish({.entry = writer_->commit()}) : WorkState::kUnfinished;
+  if (!unpacker_->has_ended()) return WorkState::kUnfinished;
+  result_ = copy_on_disk(file_, wrapping_, writer_->commit());
+  return WorkState::kDone;
 }
 
 // One buffer is written, on a thread of its own, while the other is decoded.
@@ -107,11 +121,6 @@ void Unpacking::write_some(const File& stored) {
     writing = std::async(std::launch::async, [this, buffer] { writer_->append(buffer); });
   }
   await_write();
-}
-
-WorkState Unpacking::finish(UnpackedCopy copy) {
-  result_ = std::make_shared<UnpackedCopy>(std::move(copy));
-  return WorkState::kDone;
 }
 
 }  // namespace sparsefeed

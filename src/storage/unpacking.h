@@ -38,7 +38,8 @@ class Unpacking {
   };
 
   // The copy in the disk cache, or null. The file needs its id.
-  static std::shared_ptr<const UnpackedCopy> find(const ListedFile& file, DiskCache& disk);
+  static std::shared_ptr<const UnpackedCopy> find(const ListedFile& file, const Wrapping& wrapping,
+                                                  DiskCache& disk);
 
   // The file needs its id. It and `room` must outlive the unpacking.
   Unpacking(const ListedFile& file, const Wrapping& wrapping, Room& room);
@@ -56,7 +57,6 @@ class Unpacking {
   WorkState advance_on_disk();
   void write_some(const File& stored);
   size_t read(const File& stored, std::span<uint8_t> out);
-  WorkState finish(UnpackedCopy copy);
 
   const ListedFile& file_;
   Wrapping wrapping_;

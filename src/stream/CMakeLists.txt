@@ -12,6 +12,7 @@ sparsefeed_library(stream
     file_list.cc
     for_each.cc
     identity.cc
+    lister.cc
     listing.cc
     opener.cc
     part.cc

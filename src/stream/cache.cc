@@ -228,7 +228,7 @@ void Cache::reshelve(Entry& entry) {
   if (!entry.finished || entry.holds > 0) return;
   const Worth worth = worth_to_followers(entry);
   const bool is_kept =
-      retention_of(entry.outcome) != Product::Retention::kNone && !entry.series->name.empty();
+      retention_of(entry.outcome) >= Product::Retention::kBrief && !entry.series->name.empty();
   if (!is_kept && worth != kAskedFor) {
     erase(entry);
   } else if (worth != entry.worth) {

@@ -51,9 +51,9 @@ struct Engine::Impl {
   explicit Impl(const Options& given) : options(given) {}
 
   void open(uint64_t id, Spec spec, Listener listener, std::shared_ptr<Account> account) {
-    const auto stream =
-        std::make_shared<Stream>(Commons{scheduler, cache, admission, counters, options.workers},
-                                 std::move(spec), std::move(listener), std::move(account));
+    const auto stream = std::make_shared<Stream>(
+        Commons{scheduler, cache, admission, counters, held_orders, options.workers},
+        std::move(spec), std::move(listener), std::move(account));
     streams.emplace(id, stream);
     if (refusal) {
       stream->abort(refusal);
@@ -75,6 +75,7 @@ struct Engine::Impl {
   Cache cache{scheduler, options.memory_bytes};
   Admission admission{options.memory_bytes};
   Counters counters;
+  HeldOrders held_orders;
   std::exception_ptr refusal;
   std::map<uint64_t, std::shared_ptr<Stream>> streams;
 };
@@ -106,6 +107,8 @@ void Engine::look_for_idle_streams(std::chrono::steady_clock::time_point now) {
     }
     for (const auto& [id, stream] : engine.streams)
       stream->set_idle(now - stream->account()->last_read >= engine.options.idle_time);
+    for (auto& [key, held] : engine.held_orders) --held.second;
+    std::erase_if(engine.held_orders, [](const auto& entry) { return entry.second.second == 0; });
   });
 }
 

@@ -108,7 +108,10 @@ Step list_files(const Storage& storage, FileList::Request wanted, Then<FileList>
   settle_identity(wanted);
   const auto request = std::make_shared<const FileList::Request>(std::move(wanted));
   return identify_files(
-      storage, request->sources, request->folders, saved_names(request->resumption.saved),
+      storage,
+      {request->sources,
+       request->folders.is_data != nullptr ? Storage::Match::kGlobOrFolder : Storage::Match::kGlob,
+       request->folders, saved_names(request->resumption.saved)},
       [request, then = std::move(then)](std::function<FilesBySource()> found,
                                         const std::vector<std::string>& warnings) -> NextStep {
         return own_step<FileList>([=] { return arrange(*request, found(), warnings); }, then);

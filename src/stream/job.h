@@ -14,9 +14,10 @@ class Product {
  public:
   // How long the cache keeps a product that no stream wants.
   enum class Retention : uint8_t {
-    kNone,     // it holds something that others could use, such as room in the disk cache
-    kBrief,    // for a stream that is about to open
-    kLasting,  // for as long as nothing else needs the memory
+    kNone,          // it holds something that others could use, such as room in the disk cache
+    kBetweenCalls,  // the same, but it is an order that would have to be asked of a service again
+    kBrief,         // for a stream that is about to open
+    kLasting,       // for as long as nothing else needs the memory
   };
 
   virtual ~Product() = default;

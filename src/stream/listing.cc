@@ -12,104 +12,22 @@ namespace sparsefeed::stream {
 namespace {
 
 // It belongs to one stream, whose steps fill it in turn.
-struct Listing final : Product {
+struct Listing final : Product, Lister::Result {
   size_t bytes() const override { return bytes_of(sources); }
 
-  FilesBySource sources;
-  std::vector<std::string> warnings;
   std::string key;  // of the stamps; empty where they cannot be trusted
 };
 
-// Goes through the patterns of all sources. Not thread-safe, but for `found`.
-class Lister {
- public:
-  Lister(const Storage& storage, std::vector<Source> sources, FolderRules folders,
-         std::function<bool(const FileLocation&)> was_saved, std::shared_ptr<Listing> listing)
-      : storage_(storage),
-        sources_(std::move(sources)),
-        folders_(folders),
-        was_saved_(std::move(was_saved)),
-        listing_(std::move(listing)) {
-    listing_->sources.resize(sources_.size());
-  }
-
-  WorkState advance() {
-    const std::vector<std::string>& patterns = sources_[source_].patterns;
-    if (patterns.empty()) fail(ErrorKind::kInvalidArgument, "no files were named");
-    if (!search_) {
-      search_ = storage_.search(patterns[pattern_], folders_.is_data != nullptr
-                                                        ? Storage::Match::kGlobOrFolder
-                                                        : Storage::Match::kGlob);
-    }
-    const bool goes_on = search_->advance();
-    found_ = listed_ + search_->count();
-    if (goes_on) return WorkState::kUnfinished;
-
-    listed_ = found_;
-    if (listed_ > Storage::kMaxFiles)
-      fail(ErrorKind::kLimit, "the patterns name more than {} files", Storage::kMaxFiles);
-    std::vector<FileLocation> files = take_files(patterns[pattern_]);
-    if (const std::vector<uint64_t>& last = sources_[source_].last; !last.empty())
-      keep_last(files, last[pattern_], was_saved_);
-    for (FileLocation& location : files) {
-      listing_->sources[source_].push_back(
-          {.storage = &storage_, .location = std::move(location), .pattern = pattern_});
-    }
-    if (++pattern_ < patterns.size()) return WorkState::kUnfinished;
-    pattern_ = 0;
-    return ++source_ < sources_.size() ? WorkState::kUnfinished : WorkState::kDone;
-  }
-
-  size_t found() const { return found_; }
-
- private:
-  std::vector<FileLocation> take_files(const std::string& pattern) {
-    const std::unique_ptr<Storage::Search> search = std::move(search_);
-    std::vector<FileLocation> files;
-    try {
-      files = search->files();
-    } catch (const Error& error) {
-      throw Error(error.kind(), error.what() + sources_[source_].advice_if_missing);
-    }
-    if (!search->is_folder()) return files;
-    leave_out_other_extensions(pattern, files);
-    if (folders_.narrow == nullptr) return files;
-    if (const auto warning = folders_.narrow(storage_, pattern, files))
-      listing_->warnings.push_back(*warning);
-    return files;
-  }
-
-  void leave_out_other_extensions(const std::string& pattern, std::vector<FileLocation>& files) {
-    const auto is_other = [&](const FileLocation& file) { return !folders_.is_data(file.name); };
-    const auto other = std::ranges::find_if(files, is_other);
-    if (other == files.end()) return;
-    const std::string example = other->name;
-    const size_t others = std::erase_if(files, is_other);
-    if (files.empty()) {
-      fail(ErrorKind::kNotFound, "{}: no file in the folder has a known extension; name the files",
-           pattern);
-    }
-    listing_->warnings.push_back(fmt::format(
-        "{}: left out {} file(s) with other extensions, such as {}", pattern, others, example));
-  }
-
-  const Storage& storage_;
-  std::vector<Source> sources_;
-  FolderRules folders_;
-  std::function<bool(const FileLocation&)> was_saved_;
-  std::shared_ptr<Listing> listing_;
-  size_t source_ = 0;
-  size_t pattern_ = 0;
-  std::unique_ptr<Storage::Search> search_;
-  size_t listed_ = 0;  // by the patterns before this one
-  std::atomic<size_t> found_ = 0;
-};
-
-Job list_job(const std::shared_ptr<Lister>& lister, const std::shared_ptr<Listing>& listing) {
-  Job job = job_for_each({.count = 1,
-                          .work = [lister](size_t) { return lister->advance(); },
-                          .finish = [listing] { return listing; }});
-  job.progress = [lister] { return Progress{"listing the files", lister->found()}; };
+Job list_job(const Storage& storage, Lister::Request request,
+             const std::shared_ptr<Listing>& listing) {
+  const auto lister = std::make_shared<Lister>(storage, std::move(request));
+  const auto finish = [lister, listing] {
+    static_cast<Lister::Result&>(*listing) = lister->take_result();
+    return listing;
+  };
+  Job job = job_for_each(
+      {.count = 1, .work = [lister](size_t) { return lister->advance(); }, .finish = finish});
+  job.progress = [lister] { return lister->progress(); };
   return job;
 }
 
@@ -195,11 +113,14 @@ std::vector<const ListedFile*> all_files(const FilesBySource& sources) {
   return all;
 }
 
-Step identify_files(const Storage& storage, std::vector<Source> sources, FolderRules folders,
-                    std::function<bool(const FileLocation&)> was_saved, AfterListing then) {
+Product::Retention retention_for(const FilesBySource& sources) {
+  const auto is_remote = [](const ListedFile* file) { return file->location.fetched != nullptr; };
+  return std::ranges::any_of(all_files(sources), is_remote) ? Product::Retention::kBetweenCalls
+                                                            : Product::Retention::kBrief;
+}
+
+Step identify_files(const Storage& storage, Lister::Request request, AfterListing then) {
   const auto listing = std::make_shared<Listing>();
-  const auto lister =
-      std::make_shared<Lister>(storage, std::move(sources), folders, std::move(was_saved), listing);
   const auto identify = [listing, then = std::move(then)](const auto&) -> NextStep {
     return step<PerFile<uint64_t>>(
         listing->key, [listing] { return id_job(listing); },
@@ -211,7 +132,26 @@ Step identify_files(const Storage& storage, std::vector<Source> sources, FolderR
   const auto stamp = [listing, identify](const auto&) -> NextStep {
     return step<Listing>("", [listing] { return stamp_job(listing); }, identify);
   };
-  return step<Listing>("", [lister, listing] { return list_job(lister, listing); }, stamp);
+  return step<Listing>(
+      "",
+      [&storage, request = std::move(request), listing] {
+        return list_job(storage, request, listing);
+      },
+      stamp);
+}
+
+Step locate_files(const Storage& storage, std::vector<std::string> paths,
+                  std::function<NextStep(std::vector<ListedFile>)> then) {
+  const auto listing = std::make_shared<Listing>();
+  Lister::Request request{.sources = {{std::move(paths)}}, .match = Storage::Match::kExact};
+  return step<Listing>(
+      "",
+      [&storage, request = std::move(request), listing] {
+        return list_job(storage, request, listing);
+      },
+      [listing, then = std::move(then)](const auto&) {
+        return then(std::move(listing->sources[0]));
+      });
 }
 
 }  // namespace sparsefeed::stream

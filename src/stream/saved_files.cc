@@ -10,7 +10,7 @@ namespace sparsefeed::stream {
 namespace {
 
 // An id is made of all of a file up to this size.
-constexpr uint64_t kWhollyIdentifiedBytes = 128 << 10;
+constexpr uint64_t kWhollyIdentifiedBytes = 2 * kIdentifyingBytes;
 
 using Clue = std::string_view (*)(std::string_view name);
 

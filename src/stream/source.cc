@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/url_text.h"
 
 namespace sparsefeed::stream {
 namespace {
@@ -55,7 +56,8 @@ void keep_last(std::vector<FileLocation>& files, uint64_t count,
 std::string name_of(const Source& source) {
   if (source.patterns.empty()) return "an empty list";
   const size_t more = source.patterns.size() - 1;
-  return quote(source.patterns.front()) + (more == 0 ? "" : fmt::format(" and {} more", more));
+  return quote(without_url_secrets(source.patterns.front())) +
+         (more == 0 ? "" : fmt::format(" and {} more", more));
 }
 
 }  // namespace sparsefeed::stream

@@ -388,13 +388,25 @@ void Stream::deliver() {
   }
   queue_.pop_front();
   event_requested_ = false;
-  if (std::holds_alternative<event::Ended>(event)) {
+  if (const auto* ended = std::get_if<event::Ended>(&event)) {
+    hold_order_for_next_call(ended->error != nullptr);
     release();
   } else if (order_) {
     // The client may never come back, and must hold nothing while it is away.
     client_->relax();
   }
   listener_(std::move(event));
+}
+
+// After a failure the next call must open the files anew, which may be all that it takes.
+void Stream::hold_order_for_next_call(bool has_failed) {
+  constexpr int kLooks = 10;
+  if (has_failed) {
+    commons_.held_orders.erase(key_);
+  } else if (spec_.reading.batch_limit &&
+             order_->retention() == Product::Retention::kBetweenCalls) {
+    commons_.held_orders[key_] = {order_, kLooks};
+  }
 }
 
 void Stream::release() {

@@ -22,12 +22,17 @@ struct Counters {
   uint64_t batch_hits = 0;
 };
 
+// Orders that the cache would drop between a replica's calls, by key, with the looks for idle
+// streams that each has left.
+using HeldOrders = std::map<std::string, std::pair<std::shared_ptr<const Order>, int>>;
+
 // What all streams share.
 struct Commons {
   Scheduler& scheduler;
   Cache& cache;
   Admission& admission;
   Counters& counters;
+  HeldOrders& held_orders;
   int workers;
 };
 
@@ -75,6 +80,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool fetch_window(uint64_t window, Cache::Urgency urgency);
   void look_ahead();
   void deliver();
+  void hold_order_for_next_call(bool has_failed);
   void release();
   Cache::Urgency urgency_at(size_t place_in_queue) const;
   std::unique_ptr<Cache::Follower> follow(const std::string& series, Cursor position);

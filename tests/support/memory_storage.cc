@@ -14,7 +14,7 @@ class FinishedSearch final : public Storage::Search {
  public:
   explicit FinishedSearch(std::vector<FileLocation> files) : files_(std::move(files)) {}
 
-  bool advance() override { return false; }
+  WorkState advance() override { return WorkState::kDone; }
   size_t count() const override { return files_.size(); }
   std::vector<FileLocation> files() const override {
     if (files_.empty()) fail(ErrorKind::kNotFound, "no such file in memory");

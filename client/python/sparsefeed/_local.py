@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sparsefeed._base.arguments import PathLike
-from sparsefeed._base.errors import NotFoundError
+from sparsefeed._base.errors import InvalidArgumentError, NotFoundError
 from sparsefeed._base.launcher import job_name
 from sparsefeed._client import KEEPALIVE, Client
 from sparsefeed._connection.credentials import Credentials
@@ -23,6 +23,10 @@ def local(*roots: PathLike, workers: int | None = None, memory: int | str | None
     """
     arguments = []
     for root in roots or ["."]:
+        if "://" in os.fspath(root):
+            raise InvalidArgumentError(
+                "local() takes folders; its server reads any URL, so give that to the stream"
+            )
         if not Path(root).is_dir():
             raise NotFoundError(f"{os.fspath(root)}: no such folder")
         arguments += ["--root", str(Path(root).absolute())]

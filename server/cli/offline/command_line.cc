@@ -1,6 +1,7 @@
 #include "server/cli/offline/command_line.h"
 
 #include "server/cli/offline/commands.h"
+#include "server/cli/setting_flags.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -31,6 +32,14 @@ void add_interpretation(CLI::App& command, formats::Interpretation& how) {
   add("--fill-result", how.fill.result, "-1|0|1", "Stands in for a missing result");
 }
 
+constexpr const char* kCacheGroup = "For URLs";
+
+void add_cache(CLI::App& command, Settings::Flags& flags) {
+  for (const Settings::Key& key : Settings::keys()) {
+    if (key.is_of_disk_cache) add_setting(command, key, flags)->group(kCacheGroup);
+  }
+}
+
 void add_reading(CLI::App& command, ReadingOptions& options, const char* files_help) {
   command.add_option("FILE", options.files, files_help)->required()->type_name("")->default_str("");
   command.add_option("--workers", options.workers, "Threads; by default one for each usable CPU")
@@ -38,6 +47,7 @@ void add_reading(CLI::App& command, ReadingOptions& options, const char* files_h
       ->type_name("N")
       ->default_str("");
   add_interpretation(command, options.interpretation);
+  add_cache(command, options.cache);
 }
 
 void add_selection(CLI::App& command, SelectionOptions& options) {
@@ -65,7 +75,7 @@ void add_selection(CLI::App& command, SelectionOptions& options) {
 void add_inspect(CLI::App& app, InspectOptions& options) {
   CLI::App& command = *app.add_subcommand(
       "inspect", "Show what position or HDF5 files hold, and what a filter does to them");
-  add_reading(command, options, "Files, globs, folders, or -");
+  add_reading(command, options, "Files, globs, folders, URLs, or -");
   add_selection(command, options);
   command.add_flag("--json", options.json, "Print JSON");
   command.callback([&] { inspect(options); });
@@ -74,7 +84,7 @@ void add_inspect(CLI::App& app, InspectOptions& options) {
 void add_validate(CLI::App& app, ReadingOptions& options) {
   CLI::App& command = *app.add_subcommand(
       "validate", "List every fault in position or HDF5 files, and fail if there is one");
-  add_reading(command, options, "Files, globs, folders, or -");
+  add_reading(command, options, "Files, globs, folders, URLs, or -");
   command.callback([&] {
     if (!validate(options)) throw std::runtime_error("the files have faults");
   });
@@ -85,6 +95,7 @@ void check_job_flags(const CLI::App& command, const ExportOptions& options) {
   if (options.files.size() > 1 || job.extension() != ".toml" || job.stem().string()[0] == '.')
     throw CLI::ValidationError("Give one JOB.toml, or files and --output FILE");
   for (const CLI::Option* given : command.parse_order()) {
+    if (given->get_group() == kCacheGroup) continue;
     const std::string name = given->get_name();
     if (name != "FILE" && name != "--workers" && name != "--force" && name != "--continue")
       throw CLI::ValidationError(name + " goes with --output; a job has its settings in its file");
@@ -94,7 +105,7 @@ void check_job_flags(const CLI::App& command, const ExportOptions& options) {
 void add_export(CLI::App& app, ExportOptions& options) {
   CLI::App& command = *app.add_subcommand(
       "export", "Convert, filter, mix, split and shuffle position files into new ones");
-  add_reading(command, options, "JOB.toml; or with --output, files, globs, folders, or -");
+  add_reading(command, options, "JOB.toml; or with --output, files, globs, folders, URLs, or -");
   CLI::Option* output =
       command.add_option("--output", options.output, "The one file to write, or -")
           ->type_name("FILE")
@@ -119,11 +130,14 @@ void add_export(CLI::App& app, ExportOptions& options) {
 void add_dump(CLI::App& app, DumpOptions& options) {
   CLI::App& command =
       *app.add_subcommand("dump", "Print a line per position: FEN, move, score, ply, result");
-  command.add_option("FILE", options.file, "A position file, or -")->required()->type_name("");
+  command.add_option("FILE", options.file, "A position file, its URL, or -")
+      ->required()
+      ->type_name("");
   add_selection(command, options);
   command.add_flag("--origins", options.origins,
                    "Add each position's block, and its entry number there");
   add_interpretation(command, options.interpretation);
+  add_cache(command, options.cache);
   command.callback([&] { dump(options); });
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "formats/interpretation.h"
+#include "server/settings/settings.h"
 
 namespace sparsefeed::server {
 
@@ -15,6 +16,7 @@ namespace sparsefeed::server {
 struct ReadingOptions {
   std::vector<std::string> files;
   formats::Interpretation interpretation;
+  Settings::Flags cache;
   int workers = 0;  // 0 for one on each usable CPU
 };
 
@@ -30,6 +32,7 @@ struct SelectionOptions {
 struct DumpOptions : SelectionOptions {
   std::filesystem::path file;
   formats::Interpretation interpretation;
+  Settings::Flags cache;
   bool origins = false;
 };
 

@@ -13,6 +13,7 @@
 #include "offline/inspect.h"
 #include "offline/validate.h"
 #include "server/cli/offline/commands.h"
+#include "server/cli/own_storage.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -21,7 +22,7 @@ using config::Value;
 
 struct Process {
   explicit Process(const ReadingOptions& options)
-      : workers(options.workers > 0 ? options.workers : usable_cpus()) {
+      : workers(options.workers > 0 ? options.workers : usable_cpus()), cache_flags(options.cache) {
     options.interpretation.validate();
 #ifdef M_MMAP_THRESHOLD
     // Left to itself, glibc keeps freed blocks and batches in each thread's heap, and memory
@@ -37,9 +38,16 @@ struct Process {
     }
   }
 
+  const Storage& url_storage() {
+    if (!storage) storage.emplace(Settings::load_disk_cache(cache_flags), false);
+    return storage->files;
+  }
+
+  std::optional<OwnStorage> storage;
   offline::Workers workers;
+  Settings::Flags cache_flags;
   offline::Terminal terminal;
-  offline::Session session{workers, terminal};
+  offline::Session session{workers, terminal, std::bind_front(&Process::url_storage, this)};
 };
 
 std::optional<filter::Settings> filter_of(const SelectionOptions& options) {
@@ -81,7 +89,7 @@ void inspect(const InspectOptions& options) {
 }
 
 void dump(const DumpOptions& options) {
-  Process process({.interpretation = options.interpretation, .workers = 1});
+  Process process({.interpretation = options.interpretation, .cache = options.cache, .workers = 1});
   offline::dump({.file = options.file,
                  .interpretation = options.interpretation,
                  .filter = filter_of(options),

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/nearest.h"
+#include "base/url_text.h"
 
 namespace sparsefeed::server {
 namespace {
@@ -52,7 +53,7 @@ Selection select(const pb::RepeatedPtrField<v1::Source>& sources, const v1::Part
     for (const std::string& pattern : source.patterns()) {
       const auto found = datasets.find(pattern);
       if (found != datasets.end()) dataset = &found->second;
-      if (found != datasets.end() || patterns == 0) selection.name = pattern;
+      if (found != datasets.end() || patterns == 0) selection.name = without_url_secrets(pattern);
       ++patterns;
     }
   }

@@ -3,10 +3,26 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/url_text.h"
+#include "stream/listing.h"
+
 namespace sparsefeed::stream {
 
-ListedFile find_file(const Storage& storage, const std::string& path) {
-  return ListedFile::at(storage, storage.find(path));
+Spec CallFiles::fetched_first(const std::shared_ptr<CallFiles>& files, Spec spec) {
+  if (std::ranges::none_of(files->paths_, is_url)) return spec;
+  spec.open = [files, open = std::move(spec.open)]() -> NextStep {
+    return locate_files(files->storage_, files->paths_,
+                        [files, open](std::vector<ListedFile> found) {
+                          files->fetched_ = std::move(found);
+                          return open();
+                        });
+  };
+  return spec;
+}
+
+ListedFile CallFiles::at(size_t number) const {
+  return ListedFile::at(
+      storage_, fetched_.empty() ? storage_.find(paths_[number]) : fetched_[number].location);
 }
 
 clusters::Container ContainerPlace::open(const FileLocation& file) const {
@@ -23,8 +39,8 @@ void append_origins(std::span<const Origin> origins, Arrays& arrays) {
   std::string names;
   for (const Origin& origin : origins) {
     const auto [entry, is_new] =
-        numbers.try_emplace(origin.file->location.name, static_cast<int32_t>(numbers.size()));
-    if (is_new) names += origin.file->location.name + '\0';
+        numbers.try_emplace(origin.file, static_cast<int32_t>(numbers.size()));
+    if (is_new) names.append(origin.file) += '\0';
     *file++ = entry->second;
     *epoch++ = static_cast<int64_t>(origin.epoch);
   }

@@ -11,11 +11,27 @@
 #include "base/error.h"
 #include "clusters/operations/container.h"
 #include "storage/storage.h"
+#include "stream/spec.h"
 
 namespace sparsefeed::stream {
 
-// A call's one file, which needs no id.
-ListedFile find_file(const Storage& storage, const std::string& path);
+// The files of a single call, which need no ids. The storage must outlive it.
+class CallFiles {
+ public:
+  CallFiles(const Storage& storage, std::vector<std::string> paths)
+      : storage_(storage), paths_(std::move(paths)) {}
+
+  // Puts a step that fetches them before the spec's own, if any is remote.
+  static Spec fetched_first(const std::shared_ptr<CallFiles>& files, Spec spec);
+
+  // For a worker of the spec's own steps.
+  ListedFile at(size_t number) const;
+
+ private:
+  const Storage& storage_;
+  const std::vector<std::string> paths_;
+  std::vector<ListedFile> fetched_;
+};
 
 // Returns what `read` does, unless the file is not the listed one before or afterwards. What it
 // returns must not hold the file open: the control queue would block on closing it.
@@ -43,7 +59,7 @@ struct ContainerPlace {
 
 // Where an element of a batch came from.
 struct Origin {
-  const ListedFile* file = nullptr;
+  std::string_view file;
   uint64_t epoch = 0;
 };
 

@@ -62,9 +62,9 @@ ClusterSelection select(const ListedFile& file, const ContainerLoad& load) {
 
 // A call's containers, and what it has found out about each.
 struct ContainerCall {
-  void look_at(const Storage& storage, size_t item) {
+  void look_at(const CallFiles& named, size_t item) {
     const ContainerLoad& load = items[item];
-    const ListedFile& file = files[item] = find_file(storage, load.path);
+    const ListedFile& file = files[item] = named.at(item);
     bytes += read_unchanged(file, [&] { return estimate(load.place.open(file.location), load); });
   }
 
@@ -112,7 +112,7 @@ class NagEncoder final : public EncoderOf<TileOrder> {
       };
       const auto extent = item.steps.empty() ? TileFile::Extent::kWhole : TileFile::Extent::kPart;
       elements.push_back(std::move(file.read(extent, select).front()));
-      origins.push_back({&file.listed()});
+      origins.push_back({file.listed().location.name});
     }
     Arrays arrays = flatten(load_.collate ? collate(elements, origins) : elements.front());
     append_origins(origins, arrays);
@@ -152,13 +152,10 @@ Job for_each_tile(size_t count, std::function<void(size_t)> work,
                        .finish = std::move(finish)});
 }
 
-NextStep open(const Storage& storage, const std::shared_ptr<const NagEncoder>& call,
+NextStep open(const std::shared_ptr<const CallFiles>& files, size_t count,
               const TileReading& reading) {
-  const size_t count = call->paths().size();
   auto set = std::make_shared<TileSet>(count);
-  const auto find = [&storage, call, set](size_t i) {
-    set->sources[0][i] = find_file(storage, call->paths()[i]);
-  };
+  const auto find = [files, set](size_t i) { set->sources[0][i] = files->at(i); };
   const auto measure = [set, reading](size_t i) {
     set->sizes[i] = TileSize::measure(set->sources[0][i], reading);
   };
@@ -187,12 +184,16 @@ NextStep open(const Storage& storage, const std::shared_ptr<const NagEncoder>& c
 
 Spec load_containers(const Storage& storage, std::vector<ContainerLoad> items, bool collate) {
   check_item_count(items.size(), collate);
+  std::vector<std::string> paths;
+  paths.reserve(items.size());
+  for (const ContainerLoad& item : items) paths.push_back(item.path);
+  const auto files = std::make_shared<CallFiles>(storage, std::move(paths));
   const auto call = std::make_shared<ContainerCall>(ContainerCall{std::move(items), collate});
   const auto prepare = [call] {
     return SingleBatch{call->bytes * (call->collate ? 2 : 1), [call] { return call->build(); }};
   };
-  return single_batch(prepare, call->items.size(),
-                      [&storage, call](size_t item) { call->look_at(storage, item); });
+  const auto look_at = [files, call](size_t item) { call->look_at(*files, item); };
+  return CallFiles::fetched_first(files, single_batch(prepare, call->items.size(), look_at));
 }
 
 Spec load_nags(const Storage& storage, NagLoad load) {
@@ -201,25 +202,29 @@ Spec load_nags(const Storage& storage, NagLoad load) {
       load.items, [](const NagLoad::Item& item) { return !item.steps.empty(); });
   const TileReading reading = load.reading;
   const auto encoder = std::make_shared<NagEncoder>(std::move(load));
-  return {.open = [&storage, encoder, reading] { return open(storage, encoder, reading); },
-          .encoder = encoder,
-          .reading = {.batching = {.batch_size = static_cast<uint32_t>(encoder->paths().size())}},
-          .shared = reading.preload,
-          .shared_batches = false};
+  const auto files = std::make_shared<CallFiles>(storage, encoder->paths());
+  const auto count = static_cast<uint32_t>(encoder->paths().size());
+  return CallFiles::fetched_first(files, {.open = [=] { return open(files, count, reading); },
+                                          .encoder = encoder,
+                                          .reading = {.batching = {.batch_size = count}},
+                                          .shared = reading.preload,
+                                          .shared_batches = false});
 }
 
 Spec describe_file(const Storage& storage, const std::string& path, const std::string& group,
                    clusters::ClassCounts class_counts,
                    const std::function<Arrays(const clusters::Description&)>& encode) {
-  return single_batch([=, &storage] {
-    const auto describe = [group, file = find_file(storage, path)](clusters::ClassCounts counts) {
+  const auto files = std::make_shared<CallFiles>(storage, std::vector{path});
+  const auto prepare = [=] {
+    const auto describe = [group, file = files->at(0)](clusters::ClassCounts counts) {
       return read_unchanged(file, [&] { return clusters::describe(file.location, group, counts); });
     };
     // Counting classes reads a histogram and widens it.
     const bool counts = class_counts == clusters::ClassCounts::kCount;
     return SingleBatch{counts ? describe(clusters::ClassCounts::kSkip).byte_size : 0,
                        [=] { return encode(describe(class_counts)); }};
-  });
+  };
+  return CallFiles::fetched_first(files, single_batch(prepare));
 }
 
 }  // namespace sparsefeed::stream

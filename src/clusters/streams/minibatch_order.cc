@@ -101,8 +101,8 @@ class MinibatchOrder::Walker {
     if (loaded.clusters.size() != counted.clusters) {
       fail_changed(listed.location.name);
     }
-    window_.files.push_back(
-        std::make_unique<MinibatchWindow::File>(MinibatchWindow::File{listed, std::move(pool)}));
+    window_.files.push_back(std::make_unique<MinibatchWindow::File>(
+        MinibatchWindow::File{listed.location.name, std::move(pool)}));
     loaded.file = window_.files.back().get();
     return loaded;
   }
@@ -122,7 +122,10 @@ class MinibatchOrder::Walker {
 
 MinibatchOrder::MinibatchOrder(MinibatchSettings settings, const FilesBySource& sources,
                                std::span<const ContainerSize> sizes, uint64_t first_epoch)
-    : settings_(std::move(settings)), first_epoch_(first_epoch), mix_(settings_.epochs.sources) {
+    : settings_(std::move(settings)),
+      first_epoch_(first_epoch),
+      mix_(settings_.epochs.sources),
+      retention_(retention_for(sources)) {
   for (size_t i = 0; i < sources.size(); ++i) {
     sources_.push_back(count(sources[i], sizes));
     sizes = sizes.subspan(sources[i].size());

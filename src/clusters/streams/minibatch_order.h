@@ -22,7 +22,7 @@ struct MinibatchSettings {
 
 struct MinibatchWindow final : Window {
   struct File {
-    ListedFile listed;  // a copy, for a cached window may outlive its order
+    std::string name;  // a copy, for a cached window may outlive its order
     clusters::ClusterPool pool;
   };
 
@@ -59,6 +59,7 @@ class MinibatchOrder final : public Order {
   uint64_t points_per_cluster() const { return points_per_cluster_; }
 
   size_t bytes() const override;
+  Retention retention() const override { return retention_; }
   const Outline& outline() const override { return outline_; }
   Job window_job(uint64_t window) const override;
 
@@ -86,6 +87,7 @@ class MinibatchOrder final : public Order {
   MinibatchSettings settings_;
   uint64_t first_epoch_;
   SourceMix mix_;
+  Retention retention_;
   std::vector<CountedSource> sources_;
   uint64_t points_per_cluster_ = 0;
   Outline outline_;

@@ -28,7 +28,7 @@ class MinibatchEncoder final : public EncoderOf<MinibatchOrder> {
       const auto items = std::span(window.items);
       for (const auto& [file, cluster, epoch] : items.subspan(slice.begin, slice.count)) {
         picks.push_back({&file->pool, cluster});
-        origins.push_back({&file->listed, epoch});
+        origins.push_back({file->name, epoch});
       }
     }
     Array numbers = Array::of<int32_t>({picks.size()});

@@ -91,7 +91,7 @@ clusters::Nag collate(std::span<const clusters::Nag> elements, std::span<const O
     std::string files;
     for (size_t i = 0; i < origins.size(); ++i) {
       if (i > 0 && origins[i].file == origins[i - 1].file) continue;
-      files += fmt::format("{}{} is {}", i == 0 ? "" : ", ", i, origins[i].file->location.name);
+      files += fmt::format("{}{} is {}", i == 0 ? "" : ", ", i, origins[i].file);
     }
     fail(error.kind(), "{} (element {})", error.what(), files);
   }

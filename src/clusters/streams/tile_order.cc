@@ -8,7 +8,10 @@ namespace sparsefeed::stream {
 
 TileOrder::TileOrder(EpochSettings settings, const TileReading& reading,
                      const FilesBySource& sources, std::span<const TileSize> sizes)
-    : settings_(std::move(settings)), mix_(settings_.sources), outline_{.uniform = true} {
+    : settings_(std::move(settings)),
+      mix_(settings_.sources),
+      retention_(retention_for(sources)),
+      outline_{.uniform = true} {
   if (!settings_.cyclic) outline_.windows = 1;
   const auto shared_reading = std::make_shared<const TileReading>(reading);
   for (const std::vector<ListedFile>& files : sources) {

@@ -46,7 +46,7 @@ class TileOrder final : public Order {
   // Preloaded tiles count in full from the start, since the cache asks only once.
   size_t bytes() const override { return listed_bytes_ + outline_.resident_bytes; }
   Retention retention() const override {
-    return outline_.resident_bytes > 0 ? Retention::kLasting : Retention::kBrief;
+    return outline_.resident_bytes > 0 ? Retention::kLasting : retention_;
   }
   const Outline& outline() const override { return outline_; }
   Job window_job(uint64_t window) const override;
@@ -56,6 +56,7 @@ class TileOrder final : public Order {
 
   EpochSettings settings_;
   SourceMix mix_;
+  Retention retention_;
   Tiles tiles_;
   std::vector<Item> items_;           // of one epoch of each source, unshuffled
   std::vector<size_t> starts_ = {0};  // of each source's items, and the end of the last

@@ -73,7 +73,7 @@ class TileEncoder final : public EncoderOf<TileOrder> {
     std::vector<Origin> origins;
     std::vector<int32_t> counts(items.size());
     for (const size_t owner : owners) {
-      origins.push_back({&items[owner].tile->listed(), items[owner].epoch});
+      origins.push_back({items[owner].tile->listed().location.name, items[owner].epoch});
       ++counts[owner];
     }
     Arrays arrays = batching_.collate && !elements.empty() ? flatten(collate(elements, origins))

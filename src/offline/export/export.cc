@@ -148,9 +148,11 @@ void export_job(const fs::path& job_file, Overwriting overwriting, const Session
              "a job cannot read standard input, for it could not be continued; for a file named -, "
              "write ./-");
     }
-    job.find_files(job_file.parent_path(), session.terminal);
+    job.find_files(job_file.parent_path(), session);
     for (const ExportJob::SourceSpec& source : job.sources) {
-      for (const FileLocation& file : source.files) options.protect(file.name);
+      for (const FileLocation& file : source.files) {
+        if (!file.fetched) options.protect(file.name);
+      }
     }
     Plan plan(std::move(job), session);
     const ResolvedJob resolved(plan, options.to_entries());
@@ -165,7 +167,7 @@ void export_job(const fs::path& job_file, Overwriting overwriting, const Session
 }
 
 void export_file(ExportJob job, const fs::path& output, bool force, const Session& session) {
-  job.find_files({}, session.terminal);
+  job.find_files({}, session);
   if (output == kStandardStream) return export_to_standard_output(std::move(job), session);
   check_output(job, output, force);
   Plan plan(std::move(job), session);

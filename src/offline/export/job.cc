@@ -97,12 +97,12 @@ ExportJob ExportJob::read(const config::Table& table) {
   return job;
 }
 
-void ExportJob::find_files(const std::filesystem::path& base, Terminal& terminal) {
+void ExportJob::find_files(const std::filesystem::path& base, const Session& session) {
   for (SourceSpec& source : sources) {
     for (const std::string& pattern : source.named.patterns) {
-      std::vector<FileLocation> files = expand(pattern, Kinds::kPositions, terminal, base);
-      if (!source.named.last.empty()) stream::keep_last(files, source.named.last[0]);
-      std::ranges::move(files, std::back_inserter(source.files));
+      const uint64_t last = source.named.last.empty() ? 0 : source.named.last[0];
+      std::ranges::move(expand(pattern, Kinds::kPositions, session, base, last),
+                        std::back_inserter(source.files));
     }
     if (const auto tile = std::ranges::find_if(source.files, is_hdf5); tile != source.files.end())
       fail(ErrorKind::kMismatch, "{}: an HDF5 file; only positions are exported", tile->name);

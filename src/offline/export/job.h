@@ -32,7 +32,7 @@ struct ExportJob {
   static ExportJob read(const config::Table& table);
 
   // Expands the sources' patterns. Relative ones start at `base`.
-  void find_files(const std::filesystem::path& base, Terminal& terminal);
+  void find_files(const std::filesystem::path& base, const Session& session);
 
   bool is_mix() const { return sources.size() > 1; }
   formats::Needs needs(size_t source) const;

@@ -71,7 +71,9 @@ Value::Entries source_table(const Plan& plan, size_t number, Settings& settings)
   Value::List paths;
   for (const PositionFile& file : plan.sources[number].files) {
     ids = make_key(ids, file.id);
-    paths.items.push_back({std::filesystem::absolute(file.location.name).string(), {}});
+    const std::string& name = file.location.name;
+    paths.items.push_back(
+        {file.location.fetched ? name : std::filesystem::absolute(name).string(), {}});
   }
   settings[prefix + "files"] =
       fmt::format("{} with the hash {:016x}", count_text(paths.items.size(), "file"), ids);

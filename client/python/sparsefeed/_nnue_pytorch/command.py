@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import runpy
 import sys
 import warnings
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from sparsefeed._base.errors import DataWarning, Error, InvalidArgumentError, NotFoundError
 from sparsefeed._nnue_pytorch import hooks
-from sparsefeed._nnue_pytorch.environment import Environment
+from sparsefeed._nnue_pytorch.environment import Environment, is_url
 from sparsefeed._nnue_pytorch.run import Run, say
 
 _USAGE = """\
@@ -29,7 +31,7 @@ def main() -> int:
         return 0 if arguments else 2
     try:
         script = _take_script(arguments)
-        with closing(Run(Environment.read())) as run:
+        with closing(Run(Environment.read())) as run, _urls_taken_to_exist():
             hooks.install(script.resolve().parent, run)
             _show_data_warnings_as_lines()
             sys.argv = [str(script), *arguments]
@@ -51,6 +53,14 @@ def _take_script(arguments: list[str]) -> Path:
         raise NotFoundError(f"{script}: no such file")
     arguments.remove(script)
     return Path(script)
+
+
+def _urls_taken_to_exist() -> AbstractContextManager[object]:
+    """The script refuses a dataset that is no file here. For a URL, the server has the say."""
+    exists = os.path.exists
+    return patch(
+        "os.path.exists", lambda path: (isinstance(path, str) and is_url(path)) or exists(path)
+    )
 
 
 def _show_data_warnings_as_lines() -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +61,8 @@ class Environment:
 
     def pattern_for(self, file: str) -> str:
         """The pattern that matches just this file of the trainer's on the server."""
+        if is_url(file):
+            return file
         # The links are the trainer's, and another machine may not have them.
         real = Path(file).resolve()
         mapped = (
@@ -69,6 +72,10 @@ class Environment:
             if here in (path, *path.parents)
         )
         return glob.escape(str(next(mapped, real)))
+
+
+def is_url(file: str) -> bool:
+    return re.match(r"\w+://", file) is not None
 
 
 def _variable(name: str) -> str | None:

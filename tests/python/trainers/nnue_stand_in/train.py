@@ -39,6 +39,9 @@ parser.add_argument("--one-cycle", action="store_true")
 parser.add_argument("--num-workers", type=int, default=1)
 parser.add_argument("--threads", type=int)
 args = parser.parse_args()
+for file in args.files:
+    if not os.path.exists(file):  # noqa: PTH110
+        raise RuntimeError(f"{file} does not exist")
 
 rank, world_size = int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
 args.out.mkdir(exist_ok=True)
