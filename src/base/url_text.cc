@@ -32,7 +32,10 @@ std::string without_url_secrets(std::string_view text) {
   std::string_view rest = text.substr(host);
   // A password may hold any of these marks, as AWS's keys hold slashes.
   const std::string_view first = rest.substr(0, rest.find('/'));
-  const size_t sign = (first.find(':') != first.npos ? rest : first).rfind('@');
+  const size_t colon = first.rfind(':');
+  const bool has_password = colon != first.npos && !first.ends_with(']') &&
+                            first.find_first_not_of("0123456789", colon + 1) != first.npos;
+  const size_t sign = (has_password ? rest : first).rfind('@');
   if (sign != rest.npos) rest.remove_prefix(sign + 1);
   if (scheme != "s3" && scheme != "hf") rest = rest.substr(0, rest.find_first_of("?#"));
   return std::string(start) + std::string(rest);

@@ -98,6 +98,7 @@ const std::string& Value::text() const {
 
 std::filesystem::path Value::path() const {
   if (text().empty() || text().find('\0') != std::string::npos) refuse_type("a path");
+  if (is_url(text())) refuse("must be a path on this machine, not a URL");
   return origin_.folder / text();
 }
 

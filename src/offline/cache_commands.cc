@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <chrono>
 #include <ctime>
 #include <ranges>
@@ -43,17 +44,16 @@ void fill_cache(DiskCache& cache, std::span<const std::string> patterns,
                 const formats::Interpretation& interpretation, const Session& session) {
   std::vector<PositionFile> files;
   std::vector<FileLocation> tiles;  // held, so that later files do not evict them
-  for (const std::string& pattern : patterns) {
-    const Kinds kinds = is_url(pattern) ? Kinds::kPositionsAndClusters : Kinds::kPositions;
-    for (FileLocation& location : expand(pattern, kinds, session)) {
-      if (location.fetched && is_hdf5(location)) {
-        tiles.push_back(std::move(location));
-        continue;
-      }
-      files.push_back(PositionFile::examine_local(location, interpretation));
-      // An entry is named after the real file, which is how a daemon finds it.
-      if (!location.fetched) files.back().location.path = std::filesystem::canonical(location.path);
+  const Kinds kinds =
+      std::ranges::any_of(patterns, is_url) ? Kinds::kPositionsAndClusters : Kinds::kPositions;
+  for (FileLocation& location : expand({patterns.begin(), patterns.end()}, kinds, session)) {
+    if (kinds != Kinds::kPositions && is_hdf5(location)) {
+      tiles.push_back(std::move(location));
+      continue;
     }
+    files.push_back(PositionFile::examine_local(location, interpretation));
+    // An entry is named after the real file, which is how a daemon finds it.
+    if (!location.fetched) files.back().location.path = std::filesystem::canonical(location.path);
   }
   positions::Preparation::require_room(files, cache);
   Unpacking::Room room{.disk = cache, .memory_bytes = 0, .window_bytes = UINT64_MAX};

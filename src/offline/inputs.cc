@@ -38,15 +38,13 @@ stream::FolderRules rules_for(Kinds kinds) {
           formats::leave_out_side_files, formats::may_be_side_file};
 }
 
-std::vector<FileLocation> fetched(stream::Lister::Request request, const Session& session) {
+stream::FilesBySource fetched(stream::Lister::Request request, const Session& session) {
+  if (request.sources.empty()) return {};
   stream::Lister lister(session.url_storage(), std::move(request));
   run_to_end(lister, [&] { session.terminal.follow(lister.progress()); });
   stream::Lister::Result result = lister.take_result();
   for (const std::string& warning : result.warnings) session.terminal.warn(warning);
-  std::vector<FileLocation> files;
-  files.reserve(result.sources[0].size());
-  for (ListedFile& file : result.sources[0]) files.push_back(std::move(file.location));
-  return files;
+  return std::move(result.sources);
 }
 
 std::vector<FileLocation> files_in(const fs::path& folder, Kinds kinds, Terminal& terminal) {
@@ -92,21 +90,48 @@ std::vector<FileLocation> local_matches(const std::string& pattern, Kinds kinds,
 
 }  // namespace
 
-std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, const Session& session,
-                                 const fs::path& base, uint64_t last) {
-  if (is_url(pattern)) {
-    return fetched({{{.patterns = {pattern}, .last = {last}}},
-                    Storage::Match::kGlobOrFolder,
-                    rules_for(kinds)},
-                   session);
+std::vector<std::vector<FileLocation>> expand(std::span<const stream::Source> sources, Kinds kinds,
+                                              const Session& session, const fs::path& base) {
+  // Local patterns go first, so that a slip in one is not told after hours of fetching.
+  stream::Lister::Request remote{.match = Storage::Match::kGlobOrFolder,
+                                 .folders = rules_for(kinds)};
+  std::vector<std::vector<FileLocation>> local;
+  for (const stream::Source& source : sources) {
+    const uint64_t last = source.last.empty() ? 0 : source.last[0];
+    for (const std::string& pattern : source.patterns) {
+      if (is_url(pattern)) {
+        remote.sources.push_back({.patterns = {pattern}, .last = {last}});
+      } else {
+        stream::keep_last(local.emplace_back(local_matches(pattern, kinds, session.terminal, base)),
+                          last);
+      }
+    }
   }
-  std::vector<FileLocation> files = local_matches(pattern, kinds, session.terminal, base);
-  stream::keep_last(files, last);
-  return files;
+  stream::FilesBySource by_url = fetched(std::move(remote), session);
+  auto next_local = local.begin();
+  auto next_remote = by_url.begin();
+  std::vector<std::vector<FileLocation>> all;
+  for (const stream::Source& source : sources) {
+    std::vector<FileLocation>& files = all.emplace_back();
+    for (const std::string& pattern : source.patterns) {
+      if (is_url(pattern)) {
+        for (ListedFile& file : *next_remote++) files.push_back(std::move(file.location));
+      } else {
+        std::ranges::move(*next_local++, std::back_inserter(files));
+      }
+    }
+  }
+  return all;
+}
+
+std::vector<FileLocation> expand(std::vector<std::string> patterns, Kinds kinds,
+                                 const Session& session) {
+  return std::move(expand(std::array{stream::Source{std::move(patterns)}}, kinds, session, {})[0]);
 }
 
 FileLocation locate(const std::string& name, const Session& session) {
-  if (is_url(name)) return fetched({{{.patterns = {name}}}, Storage::Match::kExact}, session)[0];
+  if (is_url(name))
+    return fetched({{{.patterns = {name}}}, Storage::Match::kExact}, session)[0][0].location;
   return name == kStandardStream ? standard_input() : FileLocation{name, name};
 }
 

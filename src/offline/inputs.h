@@ -11,6 +11,7 @@
 #include "offline/terminal.h"
 #include "offline/workers.h"
 #include "positions/position_file.h"
+#include "stream/source.h"
 
 namespace sparsefeed::offline {
 
@@ -24,11 +25,15 @@ struct Session {
 
 enum class Kinds : uint8_t { kPositions, kPositionsAndClusters };
 
-// The files that a name, a glob, a folder or "-" stands for, sorted, or the `last` of them. A
-// folder is searched to any depth for known extensions, with a warning for the rest. Naming nothing
-// is an error. Those of a URL are fetched.
-std::vector<FileLocation> expand(const std::string& pattern, Kinds kinds, const Session& session,
-                                 const std::filesystem::path& base = {}, uint64_t last = 0);
+// The files that each source's patterns stand for, pattern by pattern, and for each sorted. A
+// pattern is a name, a glob, a folder or "-". A folder is searched to any depth for known
+// extensions, with a warning for the rest. Naming nothing is an error. URLs are all listed, and
+// then fetched together.
+std::vector<std::vector<FileLocation>> expand(std::span<const stream::Source> sources, Kinds kinds,
+                                              const Session& session,
+                                              const std::filesystem::path& base);
+std::vector<FileLocation> expand(std::vector<std::string> patterns, Kinds kinds,
+                                 const Session& session);
 
 // The same for one file's name, in which nothing is a wildcard.
 FileLocation locate(const std::string& name, const Session& session);

@@ -163,10 +163,8 @@ Json inspect_clusters(std::span<const FileLocation> files, const Inspection& ins
 void inspect(const Inspection& inspection, const Session& session) {
   std::vector<FileLocation> positions;
   std::vector<FileLocation> tiles;
-  for (const std::string& pattern : inspection.patterns) {
-    for (FileLocation& file : expand(pattern, Kinds::kPositionsAndClusters, session))
-      (is_hdf5(file) ? tiles : positions).push_back(std::move(file));
-  }
+  for (FileLocation& file : expand(inspection.patterns, Kinds::kPositionsAndClusters, session))
+    (is_hdf5(file) ? tiles : positions).push_back(std::move(file));
   if (inspection.filters() && positions.empty())
     fail(ErrorKind::kInvalidArgument, "a filter is for position files, and these are all HDF5");
 

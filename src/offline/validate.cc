@@ -56,7 +56,7 @@ class Validation {
     std::vector<FileLocation> files;
     for (const std::string& pattern : patterns) {
       try {
-        std::ranges::move(expand(pattern, Kinds::kPositionsAndClusters, session_),
+        std::ranges::move(expand({pattern}, Kinds::kPositionsAndClusters, session_),
                           std::back_inserter(files));
       } catch (const Error& error) {
         report(pattern, {error.what()});

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <thread>
 #include <vector>
 
 namespace sparsefeed::remote {
@@ -38,12 +39,13 @@ class EndsFile final : public StoredFile {
 
 // On the Hub a file keeps its id from commit to commit, and so its copy.
 std::string CachedCopy::name_for(const RemoteFile& file, const std::string& endpoint) {
+  constexpr uint64_t kLeastLarge = 256 << 20;
   Url place = file.url;
   place.revision.clear();
   return DiskCache::name_for(
       place.parts.empty() ? place.host : place.parts.back(),
       fmt::format("{}\n{}{}\n{}\n{}", endpoint, place.text(), place.query, file.size, file.version),
-      CacheFolder::kFetched);
+      file.size < kLeastLarge ? CacheFolder::kSmallFetched : CacheFolder::kFetched);
 }
 
 // The version stands in for the time of change, as one that is long past.
@@ -97,6 +99,7 @@ std::unique_ptr<StoredFile> CachedCopy::open(const FileLocation& location) const
 }
 
 void CachedCopy::note_unpacked(const FileLocation& location, const std::string& unpacked_name) {
+  constexpr int kMostWaits = 100;
   if (!ends_suffice_) return;
   try {
     if (!find_ends()) {
@@ -106,7 +109,11 @@ void CachedCopy::note_unpacked(const FileLocation& location, const std::string& 
       file->read(stamp_.size - kTailBytes, std::span(bytes).last(kTailBytes));
       bytes.insert(bytes.end(), unpacked_name.begin(), unpacked_name.end());
       const Entry pinned = cache_.put(ends_name(), bytes);
-      if (!find_ends()) return;
+      // Another process may be writing them, which takes a moment.
+      for (int waits = 0; !find_ends(); ++waits) {
+        if (pinned || waits == kMostWaits) return;
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      }
     }
     cache_.remove_if_idle(name_);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the whole copy serves as well

@@ -29,7 +29,8 @@ class Download::Transfer final : public Receiver {
 
   bool begin(const Response& response) override {
     const Extent extent = Extent::of(response);
-    if (extent.file_size.value_or(download_.size()) != download_.size()) fail_replaced();
+    if (extent.file_size.value_or(download_.size()) != download_.size())
+      throw StaleLink("the service sends something of another size (a proxy's page?)");
     if (extent.start > start()) throw Setback("the service sends another range than was asked for");
     position_ = extent.start;
     if (response.status == 200 && !is_alone_) is_alone_ = download_.read_alone(pieces_);
@@ -96,7 +97,7 @@ WorkState Download::work(Worker& worker) {
   if (hashed_ == pieces_.size()) {
     phase_ = Phase::kBusy;
     lock.unlock();
-    finish();
+    finish(worker);
     return WorkState::kDone;
   }
   if (const Pieces unchecked = take_run(Piece::kUnchecked); !unchecked.empty()) {
@@ -185,7 +186,9 @@ void Download::hash_next(Worker& worker) {
   is_hashing_ = false;
 }
 
-void Download::finish() {
+void Download::finish(Worker& worker) {
+  ask_service([&] { wanted_.service->confirm(wanted_.file, worker.connection); },
+              worker.connection);
   if (const std::string found = hasher_ ? hasher_->finish() : "";
       hasher_ && found != checksum_->hex) {
     partial_->discard();

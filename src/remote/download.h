@@ -60,7 +60,7 @@ class Download {
   void check(const Pieces& pieces, Worker& worker);
   void fetch(Pieces pieces, Worker& worker);
   void hash_next(Worker& worker);
-  void finish();
+  void finish(Worker& worker);
 
   std::shared_ptr<const Link> link(Connection& connection);
   void ask_service(const std::function<void()>& attempt, Connection& connection);

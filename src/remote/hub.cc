@@ -56,7 +56,7 @@ class Hub final : public Service {
       std::vector<RemoteFile> files;
       next = connection.persist([&] {
         const Response response = ask(next, connection);
-        if (is_missing_entry(response)) return std::string();
+        if (pages == 0 && is_missing_entry(response)) return std::string();
         files =
             read_json(response, [&](const Json& json) { return files_in(json, folder, commit); });
         return next_page(response);
@@ -101,7 +101,7 @@ class Hub final : public Service {
     };
     const Response response = follow(connection, address, request_for, &receiver);
     if (response.is_success()) return;
-    if (is_refusal_of_link(response) && response.header("x-error-code").empty())
+    if (!is_passing(response) && response.header("x-error-code").empty())
       throw StaleLink(fmt::format("its link has expired ({})", response.status));
     refuse(response);
   }

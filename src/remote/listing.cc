@@ -68,12 +68,13 @@ std::vector<RemoteFile> files_matching(Service& service, const Url& pattern,
 
 Listing file_or_folder(Service& service, const Url& url, bool may_be_folder,
                        Connection& connection) {
+  std::optional<RemoteFile> file;
   std::exception_ptr refusal;
   try {
-    if (!url.parts.empty() || url.is_web()) {
-      const auto file = connection.persist([&] { return service.look_up(url, connection); });
-      if (file) return {{*file}};
-    }
+    if (url.is_web() || !(url.parts.empty() || url.names_folder))
+      file = connection.persist([&] { return service.look_up(url, connection); });
+    // Some tools mark a bucket's folder with an empty object of its name.
+    if (file && (file->size > 0 || !may_be_folder)) return {{*file}};
   } catch (const Error& error) {
     // A bucket's policy may allow all that is in a folder, and not the folder's own name.
     if (!may_be_folder || error.kind() != ErrorKind::kForbidden) throw;
@@ -82,8 +83,13 @@ Listing file_or_folder(Service& service, const Url& url, bool may_be_folder,
   Url inside = url;
   inside.parts.emplace_back("**");
   Listing listing{.is_folder = true};
-  if (may_be_folder) listing.files = files_matching(service, inside, connection);
+  try {
+    if (may_be_folder) listing.files = files_matching(service, inside, connection);
+  } catch (const Error& error) {
+    if (!file || error.kind() != ErrorKind::kForbidden) throw;
+  }
   if (!listing.files.empty()) return listing;
+  if (file) return {{*file}};
   if (refusal) std::rethrow_exception(refusal);
   const bool wants_listing = url.is_web() && url.path().find('*') != std::string::npos;
   fail(ErrorKind::kNotFound, "no such file{}",

@@ -45,7 +45,9 @@ class Listings {
 
   FoundListing find(const Url& pattern, Storage::Match match, Run& run);
   std::optional<Listing> kept(const std::string& entry_name, const Url& pattern) const;
+  void note_outage(const std::string& host, const std::string& cause);
   std::string outage_at(const std::string& host);
+  std::optional<Listing> kept_elsewhere(const std::string& label, const Url& url);
 
   Service& service_;
   DiskCache& cache_;
@@ -55,6 +57,9 @@ class Listings {
   std::map<std::string, std::shared_ptr<Run>> recent_;
   Clock::time_point recent_since_;
   std::map<std::string, std::pair<Clock::time_point, std::string>> outages_;  // by host
+  std::mutex index_mutex_;  // guards the one below, also while it is read from the disk
+  // During an outage, all files of the kept listings, by their label and then their path.
+  std::map<std::string, std::map<std::string, RemoteFile>> index_;
   BackgroundThreads threads_{16};
 };
 

@@ -105,13 +105,18 @@ class S3 final : public Service {
     return RemoteFile{url, *size, bare_etag(response.header("etag"))};
   }
 
-  // S3 gives a checksum only for a whole object. Where this is refused, reading says why.
+  // S3 gives a checksum only for a whole object.
   Link locate(const RemoteFile& file, Connection& connection) override {
     S3Request request = request_for(file);
     request.is_head = true;
     request.headers["x-amz-checksum-mode"] = "ENABLED";
-    const Response response = send(request, connection);
-    if (response.status >= 500 || response.status == 429) refuse(response);
+    Response response = send(request, connection);
+    if (!response.is_success()) {
+      look_up(file.url, connection);  // throws with the cause, if reading is refused too
+      response = send(request, connection);
+    }
+    // A service may have no checksums, or keep them from those who cannot decrypt.
+    if (is_passing(response)) refuse(response);
     return {.checksum = response.is_success() ? Checksum::in(response) : std::nullopt};
   }
 

@@ -32,6 +32,12 @@ std::optional<Seconds> asked_wait(const Response& response) {
 
 }  // namespace
 
+// Cloudflare has statuses of its own, from 520 on, for a site that is down.
+bool is_passing(const Response& response) {
+  const int status = response.status;
+  return status == 408 || status == 429 || (status / 100 == 5 && status != 501 && status != 505);
+}
+
 Response follow(Connection& connection, std::string& address,
                 const std::function<Request(const std::string&)>& request_for, Receiver* receiver,
                 const std::function<bool(const Response&)>& is_last) {
@@ -57,14 +63,8 @@ void fail_for(const Response& response, std::string words, const std::string& ad
   }
   const std::string cause = fmt::format("the service answers {}{}", response.status,
                                         words.empty() ? "" : ", " + quote(words));
+  if (is_passing(response)) throw Setback(cause, asked_wait(response));
   switch (response.status) {
-    case 408:
-    case 429:
-    case 500:
-    case 502:
-    case 503:
-    case 504:
-      throw Setback(cause, asked_wait(response));
     case 401:
     case 403:
       fail(ErrorKind::kForbidden, "{}; {}", cause, advice);
@@ -77,11 +77,6 @@ void fail_for(const Response& response, std::string words, const std::string& ad
     default:
       throw Error(ErrorKind::kIo, cause);
   }
-}
-
-bool is_refusal_of_link(const Response& response) {
-  const int status = response.status;
-  return status == 400 || status == 401 || status == 403 || status == 404 || status == 410;
 }
 
 void fail_replaced() {

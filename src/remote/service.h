@@ -56,6 +56,8 @@ class Service {
   virtual Link locate(const RemoteFile& file, Connection& connection) = 0;
   virtual void read(const RemoteFile& file, const Link& link, const std::string& range,
                     Connection& connection, Receiver& receiver) = 0;
+  // Likewise, once all is read, where reading could not tell.
+  virtual void confirm(const RemoteFile& /*file*/, Connection& /*connection*/) {}
 };
 
 std::unique_ptr<Service> make_s3();
@@ -79,8 +81,9 @@ Response follow(Connection& connection, std::string& address,
 [[noreturn]] void fail_for(const Response& response, std::string words, const std::string& advice,
                            std::initializer_list<std::string_view> secrets = {});
 
-// Whether a signed address is refused as one that has expired is.
-bool is_refusal_of_link(const Response& response);
+// Whether it is a failure that is worth another try. Any other may mean that a link has expired:
+// S3 then says 400 or 403, and GitHub 618.
+bool is_passing(const Response& response);
 
 [[noreturn]] void fail_replaced();
 [[noreturn]] void fail_too_many_pages();

@@ -65,6 +65,7 @@ class Parser {
     if (url_.scheme == Scheme::kHub) read_repository();
     if (may_climb(std::string(rest_)) || may_climb(url_.revision))
       refuse("a URL cannot have . or .. in its path, in any spelling");
+    url_.names_folder = rest_.ends_with('/');
     while (rest_.ends_with('/')) rest_.remove_suffix(1);
     url_.parts = split_path(rest_);
     if (url_.is_web()) {

@@ -38,6 +38,7 @@ struct Url {
   std::string host;
   std::string revision;            // on the Hub; empty for the default
   std::vector<std::string> parts;  // of the path, with no escapes
+  bool names_folder = false;       // it ends with a slash
   // These two are for the web, and as they are sent.
   std::string encoded_path;
   std::string query;  // with its "?"

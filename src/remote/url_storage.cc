@@ -8,6 +8,8 @@
 #include "base/url_text.h"
 #include "remote/download_set.h"
 #include "remote/listings.h"
+#include "storage/extensions.h"
+#include "storage/unpacking.h"
 
 namespace sparsefeed::remote {
 namespace {
@@ -183,11 +185,19 @@ class UrlFetch final : public Storage::Fetch {
   // Files that cannot all fit must evict nothing, and nobody should wait hours to be told.
   void require_room() const {
     uint64_t bytes = 0;
-    for (const auto& found : files_)
-      bytes += std::min(found->file.size, UINT64_MAX / files_.size());
+    uint64_t unpacking = 0;  // a file is there twice while it is unpacked
+    for (const auto& found : files_) {
+      const uint64_t size = std::min(found->file.size, UINT64_MAX / 2 / files_.size());
+      bytes += size;
+      if (shared_.options.unpacks_first && size > Unpacking::kSmallBytes &&
+          is_named_as_compressed(found->file.url.path()))
+        unpacking = std::max(unpacking, size);
+    }
+    bytes += unpacking;
     if (bytes <= shared_.cache.capacity()) return;
     fail(ErrorKind::kLimit,
-         "{}{}: fetching needs {} in the disk cache {}, which may hold {}; raise --cache-size, or "
+         "{}{}: fetching needs at least {} in the disk cache {}, which may hold {}; raise "
+         "--cache-size, or "
          "choose a larger disk with --cache-dir",
          files_.front()->file.url.text(),
          files_.size() > 1 ? fmt::format(" and {} more", files_.size() - 1) : "", size_text(bytes),

@@ -14,18 +14,17 @@ std::string version_in(const Response& response) {
   return etag.empty() ? response.header("last-modified") : etag;
 }
 
+bool is_version_of(const RemoteFile& file, const Response& response) {
+  return file.version.starts_with(kByStart) || version_in(response) == file.version;
+}
+
 // Refuses the bytes of another version. Not every server would heed If-Match.
 class SameVersion final : public Receiver {
  public:
   SameVersion(const RemoteFile& file, Receiver& next) : file_(file), next_(next) {}
 
-  static void require(const RemoteFile& file, const Response& response) {
-    if (!file.version.starts_with(kByStart) && version_in(response) != file.version)
-      fail_replaced();
-  }
-
   bool begin(const Response& response) override {
-    require(file_, response);
+    if (!is_version_of(file_, response)) throw StaleLink("the service sends another version");
     return next_.begin(response);
   }
   bool take(std::span<const uint8_t> bytes) override { return next_.take(bytes); }
@@ -68,7 +67,9 @@ class Web final : public Service {
     std::string address = address_of(file.url);
     const Response response = get(file.url, address, start.range(), connection, start);
     if (!response.is_success()) fail_for(response, "", kAdvice);
-    SameVersion::require(file, response);
+    if (is_page(response, start.bytes())) throw Setback("the service sends a web page");
+    if (!is_version_of(file, response) || Extent::of(response).file_size != file.size)
+      fail_replaced();
     return {address, Checksum::in(response)};
   }
 
@@ -78,9 +79,15 @@ class Web final : public Service {
     std::string address = link.address;
     const Response response = get(file.url, address, range, connection, checked);
     if (response.is_success()) return;
-    if (link.address != address_of(file.url) && is_refusal_of_link(response))
+    if (link.address != address_of(file.url) && !is_passing(response))
       throw StaleLink(fmt::format("its link has expired ({})", response.status));
     fail_for(response, "", kAdvice);
+  }
+
+  void confirm(const RemoteFile& file, Connection& connection) override {
+    if (!file.version.starts_with(kByStart)) return;
+    const std::optional<RemoteFile> now = look_up(file.url, connection);
+    if (!now || now->version != file.version) fail_replaced();
   }
 
  private:

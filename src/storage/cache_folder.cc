@@ -25,10 +25,14 @@ constexpr const char* kLockFile = "locks";
 constexpr int64_t kLedgerByte = 0;
 
 // Entries share a bounded number of locks, for the kernel walks through all of a file's at each
-// change. An idle entry that shares one with a pinned entry only stays a little longer.
+// change. An idle entry that shares one with another process's pin only stays a little longer. The
+// many small ones have few locks, and none that a large one has.
 int64_t pin_byte(const std::string& name) {
-  constexpr uint64_t kPinBytes = 1 << 15;
-  return 1 + static_cast<int64_t>(XXH64(name.data(), name.size(), 0) % kPinBytes);
+  constexpr uint64_t kLargeBytes = 1 << 15;
+  constexpr uint64_t kSmallBytes = 1 << 10;
+  const uint64_t hash = XXH64(name.data(), name.size(), 0);
+  const bool is_small = name.ends_with(CacheFolder::kSmallFetched) || name.ends_with(".listing");
+  return 1 + static_cast<int64_t>(is_small ? kLargeBytes + hash % kSmallBytes : hash % kLargeBytes);
 }
 
 // A user may have files of their own in the folder, which must never be removed.
@@ -132,7 +136,7 @@ void CacheFolder::attach() {
   locks_ = Descriptor(::open(lock_file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
   if (!locks_) fail_io(errno, "write to");
   capacity_.reset();
-  for (const auto& [byte, count] : pins_) lock_byte(byte, F_RDLCK, true);
+  for (const auto& [byte, count] : locked_) lock_byte(byte, F_RDLCK, true);
 }
 
 // False if another process is in the way.
@@ -147,15 +151,17 @@ bool CacheFolder::lock_byte(int64_t offset, short type, bool wait) const {
 
 void CacheFolder::pin(const std::string& name) {
   const int64_t byte = pin_byte(name);
-  if (!pins_.contains(byte)) lock_byte(byte, F_RDLCK, true);
-  ++pins_[byte];
+  if (!locked_.contains(byte)) lock_byte(byte, F_RDLCK, true);
+  ++locked_[byte];
+  ++pins_[name];
 }
 
 void CacheFolder::unpin(const std::string& name) {
-  const auto pinned = pins_.find(pin_byte(name));
-  if (--pinned->second > 0) return;
-  lock_byte(pinned->first, F_UNLCK, false);
-  pins_.erase(pinned);
+  if (--pins_[name] == 0) pins_.erase(name);
+  const auto locked = locked_.find(pin_byte(name));
+  if (--locked->second > 0) return;
+  lock_byte(locked->first, F_UNLCK, false);
+  locked_.erase(locked);
 }
 
 // The caller holds the ledger, so no other process is trying the same locks.
@@ -168,9 +174,9 @@ bool CacheFolder::is_in_use(const std::string& name, bool remove_if_idle) {
     return false;
   }
   const int64_t byte = pin_byte(name);
-  if (pins_.contains(byte) || !lock_byte(byte, F_WRLCK, false)) return true;
+  if (pins_.contains(name) || !lock_byte(byte, F_WRLCK, false)) return true;
   if (remove_if_idle) ::unlink(path.c_str());
-  lock_byte(byte, F_UNLCK, false);
+  lock_byte(byte, locked_.contains(byte) ? F_RDLCK : F_UNLCK, false);
   return false;
 }
 

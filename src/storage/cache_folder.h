@@ -22,6 +22,8 @@ class CacheFolder {
 
   // The kind of entry whose partial file outlasts its writer, so that a fetch can go on.
   static constexpr std::string_view kFetched = "fetched";
+  // The same, for files of which a stream may have very many.
+  static constexpr std::string_view kSmallFetched = "small.fetched";
   static bool is_resumable(std::string_view name);
 
   struct Item {
@@ -84,7 +86,8 @@ class CacheFolder {
   const std::optional<uint64_t> size_;
   std::optional<uint64_t> capacity_;  // none until the folder has been counted
   Descriptor locks_;
-  std::map<int64_t, size_t> pins_;  // by the byte of the lock file that stands for them
+  std::map<std::string, size_t> pins_;
+  std::map<int64_t, size_t> locked_;  // how many pins each byte of the lock file stands for
 };
 
 uint64_t bytes_of(const std::vector<CacheFolder::Item>& items);

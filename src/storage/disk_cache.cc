@@ -212,13 +212,14 @@ std::unique_ptr<DiskCache::Writer> DiskCache::begin(const std::string& name,
 
 std::shared_ptr<const DiskCache::Entry> DiskCache::put(const std::string& name,
                                                        std::span<const uint8_t> bytes) {
-  ::unlink((path() / name).c_str());
   const std::unique_ptr<Writer> writer = begin(name, name);
   if (!writer) return nullptr;
   writer->reserve(bytes.size());
   writer->append(bytes);
   return writer->commit();
 }
+
+void DiskCache::remove(const std::string& name) const { ::unlink((path() / name).c_str()); }
 
 void DiskCache::remove_if_idle(const std::string& name) {
   const Access access(*this);
@@ -291,14 +292,13 @@ void DiskCache::Writer::throw_if_deleted() const {
   if (!is_linked(file_)) cache_.fail_deleted(subject_);
 }
 
-void DiskCache::Writer::reserve(uint64_t bytes) {
-  constexpr uint64_t kSlack = 16 << 20;
+void DiskCache::Writer::reserve(uint64_t bytes, uint64_t slack) {
   const uint64_t least = std::min(bytes, UINT64_MAX / 4) + sizeof(Trailer);
   if (least <= reserved_) return;
   const Access access(cache_);
   throw_if_deleted();
   cache_.folder_.attach();
-  reserved_ = cache_.folder_.grow(file_, reserved_, least, least + kSlack, subject_);
+  reserved_ = cache_.folder_.grow(file_, reserved_, least, least + slack, subject_);
 }
 
 void DiskCache::Writer::append(std::span<const uint8_t> bytes) {

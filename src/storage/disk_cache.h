@@ -59,8 +59,9 @@ class DiskCache {
     Writer& operator=(const Writer&) = delete;
     ~Writer();
 
-    // Makes room for that many bytes in all, or throws with the sums.
-    void reserve(uint64_t bytes);
+    // Makes room for that many bytes in all, or throws with the sums. It takes `slack` more where
+    // that is free, for an entry that will grow.
+    void reserve(uint64_t bytes, uint64_t slack = 0);
     // There must be room reserved for them.
     void append(std::span<const uint8_t> bytes);
     void write_at(uint64_t offset, std::span<const uint8_t> bytes) const;
@@ -105,10 +106,12 @@ class DiskCache {
   // Errors name `subject`.
   std::unique_ptr<Writer> begin(const std::string& name, const std::string& subject);
 
-  // Writes a small entry, in place of any of that name. Null if it has another writer.
+  // Writes a small entry at once. Null where `begin` is.
   std::shared_ptr<const Entry> put(const std::string& name, std::span<const uint8_t> bytes);
 
   void remove_if_idle(const std::string& name);
+  // For an entry that is read once, right after it is found.
+  void remove(const std::string& name) const;
 
   // The folder of the entries, and how much they may take.
   const std::filesystem::path& path() const { return folder_.path(); }

@@ -13,6 +13,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Clock::duration kTurn = std::chrono::milliseconds(40);
 constexpr size_t kBufferBytes = 2 << 20;
+constexpr uint64_t kSlackBytes = 16 << 20;
 
 std::string entry_name(const ListedFile& file) { return DiskCache::name_for(file, "unpacked"); }
 
@@ -117,7 +118,8 @@ void Unpacking::write_some(const File& stored) {
     await_write();
     writer_->reserve(unpacker_->has_ended()
                          ? unpacker_->given()
-                         : wrapping_.least_size(unpacker_->taken(), unpacker_->given()));
+                         : wrapping_.least_size(unpacker_->taken(), unpacker_->given()),
+                     kSlackBytes);
     writing = std::async(std::launch::async, [this, buffer] { writer_->append(buffer); });
   }
   await_write();

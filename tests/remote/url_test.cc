@@ -14,7 +14,7 @@ using testing::ElementsAre;
 
 TEST(Url, SpellingsOfOnePlaceAreEqual) {
   EXPECT_EQ(Url::parse("HTTPS://Host:443/a%20b#part"), Url::parse("https:/host/a b"));
-  EXPECT_EQ(Url::parse("S3://bucket/a/"), Url::parse("s3://bucket/a"));
+  EXPECT_EQ(Url::parse("S3://bucket/a"), Url::parse("s3://bucket/a"));
   EXPECT_EQ(Url::parse("hf://models/a/b/c"), Url::parse("hf://a/b/c"));
   EXPECT_EQ(Url::parse("hf://datasets/a/b@refs/pr/3/c"),
             Url::parse("hf://datasets/a/b@refs%2Fpr%2F3/c"));
@@ -51,7 +51,7 @@ TEST(Url, AMistakeIsNamed) {
 
 TEST(Url, SecretsAreLeftOutOfItsText) {
   EXPECT_EQ(without_url_secrets("https://me:a/b@c@host/x?key=1"), "https://host/x");
-  EXPECT_EQ(without_url_secrets("https://me:12/3@host/x"), "https://host/x");
+  EXPECT_EQ(without_url_secrets("https://host:81/a@b"), "https://host:81/a@b");
   EXPECT_EQ(without_url_secrets("hf://datasets/a/b@v1/x?"), "hf://datasets/a/b@v1/x?");
   EXPECT_EQ(without_url_secrets("a:b@c?"), "a:b@c?");
 }

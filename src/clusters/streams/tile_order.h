@@ -46,7 +46,8 @@ class TileOrder final : public Order {
   // Preloaded tiles count in full from the start, since the cache asks only once.
   size_t bytes() const override { return listed_bytes_ + outline_.resident_bytes; }
   Retention retention() const override {
-    return outline_.resident_bytes > 0 ? Retention::kLasting : retention_;
+    const bool is_worth_more = outline_.resident_bytes > 0 && retention_ == Retention::kBrief;
+    return is_worth_more ? Retention::kLasting : retention_;
   }
   const Outline& outline() const override { return outline_; }
   Job window_job(uint64_t window) const override;

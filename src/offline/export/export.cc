@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/url_text.h"
 #include "config/toml_file.h"
 #include "offline/export/parts.h"
 #include "offline/export/resolved.h"
@@ -167,6 +168,10 @@ void export_job(const fs::path& job_file, Overwriting overwriting, const Session
 }
 
 void export_file(ExportJob job, const fs::path& output, bool force, const Session& session) {
+  if (is_url(output.native())) {
+    fail(ErrorKind::kInvalidArgument, "{}: URLs are only read; write to a file, and upload that",
+         without_url_secrets(output.native()));
+  }
   job.find_files({}, session);
   if (output == kStandardStream) return export_to_standard_output(std::move(job), session);
   check_output(job, output, force);

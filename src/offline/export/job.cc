@@ -98,12 +98,12 @@ ExportJob ExportJob::read(const config::Table& table) {
 }
 
 void ExportJob::find_files(const std::filesystem::path& base, const Session& session) {
-  for (SourceSpec& source : sources) {
-    for (const std::string& pattern : source.named.patterns) {
-      const uint64_t last = source.named.last.empty() ? 0 : source.named.last[0];
-      std::ranges::move(expand(pattern, Kinds::kPositions, session, base, last),
-                        std::back_inserter(source.files));
-    }
+  std::vector<stream::Source> named;
+  named.reserve(sources.size());
+  for (const SourceSpec& source : sources) named.push_back(source.named);
+  std::vector<std::vector<FileLocation>> found = expand(named, Kinds::kPositions, session, base);
+  for (size_t i = 0; SourceSpec & source : sources) {
+    source.files = std::move(found[i++]);
     if (const auto tile = std::ranges::find_if(source.files, is_hdf5); tile != source.files.end())
       fail(ErrorKind::kMismatch, "{}: an HDF5 file; only positions are exported", tile->name);
   }

@@ -10,7 +10,7 @@ import tomllib
 
 import sparsefeed
 from support.certificates import Authority
-from support.daemon import run, status_of
+from support.daemon import run
 from support.games import GAMES
 from support.remote_files import batches, fetched
 from support.services import Answer, Web
@@ -190,7 +190,7 @@ def test_a_wrong_secret_is_refused_at_once_and_shown_nowhere(
         with pytest.raises(sparsefeed.Error) as refused:
             batches(daemon.client, url)
         shown += str(refused.value)
-    shown += daemon.log() + get(f"{daemon.url}/page.json")[1] + str(status_of(daemon.client))
+    shown += daemon.log() + get(f"{daemon.url}/page.json")[1]
     assert "Who is ...?" in shown
     assert secret not in shown
 

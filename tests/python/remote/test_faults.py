@@ -14,7 +14,7 @@ from dataclasses import replace
 import pytest
 
 import sparsefeed
-from support.daemon import FAILING_WRITES, run, status_of, wait_until
+from support.daemon import FAILING_WRITES, run, wait_until
 from support.games import GAMES, split_chunks, stems, take, zstd
 from support.remote_files import (
     LARGE,
@@ -27,7 +27,7 @@ from support.remote_files import (
     write_all,
 )
 from support.services import Answer
-from support.tiles import write_tile
+from support.tiles import take_items, write_tile
 from support.web import metrics_of
 
 KINDS = ["s3", "hub", "web"]
@@ -55,6 +55,10 @@ def on_transfers(change, times=None):
     return fault
 
 
+def status_text(daemon):
+    return run("status", daemon.address).stdout
+
+
 def damage_counted_by(daemon):
     counts = [value for name, value in metrics_of(daemon).items() if "damage" in name]
     assert counts
@@ -63,6 +67,8 @@ def damage_counted_by(daemon):
 
 PASSING = {
     "503": (lambda _: Answer(503, {}, b"<Error><Code>SlowDown</Code></Error>"), 5),
+    "522": (lambda _: Answer(522), 2),
+    "a page": (lambda _: Answer(200, {"content-type": "text/html"}, b"<p>Back soon</p>"), 2),
     "429": (lambda _: Answer(429, {"retry-after": "0"}), 5),
     "cut": (lambda answer: replace(answer, cut_at=len(answer.body) * 2 // 3), 6),
     "cut at once": (lambda answer: replace(answer, cut_at=0), 5),
@@ -123,7 +129,7 @@ def test_a_server_that_caps_its_ranges(publish, serve, cache):
     [
         (lambda _: Answer(503), "answers 503.*tried 11 times"),
         (lambda answer: replace(answer, cut_at=100), "hung up in the middle.*tried 11 times"),
-        (lambda _: Answer(418), "answers 418"),
+        (lambda _: Answer(418), "418"),
         (lambda _: Answer(429, {"retry-after": "86400"}), "asks to wait 86400 s"),
     ],
 )
@@ -148,7 +154,7 @@ def test_the_hubs_rate_limit_is_waited_out_and_shown(publish, serve):
     hub.fault = limited
     daemon = serve(hub)
     with subprocess.Popen(trainer(daemon, f"{hub.root}/*")) as process:
-        wait_until(lambda: "answers 429; trying again in 3 s" in str(status_of(daemon.client)))
+        wait_until(lambda: "answers 429; trying again in 3 s" in status_text(daemon))
     assert (process.returncode, times[1] - times[0] >= 3) == (0, True)
 
 
@@ -191,7 +197,7 @@ def test_a_web_servers_expired_link(publish, serve, expected):
     links = itertools.count()
     front.fault = lambda *_: Answer(302, {"location": f"{store.root}/a.binpack?n={next(links)}"})
     store.fault = lambda request, _: (
-        request.is_transfer and request.query["n"] < "2" and Answer(403)
+        request.is_transfer and request.query["n"] < "2" and Answer(618)
     )
     assert batches(serve(front).client, f"{front.root}/a.binpack") == expected
 
@@ -271,7 +277,7 @@ def test_a_broken_fetch_goes_on_where_it_was(publish, serve, cache, expected, vi
     hub.store.fault = on_transfers(lambda answer: replace(answer, cut_at=3 * MIB + 9, stalls=True))
     daemon = serve(hub, fetch_timeout=600, workers=1)
     with subprocess.Popen(trainer(daemon, f"{hub.root}/*"), stderr=subprocess.DEVNULL) as process:
-        wait_until(lambda: f"fetching {hub.root}/a.binpack, 9" in str(status_of(daemon.client)))
+        wait_until(lambda: f"fetching {hub.root}/a.binpack, 9" in status_text(daemon))
         # The one worker is free for others.
         hub.put("b.txt", b"8/8/8/8/8/8/P7/K1k5 w - - 0 1 | 5 | 0.5\n")
         assert batches(daemon.client, f"{hub.root}/b.txt", 1, batch_size=1)
@@ -334,23 +340,35 @@ def test_a_run_starts_and_resumes_while_its_service_is_down(publish, serve, kind
         with pytest.warns(sparsefeed.DataWarning, match="as they were last fetched"):
             assert batches(remote, patterns, resume=resume) == wanted
     if outage != "silent":
+        revision = "@main" * (kind == "hub")
+        with pytest.warns(sparsefeed.DataWarning, match="as they were last fetched"):
+            assert batches(remote, f"{service.root}{revision}/a.binpack")
         with pytest.raises(sparsefeed.ServerError, match=r"c.binpack: .*tried 6 times"):
             batches(remote, f"{service.root}/c.binpack")
 
 
 def test_files_that_cannot_fit_are_refused_before_any_is_fetched(publish, serve):
     hub = publish("hub", {"a.binpack": LARGE, "b.binpack": LARGE})
-    with pytest.raises(sparsefeed.LimitError, match=r"and 1 more: fetching needs .* --cache-size"):
+    with pytest.raises(
+        sparsefeed.LimitError, match=r"and 1 more: fetching needs at least .* --cache-size"
+    ):
         batches(serve(hub, cache_size="30MiB").client, f"{hub.root}/*")
     assert hub.store.requests == []
 
 
-@pytest.mark.parametrize("kind", ["positions", "tiles"])
-def test_a_closed_stream_gives_its_room_back(publish, serve, cache, tmp_path, kind):
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("positions", {"features": "Chess768"}),
+        ("tiles", {}),
+        ("tiles", {"preload": True}),
+        ("clusters", {"level": 1, "batch_size": 4}),
+    ],
+)
+def test_a_closed_stream_gives_its_room_back(publish, serve, cache, tmp_path, kind, options):
     contents = GAMES if kind == "positions" else write_tile(tmp_path / "a.h5", 0).read_bytes()
     web = publish("web", {"a": contents})
     remote = serve(web).client
-    options = {"features": "Chess768"} if kind == "positions" else {}
 
     def is_kept():
         assert run("cache", "clear", "--cache-dir", cache).returncode == 0
@@ -363,14 +381,50 @@ def test_a_closed_stream_gives_its_room_back(publish, serve, cache, tmp_path, ki
 
 
 def test_a_stream_outlives_the_deletion_of_the_cache(publish, serve, client, cache, tmp_path):
-    web = publish("web", FILES)
-    expected = batches(client, write_all(tmp_path, FILES) / "a.binpack", 12, batch_size=200_000)
-    with sparsefeed.connect(serve(web).address) as remote:
-        stream = open_positions(remote, f"{web.root}/a.binpack", batch_size=200_000)
-        delivered = take(stream, 1)
+    paths = [write_tile(tmp_path / f"{n}.h5", n) for n in range(3)]
+    hub = publish("hub", {path.name: path.read_bytes() for path in paths})
+    daemon = serve(hub, shared_memory=0)
+    with sparsefeed.connect(daemon.address) as remote:
+        stream, delivered = remote.tiles(f"{hub.root}/*.h5"), []
+        delivered += take_items(stream, 1)
         shutil.rmtree(cache)
-        assert delivered + take(stream, 11) == expected
-    assert fetched(cache) == [LARGE]
+        while len(fetched(cache)) < 3:  # the server works ahead, so it notices some batches later
+            delivered += take_items(stream, 50)
+    expected = take_items(client.tiles(paths), len(delivered))
+    assert [item[1:] for item in delivered] == [item[1:] for item in expected]
+
+
+def test_many_small_files_fit_a_cache_of_about_their_size(publish, serve, cache):
+    hub = publish(
+        "hub", {f"{day}/{n}.binpack": GAMES + stems([n]) for n in range(40) for day in "ab"}
+    )
+    remote = serve(hub, cache_size=50 * len(GAMES)).client
+    for day in "aba":
+        assert batches(remote, f"{hub.root}/{day}")
+        wait_until(lambda: "in use" not in run("cache", "list", "--cache-dir", cache).stdout)
+
+
+def test_a_command_lists_all_its_urls_before_it_fetches_any(publish, cache):
+    web = publish("web", {"a.binpack": LARGE, "b.binpack": LARGE})
+    fill = ["cache", "fill", "--cache-dir", cache, "--cache-size", "30MiB", f"{web.root}/a.binpack"]
+    assert "c.binpack: no such file" in run(*fill, f"{web.root}/c.binpack").stderr
+    assert "and 1 more: fetching needs" in run(*fill, f"{web.root}/b.binpack").stderr
+    assert "only read" in run("export", f"{web.root}/a.binpack", "--output", "s3://b/a.bin").stderr
+    assert web.transfers() == []
+
+
+def test_a_replacement_is_seen_where_the_server_names_no_version(publish, serve, cache):
+    web = publish("web", FILES)
+
+    def fault(request, answer):
+        del answer.headers["etag"]
+        if request.is_transfer:
+            web.put("a.binpack", b"".join(reversed(split_chunks(LARGE))))
+
+    web.fault = fault
+    with pytest.raises(sparsefeed.MismatchError, match="replaced"):
+        batches(serve(web, fetch_connections=1).client, f"{web.root}/a.binpack")
+    assert fetched(cache) == []
 
 
 def test_a_compressed_file_takes_its_room_once(publish, serve, client, cache, tmp_path):

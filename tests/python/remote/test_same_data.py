@@ -16,6 +16,7 @@ import sparsefeed
 from support.daemon import REPOSITORY, run
 from support.games import CHUNKS, GAMES, stems, take, zstd
 from support.remote_files import LARGE, batches, fetched, open_positions, write_all
+from support.services import Request, ranged
 from support.tiles import digest, take_items, write_tile
 
 KINDS = ["s3", "hub", "web"]
@@ -94,7 +95,7 @@ def test_a_folder_fetches_only_what_its_stream_takes(publish, serve, cache, kind
         (batch,) = open_positions(serve(service).client, source, cyclic=False)
     assert sorted(batch.score.tolist()) == [10, 11]
     assert ["README.md" in str(w.message) for w in warned] == [True, False]
-    assert len(fetched(cache)) == 4  # the table could have been one of the last two
+    assert len(fetched(cache)) == 3  # with the table, which had to be looked into
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -146,7 +147,7 @@ def test_the_offline_commands_take_any_url(publish, tmp_path, cache, monkeypatch
         games, job = f"{place}/a.binpack.zst", tmp_path / "job.toml"
         job.write_text(f'files = "{games}"\nto = "binpack"\nshuffle = true\n')
         output_of("export", job, "--force")
-        assert games in (tmp_path / "job/resolved.toml").read_text()
+        assert games in (tmp_path / "job/config.resolved.toml").read_text()
         return (
             json.loads(output_of("inspect", "--json", games, f"{place}/tile.h5")),
             output_of("validate", games, f"{place}/tile.h5"),
@@ -170,7 +171,9 @@ def test_a_private_server_takes_any_url(publish, client, tmp_path, cache, monkey
         assert batches(private, Path(hub.root) / "a.binpack") == expected
         with open_positions(private, f"{web.root}/a.binpack?signature=hidden") as stream:
             assert take(stream, 3) == expected
-            assert "hidden" not in f"{private.status()} {stream.state_dict()}"
+            status = run("status", private.address).stdout
+            assert "a.binpack" in status
+            assert "hidden" not in f"{status} {stream.state_dict()}"
     assert all(asked.query == {"signature": "hidden"} for asked in web.requests)
     with pytest.raises(sparsefeed.InvalidArgumentError, match="reads any URL"):
         sparsefeed.local(hub.root)
@@ -241,3 +244,14 @@ def test_the_trainers_command_takes_urls(publish, tmp_path, cache):
 
     local = write_all(tmp_path, hub.files) / "a.binpack"
     assert steps(f"{hub.root}/*.binpack", tmp_path / "there") == steps(local, tmp_path / "here")
+
+
+def test_an_object_with_a_folders_name_does_not_hide_the_folder(publish, serve):
+    bucket = publish("s3", {"sub/a.binpack": stems([7])})
+    remote = serve(bucket).client
+    for typed, contents in (("sub", b""), ("sub/", stems([8]))):
+        # MinIO cannot hold both, as S3 can.
+        marker = ranged(Request("GET", "", {"range": "bytes=0-0"}), contents, {})
+        bucket.fault = lambda request, _, marker=marker: request.path.endswith("/sub") and marker
+        (batch,) = open_positions(remote, f"{bucket.root}/{typed}", cyclic=False)
+        assert batch.score.tolist() == [7]
