@@ -8,19 +8,22 @@ from numpy.typing import NDArray
 
 # malloc reuses smaller blocks by itself.
 _LARGE = 32 << 20
-_MOST_SPARES = 2
 
 
 class BufferPool:
-    """Reuses the memory of large batches that nothing refers to: fresh pages are costly."""
+    """Reuses the memory of large arrays that nothing refers to: fresh pages are costly.
+    Thread-safe."""
 
-    def __init__(self) -> None:
-        self._spares: deque[NDArray[np.uint8]] = deque(maxlen=_MOST_SPARES)
+    def __init__(self, spares: int = 2) -> None:
+        self._spares: deque[NDArray[np.uint8]] = deque(maxlen=spares)
 
     def take(self, size: int) -> NDArray[np.uint8]:
         if size < _LARGE:
             return np.empty(size, np.uint8)
-        block = self._spares.pop() if self._spares else None
+        try:
+            block = self._spares.pop()
+        except IndexError:
+            block = None
         if block is None or not size <= len(block) <= 2 * size:
             # Freeing a block like this teaches glibc to keep that much. Until then, it gives
             # gRPC's own buffers back to the kernel and faults them in again for every message.

@@ -11,8 +11,10 @@ from sparsefeed._base.compat import TypeAlias, removeprefix
 from sparsefeed._base.devices import Device, all_to_device, require_torch
 from sparsefeed._base.errors import InvalidArgumentError
 from sparsefeed._base.origins import repeat_marks
+from sparsefeed._connection.buffer_pool import BufferPool
 from sparsefeed._connection.frames import Arrays
 from sparsefeed._positions.origins import PositionOrigins
+from sparsefeed._positions.padding import RowPlaces, joined, padded_indices, padded_values
 from sparsefeed.v1 import stream_pb2
 
 if TYPE_CHECKING:
@@ -36,6 +38,8 @@ class Batch:
     they were asked for.
     """
 
+    _buffers = BufferPool(spares=0)  # for a batch of no stream, or one from a pickle
+
     def __init__(
         self,
         arrays: Arrays,
@@ -43,12 +47,18 @@ class Batch:
         convention: Convention,
         row_order: RowOrder,
         origins: PositionOrigins | None = None,
+        buffers: BufferPool | None = None,
     ) -> None:
         self._arrays = arrays
         self._layout = layout
         self.convention = convention
         self.row_order = row_order
         self.origins = origins
+        if buffers is not None:
+            self._buffers = buffers
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_buffers"}
 
     def __len__(self) -> int:
         return len(self._arrays["score"])
@@ -91,13 +101,13 @@ class Batch:
     @cached_property
     def values(self) -> NDArray[np.float32]:
         """The features' values, the same for both rows; 0 in the padding."""
-        values = self._values_of(0)
-        if "second_counts" in self._arrays and not np.array_equal(values, self._values_of(1)):
+        values = self._padded_values(_SIDES if "second_counts" in self._arrays else [0])
+        if len(values) > 1 and not np.array_equal(*values):
             raise InvalidArgumentError(
                 "these features give a position rows of different lengths or values, so no one "
                 "array fits both; use white_indices >= 0 and the like, or tensors()"
             )
-        return values
+        return values[0]  # type: ignore[no-any-return]
 
     @property
     def boards(self) -> NDArray[np.int8] | None:
@@ -167,16 +177,12 @@ class Batch:
         extra += [sent[_COLUMN + name] for name in self.columns]
         if "_repeated" in sent:
             extra.append(sent["_repeated"].bool())
-        sides = self._unpadded(sent)
-        rows = [side.padded(side.indices, self.width, -1) for side in sides]
+        if us.device.type == "cpu":
+            rows, values = self._padded_on_host()
+        else:
+            rows, values = self._padded_on_device(sent)
         if self.convention == "nnue-2026":
             return (us, 1 - us, *rows, outcome, score, pieces, *extra)
-
-        if "values" in sent:
-            given = sent["values"], sent.get("second_values", sent["values"])
-            values = [sides[side].padded(given[side].float(), self.width, 0) for side in _SIDES]
-        else:
-            values = [(row >= 0).float() for row in rows]
         stack = (pieces - 1) // 4
         inputs = (rows[0], values[0], rows[1], values[1])
         return (us, 1 - us, *inputs, outcome, score, stack, stack.clone(), *extra)
@@ -200,6 +206,26 @@ class Batch:
         for name in _INDICES:
             arrays[name] = arrays[name].view(f"i{arrays[name].itemsize}")
         return all_to_device(arrays, device)
+
+    def _padded_on_host(self) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+        """Each side's indices, and its values if the convention has any."""
+        import torch
+
+        values = self._padded_values(_SIDES) if self.convention == "nnue-2025" else []
+        rows = self._padded_indices(self._places(_SIDES))
+        return list(map(torch.from_numpy, rows)), list(map(torch.from_numpy, values))
+
+    def _padded_on_device(
+        self, sent: dict[str, torch.Tensor]
+    ) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+        sides = self._unpadded(sent)
+        rows = [side.padded(side.indices, self.width, -1) for side in sides]
+        if self.convention == "nnue-2026":
+            return rows, []
+        if "values" not in sent:
+            return rows, [(row >= 0).float() for row in rows]
+        given = sent["values"], sent.get("second_values", sent["values"])
+        return rows, [sides[side].padded(given[side].float(), self.width, 0) for side in _SIDES]
 
     def _unpadded(self, sent: dict[str, torch.Tensor]) -> list[Rows]:
         from sparsefeed._positions.tensors import rows_of
@@ -227,43 +253,37 @@ class Batch:
     def _block_offsets(self) -> NDArray[np.int32]:
         return np.array([block.offset for block in self._layout.blocks], np.int32)
 
-    def _values_of(self, side: int) -> NDArray[np.float32]:
-        values = np.zeros(len(self) * self.width, np.float32)
-        values[self._places[side]] = (
-            self._of_side("values", side) if "values" in self._arrays else 1
-        )
-        return values.reshape(len(self), self.width)
+    def _places(self, sides: Sequence[int]) -> RowPlaces:
+        return RowPlaces.of([self._of_side("counts", side) for side in sides])
 
-    @cached_property
-    def _places(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """For each side, where each feature goes in a flat, padded array."""
-        first = self._places_of(0)
-        return first, first if self._rows_match else self._places_of(1)
+    def _padded_values(self, sides: Sequence[int]) -> NDArray[np.float32]:
+        if "values" in self._arrays:
+            given = [self._of_side("values", side) for side in sides]
+        else:
+            given = [np.ones(len(self._arrays[_INDICES[side]]), np.uint8) for side in sides]
+        values = joined(given, np.float32, self.width)
+        return padded_values(values, self._places(sides), self.width, self._buffers)
 
-    def _places_of(self, side: int) -> NDArray[np.int64]:
-        lengths = self._of_side("counts", side).sum(1, dtype=np.int64)
-        gaps = np.arange(len(self)) * self.width - (lengths.cumsum() - lengths)
-        places: NDArray[np.int64] = gaps.repeat(lengths)
-        places += np.arange(len(places))
-        return places
+    def _padded_indices(self, places: RowPlaces) -> NDArray[np.int32]:
+        first, second = (self._arrays[name] for name in _INDICES)
+        indices = joined([first, second], np.int32, self.width)
+        if len(self._layout.blocks) > 1:
+            each = np.tile(self._block_offsets, len(self))
+            offsets = each.repeat(self._arrays["counts"].ravel())
+            indices[: len(first)] += offsets
+            if not self._rows_match:
+                offsets = each.repeat(self._arrays["second_counts"].ravel())
+            indices[len(first) : len(first) + len(second)] += offsets
+        return padded_indices(indices, places, self.width, self._buffers)
 
     @cached_property
     def _rows(self) -> NDArray[np.int32]:
         """Both padded rows, as [2, n, width], in the order that was asked for."""
-        rows = np.full((2, len(self) * self.width), -1, np.int32)
-        offsets: Any = np.int32(0)
-        for side, name in enumerate(_INDICES):
-            if len(self._layout.blocks) > 1 and (side == 0 or not self._rows_match):
-                counts = self._of_side("counts", side).ravel()
-                offsets = np.tile(self._block_offsets, len(self)).repeat(counts)
-            rows[side][self._places[side]] = np.add(
-                self._arrays[name], offsets, dtype=np.int32, casting="unsafe"
-            )
-        return rows.reshape(2, len(self), self.width)
+        return self._padded_indices(self._places(_SIDES))
 
     @cached_property
     def _swapped_rows(self) -> NDArray[np.int32]:
-        return np.where(self.white_to_move[:, None], self._rows, self._rows[::-1])
+        return self._padded_indices(self._places(_SIDES).swapped_unless(self.white_to_move))
 
     @property
     def _by_color(self) -> NDArray[np.int32]:

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 from sparsefeed._base.arguments import argument, choice, message
 from sparsefeed._base.compat import TypeAlias
 from sparsefeed._base.errors import InvalidArgumentError
+from sparsefeed._connection.buffer_pool import BufferPool
 from sparsefeed._connection.frames import RawBatch
 from sparsefeed._positions import rules, stages
 from sparsefeed._positions.balance import Balance
@@ -141,10 +142,11 @@ class PositionCalls(ClientBase):
             _features(features, king_buckets, row_order, output_buckets, boards, columns)
         )
         reader = OriginReader()
+        buffers = BufferPool()
 
         def decode(opened: stream_pb2.Opened, raw: RawBatch) -> Batch:
             found = reader.read(opened, raw.arrays)
-            return Batch(raw.arrays, opened.features, convention, row_order, found)
+            return Batch(raw.arrays, opened.features, convention, row_order, found, buffers)
 
         return self._positions("StreamPositions", request, decode, changes, resume, prefetch)
 
