@@ -10,11 +10,12 @@ server_library(shared_memory
 if(SPARSEFEED_BUILD_SERVER)
   server_library(grpc
     SOURCES
-      grpc/accept_hook.cc
+      grpc/acceptor.cc
       grpc/call_router.cc
       grpc/conversions.cc
       grpc/grpc_server.cc
       grpc/library_logs.cc
+      grpc/listening_sockets.cc
       grpc/peers.cc
       grpc/query_reactors.cc
       grpc/stream_reactor.cc

@@ -3,10 +3,11 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
-#include <sys/stat.h>
 
-#include "server/settings/address.h"
-#include "server/transport/grpc/accept_hook.h"
+#include <optional>
+
+#include "server/base/log.h"
+#include "server/transport/grpc/acceptor.h"
 #include "server/transport/grpc/call_router.h"
 #include "server/transport/grpc/library_logs.h"
 #include "server/transport/grpc/tls_credentials.h"
@@ -21,20 +22,37 @@ std::chrono::milliseconds keepalive_of(const Settings& settings) {
   return std::chrono::milliseconds(static_cast<int>(settings.keepalive_seconds * 1000));
 }
 
-// gRPC decodes percent signs in the address that it listens on.
-std::string as_uri(const std::string& address) {
-  std::string uri;
-  for (const char letter : address) uri += letter == '%' ? "%25" : std::string(1, letter);
-  return uri;
+// Makes the server take connections from us. Newer gRPC still has the second way, but there it
+// leaks the descriptor of a connection that is reset just as it is handed over.
+#if __has_include(<grpcpp/passive_listener.h>)
+Acceptor::Receiver add_receiver(grpc::ServerBuilder& builder,
+                                std::shared_ptr<grpc::ServerCredentials> credentials) {
+  std::unique_ptr<grpc::experimental::PassiveListener> made;
+  builder.experimental().AddPassiveListener(std::move(credentials), made);
+  return [receiver = std::shared_ptr(std::move(made))](int socket, int /*listener*/) {
+    if (const auto status = receiver->AcceptConnectedFd(socket); !status.ok())
+      log::warn("gRPC did not take a connection: {}", std::string(status.message()));
+  };
 }
+#else
+Acceptor::Receiver add_receiver(grpc::ServerBuilder& builder,
+                                std::shared_ptr<grpc::ServerCredentials> credentials) {
+  using Type = grpc::ServerBuilder::experimental_type::ExternalConnectionType;
+  const std::shared_ptr receiver =
+      builder.experimental().AddExternalConnectionAcceptor(Type::FROM_FD, std::move(credentials));
+  return [receiver](int socket, int listener) {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection{
+        .listener_fd = listener, .fd = socket};
+    receiver->HandleNewConnection(&connection);
+  };
+}
+#endif
 
 void set_connection_options(grpc::ServerBuilder& builder, const Settings& settings) {
   builder.SetMaxReceiveMessageSize(kLargestRequest);
   // gRPC would inflate a request before it looks at the size.
   for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
     builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
-  // By default a second server could bind the same port, and would get half of the clients.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeMilliseconds);
   // A paused trainer sends nothing but pings, for hours. gRPC's defaults would hang up on it.
   const auto milliseconds = static_cast<int>(keepalive_of(settings).count());
@@ -61,29 +79,29 @@ struct GrpcServer::Impl {
   CallRouter router;
   std::shared_ptr<grpc::ServerCredentials> credentials;  // the server calls back into them
   std::unique_ptr<grpc::Server> server;
+  std::optional<ListeningSockets> sockets;
+  std::optional<Acceptor> acceptor;
   std::string address;
 };
 
 GrpcServer::GrpcServer(Daemon& daemon, const DescriptorShares& descriptors)
     : impl_(std::make_unique<Impl>(daemon, descriptors)) {
   capture_library_logs();
-  const Address address(daemon.settings().listen);
-  address.require_free();
+  const bool goes_by_user = daemon.current()->access.goes_by_user();
+  const ListeningSockets& sockets =
+      impl_->sockets.emplace(Address(daemon.settings().listen), /*is_private=*/goes_by_user);
+  impl_->address = sockets.address().to_string();
   grpc::ServerBuilder builder;
-  int port = 0;
   impl_->credentials = daemon.tls() ? tls_credentials(daemon) : grpc::InsecureServerCredentials();
-  builder.AddListeningPort(as_uri(address.to_string()), impl_->credentials, &port);
+  Acceptor::Receiver receiver = add_receiver(builder, impl_->credentials);
   builder.RegisterCallbackGenericService(&impl_->router);
   set_connection_options(builder, daemon.settings());
-  const bool goes_by_user = daemon.current()->access.goes_by_user();
-  configure_accept_hook({.descriptors = descriptors.grpc, .identifies_users = goes_by_user});
-  // gRPC makes a Unix socket by the umask, and no other thread is making files yet.
-  const mode_t mask = ::umask(077);
-  if (!goes_by_user) ::umask(mask);
   impl_->server = builder.BuildAndStart();
-  ::umask(mask);
-  if (!impl_->server || port == 0) fail(ErrorKind::kIo, "cannot listen on {}", address.to_string());
-  impl_->address = address.with_port(port).to_string();
+  if (!impl_->server) fail(ErrorKind::kIo, "cannot listen on {}", impl_->address);
+  const Acceptor::Options options{.descriptors = descriptors.grpc,
+                                  .identifies_users = goes_by_user,
+                                  .patience = keepalive_of(daemon.settings())};
+  impl_->acceptor.emplace(sockets, options, std::move(receiver));
 }
 
 GrpcServer::~GrpcServer() = default;
@@ -96,6 +114,8 @@ void GrpcServer::end_refused_calls() {
 }
 
 void GrpcServer::shut_down(std::chrono::milliseconds grace) {
+  impl_->acceptor.reset();
+  impl_->sockets.reset();
   impl_->router.end_health_watches();
   const auto deadline = std::chrono::system_clock::now() + grace;
   impl_->server->Shutdown(deadline);

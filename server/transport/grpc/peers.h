@@ -1,4 +1,4 @@
-// What gRPC does not say about the connections that it accepts. Thread-safe.
+// What gRPC does not say about its connections. Thread-safe.
 #pragma once
 
 #include <string_view>
