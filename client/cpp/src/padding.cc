@@ -1,5 +1,10 @@
 #include "padding.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <immintrin.h>
+#endif
+
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
@@ -93,10 +98,22 @@ bool padding_is_intact(std::span<const int32_t> out, size_t width,
 }
 
 #ifdef __x86_64__
+// The compiler's own test finds no features unless the vendor is Intel or AMD, and so none on
+// Hygon.
+[[gnu::target("xsave")]] bool has_avx2() {
+  constexpr unsigned kAvxRegisters = 0x06;
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  const bool system_saves_registers = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 &&
+                                      (ecx & bit_OSXSAVE) != 0 &&
+                                      (_xgetbv(0) & kAvxRegisters) == kAvxRegisters;
+  return system_saves_registers && __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 &&
+         (ebx & bit_AVX2) != 0;
+}
+
 bool may_use_avx2() {
   const char* const cap =
       std::getenv("SPARSEFEED_CPU");  // NOLINT(concurrency-mt-unsafe): we set none
-  return __builtin_cpu_supports("avx2") && (cap == nullptr || std::string_view(cap) != "portable");
+  return has_avx2() && (cap == nullptr || std::string_view(cap) != "portable");
 }
 
 [[gnu::target("avx2"), gnu::flatten]] void pad_with_avx2(const Batch& batch, const Side& side,
