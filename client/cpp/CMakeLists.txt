@@ -9,8 +9,8 @@ target_link_libraries(sparsefeed_client_calls PRIVATE sparsefeed_warnings PkgCon
 
 # The drop-in libraries take these objects too, so that each is a single file.
 add_library(sparsefeed_client_objects OBJECT
-  src/client.cc src/features_file.cc src/padding.cc src/private_server.cc src/reader.cc src/requests.cc
-  src/state.cc src/waits.cc)
+  src/client.cc src/features_file.cc src/frame_reader.cc src/padding.cc src/private_server.cc src/reader.cc
+  src/requests.cc src/shared_memory.cc src/state.cc src/waits.cc)
 target_include_directories(sparsefeed_client_objects PUBLIC include)
 target_link_libraries(sparsefeed_client_objects PRIVATE
   sparsefeed_client_calls sparsefeed_proto_lite sparsefeed_warnings nlohmann_json::nlohmann_json)

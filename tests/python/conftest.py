@@ -27,6 +27,26 @@ for name in os.environ.keys() - {"SPARSEFEED_BIN", "SPARSEFEED_CPU", "SPARSEFEED
         del os.environ[name]
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-shared-memory",
+        action="store_true",
+        help="servers share no memory, unless a test asks for it",
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def transport(pytestconfig, tmp_path_factory):
+    if not pytestconfig.getoption("no_shared_memory"):
+        return
+    os.environ["SPARSEFEED_SHARED_MEMORY"] = "0"
+    # A private server takes no settings from the environment.
+    program = tmp_path_factory.mktemp("bin") / "sparsefeed"
+    program.write_text(f'#!/bin/sh\nexec "{PROGRAM}" "$@" --shared-memory 0\n')
+    program.chmod(0o755)
+    os.environ["SPARSEFEED_BIN"] = str(program)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_disk_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache-home"))

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 #include "credentials.h"
 
@@ -190,13 +191,36 @@ struct Call::Impl {
     return queue.Next(&tag, &ok) && ok;
   }
 
+  void start_read() {
+    if (!std::exchange(is_reading, true)) stream->Read(&buffer, this);
+  }
+
+  // Whether it has brought a message.
+  bool end_read() {
+    is_reading = false;
+    const std::optional<bool> known = std::exchange(read_result, std::nullopt);
+    return known ? *known : wait();
+  }
+
   bool receive() {
+    slices.clear();
     if (finished) return false;
-    grpc::ByteBuffer buffer;
-    stream->Read(&buffer, this);
-    if (wait()) return buffer.Dump(&slices).ok();
-    const grpc::Status status = finish();
-    if (status.ok()) return false;
+    start_read();
+    if (end_read()) {
+      const bool is_whole = buffer.Dump(&slices).ok();
+      buffer.Clear();
+      return is_whole;
+    }
+    if (const grpc::Status status = finish(); !status.ok()) fail(status);
+    return false;
+  }
+
+  void copy_to(std::string& message) const {
+    message.clear();
+    for (const grpc::Slice& slice : slices) message.append(slice.begin(), slice.end());
+  }
+
+  [[noreturn]] void fail(const grpc::Status& status) const {
     const Code code = code_of(status);
     const std::string message = status.error_message();
     if (code != Code::kUnavailable) throw Error(code, message);
@@ -218,6 +242,9 @@ struct Call::Impl {
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream;
+  grpc::ByteBuffer buffer;
+  bool is_reading = false;
+  std::optional<bool> read_result;  // once `is_readable` has seen the read complete
   std::vector<grpc::Slice> slices;  // of the last message
   bool finished = false;
 };
@@ -245,6 +272,7 @@ Call::Call(const Channel& channel, const std::string& method, const std::string&
 Call::~Call() {
   if (!impl_->finished) {
     cancel();
+    if (impl_->is_reading) impl_->end_read();
     impl_->finish();
   }
   impl_->queue.Shutdown();
@@ -253,31 +281,48 @@ Call::~Call() {
 
 bool Call::read(std::string& message) {
   if (!impl_->receive()) return false;
-  message.clear();
-  for (const grpc::Slice& slice : impl_->slices) message.append(slice.begin(), slice.end());
+  impl_->copy_to(message);
   return true;
 }
 
 // It skips the field's tag and length by hand, where protobuf would copy the bytes twice.
-size_t Call::read_data(std::span<uint8_t> out) {
+size_t Call::read_data(std::span<uint8_t> out, std::string& message) {
   constexpr uint8_t kDataTag = 0x0a;
-  const auto fail = [] {
-    throw Error(Code::kServer, "the server broke off in the middle of a batch");
-  };
-  if (!impl_->receive()) fail();
+  impl_->receive();
+  message.clear();
   enum { kInTag, kInLength, kInData } place = kInTag;
   size_t filled = 0;
   for (const grpc::Slice& slice : impl_->slices) {
     std::span<const uint8_t> bytes(slice.begin(), slice.size());
     for (; place != kInData && !bytes.empty(); bytes = bytes.subspan(1)) {
-      if (place == kInTag && bytes[0] != kDataTag) fail();
+      if (place == kInTag && bytes[0] != kDataTag) {
+        impl_->copy_to(message);
+        return 0;
+      }
       place = place == kInLength && bytes[0] < 0x80 ? kInData : kInLength;
     }
-    if (bytes.size() > out.size() - filled) fail();
+    if (bytes.size() > out.size() - filled)
+      throw Error(Code::kServer, "the server sent a piece of a batch that does not fit");
     std::memcpy(out.data() + filled, bytes.data(), bytes.size());
     filled += bytes.size();
   }
   return filled;
+}
+
+bool Call::is_readable() {
+  if (impl_->finished || impl_->read_result) return true;
+  impl_->start_read();
+  void* tag = nullptr;
+  bool ok = false;
+  const auto long_ago = std::chrono::system_clock::time_point();
+  if (impl_->queue.AsyncNext(&tag, &ok, long_ago) == grpc::CompletionQueue::GOT_EVENT)
+    impl_->read_result = ok;
+  return impl_->read_result.has_value();
+}
+
+void Call::fail(uint32_t code, const std::string& message) const {
+  const bool is_known = code <= grpc::UNAUTHENTICATED;
+  impl_->fail({is_known ? static_cast<grpc::StatusCode>(code) : grpc::UNIMPLEMENTED, message});
 }
 
 const std::string& Call::token() const { return impl_->token; }

@@ -35,8 +35,16 @@ class Call {
   // False at the end. Throws if the call has failed.
   bool read(std::string& message);
 
-  // Reads a `data` frame into the front of `out`, and returns its length.
-  size_t read_data(std::span<uint8_t> out);
+  // Reads a `data` frame into the front of `out`, and returns its length. For another frame it
+  // returns 0 and sets `message`, which at the end becomes empty.
+  size_t read_data(std::span<uint8_t> out, std::string& message);
+
+  // Whether `read` would not have to wait. gRPC takes in pings and their answers only while a
+  // thread asks it for something, so whoever is not reading should call this often.
+  bool is_readable();
+
+  // Throws what `read` would, had the call ended with this status of gRPC's.
+  [[noreturn]] void fail(uint32_t code, const std::string& message) const;
 
   void cancel();
 

@@ -89,8 +89,7 @@ std::optional<RawBatch> Reader::next() {
     }
     const auto data = take_buffer();
     data->resize(frame.batch().size());
-    for (std::span<uint8_t> rest(*data); !rest.empty();)
-      rest = rest.subspan(call_->read_data(rest));
+    call_->read_data(frame.batch(), *data);
     v1::Reading& reading = *request_.mutable_reading();
     *reading.mutable_start() = frame.batch().next();
     if (reading.has_limit()) reading.set_limit(reading.limit() - frame.batch().all_items());
@@ -115,8 +114,8 @@ void Reader::cancel() {
 // False if the stream has been cancelled.
 bool Reader::open() {
   call_is_opened_ = false;
-  auto call = std::make_unique<Call>(connection_->channel, method_, request_.SerializeAsString(),
-                                     std::nullopt, name_);
+  auto call = std::make_unique<FrameReader>(connection_->channel, method_,
+                                            request_.SerializeAsString(), name_);
   {
     const std::lock_guard lock(mutex_);
     if (cancelled_) return false;
@@ -134,10 +133,7 @@ bool Reader::open() {
 }
 
 bool Reader::read_frame(v1::Frame& frame) {
-  std::string message;
-  if (!call_->read(message)) return false;
-  if (!frame.ParseFromString(message))
-    throw Error(Error::Code::kServer, "the server sent an invalid frame");
+  if (!call_->read(frame)) return false;
   if (warned_.size() == kMostRememberedWarnings) warned_.clear();
   // Each new call for a stream repeats what the last one said.
   if (frame.has_warning() && warned_.insert(frame.warning().message()).second)

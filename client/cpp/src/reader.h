@@ -6,6 +6,7 @@
 #include <set>
 
 #include "call.h"
+#include "frame_reader.h"
 #include "private_server.h"
 #include "sparsefeed/v1/positions.pb.h"
 #include "waits.h"
@@ -78,7 +79,7 @@ class Reader {
   std::optional<Call> wait_report_;  // the last one, which nothing waits for
 
   std::mutex mutex_;  // guards the two below against `cancel`
-  std::unique_ptr<Call> call_;
+  std::unique_ptr<FrameReader> call_;
   bool cancelled_ = false;
   std::condition_variable cancellation_;
 };

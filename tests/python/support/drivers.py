@@ -62,7 +62,7 @@ class Driver:
         }
         self.state = None
         self.warnings = []
-        self._process = subprocess.Popen(
+        self.process = subprocess.Popen(
             [*DRIVERS[name], json.dumps(job, default=str)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -75,12 +75,12 @@ class Driver:
 
     def take(self, batches=1_000_000):
         """Each batch as bulletformat, up to the stream's end."""
-        self._process.stdin.write(b"%d\n" % batches)
-        self._process.stdin.flush()
+        self.process.stdin.write(b"%d\n" % batches)
+        self.process.stdin.flush()
         taken = []
         while len(taken) < batches and "end" not in (line := self._next_line()):
             if "records" in line:
-                taken.append(self._process.stdout.read(32 * line["records"]))
+                taken.append(self.process.stdout.read(32 * line["records"]))
                 continue
             size = line["boards"]
             boards = self._array(64 * size, "i1").reshape(size, 64)
@@ -90,14 +90,14 @@ class Driver:
         return taken
 
     def close(self):
-        self._process.kill()
-        self._process.communicate()
+        self.process.kill()
+        self.process.communicate()
 
     def _array(self, count, dtype):
-        return np.frombuffer(self._process.stdout.read(count * np.dtype(dtype).itemsize), dtype)
+        return np.frombuffer(self.process.stdout.read(count * np.dtype(dtype).itemsize), dtype)
 
     def _next_line(self):
-        while "warning" in (line := json.loads(self._process.stdout.readline())):
+        while "warning" in (line := json.loads(self.process.stdout.readline())):
             self.warnings.append(line["warning"])
         if "error" in line:
             raise ClientError(line["error"], line["message"])
