@@ -1,4 +1,4 @@
-"""Another library with nnue-pytorch's C interface against the drop-in library."""
+"""Another library with nnue-pytorch's C interface against the drop-in library and the Python client."""
 
 import statistics
 from contextlib import AbstractContextManager, ExitStack
@@ -54,9 +54,14 @@ def compare(context: Context, feature_set: str, keep: str, level: str) -> Result
                     _finalists(context, feature_set, tried_with, brief)
             setup = max(_trials[context, feature_set, tried_with]).setup
             peers = {setup: stack.enter_context(_start(context, feature_set, keep, setup))}
-        ours = stack.enter_context(open_stream(context, feature_set, keep, level, "drop-in"))
-        *taken, our_turns = take_turns(
-            [*peers.values(), ours], context.settings.rounds, context.settings.seconds
+        ours, python = (
+            stack.enter_context(
+                open_stream(context, feature_set, keep, level, client, private=True)
+            )
+            for client in ("drop-in", "arrays")
+        )
+        *taken, our_turns, python_turns = take_turns(
+            [*peers.values(), ours, python], context.settings.rounds, context.settings.seconds
         )
         best, their_turns = max(
             zip(peers, taken, strict=True),
@@ -68,12 +73,16 @@ def compare(context: Context, feature_set: str, keep: str, level: str) -> Result
         # Its leanest setup need not be its fastest.
         their_mib = min(peers[best].driver.peak_mib(), *(trial.peak_mib for trial in trials))
 
-    their_rates, our_rates = ([turn.cpu_rate for turn in side] for side in (their_turns, our_turns))
+    their_rates, our_rates, python_rates = (
+        [turn.cpu_rate for turn in side] for side in (their_turns, our_turns, python_turns)
+    )
     return Result(
         [
             Figure("peer CPU", "M/s", their_rates),
             Figure("our CPU", "M/s", our_rates),
             Figure("against the peer", "times", ratios(our_rates, their_rates)),
+            Figure("Python CPU", "M/s", python_rates),
+            Figure("Python against the peer", "times", ratios(python_rates, their_rates)),
             Figure("client's share", "% of our CPU", list(map(_client_share, our_turns))),
             Figure("peer wall", "M/s", [turn.wall_rate for turn in their_turns]),
             Figure("our wall", "M/s", [turn.wall_rate for turn in our_turns]),

@@ -33,21 +33,23 @@ def open_stream(
     client: str,
     *flags: str,
     program: Path = PROGRAM,
+    private: bool = False,
 ) -> Iterator[Subject]:
-    """The drop-in library gets a Unix socket, as with its private server. The others get TCP."""
+    """Over TCP, or with `private` as from a private server: a Unix socket and shared memory."""
     cycle = batches_in_a_window(context, keep)
     with serve(
         context.scratch,
         *flags,
         level=level,
-        tcp=client != "drop-in",
+        tcp=not private,
         callgrind=context.callgrind,
         program=program,
     ) as server:
         stream: Command = [server.address, context.binpack, FEATURES[feature_set]]
+        python: Command = [sys.executable, "-m", "suite.python_driver", *stream, keep]
         drivers: dict[str, Command] = {
-            "python": [sys.executable, "-m", "suite.python_driver", *stream, keep],
-            "origins": [sys.executable, "-m", "suite.python_driver", *stream, keep, "origins"],
+            "python": python,
+            **{flag: [*python, flag] for flag in ("origins", "arrays", "tensors")},
             "cpp": [BIN / "bench_client", *stream, FILTERS[keep].argument()],
             "drop-in": loader_command(context, DROP_IN, 1, feature_set, keep),
         }
@@ -134,6 +136,46 @@ def with_origins(context: Context, keep: str) -> Result:
             Figure("without", "M/s", without),
             Figure("with origins", "M/s", with_them),
             Figure("their cost", "times", ratios(without, with_them)),
+        ]
+    )
+
+
+def padding(context: Context, feature_set: str, keep: str) -> Result:
+    """What padded rows cost a Python trainer and its server."""
+    with ExitStack() as stack:
+        subjects = [
+            stack.enter_context(open_stream(context, feature_set, keep, None, client, private=True))
+            for client in ("python", "arrays", "tensors")
+        ]
+        taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
+    unpadded, arrays, tensors = ([turn.cpu_rate for turn in turns] for turns in taken)
+    return Result(
+        [
+            Figure("unpadded", "M/s", unpadded),
+            Figure("arrays", "M/s", arrays),
+            Figure("tensors", "M/s", tensors),
+            Figure("the arrays' cost", "times", ratios(unpadded, arrays)),
+            Figure("the tensors' cost", "times", ratios(unpadded, tensors)),
+        ]
+    )
+
+
+def shared_memory(context: Context, feature_set: str, keep: str) -> Result:
+    """The drop-in library on a Unix socket, without shared memory and with it."""
+    with ExitStack() as stack:
+        subjects = [
+            stack.enter_context(
+                open_stream(context, feature_set, keep, None, "drop-in", *flags, private=True)
+            )
+            for flags in (["--shared-memory=0"], [])
+        ]
+        taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
+    without, with_it = ([turn.cpu_rate for turn in turns] for turns in taken)
+    return Result(
+        [
+            Figure("without", "M/s", without),
+            Figure("with shared memory", "M/s", with_it),
+            Figure("its gain", "times", ratios(with_it, without)),
         ]
     )
 

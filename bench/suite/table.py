@@ -97,6 +97,10 @@ TABLE: Table[Benchmark] = [
     ("builds", each(FEATURES, lambda features: each(FILTERS, lambda keep:
         Benchmark(lambda run: streams.two_builds(run, features, keep), lacks=_needs_baseline)))),
     ("origins", each(FILTERS, lambda keep: Benchmark(lambda run: streams.with_origins(run, keep)))),
+    ("padding", each(FEATURES, lambda features: each(FILTERS, lambda keep:
+        Benchmark(lambda run: streams.padding(run, features, keep))))),
+    ("shared-memory", each(FEATURES, lambda features: each(FILTERS, lambda keep:
+        Benchmark(lambda run: streams.shared_memory(run, features, keep))))),
     ("workers", each(FEATURES, lambda features: [
         ("recipe", Benchmark(lambda run: streams.workers(run, features)))])),
     ("first-batch", each(FEATURES, lambda features: [("recipe", each(LEVELS, lambda level:

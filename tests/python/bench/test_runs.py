@@ -77,7 +77,15 @@ def test_a_run_that_failed_is_continued(bench, tmp_path):
     results = read_results(tmp_path / "run")
     assert "features/small/portable" in results
     assert sum("tried with" in note for note in results["peer/small/none/avx2"].notes) == 3
+    assert len(results["peer/small/none/avx2"]["Python against the peer"].samples) == 2
     assert "small set, filter none, avx2" in (tmp_path / "peer.svg").read_text()
+
+
+def test_padding_and_shared_memory_are_measured_against_their_absence(bench, tmp_path):
+    bench("padding/small/none", "shared-memory/small/none")
+    padding, sharing = read_results(tmp_path / "run").values()
+    assert len(padding["the arrays' cost"].samples) == len(sharing["its gain"].samples) == 2
+    assert len(padding["the tensors' cost"].samples) == 2
 
 
 def test_two_builds_take_turns_in_one_run(bench, tmp_path):
