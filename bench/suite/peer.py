@@ -1,4 +1,4 @@
-"""Another library with nnue-pytorch's C interface against the drop-in library and the Python client."""
+"""Another library with nnue-pytorch's C interface against the drop-in and the Python client."""
 
 import statistics
 from contextlib import AbstractContextManager, ExitStack

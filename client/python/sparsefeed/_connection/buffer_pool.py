@@ -6,8 +6,17 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
+from sparsefeed._base.compat import cache
+
 # malloc reuses smaller blocks by itself.
 _LARGE = 32 << 20
+
+
+@cache
+def _have_malloc_keep_blocks() -> None:
+    """Freeing a block like this teaches glibc to keep that much. Until then, it gives gRPC's
+    buffers and a batch's arrays back to the kernel, and faults them in again for the next."""
+    np.empty(_LARGE // 2, np.uint8)
 
 
 class BufferPool:
@@ -18,6 +27,7 @@ class BufferPool:
         self._spares: deque[NDArray[np.uint8]] = deque(maxlen=spares)
 
     def take(self, size: int) -> NDArray[np.uint8]:
+        _have_malloc_keep_blocks()
         if size < _LARGE:
             return np.empty(size, np.uint8)
         try:
@@ -25,9 +35,6 @@ class BufferPool:
         except IndexError:
             block = None
         if block is None or not size <= len(block) <= 2 * size:
-            # Freeing a block like this teaches glibc to keep that much. Until then, it gives
-            # gRPC's own buffers back to the kernel and faults them in again for every message.
-            np.empty(_LARGE // 2, np.uint8)
             block = np.empty(size, np.uint8)
         # Through a memoryview, so that views of `data` refer to it and not to the block.
         data = np.frombuffer(block.data, np.uint8, size)

@@ -14,7 +14,7 @@ from sparsefeed._base.origins import repeat_marks
 from sparsefeed._connection.buffer_pool import BufferPool
 from sparsefeed._connection.frames import Arrays
 from sparsefeed._positions.origins import PositionOrigins
-from sparsefeed._positions.padding import RowPlaces, joined, padded_indices, padded_values
+from sparsefeed._positions.padding import Padder, Side
 from sparsefeed.v1 import stream_pb2
 
 if TYPE_CHECKING:
@@ -211,8 +211,8 @@ class Batch:
         """Each side's indices, and its values if the convention has any."""
         import torch
 
-        values = self._padded_values(_SIDES) if self.convention == "nnue-2025" else []
-        rows = self._padded_indices(self._places(_SIDES))
+        values = [*self._padded_values(_SIDES)] if self.convention == "nnue-2025" else []
+        rows = self._padded_indices()
         return list(map(torch.from_numpy, rows)), list(map(torch.from_numpy, values))
 
     def _padded_on_device(
@@ -253,37 +253,30 @@ class Batch:
     def _block_offsets(self) -> NDArray[np.int32]:
         return np.array([block.offset for block in self._layout.blocks], np.int32)
 
-    def _places(self, sides: Sequence[int]) -> RowPlaces:
-        return RowPlaces.of([self._of_side("counts", side) for side in sides])
+    def _indices_of(self, side: int) -> Side:
+        return Side(self._arrays[_INDICES[side]], self._of_side("counts", side))
+
+    def _values_of(self, side: int) -> Side:
+        indices, counts = self._indices_of(side)
+        if "values" in self._arrays:
+            return Side(self._of_side("values", side), counts)
+        return Side(np.broadcast_to(np.float32(1), indices.shape), counts)
+
+    def _padded_indices(self, swapped: NDArray[np.bool_] | None = None) -> NDArray[np.int32]:
+        sides = [self._indices_of(side) for side in _SIDES]
+        return Padder(self.width, self._buffers).indices(sides, self._block_offsets, swapped)
 
     def _padded_values(self, sides: Sequence[int]) -> NDArray[np.float32]:
-        if "values" in self._arrays:
-            given = [self._of_side("values", side) for side in sides]
-        else:
-            given = [np.ones(len(self._arrays[_INDICES[side]]), np.uint8) for side in sides]
-        values = joined(given, np.float32, self.width)
-        return padded_values(values, self._places(sides), self.width, self._buffers)
-
-    def _padded_indices(self, places: RowPlaces) -> NDArray[np.int32]:
-        first, second = (self._arrays[name] for name in _INDICES)
-        indices = joined([first, second], np.int32, self.width)
-        if len(self._layout.blocks) > 1:
-            each = np.tile(self._block_offsets, len(self))
-            offsets = each.repeat(self._arrays["counts"].ravel())
-            indices[: len(first)] += offsets
-            if not self._rows_match:
-                offsets = each.repeat(self._arrays["second_counts"].ravel())
-            indices[len(first) : len(first) + len(second)] += offsets
-        return padded_indices(indices, places, self.width, self._buffers)
+        return Padder(self.width, self._buffers).values([self._values_of(side) for side in sides])
 
     @cached_property
     def _rows(self) -> NDArray[np.int32]:
         """Both padded rows, as [2, n, width], in the order that was asked for."""
-        return self._padded_indices(self._places(_SIDES))
+        return self._padded_indices()
 
     @cached_property
     def _swapped_rows(self) -> NDArray[np.int32]:
-        return self._padded_indices(self._places(_SIDES).swapped_unless(self.white_to_move))
+        return self._padded_indices(swapped=~self.white_to_move)
 
     @property
     def _by_color(self) -> NDArray[np.int32]:

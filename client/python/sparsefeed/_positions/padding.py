@@ -14,85 +14,116 @@ from numpy.typing import NDArray
 
 from sparsefeed._connection.buffer_pool import BufferPool
 
-# So much of the result is made at a time, which keeps the steps within the CPU's cache.
-_STEP_BYTES = 1 << 19
+# So many rows go through all the steps together, which keeps them in the CPU's cache.
+_CHUNK_ROWS = 512
 
 
-class RowPlaces(NamedTuple):
-    """Where each side's rows lie in a flat array that has one side after the other. Both are
-    [sides, n]."""
+class Side(NamedTuple):
+    """One side's rows as they arrive."""
 
-    starts: NDArray[np.intp]
-    lengths: NDArray[np.intp]
-
-    @classmethod
-    def of(cls, counts: Sequence[NDArray[np.uint8]]) -> RowPlaces:
-        """From each side's counts, which are [n, blocks]."""
-        lengths = np.zeros((len(counts), len(counts[0])), np.intp)
-        for sums, side in zip(lengths, counts):
-            for block in side.T:  # several times as fast as a sum along so short an axis
-                sums += block
-        return cls(lengths.cumsum().reshape(lengths.shape) - lengths, lengths)
-
-    def swapped_unless(self, stays: NDArray[np.bool_]) -> RowPlaces:
-        return RowPlaces(*(np.where(stays, both, both[::-1]) for both in self))
+    items: NDArray[Any]  # one for each feature
+    counts: NDArray[np.uint8]  # [n, blocks]
 
 
-def joined(sides: Sequence[NDArray[Any]], dtype: type, width: int) -> NDArray[Any]:
-    """One side after the other, and then room to read a whole row from the last one's start."""
-    return np.concatenate([*sides, np.zeros(width, dtype)], dtype=dtype, casting="unsafe")
+class Padder(NamedTuple):
+    """Makes arrays of [sides, n, width]. Thread-safe."""
 
+    width: int
+    buffers: BufferPool
 
-def padded_indices(
-    indices: NDArray[np.int32], places: RowPlaces, width: int, buffers: BufferPool
-) -> NDArray[np.int32]:
-    """[sides, n, width] with -1 for padding, from `joined` indices."""
-    return _padded(indices, places, width, -1, buffers)
+    def indices(
+        self,
+        sides: Sequence[Side],
+        block_offsets: NDArray[np.int32],
+        swapped: NDArray[np.bool_] | None = None,
+    ) -> NDArray[np.int32]:
+        """With -1 for padding. Where a position is `swapped`, its two rows change places."""
+        return self._pad(_Chunks(sides, np.int32, block_offsets), -1, swapped)
 
+    def values(self, sides: Sequence[Side]) -> NDArray[np.float32]:
+        """With 0 for padding."""
+        return self._pad(_Chunks(sides, np.float32), 0).view(np.float32)
 
-def padded_values(
-    values: NDArray[np.float32], places: RowPlaces, width: int, buffers: BufferPool
-) -> NDArray[np.float32]:
-    """[sides, n, width] with 0 for padding, from `joined` values."""
-    return _padded(values.view(np.int32), places, width, 0, buffers).view(np.float32)
+    def _pad(
+        self, chunks: _Chunks, padding: int, swapped: NDArray[np.bool_] | None = None
+    ) -> NDArray[np.int32]:
+        """`padding` has all bits set, or none. Every byte is written, for the memory's last user
+        may have changed any of them."""
+        lengths, longest = chunks.lengths, chunks.longest
+        memory = self.buffers.take(lengths.size * self.width * np.int32().itemsize)
+        rows = memory.view(np.int32).reshape(*lengths.shape, self.width)
+        if longest == 0:
+            rows.fill(padding)
+            return rows
 
-
-def _padded(
-    flat: NDArray[np.int32], places: RowPlaces, width: int, padding: int, buffers: BufferPool
-) -> NDArray[np.int32]:
-    """`padding` has all bits set, or none. Every byte is written, for the memory's last user may
-    have changed any of them."""
-    sides, count = places.starts.shape
-    longest = int(places.lengths.max(initial=0))
-    memory = buffers.take(sides * count * width * flat.itemsize)
-    rows = memory.view(np.int32).reshape(sides, count, width)
-    if longest == 0:
-        rows.fill(padding)
+        if swapped is not None:
+            lengths = np.where(swapped, lengths[::-1], lengths)
+        masks = _runs(np.array([~padding, padding], np.int32).repeat(longest), longest)
+        mask_starts = longest - lengths
+        apply_mask = np.bitwise_or if padding else np.bitwise_and
+        runs = _runs(chunks.numbers, longest)
+        heads = np.ndarray(lengths.shape, runs.dtype, memory, strides=rows.strides[:2])
+        row_bytes = rows.view(np.uint8)
+        for first in range(0, lengths.shape[1], _CHUNK_ROWS):
+            chunk = slice(first, first + _CHUNK_ROWS)
+            starts = chunks.load(chunk)
+            if swapped is not None:
+                starts = np.where(swapped[chunk], starts[::-1], starts)
+            for side in range(len(starts)):
+                if side == 0 or not chunks.sides_match:
+                    mask = masks[mask_starts[side, chunk]].view(np.int32)
+                picked = runs[starts[side]]
+                numbers = picked.view(np.int32)
+                if longest == self.width:
+                    apply_mask(numbers, mask, out=rows[side, chunk].reshape(-1))
+                    continue
+                apply_mask(numbers, mask, out=numbers)
+                # One memset of whole rows is faster than one for each row's end.
+                row_bytes[side, chunk].fill(padding & 0xFF)
+                heads[side, chunk] = picked
         return rows
 
-    runs = _runs(flat, longest)
-    masks = _runs(np.array([~padding, padding], np.int32).repeat(longest), longest)
-    mask_starts = longest - places.lengths
-    shares_masks = np.array_equal(mask_starts[0], mask_starts[-1])
-    apply_mask = np.bitwise_or if padding else np.bitwise_and
-    heads = np.ndarray((sides, count), runs.dtype, memory, strides=rows.strides[:2])
-    row_bytes = rows.view(np.uint8)
-    step = max(1, _STEP_BYTES // row_bytes.shape[2])
-    for first in range(0, count, step):
-        some = slice(first, first + step)
-        for side in range(sides):
-            if side == 0 or not shares_masks:
-                mask = masks[mask_starts[side, some]].view(np.int32)
-            picked = runs[places.starts[side, some]]
-            numbers = picked.view(np.int32)
-            apply_mask(numbers, mask, out=numbers)
-            if longest < width:  # one memset of whole rows is faster than one for each row's end
-                row_bytes[side, some].fill(padding & 0xFF)
-            heads[side, some] = picked
-    return rows
+
+class _Chunks:
+    """Widens the sides' items to 32 bits, one chunk of rows at a time."""
+
+    def __init__(
+        self, sides: Sequence[Side], dtype: type, block_offsets: NDArray[np.int32] | None = None
+    ) -> None:
+        self._sides = sides
+        self.sides_match = np.array_equal(sides[0].counts, sides[-1].counts)
+        self.lengths = np.zeros((len(sides), len(sides[0].counts)), np.intp)
+        for side, (_, counts) in enumerate(sides):
+            for block in counts.T:  # faster than a sum along so short an axis
+                self.lengths[side] += block
+        self.longest = int(self.lengths.max(initial=0))
+        self._ends = self.lengths.cumsum(1)
+        self._starts = self._ends - self.lengths
+        # Each side has room for a chunk of the longest rows, so no run reaches past its end.
+        self._room = _CHUNK_ROWS * self.longest
+        self.numbers: NDArray[Any] = np.empty(len(sides) * self._room, dtype)
+        self._offsets = None
+        if block_offsets is not None and block_offsets.any():
+            self._offsets = np.tile(block_offsets, _CHUNK_ROWS)
+
+    def load(self, chunk: slice) -> NDArray[np.intp]:
+        """Puts these rows into `numbers`, and returns where each starts there, as [sides, rows]."""
+        starts: NDArray[np.intp] = self._starts[:, chunk].copy()
+        for side, (items, counts) in enumerate(self._sides):
+            start, end = int(starts[side, 0]), int(self._ends[side, chunk][-1])
+            place = side * self._room
+            starts[side] += place - start
+            numbers = self.numbers[place : place + end - start]
+            numbers[:] = items[start:end]
+            if self._offsets is not None:
+                if side == 0 or not self.sides_match:
+                    repeats = counts[chunk].ravel()
+                    offsets = self._offsets[: len(repeats)].repeat(repeats)
+                numbers += offsets
+        return starts
 
 
-def _runs(flat: NDArray[np.int32], length: int) -> NDArray[np.void]:
+def _runs(flat: NDArray[Any], length: int) -> NDArray[np.void]:
     """A view whose item i is flat[i : i + length]."""
     item = np.dtype((np.void, length * flat.itemsize))
     return np.ndarray(len(flat) - length + 1, item, flat, strides=flat.strides)
