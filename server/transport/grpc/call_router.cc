@@ -4,6 +4,7 @@
 
 #include "server/base/text.h"
 #include "server/service/methods/method_table.h"
+#include "server/settings/address.h"
 #include "server/settings/certificates.h"
 #include "server/transport/grpc/peers.h"
 
@@ -17,10 +18,8 @@ std::string_view metadata(const grpc::GenericCallbackServerContext& call, const 
   return {found->second.data(), found->second.size()};
 }
 
-Credentials credentials_of(const grpc::GenericCallbackServerContext& call, std::string_view peer) {
-  // Where the user matters, the mode of a Unix socket has kept the others out.
-  Credentials credentials{.user =
-                              peer.starts_with("unix:") ? PeerUser::kOwn : user_of_tcp_peer(peer)};
+Credentials credentials_of(const grpc::GenericCallbackServerContext& call, PeerUser user) {
+  Credentials credentials{.user = user};
   credentials.take_authorization(metadata(call, "authorization"));
   if (const auto tls = call.auth_context()) {
     for (const grpc::string_ref& pem : tls->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME)) {
@@ -38,7 +37,10 @@ Credentials credentials_of(const grpc::GenericCallbackServerContext& call, std::
 
 Reactor* CallRouter::CreateReactor(grpc::GenericCallbackServerContext* handle) {
   const std::string peer = handle->peer();
-  const Credentials credentials = credentials_of(*handle, peer);
+  // Where the user matters, the mode of a Unix socket has kept the others out.
+  const bool is_socket = Address(daemon_.settings().listen).is_socket();
+  const Credentials credentials =
+      credentials_of(*handle, is_socket ? PeerUser::kOwn : user_of_tcp_peer(peer));
   const GrpcCall call{{.daemon = daemon_,
                        .number = ++calls_,
                        .peer = one_line(peer),

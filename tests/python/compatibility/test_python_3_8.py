@@ -108,6 +108,8 @@ with sf.local(sys.argv[1]) as client:
     options = dict(features="HalfKAv2_hm", filter=sf.Filter(random_fen_skipping=1), batch_size=64)
     stream = client.positions(source, columns={"late": "ply > 40"}, **options)
     assert len(next(stream).columns["late"]) == 64
+    batch = next(client.positions(source, features="Full_Threats+HalfKAv2_hm"))
+    assert ((batch.stm_indices >= 0) == (batch.values == 1)).all()
     assert len(next(client.positions(source, resume=stream.state_dict(), **options))) == 64
     pieces = sf.Pieces(max_points=3000, margin=0)
     nags = client.tiles("tile-0.h5", pieces=pieces, collate=True, cyclic=False)
