@@ -86,6 +86,15 @@ std::optional<double> validation_share() {
   return share;
 }
 
+bool defers_skipped() {
+  const std::string text = variable("SPARSEFEED_DEFER_SKIPPED");
+  if (!text.empty() && text != "0" && text != "1") {
+    fail(ErrorKind::kInvalidArgument, "SPARSEFEED_DEFER_SKIPPED is {}; it must be 0 or 1",
+         quote(text));
+  }
+  return text == "1";
+}
+
 client::ConnectOptions connect_options() {
   // The trainer gives up after 300 s without a batch, and would not say why.
   return {.reconnect_timeout = std::chrono::seconds(240)};

@@ -21,6 +21,7 @@ std::string job_name(int world_size);
 
 std::optional<uint64_t> fixed_seed();
 std::optional<double> validation_share();
+bool defers_skipped();
 client::ConnectOptions connect_options();
 
 // The trainer's path as the server must be given it.

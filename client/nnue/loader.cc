@@ -45,12 +45,15 @@ class Loader {
     // The ranks create their common streams in the same order. One that a rank creates alone must
     // not upset that count.
     const bool alone = request.rank && request.rank->world_size == 1;
+    // Validation, which comes second, takes too few positions to be worth a large window.
+    const bool is_training = lone_streams_ + common_streams_ == 0;
     Plan plan{.options = {.sources = {source},
                           .convention = request.convention,
                           .filter = request.filter,
                           .batch_size = static_cast<uint32_t>(request.batch_size),
                           .cyclic = request.cyclic,
-                          .keep = variable("SPARSEFEED_KEEP")},
+                          .keep = variable("SPARSEFEED_KEEP"),
+                          .defer_skipped = is_training && defers_skipped()},
               .rank = request.rank,
               .number = alone ? lone_streams_++ : common_streams_++};
     hold_out(plan.options);
@@ -96,6 +99,8 @@ class Loader {
                  address_.empty() ? "private server" : "server", client_->address(), *seed_);
       if (const std::string keep = variable("SPARSEFEED_KEEP"); !keep.empty())
         fmt::print(stderr, "sparsefeed: on top of the trainer's filter, keep is {}\n", quote(keep));
+      if (defers_skipped())
+        fmt::print(stderr, "sparsefeed: in training, a larger window replaces random skipping\n");
     }
     if (!alone) {
       rank_in_job_ = rank.rank;

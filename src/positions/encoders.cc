@@ -1,6 +1,7 @@
 #include "positions/encoders.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "formats/records/bullet_record.h"
 
@@ -14,8 +15,10 @@ constexpr uint64_t kOriginBytes = 12;
 std::vector<const chess::Record*> records_in(Slices slices) {
   std::vector<const chess::Record*> records;
   for (const auto& [slice, window] : slices) {
-    const auto part = std::span(window.order).subspan(slice.begin, slice.count);
-    records.insert(records.end(), part.begin(), part.end());
+    records.resize(records.size() + slice.count);
+    std::ranges::transform(std::span(window.order).subspan(slice.begin, slice.count),
+                           std::span(records).last(slice.count).begin(),
+                           std::bind_front(&PositionWindow::record_of, &window));
   }
   return records;
 }
@@ -23,9 +26,9 @@ std::vector<const chess::Record*> records_in(Slices slices) {
 // Calls `visit` with each record's block, and its place among that block's records.
 void for_each_origin(Slices slices, const auto& visit) {
   for (const auto& [slice, window] : slices) {
-    for (const chess::Record* record : std::span(window.order).subspan(slice.begin, slice.count)) {
-      const PositionWindow::Block& block = window.block_of(record);
-      visit(block, static_cast<size_t>(record - block.records.data()));
+    for (const auto handle : std::span(window.order).subspan(slice.begin, slice.count)) {
+      const PositionWindow::Block& block = window.block_of(handle);
+      visit(block, static_cast<size_t>(window.record_of(handle) - block.records.data()));
     }
   }
 }

@@ -14,7 +14,7 @@ namespace {
 constexpr double kLongestEmptyRun = 4096;  // in blocks
 constexpr double kSurveyedBlocks = 16;
 // Readers leave room for an eighth more records than they expect.
-constexpr double kBytesPerPosition = sizeof(chess::Record) * 1.125 + sizeof(void*);
+constexpr double kBytesPerPosition = sizeof(chess::Record) * 1.125 + sizeof(PositionWindow::Handle);
 constexpr double kBytesPerOrigin = sizeof(uint32_t) * 1.125;
 
 // Copies that number their entries, shared as the originals are.

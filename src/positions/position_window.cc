@@ -1,16 +1,13 @@
 #include "positions/position_window.h"
 
-#include <algorithm>
+#include <numeric>
+#include <span>
 
 namespace sparsefeed::positions {
-namespace {
-
-const chess::Record* address_of(const PositionWindow::Block& block) { return block.records.data(); }
-
-}  // namespace
 
 size_t PositionWindow::bytes() const {
-  size_t total = memory_of(order) + blocks.capacity() * sizeof(Block);
+  size_t total =
+      memory_of(order) + blocks.capacity() * sizeof(Block) + pages_.capacity() * sizeof(Page);
   for (const Block& block : blocks) total += memory_of(block.records) + memory_of(block.entries);
   for (const Damage& place : damage)
     total += sizeof(place) + place.file.size() + place.cause.size();
@@ -20,15 +17,17 @@ size_t PositionWindow::bytes() const {
 void PositionWindow::list_records() {
   size_t size = 0;
   for (const Block& block : blocks) size += block.records.size();
-  order.reserve(size);
+  order.resize(size);
+  std::span<Handle> rest = order;
   for (const Block& block : blocks) {
-    for (const chess::Record& record : block.records) order.push_back(&record);
+    const size_t count = block.records.size();
+    // A window has at most 2^27 records in little over 2^14 blocks, so under 2^15 pages.
+    std::iota(rest.begin(), rest.begin() + static_cast<ptrdiff_t>(count),
+              static_cast<Handle>(pages_.size() * kPageRecords));
+    rest = rest.subspan(count);
+    for (size_t first = 0; first < count; first += kPageRecords)
+      pages_.push_back({&block.records[first], &block});
   }
-  std::ranges::sort(blocks, {}, address_of);
-}
-
-const PositionWindow::Block& PositionWindow::block_of(const chess::Record* record) const {
-  return *(std::ranges::upper_bound(blocks, record, {}, address_of) - 1);
 }
 
 }  // namespace sparsefeed::positions

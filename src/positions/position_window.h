@@ -7,7 +7,7 @@
 
 namespace sparsefeed::positions {
 
-// The records stay where they were decoded, and only their addresses are shuffled.
+// The records stay where they were decoded, and only handles of four bytes are shuffled.
 struct PositionWindow final : stream::Window {
   struct Block {
     chess::Records records;
@@ -17,18 +17,34 @@ struct PositionWindow final : stream::Window {
     uint8_t source = 0;
   };
 
+  // A record's page in the high bits, and its place on that page in the low ones.
+  using Handle = uint32_t;
+
   size_t bytes() const override;
   uint64_t size() const override { return order.size(); }
 
-  // Fills `order` from the blocks as they stand, and then sorts those for `block_of`.
+  // Fills `order` from the blocks as they stand.
   void list_records();
 
-  // The block that one of `order` points into.
-  const Block& block_of(const chess::Record* record) const;
+  const chess::Record* record_of(Handle handle) const {
+    return pages_[handle / kPageRecords].first + handle % kPageRecords;
+  }
+  const Block& block_of(Handle handle) const { return *pages_[handle / kPageRecords].block; }
 
   std::string new_file;  // as Calibration::new_file, of these blocks
   std::vector<Block> blocks;
-  PooledVector<const chess::Record*> order;
+  PooledVector<Handle> order;
+
+ private:
+  static constexpr Handle kPageRecords = 1 << 14;
+
+  // Up to kPageRecords consecutive records of one block.
+  struct Page {
+    const chess::Record* first;
+    const Block* block;
+  };
+
+  std::vector<Page> pages_;
 };
 
 }  // namespace sparsefeed::positions

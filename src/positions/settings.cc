@@ -1,6 +1,8 @@
 #include "positions/settings.h"
 
+#include <algorithm>
 #include <set>
+#include <utility>
 
 namespace sparsefeed::positions {
 
@@ -36,6 +38,28 @@ std::vector<SourceFilter> OrderSettings::source_filters() const {
     filters.back().settings.source = static_cast<uint8_t>(source);
   }
   return filters;
+}
+
+void OrderSettings::defer_skipped() {
+  if (!shuffle) {
+    fail(ErrorKind::kInvalidArgument,
+         "defer_skipped keeps a game's positions apart by shuffling, and this stream is not "
+         "shuffled; turn one on or the other off");
+  }
+  int skipping = 0;
+  const auto take_skipping = [&](std::optional<filter::Settings>& rules) {
+    if (rules) skipping = std::max(skipping, std::exchange(rules->random_fen_skipping, 0));
+  };
+  take_skipping(filter);
+  for (SourceRules& its : source_rules) take_skipping(its.filter);
+  const uint64_t factor = static_cast<uint64_t>(skipping) + 1;
+  if (skipping > 0 && shuffle_window > kMaxShuffleWindow / factor) {
+    fail(ErrorKind::kInvalidArgument,
+         "defer_skipped would make a window of {} x {} positions, and the most is {}; lower "
+         "random_fen_skipping or shuffle_window",
+         factor, shuffle_window, kMaxShuffleWindow);
+  }
+  shuffle_window *= factor;
 }
 
 void OrderSettings::take_release_1_defaults() {

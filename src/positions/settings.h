@@ -30,6 +30,9 @@ struct OrderSettings {
 
   const std::optional<stream::Part>& part() const { return games ? games : blocks.part; }
 
+  // Turns random_fen_skipping off, and keeps a game's positions as far apart with a larger window.
+  void defer_skipped();
+
   // Makes explicit what release 1 did, for a run that began with it.
   void take_release_1_defaults();
 

@@ -48,7 +48,8 @@ sf::StreamOptions to_options(const json& wanted) {
                             .keep = wanted.value("keep", ""),
                             .split_by_game = wanted.value("split_by", "") == "game",
                             .limit = given<uint64_t>(wanted, "limit"),
-                            .adopt_changes = wanted.value("changes", "") == "adopt"};
+                            .adopt_changes = wanted.value("changes", "") == "adopt",
+                            .defer_skipped = wanted.value("defer_skipped", false)};
   options.shuffle_window = wanted.value("shuffle_window", options.shuffle_window);
   if (const auto target = given<std::array<double, 33>>(wanted, "balance"))
     options.balance = {.target = *target};

@@ -77,6 +77,7 @@ fn to_request(wanted: &Value) -> Result<Request> {
             ("cyclic", _) => request.cyclic(read(value)),
             ("shuffle", _) => request.shuffle(read(value)),
             ("shuffle_window", _) => request.shuffle_window(read(value)),
+            ("defer_skipped", _) if read(value) => request.defer_skipped(),
             ("part", Some("train")) => request.part(Part::Train),
             ("part", Some("val")) => request.part(Part::Val),
             ("part", Some("test")) => request.part(Part::Test),

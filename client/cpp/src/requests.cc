@@ -101,6 +101,7 @@ v1::PositionStreamRequest to_request(const StreamOptions& options) {
   request.set_finite(!options.cyclic);
   request.set_unshuffled(!options.shuffle);
   request.set_shuffle_window(options.shuffle_window);
+  request.set_defer_skipped(options.defer_skipped);
 
   v1::Reading& reading = *request.mutable_reading();
   reading.set_batch_size(options.batch_size);

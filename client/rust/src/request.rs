@@ -159,6 +159,12 @@ impl Request {
         self
     }
 
+    /// Keeps what a `random_fen_skipping` of n would drop, in a window n + 1 times as large.
+    pub fn defer_skipped(mut self) -> Self {
+        self.message.defer_skipped = true;
+        self
+    }
+
     /// Takes one part of the data.
     pub fn part(mut self, part: Part) -> Self {
         self.message.part.get_or_insert_default().name = format!("{part:?}").to_lowercase();

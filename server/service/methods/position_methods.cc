@@ -130,6 +130,7 @@ CallPlan open_stream(const v1::PositionStreamRequest& wanted, const Form& form,
     std::swap(settings.games, settings.blocks.part);
   const bool origins = settings.origins = wanted.origins();
   if (wanted.has_shuffle_window()) settings.shuffle_window = wanted.shuffle_window();
+  if (wanted.defer_skipped()) settings.defer_skipped();
   std::vector<std::string> expressions = expressions_of(settings, layout);
   const stream::Reading reading = to_reading(wanted.reading());
   const auto spec_with =

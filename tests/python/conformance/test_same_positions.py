@@ -16,6 +16,7 @@ OPTIONS = {
     "in order": {"cyclic": False, "shuffle": False, "batch_size": 30_000},
     "batches of several pieces": {"batch_size": 70_000, "seed": 2**64 - 1},
     "rules": {"filter": {"random_fen_skipping": 2}, "keep": "ply > 9", "shuffle_window": 4096},
+    "deferred": {"filter": {"random_fen_skipping": 2}, "defer_skipped": True},
     "balance": {"balance": [0, 0] + [1] * 31, "batch_size": 999},
     "part": {"part": "val", "split": [2, 1, 1], "split_by": "game", "cyclic": False},
     "limit": {"limit": 2500, "batch_size": 1000},

@@ -159,6 +159,23 @@ def test_the_skip_settings_reach_the_filter(trainer, year, client, tmp_path):
     assert fens == next(stream).fens
 
 
+def test_skipping_is_deferred_in_the_first_stream_only(trainer, year, client, tmp_path):
+    skip = {"filtered": True, "wld_filtered": True, "random_fen_skipping": 3}
+    skip |= {"soft_early_fen_skipping": 0} if year == 2026 else {}
+    script = f"give([list(islice(loader.fens(['games.binpack'], **{skip}), 500)) for _ in 'ab'])"
+    streams = trainer(script, SPARSEFEED_SEED=5, SPARSEFEED_DEFER_SKIPPED=1).result()
+    for number, fens in enumerate(streams):
+        expected = client.fens(
+            tmp_path / "games.binpack",
+            convention=f"nnue-{year}",
+            filter=sparsefeed.Filter(**skip),
+            defer_skipped=number == 0,
+            seed=make_key(5, 1, number, make_key(0)),
+            batch_size=500,
+        )
+        assert fens == next(expected).fens
+
+
 def test_fens_become_a_batch_without_a_server(trainer, year, client):
     fens = ["k7/8/8/8/8/8/8/7K b", "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -"]
     script = f"""
@@ -388,8 +405,9 @@ def test_a_stream_goes_on_after_the_server_is_restarted(trainer, start_daemon):
         ),
         (FIRST_SCORES, {"SPARSEFEED_BIN": "./none"}, "the private server did not start: ./none"),
         (FIRST_SCORES, {"SPARSEFEED_SEED": "one"}, "SPARSEFEED_SEED is 'one'"),
+        (FIRST_SCORES, {"SPARSEFEED_DEFER_SKIPPED": "yes"}, "SPARSEFEED_DEFER_SKIPPED is 'yes'"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_an_error_ends_the_process_with_its_cause(trainer, call, env, message):
     status, errors = trainer(call, **env).end()

@@ -197,6 +197,14 @@ def test_another_filter_or_keep_begins_a_stage(train):
     assert max(scores(kept.steps)) < 100
 
 
+def test_deferring_the_skipping_begins_a_stage(train):
+    arguments = ["a.binpack", "--filter", '{"random_fen_skipping": 2}']
+    train("first", *arguments)
+    run = train("run", *arguments, "--resume", "first/0.ckpt", DEFER_SKIPPED=1)
+    assert "a larger window replaces random skipping" in run.said
+    assert "stage 2 begins: 'filter.random_fen_skipping' was '2'" in run.said
+
+
 def test_files_may_move_and_have_any_name(train):
     whole = train("whole", "a.binpack")
     Path("a.binpack").rename("[b]*.binpack")
@@ -287,6 +295,7 @@ def test_a_server_is_given_the_token_and_its_own_paths(train, refusal, start_dae
         ({"PATH_MAP": "here"}, "SPARSEFEED_PATH_MAP has 'here'"),
         ({"FEATURES": "absent"}, "SPARSEFEED_FEATURES: absent: No such file"),
         ({"KEEP": "plie > 3"}, "plie"),
+        ({"DEFER_SKIPPED": "yes"}, "SPARSEFEED_DEFER_SKIPPED is 'yes'"),
         ({"ADDRESS": "", "BIN": "absent"}, "SPARSEFEED_BIN is 'absent'"),
         ({"ADDRESS": "", "PATH_MAP": "/a=/b"}, "SPARSEFEED_PATH_MAP has no effect"),
         ({"ADDRESS": "", "TOKEN_FILE": "token"}, "SPARSEFEED_TOKEN_FILE has no effect"),

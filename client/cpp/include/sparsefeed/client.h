@@ -124,6 +124,8 @@ struct StreamOptions {
   std::optional<uint64_t> limit;  // end after this many positions, of all ranks together
   // Lets `resume` have other weights, rules or files, as a new stage. Each rank settles it alone.
   bool adopt_changes = false;
+  // Keeps what random_fen_skipping = n would drop, in a window n + 1 times as large.
+  bool defer_skipped = false;
 };
 
 struct Features {

@@ -37,6 +37,7 @@ class Environment:
     features: Features | None
     keep: str | None
     validation_share: float | None
+    defer_skipped: bool
 
     @classmethod
     def read(cls) -> Environment:
@@ -51,7 +52,12 @@ class Environment:
                     f"{name} has no effect on a private server; unset it, or set SPARSEFEED_ADDRESS"
                 )
         return cls(
-            address, _path_map(), _features(), _variable("SPARSEFEED_KEEP"), _validation_share()
+            address,
+            _path_map(),
+            _features(),
+            _variable("SPARSEFEED_KEEP"),
+            _validation_share(),
+            _defer_skipped(),
         )
 
     def connect(self) -> Client:
@@ -113,3 +119,10 @@ def _validation_share() -> float | None:
     raise InvalidArgumentError(
         f"SPARSEFEED_VALIDATION is {text!r}; it must be a number between 0 and 1"
     )
+
+
+def _defer_skipped() -> bool:
+    text = _variable("SPARSEFEED_DEFER_SKIPPED")
+    if text not in (None, "0", "1"):
+        raise InvalidArgumentError(f"SPARSEFEED_DEFER_SKIPPED is {text!r}; it must be 0 or 1")
+    return text == "1"

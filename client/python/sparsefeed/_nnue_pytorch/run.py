@@ -60,6 +60,8 @@ class Run:
             self.announce(f"SPARSEFEED_FEATURES takes the place of {training.request.features}")
         if environment.keep is not None:
             self.announce(f"on top of the trainer's filter, keep is {environment.keep!r}")
+        if environment.defer_skipped:
+            self.announce("in training, a larger window replaces random skipping")
 
         for number, feed in enumerate(self._feeds):
             feed.start(self._stream(self._client, feed.request, number), model_inputs)
@@ -112,6 +114,8 @@ class Run:
             convention="nnue-2026",
             filter=request.filter,
             keep=self.environment.keep,
+            # Validation takes too few positions to be worth a large window.
+            defer_skipped=is_training and self.environment.defer_skipped,
             batch_size=request.batch_size,
             rank=request.rank,
             world_size=request.world_size,

@@ -58,6 +58,7 @@ class PositionCalls(ClientBase):
         cyclic: bool = True,
         shuffle: bool = True,
         shuffle_window: int = _SHUFFLE_WINDOW,
+        defer_skipped: bool = False,
         part: PartName | None = None,
         split: Sequence[float] | None = None,
         split_by: SplitBy | None = None,
@@ -94,6 +95,8 @@ class PositionCalls(ClientBase):
             cyclic: Go on for ever, or else deliver each position once.
             shuffle: False gives the files as listed and their positions in order.
             shuffle_window: About this many positions are shuffled together.
+            defer_skipped: Keep what `random_fen_skipping=n` would drop, and shuffle n + 1 times as
+                many together. It costs less CPU and more memory; see docs/filters.md.
             part: Take only this part of the data, whose relative sizes are in `split`: by
                 default 0.98, 0.01 and 0.01.
             split_by: Parts are made of 1 MiB blocks, or with "game" of games, for small data.
@@ -126,6 +129,7 @@ class PositionCalls(ClientBase):
             cyclic=cyclic,
             shuffle=shuffle,
             shuffle_window=shuffle_window,
+            defer_skipped=defer_skipped,
             part=part,
             split=split,
             split_by=split_by,
@@ -236,6 +240,7 @@ def _request(
     cyclic: bool = True,
     shuffle: bool = True,
     shuffle_window: int = _SHUFFLE_WINDOW,
+    defer_skipped: bool = False,
     part: PartName | None = None,
     split: Sequence[float] | None = None,
     split_by: SplitBy | None = None,
@@ -264,6 +269,7 @@ def _request(
         finite=not cyclic,
         unshuffled=not shuffle,
         shuffle_window=shuffle_window,
+        defer_skipped=defer_skipped,
         reading=requests.reading(
             batch_size=batch_size,
             rank=rank,

@@ -131,7 +131,7 @@ class Interpretation(_message.Message):
     def __init__(self, format: _Optional[str] = ..., pawn: _Optional[float] = ..., score_scale: _Optional[float] = ..., score_view: _Optional[str] = ..., result_view: _Optional[str] = ..., round_results: bool = ..., fill_move: _Optional[str] = ..., fill_score: _Optional[int] = ..., fill_ply: _Optional[int] = ..., fill_result: _Optional[int] = ...) -> None: ...
 
 class PositionStreamRequest(_message.Message):
-    __slots__ = ["adopt_changes", "balance", "convention", "features", "filter", "finite", "interpretations", "keep", "origins", "part", "reading", "seed", "shuffle_window", "source_rules", "sources", "split_by", "unshuffled"]
+    __slots__ = ["adopt_changes", "balance", "convention", "defer_skipped", "features", "filter", "finite", "interpretations", "keep", "origins", "part", "reading", "seed", "shuffle_window", "source_rules", "sources", "split_by", "unshuffled"]
     class InterpretationsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -142,6 +142,7 @@ class PositionStreamRequest(_message.Message):
     ADOPT_CHANGES_FIELD_NUMBER: _ClassVar[int]
     BALANCE_FIELD_NUMBER: _ClassVar[int]
     CONVENTION_FIELD_NUMBER: _ClassVar[int]
+    DEFER_SKIPPED_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     FILTER_FIELD_NUMBER: _ClassVar[int]
     FINITE_FIELD_NUMBER: _ClassVar[int]
@@ -159,6 +160,7 @@ class PositionStreamRequest(_message.Message):
     adopt_changes: bool
     balance: Balance
     convention: Convention
+    defer_skipped: bool
     features: Features
     filter: Filter
     finite: bool
@@ -173,7 +175,7 @@ class PositionStreamRequest(_message.Message):
     sources: _containers.RepeatedCompositeFieldContainer[_stream_pb2.Source]
     split_by: SplitBy
     unshuffled: bool
-    def __init__(self, sources: _Optional[_Iterable[_Union[_stream_pb2.Source, _Mapping]]] = ..., part: _Optional[_Union[_stream_pb2.Part, _Mapping]] = ..., convention: _Optional[_Union[Convention, str]] = ..., features: _Optional[_Union[Features, _Mapping]] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ..., seed: _Optional[int] = ..., finite: bool = ..., unshuffled: bool = ..., shuffle_window: _Optional[int] = ..., reading: _Optional[_Union[_stream_pb2.Reading, _Mapping]] = ..., interpretations: _Optional[_Mapping[str, Interpretation]] = ..., keep: _Optional[str] = ..., balance: _Optional[_Union[Balance, _Mapping]] = ..., source_rules: _Optional[_Iterable[_Union[SourceRules, _Mapping]]] = ..., split_by: _Optional[_Union[SplitBy, str]] = ..., origins: bool = ..., adopt_changes: bool = ...) -> None: ...
+    def __init__(self, sources: _Optional[_Iterable[_Union[_stream_pb2.Source, _Mapping]]] = ..., part: _Optional[_Union[_stream_pb2.Part, _Mapping]] = ..., convention: _Optional[_Union[Convention, str]] = ..., features: _Optional[_Union[Features, _Mapping]] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ..., seed: _Optional[int] = ..., finite: bool = ..., unshuffled: bool = ..., shuffle_window: _Optional[int] = ..., reading: _Optional[_Union[_stream_pb2.Reading, _Mapping]] = ..., interpretations: _Optional[_Mapping[str, Interpretation]] = ..., keep: _Optional[str] = ..., balance: _Optional[_Union[Balance, _Mapping]] = ..., source_rules: _Optional[_Iterable[_Union[SourceRules, _Mapping]]] = ..., split_by: _Optional[_Union[SplitBy, str]] = ..., origins: bool = ..., adopt_changes: bool = ..., defer_skipped: bool = ...) -> None: ...
 
 class SourceRules(_message.Message):
     __slots__ = ["filter", "keep"]
