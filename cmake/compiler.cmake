@@ -56,6 +56,14 @@ function(sparsefeed_vector_kernels)
   endif()
 endfunction()
 
+# For a file whose inner loop is hundreds of vector instructions without a branch. On x86, GCC
+# leaves their order to the CPU, which looks less far ahead than that.
+function(sparsefeed_long_vector_loop)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
+  endif()
+endfunction()
+
 # For a target whose inner loops build small structs. GCC would clear them with `rep stos`, which
 # takes some thirty cycles to start, and copy them in vectors, which stalls on the stores before.
 function(sparsefeed_small_structs target)

@@ -20,7 +20,7 @@ TIDY = [
     "--extra-arg=-Wno-unknown-warning-option",
     "--extra-arg=-Wno-error",
 ]
-GCC_ONLY = ("-mmemset-strategy=", "-mtune-ctrl=")
+GCC_ONLY = ("-fsched", "-mmemset-strategy=", "-mtune-ctrl=")
 ROOT = Path(__file__).resolve().parents[1]
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sparsefeed", "tidy")
 

@@ -114,6 +114,13 @@ class EntryFilter {
   uint64_t key() const { return key_; }
   Progress& progress() { return progress_; }
 
+  // False if the next entry is sure to give no record, going by its draw alone.
+  bool may_keep(const chess::Entry& entry) const {
+    return !tables_->calibrating() &&
+           draw(key_, progress_.ordinal) <
+               tables_->chance_at_most(entry.ply, chess::count(entry.position.occupied()));
+  }
+
   // Takes the next Entry, or the next Record, which needs no packer. `pack` is like a
   // chess::Packer.
   void offer(const auto& entry, const auto& pack) {
@@ -130,12 +137,15 @@ class EntryFilter {
     if (unscored) return note_marks(1);
     if (placeholder && tables_->bound().drops_placeholders) return;
     if (tables_->uses_queue()) return enqueue(entry, pack, seen, ordinal, placeholder);
-    if (tables_->calibrating()) return calibrate(entry);
     const int pieces = chess::count(occupied_in(entry));
+    if (tables_->calibrating()) {
+      if (tables_->admits(entry)) calibrate(pieces, tables_->chance_of(seen, pieces));
+      return;
+    }
     const Chance drawn = draw(key_, ordinal);
     if (drawn < tables_->chance_at_most(entry.ply, pieces) &&
-        drawn < tables_->chance_of(seen, pieces)) {
-      keep_if_admitted(entry, pack);
+        drawn < tables_->chance_of(seen, pieces) && tables_->admits(entry)) {
+      keep(entry, pack);
     }
   }
 
@@ -204,17 +214,14 @@ class EntryFilter {
     kept.erase(marks.begin(), marks.end());
   }
 
-  // For an entry that has passed the rules that need history.
-  void calibrate(const auto& entry) {
-    const int pieces = chess::count(occupied_in(entry));
-    if (tables_->admits(entry))
-      filtered_.histogram[pieces] += tables_->chance_of(labels_.seen(entry), pieces);
+  // For an entry that has passed every rule.
+  void keep(const auto& entry, const auto& pack) {
+    if (filtered_.records.size() == filtered_.records.capacity()) grow();
+    write(entry, pack, filtered_.records.emplace_back());
   }
 
-  // For an entry that has won its draw.
-  void keep_if_admitted(const auto& entry, const auto& pack) {
-    if (tables_->admits(entry)) keep(entry, pack);
-  }
+  // For an entry that has passed the fixed rules.
+  void calibrate(int pieces, Chance chance) { filtered_.histogram[pieces] += chance; }
 
   // Throws if `keep` has failed for an entry.
   FilterResult finish() && {
@@ -245,11 +252,6 @@ class EntryFilter {
   }
   static void write(const chess::Record& record, const auto& /*pack*/, chess::Record& out) {
     out = record;
-  }
-
-  void keep(const auto& entry, const auto& pack) {
-    if (filtered_.records.size() == filtered_.records.capacity()) grow();
-    write(entry, pack, filtered_.records.emplace_back());
   }
 
   chess::Records::iterator append(std::span<const chess::Record> records) {

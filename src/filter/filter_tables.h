@@ -74,6 +74,21 @@ class FilterTables {
     return chance_of(weight_of(seen), pieces);
   }
 
+  // The same for several entries, in loops that compilers vectorize.
+  template <size_t kCount>
+  std::array<Chance, kCount> chances_of(const SeenEntries<kCount>& seen) const {
+    std::array<Chance, kCount> chances, by_ply, by_piece_count;
+    chances.fill(kCertain);
+    for (size_t i = 0; i < kCount; ++i) {
+      by_ply[i] = at_ply(by_ply_, seen.plies[i]);
+      by_piece_count[i] = by_piece_count_[seen.pieces[i]];
+    }
+    if (settings_.wld_filtered) chances = results_->chances_of(seen);
+    for (size_t i = 0; i < kCount; ++i)
+      chances[i] = both(both(by_ply[i], chances[i]), by_piece_count[i]);
+    return chances;
+  }
+
   // No less than an entry's chance, and quicker to have.
   Chance chance_at_most(size_t ply, int pieces) const {
     return both(at_ply(most_by_ply_, ply), most_by_piece_count_[pieces]);
@@ -86,6 +101,10 @@ class FilterTables {
       const bool captures = entry.move != chess::Move() && (position.them() & bit(entry.move.to()));
       if (captures || position.in_check()) return false;
     }
+    return admits_material(position);
+  }
+
+  bool admits_material(const chess::Position& position) const {
     return settings_.simple_eval_skipping <= 0 ||
            std::abs(material_balance(position)) >= settings_.simple_eval_skipping;
   }

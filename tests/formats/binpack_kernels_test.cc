@@ -122,6 +122,50 @@ TEST_P(BinpackKernel, AgreesOnAChainThatOutrunsThePlyCounter) {
   EXPECT_EQ(contents.filtered.records.back().ply, UINT16_MAX);
 }
 
+// A short game in which each side castles as soon as it draws that move.
+test::Entries game_with_castling(const std::string& fen, Random& random) {
+  test::Entries entries;
+  for (chess::Entry entry = chess::parse_fen(fen); entries.size() < 12; ++entry.ply) {
+    const std::vector<chess::Move> moves = legal_moves(entry.position);
+    if (moves.empty()) break;
+    entry.move = moves[random.below(moves.size())];
+    for (const chess::Move move : moves) {
+      if (move.kind() == chess::Move::Kind::kCastling && random.below(3) == 0) entry.move = move;
+    }
+    entries.push_back(entry);
+    entry.position.play(entry.move);
+  }
+  return entries;
+}
+
+TEST_P(BinpackKernel, AgreesOnCastlingWithAnyRights) {
+  Random random(1);
+  Bytes bytes;
+  for (const char* rights : {"KQkq", "Kq", "Qk"}) {
+    for (int game = 0; game < 100; ++game) {
+      const std::string fen =
+          fmt::format("r3k2r/pppppppp/8/8/8/8/PPPPPPPP/R3K2R {} {} -", "wb"[game % 2], rights);
+      const Bytes chunk = test::to_binpack(game_with_castling(fen, random));
+      bytes.insert(bytes.end(), chunk.begin(), chunk.end());
+    }
+  }
+  for (const FilterTables& tables : all_tables())
+    EXPECT_TRUE(expect_agreement(bytes, tables).damage.empty());
+}
+
+TEST_P(BinpackKernel, AgreesOnCastlingOntoAPieceAndOnOptionsPastTheRooks) {
+  Random random(1);
+  for (const char* rank : {"rn1qk2r", "r1b1k2r", "r3kb1r", "r3k1nr"}) {
+    Bytes chunk = test::to_binpack(game_with_castling(
+        fmt::format("{}/pppppppp/8/8/8/8/PPPPPPPP/R3K2R w KQkq -", rank), random));
+    // The second entry's first byte holds its piece and its option.
+    for (int first_byte = 0; first_byte < 256; ++first_byte) {
+      chunk[kHeaderBytes + kStemBytes] = static_cast<uint8_t>(first_byte);
+      expect_agreement(repeated(chunk, 4), FilterTables({.random_fen_skipping = 2}));
+    }
+  }
+}
+
 TEST_P(BinpackKernel, AgreesOnDamagedInput) {
   const Bytes clean = test::to_binpack(test::random_games(9, 60), 300);
   const std::vector<FilterTables> all = all_tables();

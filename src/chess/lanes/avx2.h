@@ -88,10 +88,10 @@ inline Lanes where_bytes_at_most(Lanes bytes, Lanes limits, Lanes values) {
 inline Lanes add_bytes(Lanes a, Lanes b) { return _mm256_add_epi8(a.raw, b.raw); }
 inline Lanes subtract_bytes(Lanes a, Lanes b) { return _mm256_sub_epi8(a.raw, b.raw); }
 
-// Replaces each byte with the sum of those below it, which must fit.
-inline Lanes totals_before(Lanes bytes) {
+// Replaces each byte with the sum of it and those below it, which must fit.
+inline Lanes running_totals(Lanes bytes) {
   for (const int bits : {8, 16, 32}) bytes = bytes + (bytes << bits);
-  return bytes << 8;
+  return bytes;
 }
 
 // Combines what two tables give for each byte's low and high half.
@@ -136,7 +136,7 @@ struct Numbers {
   Numbers(uint32_t value) : raw(_mm256_set1_epi32(static_cast<int>(value))) {}
   // NOLINTEND(google-explicit-constructor)
 
-  static Numbers table(uint64_t low, uint64_t high) { return Lanes::table(low, high).raw; }
+  class Table;
 
   Numbers operator&(Numbers b) const { return raw & b.raw; }
   Numbers operator|(Numbers b) const { return raw | b.raw; }
@@ -159,9 +159,26 @@ inline Numbers select(Numbers::Mask mask, Numbers yes, Numbers no) {
   return _mm256_blendv_epi8(no.raw, yes.raw, mask.raw);
 }
 inline Numbers min(Numbers a, Numbers b) { return _mm256_min_epu32(a.raw, b.raw); }
-inline Numbers look_up(Numbers table, Numbers bytes) {
-  return _mm256_shuffle_epi8(table.raw, bytes.raw);
-}
+
+// 32 bytes, looked up by a number below 32.
+class Numbers::Table {
+ public:
+  explicit Table(const std::array<uint8_t, 32>& bytes) {
+    const auto words = std::bit_cast<std::array<uint64_t, 4>>(bytes);
+    low_ = Lanes::table(words[0], words[1]);
+    high_ = Lanes::table(words[2], words[3]);
+  }
+
+  // Both offsets set the top bit of every byte that should give 0.
+  Numbers operator[](Numbers i) const {
+    return (look_up(low_, (i + Numbers(0x80808070)).raw) |
+            look_up(high_, (i + Numbers(0x818181f0)).raw))
+        .raw;
+  }
+
+ private:
+  Lanes low_, high_;
+};
 
 // The top half of each lane.
 inline Numbers narrow(Lanes low, Lanes high) {

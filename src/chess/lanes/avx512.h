@@ -69,15 +69,11 @@ inline Lanes look_up(Lanes table, Lanes bytes) { return _mm512_shuffle_epi8(tabl
 
 inline Lanes sum_bytes(Lanes bytes) { return _mm512_sad_epu8(bytes.raw, _mm512_setzero_si512()); }
 
-inline Lanes where_bytes_at_most(Lanes bytes, Lanes limits, Lanes values) {
-  return _mm512_maskz_mov_epi8(_mm512_cmple_epi8_mask(bytes.raw, limits.raw), values.raw);
-}
-
 inline Lanes add_bytes(Lanes a, Lanes b) { return _mm512_add_epi8(a.raw, b.raw); }
 inline Lanes subtract_bytes(Lanes a, Lanes b) { return _mm512_sub_epi8(a.raw, b.raw); }
 
-inline Lanes totals_before(Lanes bytes) {
-  return _mm512_mullo_epi64(bytes.raw, Lanes(0x0101010101010100).raw);
+inline Lanes running_totals(Lanes bytes) {
+  return _mm512_mullo_epi64(bytes.raw, Lanes(0x0101010101010101).raw);
 }
 
 inline Lanes count_per_byte(Lanes bits) { return _mm512_popcnt_epi8(bits.raw); }
@@ -107,7 +103,7 @@ struct Numbers {
   Numbers(uint32_t value) : raw(_mm512_set1_epi32(static_cast<int>(value))) {}
   // NOLINTEND(google-explicit-constructor)
 
-  static Numbers table(uint64_t low, uint64_t high) { return Lanes::table(low, high).raw; }
+  class Table;
 
   Numbers operator&(Numbers b) const { return raw & b.raw; }
   Numbers operator|(Numbers b) const { return raw | b.raw; }
@@ -132,9 +128,21 @@ inline Numbers select(Numbers::Mask mask, Numbers yes, Numbers no) {
   return _mm512_mask_mov_epi32(no.raw, mask.raw, yes.raw);
 }
 inline Numbers min(Numbers a, Numbers b) { return _mm512_min_epu32(a.raw, b.raw); }
-inline Numbers look_up(Numbers table, Numbers bytes) {
-  return _mm512_shuffle_epi8(table.raw, bytes.raw);
-}
+
+class Numbers::Table {
+ public:
+  explicit Table(const std::array<uint8_t, 32>& bytes) {
+    std::array<uint32_t, 32> numbers;
+    for (size_t i = 0; i < bytes.size(); ++i) numbers[i] = bytes[i];
+    low_ = _mm512_loadu_si512(&numbers[0]);
+    high_ = _mm512_loadu_si512(&numbers[16]);
+  }
+
+  Numbers operator[](Numbers i) const { return _mm512_permutex2var_epi32(low_, i.raw, high_); }
+
+ private:
+  __m512i low_, high_;
+};
 
 inline Numbers narrow(Lanes low, Lanes high) {
   const __m512i odd = _mm512_setr_epi32(1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31);

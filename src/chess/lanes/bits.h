@@ -22,16 +22,21 @@ V shift(V value, V count) {
   return value << count | value >> (V(0) - count);
 }
 
-// The n-th lowest square of a set. It finds the rank from the running totals, then the file from
-// the totals within that rank.
+// Adds up `each` for every byte that is not negative.
+template <class V>
+V sum_for_nonnegative_bytes(V bytes, uint64_t each) {
+  return sum_bytes(look_up(V(each * kEachByte), bytes));
+}
+
+// The n-th lowest square of a set, or at least 64 if it has too few. The running totals give the
+// rank, and how many squares of that rank to count back from its end.
 template <class V>
 V nth_square(V squares, V n) {
-  const V before = totals_before(count_per_byte(squares));
-  const V rank_start =
-      sum_bytes(where_bytes_at_most(before, repeat_low_byte(n), V(8 * kEachByte << 8)));
-  const V in_rank = count_per_byte(repeat_low_byte(squares >> rank_start) & V(0xff7f3f1f0f070301));
-  const V rest = repeat_low_byte(n - (before >> rank_start));
-  return rank_start + sum_bytes(where_bytes_at_most(in_rank, rest, V(kEachByte)));
+  const V left = subtract_bytes(repeat_low_byte(n), running_totals(count_per_byte(squares)));
+  const V rank_start = sum_for_nonnegative_bytes(left, 8);
+  const V later = count_per_byte(repeat_low_byte(squares >> rank_start) & V(0x0080c0e0f0f8fcfe));
+  return rank_start +
+         sum_for_nonnegative_bytes(add_bytes(later, repeat_low_byte(left >> rank_start)), 1);
 }
 
 // One lane of a vector that is in memory, as a T.

@@ -49,7 +49,8 @@ struct Board : features::Board {
   Lanes pieces_on_ranks(int first_rank) const {
     const Lanes ranks = Lanes(_mm256_setr_epi64x(0, kEachByte, 2 * kEachByte, 3 * kEachByte)) +
                         Lanes(first_rank * kEachByte);
-    const Lanes on_lower_ranks = look_up(totals_before(count_per_byte(Lanes(occupied))), ranks);
+    const Lanes on_lower_ranks =
+        look_up(running_totals(count_per_byte(Lanes(occupied))) << 8, ranks);
     const Lanes on_lower_files =
         count_per_byte(look_up(Lanes(occupied), ranks) & Lanes(0x7f3f1f0f07030100));
     const Lanes places = on_lower_ranks + on_lower_files;

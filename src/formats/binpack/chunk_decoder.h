@@ -60,18 +60,17 @@ class ChunkDecoder {
     chain_offset_ = (chain_.bit + 7) / 8;
     if (chain_offset_ == payload_.size()) return false;
     if (payload_.size() - chain_offset_ < kStemBytes) return stop("no room for its first entry");
-    Stem stem;
-    if (const char* cause = read_stem(payload_.subspan(chain_offset_).first<kStemBytes>(), stem,
-                                      use_pdep, rights_)) {
+    uint16_t continuations = 0;
+    if (const char* cause = read_stem(payload_.subspan(chain_offset_).first<kStemBytes>(), entry,
+                                      continuations, use_pdep, rights_)) {
       return stop(cause);
     }
-    entry = stem.entry;
-    if (stem.continuations > 0 && find_option(entry.position, entry.move) < 0) {
+    if (continuations > 0 && find_option(entry.position, entry.move) < 0) {
       return stop("a first move that does not fit the board");
     }
     chain_ = {.position = entry.position,
               .ply = entry.ply,
-              .remaining = stem.continuations,
+              .remaining = continuations,
               .bit = 8 * (chain_offset_ + kStemBytes)};
     return true;
   }

@@ -6,7 +6,7 @@ namespace {
 
 [[gnu::flatten]] void run_portable(std::span<ChunkJob> jobs) {
   for (ChunkJob& job : jobs) {
-    while (job.step(chess::kPortablePacker)) {
+    while (job.step(chess::kPortablePacker, /*use_pdep=*/false, [](const chess::Entry&) {})) {
     }
   }
 }

@@ -15,13 +15,15 @@ struct ChunkJob {
   ChunkDecoder decoder;
   filter::EntryFilter entry_filter;
 
-  // Takes one entry through. False once the chunk has ended or shown a fault.
-  bool step(const auto& pack, bool use_pdep = false) {
+  // Takes one entry through, and shows it to `before_the_filter` on the way. False once the chunk
+  // has ended or shown a fault.
+  bool step(const auto& pack, bool use_pdep, const auto& before_the_filter) {
     chess::Entry entry;
     if (!decoder.next(entry, use_pdep)) {
       entry_filter.end_of_entries();
       return false;
     }
+    before_the_filter(entry);
     entry_filter.offer(entry, pack);
     return true;
   }

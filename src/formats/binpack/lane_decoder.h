@@ -1,7 +1,7 @@
 // Include this inside a target region, and kernels.h before the region.
 #pragma once
 
-#include "formats/binpack/lane_step.h"
+#include "formats/binpack/lane_judge.h"
 
 namespace sparsefeed::formats::binpack {
 
@@ -12,16 +12,21 @@ namespace sparsefeed::formats::binpack {
 // chain has ended. That is under 2 % of entries, and the rare rules and every error message exist
 // once.
 //
-// Only the few entries that pass the LaneFilter leave the lanes, to be judged exactly.
+// The few entries that pass the LaneFilter, the *candidates*, go on to be judged exactly. They wait
+// for the end of a round of steps, because a loop over them ends in a mispredicted branch.
 template <class V>
 class LaneDecoder {
  public:
   explicit LaneDecoder(std::span<ChunkJob> jobs)
-      : tables_(jobs.front().entry_filter.tables()), waiting_(jobs) {}
+      : lane_filter_(jobs.front().entry_filter.tables()),
+        judge_(jobs.front().entry_filter.tables()),
+        waiting_(jobs) {}
 
   void run() {
-    for (int lane = 0; lane < kLanes; ++lane) refill(lane, *now_);
+    for (int lane = 0; lane < kLanes; ++lane) refill(lane, before(0));
     while (std::popcount(busy_) >= kFewestLanes) step();
+    pass_on(kAllLanes);
+    judge_.finish();
     unstage_all();
     for (uint32_t rest = busy_; rest != 0; rest &= rest - 1) finish_alone(std::countr_zero(rest));
   }
@@ -31,29 +36,34 @@ class LaneDecoder {
   static constexpr int kVectors = kLanes / V::kWidth;
   // With fewer, the wait for each step's long chain of results is slower than scalar code.
   static constexpr int kFewestLanes = 3;
+  static constexpr unsigned kStates = 4;  // a power of two, and a round must fit `candidates_`
+  static constexpr unsigned kRoundSteps = kStates - 1;
   static constexpr size_t kSlots = 32;
   static constexpr uint64_t kNowhere = 0;  // what idle lanes read
+
+  // `candidates_` has a bit for each lane in each step of the round.
+  static constexpr uint64_t kFirstLane = 0x0001000100010001;
+  static constexpr uint64_t kAllLanes = ~uint64_t{0};
 
   using State = LaneState<V>;
   using States = std::array<State, kVectors>;
 
-  struct Moves {
-    V from, to;
-  };
+  // What that step of the round reads.
+  States& before(unsigned step) { return states_[(first_state_ + step) % kStates]; }
 
   [[gnu::flatten]] void step() {
     const int vectors = kVectors == 1 || busy_ >> V::kWidth == 0 ? 1 : kVectors;
-    const States& now = *now_;
-    States& next = *next_;
+    const States& now = before(step_);
+    States& next = before(step_ + 1);
     uint32_t usual = 0;
     uint32_t hopeful = 0;
     uint32_t last = 0;
     uint32_t castling = 0;
     std::array<LaneEntry<V>, kVectors> entries;
-    read_ahead();
+    read_ahead(now);
     for (int v = 0; v < vectors; ++v) {
       entries[v].read_piece(now[v]);
-      hopeful |= tables_.lucky(now[v], chains_[v]).bits() << v * V::kWidth;
+      hopeful |= lane_filter_.lucky(now[v], chains_[v]) << v * V::kWidth;
       last |= (now[v].ordinal == chains_[v].last_ordinal).bits() << v * V::kWidth;
     }
     for (int v = 0; v < vectors; ++v) entries[v].list_targets(now[v]);
@@ -62,63 +72,41 @@ class LaneDecoder {
       entries[v].read_score(now[v], chains_[v], next[v]);
       entries[v].apply_move(now[v], next[v]);
       hopeful &=
-          ~(tables_.follow(now[v], chains_[v], entries[v].quiet, next[v]).bits() << v * V::kWidth);
-      moves_[v] = {entries[v].from, entries[v].to};
+          ~(lane_filter_.follow(now[v], chains_[v], entries[v].quiet, next[v]) << v * V::kWidth);
+      if (const uint32_t castles = narrow(entries[v].castles).bits() << v * V::kWidth & busy_)
+          [[unlikely]] {
+        entries[v].castle(now[v], next[v]);
+        castling |= castles;
+      }
       usual |= entries[v].usual.bits() << v * V::kWidth;
-      castling |= narrow(entries[v].castles).bits() << v * V::kWidth;
     }
-    // entry_in builds ordinary moves only.
+    // A ReadEntry has ordinary moves only.
     usual &= ~(castling & hopeful);
-    hopeful &= busy_ & usual;
     if (staging_) {
-      stage();
-    } else if (hopeful != 0) {
-      uses_queue_ ? enqueue(hopeful) : calibrating_ ? calibrate(hopeful) : judge(hopeful);
+      stage(now, next);
+    } else {
+      candidates_ |= uint64_t{hopeful & busy_ & usual} << step_ * kLanes;
     }
     for (uint32_t leaving = busy_ & (last | ~usual); leaving != 0; leaving &= leaving - 1) {
       const int lane = std::countr_zero(leaving);
       hand_over(lane, (usual >> lane & 1) != 0);
     }
-    std::swap(now_, next_);
-    if (++slot_ == kSlots) {
-      unstage_all();
-      slot_ = 0;
-      first_slots_.fill(0);
+    if (staging_ && ++slot_ == kSlots) unstage_all();
+    if (++step_ == kRoundSteps) {
+      pass_on(kAllLanes);
+      first_state_ += std::exchange(step_, 0);
     }
   }
 
   // The lanes take turns. Each moves on by a cache line in some thirty steps.
-  void read_ahead() {
-    const auto lane = static_cast<int>(slot_ % kLanes);
-    const uint64_t bit = wide((*now_)[lane / V::kWidth].bit, lane);
+  void read_ahead(const States& now) const {
+    const auto lane = static_cast<int>((first_state_ + step_) % kLanes);
+    const uint64_t bit = wide(now[lane / V::kWidth].bit, lane);
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     __builtin_prefetch(reinterpret_cast<const void*>(bit / 8 + 128));
   }
 
   // From here on, one lane at a time.
-
-  static uint64_t wide(const V& vector, int lane) {
-    return lanes::get<uint64_t>(vector, lane & (V::kWidth - 1));
-  }
-
-  static uint32_t number(const typename V::Numbers& vector, int lane) {
-    return lanes::get<uint32_t>(vector, lane & (V::kWidth - 1));
-  }
-
-  static chess::Position position_in(const State& state, int lane) {
-    const bool black = wide(state.ahead, lane) == State::kBlack;
-    const uint64_t us = wide(state.us, lane);
-    const uint64_t them = wide(state.them, lane);
-    const uint64_t swap = (us ^ them) & chess::all_if(black ? 1 : 0);
-    return {.colors = {us ^ swap, them ^ swap},
-            .pawns = wide(state.pawns, lane),
-            .diagonal = wide(state.diagonal, lane),
-            .straight = wide(state.straight, lane),
-            .kings = wide(state.kings, lane),
-            .castling_rooks = wide(state.castling_rooks, lane),
-            .side_to_move = static_cast<chess::Color>(black),
-            .rule50 = static_cast<uint8_t>(number(state.rule50, lane))};
-  }
 
   static uint64_t first_bit(const ChunkJob& job) {
     return 8 * reinterpret_cast<uintptr_t>(job.decoder.payload().data());
@@ -128,80 +116,48 @@ class LaneDecoder {
     return static_cast<int8_t>(chain.result * (1 - 2 * static_cast<int>(plies % 2)));
   }
 
-  static uint16_t saturated(uint32_t ply) {
-    return static_cast<uint16_t>(std::min<uint32_t>(ply, UINT16_MAX));
-  }
-
-  auto packer() const {
-    return [fast = has_fast_pext_](const chess::Entry& entry, chess::Record& record) {
-      if (fast) return chess::pack_with<chess::Bmi2Kit>(entry, record);
-      chess::pack_with<chess::PortableKit>(entry, record);
-    };
-  }
-
-  // The one that this step has read.
-  chess::Entry entry_in(const States& now, const States& next, int lane) const {
+  ReadEntry<V> read_in(unsigned step, int lane) {
     const int v = kVectors == 1 ? 0 : lane / V::kWidth;
-    const uint32_t turn = wide(now[v].ahead, lane) == State::kBlack ? ~0U : 0;
-    return {
-        .position = position_in(now[v], lane),
-        .move = {static_cast<chess::Square>(wide(moves_[v].from, lane)),
-                 static_cast<chess::Square>(wide(moves_[v].to, lane))},
-        .score = static_cast<int16_t>(number(next[v].score, lane)),
-        .ply = saturated(number(now[v].ordinal, lane) + number(chains_[v].ply_less_ordinal, lane)),
-        .result = static_cast<int8_t>((number(chains_[v].whites_result, lane) ^ turn) - turn)};
+    return {before(step)[v], before(step + 1)[v], chains_[v], lane};
   }
 
-  // Without a branch, so that the lanes' long calculations overlap.
-  uint32_t winners_among(uint32_t hopeful) const {
-    uint32_t winners = 0;
-    for (; hopeful != 0; hopeful &= hopeful - 1) {
-      const int lane = std::countr_zero(hopeful);
-      const State& state = (*now_)[lane / V::kWidth];
-      const filter::EntryFilter& entry_filter = jobs_[lane]->entry_filter;
-      const filter::Chance chance =
-          entry_filter.tables().chance_of(filter::Labels().seen(entry_in(*now_, *next_, lane)),
-                                          static_cast<int>(number(state.pieces, lane)));
-      winners |= uint32_t{filter::draw(entry_filter.key(), number(state.ordinal, lane)) < chance}
-                 << lane;
-    }
-    return winners;
+  // Sends on the candidates of some lanes, the earliest first.
+  void pass_on(uint64_t lanes) {
+    const uint64_t chosen = candidates_ & lanes;
+    candidates_ ^= chosen;
+    if (chosen != 0) uses_queue_ ? enqueue(chosen) : judge(chosen);
   }
 
-  [[gnu::noinline, gnu::flatten]] void judge(uint32_t hopeful) {
-    for (uint32_t rest = winners_among(hopeful); rest != 0; rest &= rest - 1) {
-      const int lane = std::countr_zero(rest);
-      jobs_[lane]->entry_filter.keep_if_admitted(entry_in(*now_, *next_, lane), packer());
+  [[gnu::noinline, gnu::flatten]] void judge(uint64_t candidates) {
+    for (; candidates != 0; candidates &= candidates - 1) {
+      const unsigned place = std::countr_zero(candidates);
+      const auto lane = static_cast<int>(place % kLanes);
+      judge_.add(read_in(place / kLanes, lane), jobs_[lane]->entry_filter);
     }
   }
 
-  [[gnu::noinline, gnu::flatten]] void calibrate(uint32_t hopeful) {
-    for (; hopeful != 0; hopeful &= hopeful - 1) {
-      const int lane = std::countr_zero(hopeful);
-      jobs_[lane]->entry_filter.calibrate(entry_in(*now_, *next_, lane));
-    }
-  }
-
-  [[gnu::noinline, gnu::flatten]] void enqueue(uint32_t hopeful) {
-    for (; hopeful != 0; hopeful &= hopeful - 1) {
-      const int lane = std::countr_zero(hopeful);
-      const State& state = (*now_)[lane / V::kWidth];
-      const chess::Entry entry = entry_in(*now_, *next_, lane);
-      const bool placeholder =
-          entry.score == 0 && entry.result != 0 && number(state.last_real_score_large, lane) != 0;
-      jobs_[lane]->entry_filter.enqueue(entry, packer(), filter::Labels().seen(entry),
-                                        number(state.ordinal, lane), placeholder);
+  [[gnu::noinline, gnu::flatten]] void enqueue(uint64_t candidates) {
+    for (; candidates != 0; candidates &= candidates - 1) {
+      const unsigned place = std::countr_zero(candidates);
+      const auto lane = static_cast<int>(place % kLanes);
+      const ReadEntry<V> read = read_in(place / kLanes, lane);
+      const chess::Entry entry = read.entry();
+      const bool placeholder = entry.score == 0 && entry.result != 0 &&
+                               number(read.now.last_real_score_large, lane) != 0;
+      jobs_[lane]->entry_filter.enqueue(entry, packer_, filter::Labels().seen(entry),
+                                        number(read.now.ordinal, lane), placeholder);
     }
   }
 
   // What an idle or unusual lane leaves in its slot is never used.
-  [[gnu::noinline, gnu::flatten]] void stage() {
-    const States& now = *now_;
-    const States& next = *next_;
+  [[gnu::noinline, gnu::flatten]] void stage(const States& now, const States& next) {
     const size_t slot = slot_;
 #pragma GCC unroll 16
-    for (int lane = 0; lane < kLanes; ++lane)
-      chess::pack_with<chess::Bmi2Kit>(entry_in(now, next, lane), staged_[lane][slot]);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const int v = lane / V::kWidth;
+      chess::pack_with<chess::Bmi2Kit>(ReadEntry<V>{now[v], next[v], chains_[v], lane}.entry(),
+                                       staged_[lane][slot]);
+    }
   }
 
   void unstage(int lane, size_t end) {
@@ -211,6 +167,8 @@ class LaneDecoder {
 
   [[gnu::noinline]] void unstage_all() {
     for (uint32_t rest = busy_; rest != 0; rest &= rest - 1) unstage(std::countr_zero(rest), slot_);
+    slot_ = 0;
+    first_slots_.fill(0);
   }
 
   // A job stays as it was when its lane was loaded. This brings it to where the lane is in
@@ -281,21 +239,26 @@ class LaneDecoder {
 
   // Takes at least one entry, and goes on until the next one may be ordinary. False if the job
   // ends.
-  [[gnu::noinline, gnu::flatten]] bool advance(ChunkJob& job) const {
+  [[gnu::noinline, gnu::flatten]] bool advance(ChunkJob& job) {
+    // The job's earlier entries may still be with the judge, and must be kept first.
+    const auto keep_order = [&](const chess::Entry& entry) {
+      if (!judge_.is_empty() && job.entry_filter.may_keep(entry)) judge_.finish();
+    };
     do {
-      if (!job.step(packer(), has_fast_pext_)) return false;
+      if (!job.step(packer_, packer_.uses_pext, keep_order)) return false;
     } while (entries_in_reach(job) == 0 || job.decoder.chain().position.en_passant != 0);
     return true;
   }
 
   [[gnu::noinline, gnu::flatten]] void hand_over(int lane, bool step_counts) {
+    pass_on(kFirstLane << lane);
     unstage(lane, slot_ + (step_counts ? 1 : 0));
     first_slots_[lane] = slot_ + 1;
-    unload(lane, step_counts ? *next_ : *now_);
+    unload(lane, before(step_ + (step_counts ? 1 : 0)));
     if (advance(*jobs_[lane])) {
-      load(lane, *next_);
+      load(lane, before(step_ + 1));
     } else {
-      refill(lane, *next_);
+      refill(lane, before(step_ + 1));
     }
   }
 
@@ -312,35 +275,34 @@ class LaneDecoder {
     }
     busy_ &= ~(1U << lane);
     const int i = lane % V::kWidth;
-    for (States& both : states_)
-      lanes::set<uint64_t>(both[lane / V::kWidth].bit, i,
-                           8 * reinterpret_cast<uintptr_t>(&kNowhere));
+    lanes::set<uint64_t>(states[lane / V::kWidth].bit, i,
+                         8 * reinterpret_cast<uintptr_t>(&kNowhere));
     lanes::set<uint64_t>(chains_[lane / V::kWidth].stride_mask, i, 0);
   }
 
   void finish_alone(int lane) {
-    unload(lane, *now_);
+    unload(lane, before(step_));
     while (advance(*jobs_[lane])) {
     }
   }
 
-  // A step reads one of these and writes the other, so it can be taken back lane by lane.
-  std::array<States, 2> states_{};
+  // A ring. Each step reads one and writes the next, so it can be taken back lane by lane.
+  std::array<States, kStates> states_{};
   std::array<LaneChain<V>, kVectors> chains_{};
-  std::array<Moves, kVectors> moves_{};
-  const LaneFilter<V> tables_;
-  States* now_ = &states_[0];
-  States* next_ = &states_[1];
+  const LaneFilter<V> lane_filter_;
+  LaneJudge<V> judge_;
+  unsigned first_state_ = 0;  // of this round
+  unsigned step_ = 0;         // in this round
+  uint64_t candidates_ = 0;
 
   std::span<ChunkJob> waiting_;
   std::array<ChunkJob*, kLanes> jobs_{};
   uint32_t busy_ = 0;  // a bit per lane
-  const bool has_fast_pext_ = has_fast_pext();
-  const bool calibrating_ = waiting_.front().entry_filter.tables().calibrating();
+  const InlinePacker packer_;
   const bool uses_queue_ = waiting_.front().entry_filter.tables().uses_queue();
 
   // Where all is kept, each step packs its entries into the next slot, and they go on in runs.
-  const bool staging_ = has_fast_pext_ && waiting_.front().entry_filter.tables().keeps_all();
+  const bool staging_ = packer_.uses_pext && waiting_.front().entry_filter.tables().keeps_all();
   size_t slot_ = 0;
   std::array<size_t, kLanes> first_slots_{};  // of those that have not gone on
   // One more, so that the lanes fall into different sets of the cache.

@@ -46,30 +46,12 @@ struct BitReader {
   V taken;
 };
 
-// A table of 32 bytes, looked up by a number below 32.
+// The 32 bits from which filter::draw takes its own.
 template <class N>
-struct ByteTable {
-  explicit ByteTable(const std::array<uint8_t, 32>& bytes) {
-    const auto words = std::bit_cast<std::array<uint64_t, 4>>(bytes);
-    low = N::table(words[0], words[1]);
-    high = N::table(words[2], words[3]);
-  }
-
-  // Both offsets set the top bit of every byte that should give 0.
-  N operator[](N i) const {
-    return look_up(low, i + N(0x80808070)) | look_up(high, i + N(0x818181f0));
-  }
-
-  N low;
-  N high;
-};
-
-// Half of filter::draw, which keeps it and its bound clear of the sign.
-template <class N>
-N half_draw(N key_low, N key_high, N ordinal) {
+N random_bits(N key_low, N key_high, N ordinal) {
   N x = key_low + ordinal * N(filter::kDrawStep);
   x = (x ^ x >> 16) * N(filter::kDrawFirstFactor) ^ key_high;
-  return (x ^ x >> 15) * N(filter::kDrawSecondFactor) >> 2;
+  return (x ^ x >> 15) * N(filter::kDrawSecondFactor);
 }
 
 }  // namespace sparsefeed::formats::binpack

@@ -69,20 +69,30 @@ struct LaneEntry {
     targets = (attacks & select(is_pawn, state.them, ~state.us)) | one_ahead | two_ahead;
   }
 
-  // A king's list ends with its castling rooks. They are put on the last rank for this, and Black's
-  // other targets one rank down.
+  // A king's list ends with its castling rooks. Those options leave `goal` empty.
   void read_target(const State& state) {
     rooks = when(is_king, state.castling_rooks & state.us);
-    const auto has_rooks = ~disjoint(rooks, rooks);
-    const V lowered = when(has_rooks, from >> 2 & V(8));
-    const V options =
-        targets >> lowered | ((rooks | lanes::mirror_ranks(rooks)) & V(chess::rank_mask(7)));
-    const V option = text.take_index(count(options));
-    const V chosen = lanes::nth_square(options, option);
-    fits = fits & (option < count(options));
-    castles = has_rooks & (V(55) < chosen);
-    to = select(castles, from - V(2) + (chosen & V(4)), chosen + lowered);
-    rook = (from & V(56)) | (chosen & V(7));
+    const V steps = count(targets);
+    const V options = steps + count(rooks);
+    const V option = text.take_index(options);
+    fits = fits & (option < options);
+    past_steps = option - steps;
+    castles = fits & ~(option < steps);
+    goal = V(1) << lanes::nth_square(targets, option);
+  }
+
+  // Few steps have a castling move in any lane, so this is worth a branch.
+  void castle(const State& state, State& next) {
+    const V later_rook = rooks & (rooks - V(1));
+    const V rook = select(past_steps == V(0), rooks ^ later_rook, later_rook);
+    const auto kingside = disjoint(rook, V(chess::kFileA));
+    const V king_goal = when(castles, select(kingside, origin << 2, origin >> 2));
+    const V rook_goal = when(castles, select(kingside, origin << 1, origin >> 1));
+    const V rook_move = when(castles, rook) | rook_goal;
+    next.them = next.them ^ king_goal ^ rook_move;
+    next.kings = next.kings | king_goal;
+    next.straight = next.straight ^ rook_move;
+    usual = usual & narrow(disjoint(state.us | state.them, king_goal | rook_goal));
   }
 
   void read_score(const State& state, const LaneChain<V>& chain, State& next) {
@@ -94,18 +104,15 @@ struct LaneEntry {
   }
 
   void apply_move(const State& state, State& next) {
-    const V goal = V(1) << to;
     const V both = origin | goal;
     const auto moved = [&](V set, typename V::Mask moves) {
       return select(moves, (set & ~goal) ^ both, set & ~goal);
     };
-    const V rook_goal = V(1) << ((from + to) >> 1);
-    const V rook_move = when(castles, V(1) << rook | rook_goal);
     next.us = state.them & ~goal;
-    next.them = state.us ^ both ^ rook_move;
+    next.them = state.us ^ both;
     next.pawns = moved(state.pawns, is_pawn);
     next.diagonal = moved(state.diagonal, is_diagonal);
-    next.straight = moved(state.straight, is_straight) ^ rook_move;
+    next.straight = moved(state.straight, is_straight);
     next.kings = moved(state.kings, is_king);
     next.castling_rooks = state.castling_rooks & ~(both | rooks);
     next.ahead = state.ahead ^ V(State::kWhite ^ State::kBlack);
@@ -118,14 +125,12 @@ struct LaneEntry {
     const V promoted = next.pawns & V(chess::rank_mask(0) | chess::rank_mask(7));
     const V double_pushed = goal & two_ahead;
     const V capturers = (double_pushed << 1 | double_pushed >> 1) & state.pawns & state.them;
-    const V in_the_way = when(castles, (state.us | state.them) & (goal | rook_goal));
-    usual =
-        usual & narrow(fits & ((promoted | capturers | in_the_way | (state.kings & goal)) == V(0)));
+    usual = usual & narrow(fits & ((promoted | capturers | (state.kings & goal)) == V(0)));
   }
 
   BitReader<V> text;
-  V from, to;
-  V origin, targets, two_ahead, rooks, rook;
+  V from, past_steps;
+  V origin, goal, targets, two_ahead, rooks;
   typename V::Mask is_pawn, is_king, is_diagonal, is_straight, castles, fits;
   typename N::Mask usual, quiet;
 };
@@ -142,22 +147,24 @@ class LaneFilter {
       : skip_no_score_(everywhere(tables.settings().skip_no_score)),
         skip_placeholders_(everywhere(tables.bound().drops_placeholders)),
         skip_captures_(everywhere(tables.bound().drops_captures)),
-        drawing_(everywhere(!tables.calibrating())),
+        draw_shift_(tables.calibrating() ? 32U : 2U),
         by_ply_(tables.bound().by_ply),
         by_piece_count_(tables.bound().by_piece_count),
         ply_shift_(static_cast<uint32_t>(tables.bound().ply_shift)),
         half_unit_((tables.bound().unit + 1) / 2) {}
 
-  Mask lucky(const LaneState<V>& state, const LaneChain<V>& chain) const {
+  // Draw and bound are both halved, which keeps them clear of the sign. Calibration draws 0.
+  uint32_t lucky(const LaneState<V>& state, const LaneChain<V>& chain) const {
     const N ply_bucket = min((state.ordinal + chain.ply_less_ordinal) >> ply_shift_, N(31));
     const N bound = by_ply_[ply_bucket] * by_piece_count_[state.pieces - N(1)] * half_unit_;
-    return when(drawing_, half_draw(chain.key_low, chain.key_high, state.ordinal)) < bound;
+    return (random_bits(chain.key_low, chain.key_high, state.ordinal) >> draw_shift_ < bound)
+        .bits();
   }
 
   // Notes the entry's score in `next`, as EntryFilter::offer would, and gives the lanes that drop
   // it. Within a chain the ply always grows.
-  Mask follow(const LaneState<V>& state, const LaneChain<V>& chain, Mask quiet,
-              LaneState<V>& next) const {
+  uint32_t follow(const LaneState<V>& state, const LaneChain<V>& chain, Mask quiet,
+                  LaneState<V>& next) const {
     constexpr uint32_t kLarge = filter::EntryFilter::kLargeScore;
     const Mask no_score = next.score == N(chess::Entry::kNoScore);
     // The right side is 1 after a large score in a decisive game, and else 0.
@@ -166,15 +173,16 @@ class LaneFilter {
     next.last_real_score_large =
         select(no_score | placeholder, state.last_real_score_large, when(large, N(1)));
     next.marks = state.marks + when(no_score, N(1));
-    return (no_score & skip_no_score_) | (placeholder & skip_placeholders_) |
-           (~quiet & skip_captures_);
+    return (no_score.bits() & skip_no_score_) | (placeholder.bits() & skip_placeholders_) |
+           (~quiet.bits() & skip_captures_);
   }
 
  private:
-  static Mask everywhere(bool yes) { return N(uint32_t{yes}) == N(1); }
+  static uint32_t everywhere(bool yes) { return yes ? (1U << V::kWidth) - 1 : 0; }
 
-  Mask skip_no_score_, skip_placeholders_, skip_captures_, drawing_;
-  ByteTable<N> by_ply_, by_piece_count_;
+  uint32_t skip_no_score_, skip_placeholders_, skip_captures_;  // a bit per lane
+  N draw_shift_;
+  typename N::Table by_ply_, by_piece_count_;
   N ply_shift_, half_unit_;
 };
 

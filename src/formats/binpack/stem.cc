@@ -111,20 +111,21 @@ int code_at(const Position& position, Square square) {
 
 }  // namespace
 
-const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem,
-                      [[maybe_unused]] bool use_pdep, Rights rights) {
+const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, chess::Entry& entry,
+                      uint16_t& continuations, [[maybe_unused]] bool use_pdep, Rights rights) {
   auto* read = read_position<chess::PortableKit>;
 #ifdef __x86_64__
   if (use_pdep) read = read_position_with_pdep;
 #endif
-  if (const char* fault = read(bytes, stem.entry.position, rights)) return fault;
+  if (const char* fault = read(bytes, entry.position, rights)) return fault;
   const uint16_t result_and_ply = load16(bytes, kResultAndPlyAt);
   if (result_and_ply >> kPlyBits == 3) return "an invalid result";
-  stem.entry.move = chess::Move::from_bits(load16(bytes, kMoveAt));
-  stem.entry.score = unfold(load16(bytes, kScoreAt));
-  stem.entry.ply = result_and_ply & ((1 << kPlyBits) - 1);
-  stem.entry.result = static_cast<int8_t>(unfold(result_and_ply >> kPlyBits));
-  stem.continuations = load16(bytes, kCountAt);
+  entry.move = chess::Move::from_bits(load16(bytes, kMoveAt));
+  entry.score = unfold(load16(bytes, kScoreAt));
+  entry.ply = result_and_ply & ((1 << kPlyBits) - 1);
+  entry.result = static_cast<int8_t>(unfold(result_and_ply >> kPlyBits));
+  entry.missing = {};
+  continuations = load16(bytes, kCountAt);
   return nullptr;
 }
 

@@ -19,10 +19,10 @@ struct Stem {
   uint16_t continuations = 0;
 };
 
-// Returns what is wrong with the bytes, or null once `stem` is filled. `use_pdep` is for callers
-// at the AVX2 level or above.
-const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, Stem& stem, bool use_pdep,
-                      Rights rights = Rights::kOrthodox);
+// Returns what is wrong with the bytes, or null. It writes in place, since to copy an entry that
+// was just built stalls. `use_pdep` is for callers at the AVX2 level or above.
+const char* read_stem(std::span<const uint8_t, kStemBytes> bytes, chess::Entry& entry,
+                      uint16_t& continuations, bool use_pdep, Rights rights);
 
 // Its ply must be at most kLargestStemPly, and its castling rights orthodox.
 void write_stem(const Stem& stem, std::span<uint8_t, kStemBytes> bytes);
