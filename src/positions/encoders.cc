@@ -1,7 +1,6 @@
 #include "positions/encoders.h"
 
 #include <algorithm>
-#include <functional>
 
 #include "formats/records/bullet_record.h"
 
@@ -16,9 +15,9 @@ std::vector<const chess::Record*> records_in(Slices slices) {
   std::vector<const chess::Record*> records;
   for (const auto& [slice, window] : slices) {
     records.resize(records.size() + slice.count);
-    std::ranges::transform(std::span(window.order).subspan(slice.begin, slice.count),
-                           std::span(records).last(slice.count).begin(),
-                           std::bind_front(&PositionWindow::record_of, &window));
+    const auto handles = std::span(window.order).subspan(slice.begin, slice.count);
+    const auto added = std::span(records).last(slice.count);
+    for (size_t i = 0; i < handles.size(); ++i) added[i] = window.record_of(handles[i]);
   }
   return records;
 }
