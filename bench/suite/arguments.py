@@ -28,6 +28,7 @@ def parse() -> argparse.Namespace:
     add("--data", type=_file, default=_reference(), metavar="FILE", help="a binpack to repeat")
     add("--size", type=_count, default=1024, metavar="MIB", help="to repeat it to (1024)")
     add("--file", type=_of_format, action="append", metavar="FORMAT=FILE", help="for read/FORMAT")
+    add("--games", type=_count, default=40_000, metavar="N", help="for deferred/data (40000)")
 
     add = parser.add_argument_group("opening").add_argument
     add("--tiles", type=_count, default=100_000, metavar="N", help="for opening/tiles (100000)")
@@ -81,6 +82,7 @@ def settings_of(flags: argparse.Namespace) -> Settings:
         tiles=flags.tiles,
         replica_files=flags.replica_files,
         unpacked_gb=float(flags.unpacked_gb),
+        games=flags.games,
     )
 
 

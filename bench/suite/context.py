@@ -36,6 +36,7 @@ class Settings:
     tiles: int
     replica_files: int
     unpacked_gb: float
+    games: int
 
 
 @dataclass(frozen=True)

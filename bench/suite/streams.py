@@ -34,9 +34,13 @@ def open_stream(
     *flags: str,
     program: Path = PROGRAM,
     private: bool = False,
+    deferred: bool = False,
 ) -> Iterator[Subject]:
-    """Over TCP, or with `private` as from a private server: a Unix socket and shared memory."""
-    cycle = batches_in_a_window(context, keep)
+    """Over TCP, or with `private` as from a private server: a Unix socket and shared memory.
+
+    `deferred` is for the drop-in library.
+    """
+    cycle = batches_in_a_window(context, keep, deferred)
     with serve(
         context.scratch,
         *flags,
@@ -54,6 +58,7 @@ def open_stream(
             "drop-in": loader_command(context, DROP_IN, 1, feature_set, keep),
         }
         env = capped_at(level) | {"SPARSEFEED_ADDRESS": server.address, "SPARSEFEED_SEED": "0"}
+        env["SPARSEFEED_DEFER_SKIPPED"] = str(int(deferred))
         with context.start(drivers[client], env, server, cycle) as subject:
             yield subject
             server.thaw()
@@ -63,10 +68,13 @@ def open_stream(
 
 
 @cache
-def batches_in_a_window(context: Context, keep: str) -> float:
+def batches_in_a_window(context: Context, keep: str, deferred: bool = False) -> float:
     with serve(context.scratch) as server, sparsefeed.connect(server.address) as client:
         stream = client.positions(
-            context.binpack, features=FEATURES["small"], filter=FILTERS[keep].filter()
+            context.binpack,
+            features=FEATURES["small"],
+            filter=FILTERS[keep].filter(),
+            defer_skipped=deferred,
         )
         positions = 0
         while (cursor := stream.state_dict())["window"] == 0:

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from suite import (
     clusters,
+    deferred,
     expressions,
     fetching,
     kernels,
@@ -138,6 +139,13 @@ TABLE: Table[Benchmark] = [
             Benchmark(lambda run: clusters.selection(run, variant)))),
         ("crop", each(clusters.VARIANTS, lambda variant:
             Benchmark(lambda run: clusters.crops(run, variant)))),
+    ]),
+    ("deferred", [
+        ("rate", each(FEATURES, lambda features: each(LEVELS, lambda level:
+            Benchmark(lambda run: deferred.rate(run, features, level), level)))),
+        ("first-batch", each(FEATURES, lambda features:
+            Benchmark(lambda run: deferred.first_batch(run, features)))),
+        ("data", Benchmark(deferred.data)),
     ]),
 ]
 # fmt: on

@@ -104,6 +104,23 @@ def test_tables_are_measured_against_their_twins(bench, tmp_path):
     assert len(kernels["the table's cost"].samples) == len(python["tabulating"].samples) == 2
 
 
+def test_deferred_skipping_is_measured_against_the_exact_mode(bench, tmp_path):
+    bench(
+        "deferred/rate/small/portable",
+        "deferred/first-batch/small",
+        "deferred/data",
+        "--games=1000",
+    )
+    rate, first_batch, data = read_results(tmp_path / "run").values()
+    for figure in (
+        rate["against the exact mode"],
+        first_batch["wall ratio"],
+        data["exact loss after 1"],
+    ):
+        assert len(figure.samples) == 2
+    assert data["no skipping"].median > 2 * max(data["exact"].median, data["deferred"].median)
+
+
 def test_opening_many_files_gives_its_ratios(bench, tmp_path):
     bench("opening/tiles", "opening/replicas", "--tiles=20", "--replica-files=20")
     second, *replicas = read_results(tmp_path / "run").values()
