@@ -20,7 +20,7 @@ MODES = {"exact": False, "deferred": True}
 
 # To play the millions of games of a real window would take hours, so the data is a scale model. A
 # small file is one block, and a pass has some hundreds of blocks in each of a few windows.
-GAMES_IN_A_FILE = 25
+GAMES_IN_A_FILE = 10
 GAMES_FOR_A_PLACE_IN_THE_WINDOW = 10
 BATCH_SIZE = 256
 # In passes of the exact mode over the games. The deferred one makes 11 times fewer.
@@ -92,7 +92,7 @@ def data(context: Context) -> Result:
 
         def pairs(**options: Any) -> float:
             with stream("train", origins=True, columns={"ply": "ply"}, **options) as source:
-                return _pairs_from_one_game(islice(source, RUN_LENGTHS[1] * batches))
+                return pairs_from_one_game(islice(source, RUN_LENGTHS[1] * batches))
 
         def loss(passes: int, seed: int, deferred: bool) -> float:
             with stream("train", seed=seed, defer_skipped=deferred) as source:
@@ -117,7 +117,7 @@ def data(context: Context) -> Result:
     return Result(figures, [f"a pass of the exact mode has {batches} batches of {BATCH_SIZE}"])
 
 
-def _pairs_from_one_game(batches: Iterable[sparsefeed.Batch]) -> float:
+def pairs_from_one_game(batches: Iterable[sparsefeed.Batch]) -> float:
     """The mean for a batch. A game begins at ply 0, so it is known by its first entry's number."""
     pairs = []
     for batch in batches:

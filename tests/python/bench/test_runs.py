@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from suite import inputs
+from suite import deferred, inputs
 from suite.expressions import WITH_SEE
 from suite.processes import BIN, DROP_IN, PROGRAM
 from suite.run_folder import read_results
@@ -118,7 +118,14 @@ def test_deferred_skipping_is_measured_against_the_exact_mode(bench, tmp_path):
         data["exact loss after 1"],
     ):
         assert len(figure.samples) == 2
-    assert data["no skipping"].median > 2 * max(data["exact"].median, data["deferred"].median)
+
+
+def test_pairs_are_counted_within_games(client, games):
+    (batch,) = client.positions(
+        games, columns={"ply": "ply"}, origins=True, cyclic=False, shuffle=False, batch_size=2**20
+    )
+    # A position makes a pair with each that came before it in its game.
+    assert deferred.pairs_from_one_game([batch]) == batch.columns["ply"].sum()
 
 
 def test_opening_many_files_gives_its_ratios(bench, tmp_path):

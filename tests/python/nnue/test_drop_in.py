@@ -160,8 +160,10 @@ def test_the_skip_settings_reach_the_filter(trainer, year, client, tmp_path):
 
 
 def test_skipping_is_deferred_in_the_first_stream_only(trainer, year, client, tmp_path):
-    skip = {"filtered": True, "wld_filtered": True, "random_fen_skipping": 3}
-    skip |= {"soft_early_fen_skipping": 0} if year == 2026 else {}
+    skip = {"filtered": True, "wld_filtered": True, "early_fen_skipping": 5}
+    skip["random_fen_skipping"] = 3
+    if year == 2026:
+        skip |= {"soft_early_fen_skipping": 0} | {f"pc_y{i}": 1 for i in range(5)}
     script = f"give([list(islice(loader.fens(['games.binpack'], **{skip}), 500)) for _ in 'ab'])"
     streams = trainer(script, SPARSEFEED_SEED=5, SPARSEFEED_DEFER_SKIPPED=1).result()
     for number, fens in enumerate(streams):

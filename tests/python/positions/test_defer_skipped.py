@@ -6,12 +6,21 @@ import pytest
 
 import sparsefeed
 from sparsefeed import Filter, InvalidArgumentError, MismatchError, Source
+from support.daemon import run
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsefeed.DataWarning")
 
 SKIPPING = Filter(random_fen_skipping=4, early_fen_skipping=10)
 DEFERRED = {"filter": SKIPPING, "shuffle_window": 300, "defer_skipped": True}
 BY_HAND = {"filter": Filter(early_fen_skipping=10), "shuffle_window": 1500}
+
+
+@pytest.fixture(scope="module")
+def games(tmp_path_factory):
+    """More blocks than a window's least, so that its size matters."""
+    folder = tmp_path_factory.mktemp("games")
+    run("sample", folder, "--games", 400, "--files", 100, "--tiles", 0).check_returncode()
+    return folder
 
 
 def assert_same(stream, expected):
@@ -40,8 +49,8 @@ def test_without_skipping_it_changes_nothing(client, games, rules):
 
 def test_the_source_that_skips_most_sets_the_window(client, games):
     def mix(skipping):
-        own = Source(games / "games-0.*", filter=Filter(random_fen_skipping=skipping))
-        return {own: 1, games / "games-1.*": 2}
+        own = Source(games / "games-1*", filter=Filter(random_fen_skipping=skipping))
+        return {own: 1, games / "*": 2}
 
     expected = client.fens(mix(0), **BY_HAND | {"shuffle_window": 3000})
     assert_same(client.fens(mix(9), **DEFERRED), expected)

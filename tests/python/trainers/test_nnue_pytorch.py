@@ -202,7 +202,7 @@ def test_deferring_the_skipping_begins_a_stage(train):
     train("first", *arguments)
     run = train("run", *arguments, "--resume", "first/0.ckpt", DEFER_SKIPPED=1)
     assert "a larger window replaces random skipping" in run.said
-    assert "stage 2 begins: 'filter.random_fen_skipping' was '2'" in run.said
+    assert "stage 2 begins: 'shuffle_window' was '1048576' and is now '3145728'" in run.said
 
 
 def test_files_may_move_and_have_any_name(train):
