@@ -1,5 +1,5 @@
-// Reading one binpack entry in every lane and playing its move, without a branch. V is a lane type;
-// include this inside its target region.
+// Reading one binpack entry in every lane and playing its move. V is a lane type; include this
+// inside its target region.
 #pragma once
 
 #include "chess/lanes/attacks.h"
@@ -81,7 +81,7 @@ struct LaneEntry {
     goal = V(1) << lanes::nth_square(targets, option);
   }
 
-  // Few steps have a castling move in any lane, so this is worth a branch.
+  // Completes `apply_move` in the lanes that castle. Most steps have none, and skip this.
   void castle(const State& state, State& next) {
     const V later_rook = rooks & (rooks - V(1));
     const V rook = select(past_steps == V(0), rooks ^ later_rook, later_rook);
