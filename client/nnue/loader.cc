@@ -46,7 +46,7 @@ class Loader {
     // not upset that count.
     const bool alone = request.rank && request.rank->world_size == 1;
     // Validation, which comes second, takes too few positions to be worth a large window.
-    const bool is_training = lone_streams_ + common_streams_ == 0;
+    const bool is_training = common_streams_ == 0 && (!alone || lone_streams_ == 0);
     Plan plan{.options = {.sources = {source},
                           .convention = request.convention,
                           .filter = request.filter,
@@ -76,12 +76,16 @@ class Loader {
               : client::Client::connect(address_, connect_options());
     }
     plan.options.seed = seed_for(rank, plan.number);
+    if (plan.options.defer_skipped &&
+        plan.options.filter.value_or(client::Filter()).random_fen_skipping > 0)
+      fmt::print(stderr, "sparsefeed: in training, a larger window replaces random skipping\n");
     plan.options.rank = rank.rank;
     plan.options.world_size = rank.world_size;
     if (plan.options.part == "train") {
       // An empty part should fail now, and not after the first epoch.
       client::StreamOptions validation = plan.options;
       validation.part = "val";
+      validation.defer_skipped = false;
       client_->fens(validation);
     }
     return {*client_, plan.options};
@@ -99,8 +103,6 @@ class Loader {
                  address_.empty() ? "private server" : "server", client_->address(), *seed_);
       if (const std::string keep = variable("SPARSEFEED_KEEP"); !keep.empty())
         fmt::print(stderr, "sparsefeed: on top of the trainer's filter, keep is {}\n", quote(keep));
-      if (defers_skipped())
-        fmt::print(stderr, "sparsefeed: in training, a larger window replaces random skipping\n");
     }
     if (!alone) {
       rank_in_job_ = rank.rank;

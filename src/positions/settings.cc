@@ -46,17 +46,22 @@ void OrderSettings::defer_skipped() {
          "defer_skipped keeps a game's positions apart by shuffling, and this stream is not "
          "shuffled; turn one on or the other off");
   }
+  validate();
   int skipping = 0;
-  const auto take_skipping = [&](std::optional<filter::Settings>& rules) {
-    if (rules) skipping = std::max(skipping, std::exchange(rules->random_fen_skipping, 0));
-  };
-  take_skipping(filter);
-  for (SourceRules& its : source_rules) take_skipping(its.filter);
+  for (size_t source = 0; source < sources.size(); ++source) {
+    const std::optional<filter::Settings> rules = rules_of(source).filter_or(filter);
+    if (rules && sources[source].weight != 0)
+      skipping = std::max(skipping, rules->random_fen_skipping);
+  }
+  if (filter) filter->random_fen_skipping = 0;
+  for (SourceRules& its : source_rules) {
+    if (its.filter) its.filter->random_fen_skipping = 0;
+  }
   const uint64_t factor = static_cast<uint64_t>(skipping) + 1;
   if (skipping > 0 && shuffle_window > kMaxShuffleWindow / factor) {
     fail(ErrorKind::kInvalidArgument,
          "defer_skipped would make a window of {} x {} positions, and the most is {}; lower "
-         "random_fen_skipping or shuffle_window",
+         "random_fen_skipping or shuffle_window, or turn defer_skipped off",
          factor, shuffle_window, kMaxShuffleWindow);
   }
   shuffle_window *= factor;

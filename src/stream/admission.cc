@@ -48,7 +48,8 @@ bool Admission::Reservation::resize(Size size) {
 }
 
 Admission::Ticket Admission::admit(const Account& account, const std::string& order, Size size) {
-  return reserve(account, order, size, "this stream", "use smaller batches or windows, ");
+  return reserve(account, order, size, "this stream",
+                 "use smaller batches or windows (defer_skipped enlarges those), ");
 }
 
 Admission::Ticket Admission::admit_shared(const Account& account, const std::string& key,

@@ -13,6 +13,8 @@ using Urgency = Cache::Urgency;
 // long.
 constexpr uint64_t kBytesAhead = uint64_t{48} << 20;
 constexpr uint64_t kMostBatchesAhead = 32;
+// A spare window evens out the workers' load, but one larger than this is not worth its memory.
+constexpr uint64_t kLargestSpareWindow = uint64_t{256} << 20;
 constexpr size_t kMostRememberedDamage = 10'000;
 
 // Moves `newest` up to `place`, and says whether it had to.
@@ -278,7 +280,9 @@ bool Stream::learn_window(Urgency urgency) {
     // A client that had to wait gets more windows made side by side, until they fill the pool.
     if (urgency == Urgency::kNow &&
         std::exchange(last_awaited_window_, number).value_or(number) != number) {
-      windows_ahead_ = std::min(2 * windows_ahead_, 1 + divide_up(commons_.workers, outline.parts));
+      const uint64_t spare = outline.bytes <= kLargestSpareWindow ? 1 : 0;
+      windows_ahead_ =
+          std::min(2 * windows_ahead_, divide_up(commons_.workers, outline.parts) + spare);
     }
     return false;
   }

@@ -35,6 +35,23 @@ TEST(ResultModel, StaysCloseToTheFormulaWithExp) {
   }
 }
 
+TEST(ResultModel, GivesTheSameChancesSideBySide) {
+  const ResultModel& model = ResultModel::instance();
+  SeenEntries<16> seen{};
+  for (int ply = 0; ply <= 242; ++ply) {
+    seen.plies.fill(ply == 242 ? UINT16_MAX : ply);
+    for (int first = -4208; first < 4208; first += 16) {
+      for (int i = 0; i < 16; ++i) {
+        seen.scores[i] = first + i;
+        seen.results[i] = (i + ply) % 3 - 1;
+      }
+      const auto chances = model.chances_of(seen);
+      for (int i = 0; i < 16; ++i)
+        ASSERT_EQ(chances[i], model.chance_of(seen.results[i], seen.scores[i], seen.plies[i]));
+    }
+  }
+}
+
 TEST(PlyChances, FollowTheCurveAboveTheHardLimit) {
   const std::vector<Chance> chances =
       ply_chances({.early_fen_skipping = 2, .soft_early_fen_skipping = 20});

@@ -120,6 +120,7 @@ TEST_P(BinpackKernel, AgreesOnAChainThatOutrunsThePlyCounter) {
   const BlockContents contents =
       expect_agreement(repeated(bytes, 4), FilterTables({.skip_placeholder_zero = true}));
   EXPECT_EQ(contents.filtered.records.back().ply, UINT16_MAX);
+  expect_agreement(repeated(bytes, 4), FilterTables({.wld_filtered = true}));
 }
 
 // A short game in which each side castles as soon as it draws that move.

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import socket
+import struct
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -47,7 +48,9 @@ def python(code: str) -> str:
 
 
 @contextmanager
-def server(*flags: str) -> Iterator[None]:
+def server(*flags: str) -> Iterator[int]:
+    """Gives its process id."""
+
     def listens() -> bool:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", 7411)) == 0
@@ -55,7 +58,7 @@ def server(*flags: str) -> Iterator[None]:
     with subprocess.Popen(["sparsefeed", "serve", "--root", "data", *flags]) as process:
         try:
             wait_until(listens)
-            yield
+            yield process.pid
         finally:
             process.terminate()
     assert process.returncode == 0
@@ -93,6 +96,18 @@ def check_tls() -> None:
         assert len(next(client.positions("t80/*", features="HalfKP", batch_size=10))) == 10
 
 
+def check_reset_connections() -> None:
+    """The wheel's gRPC is newer than Debian's, and is handed its connections in another way."""
+    with server() as pid, sparsefeed.connect("127.0.0.1:7411"):
+        descriptors = Path(f"/proc/{pid}/fd")
+        before = len([*descriptors.iterdir()])
+        for _ in range(3000):
+            with socket.create_connection(("127.0.0.1", 7411)) as probe:
+                probe.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        sparsefeed.connect("127.0.0.1:7411").close()  # it is accepted after all those
+        wait_until(lambda: len([*descriptors.iterdir()]) <= before)
+
+
 def check_drop_in() -> None:
     with sparsefeed.local("data") as client:
         keep_all = sparsefeed.Filter.keep_all()
@@ -121,6 +136,7 @@ def main(torch: str) -> None:
             check_readme_example,
             check_private_server_and_tiles,
             check_tls,
+            check_reset_connections,
             check_drop_in,
         ):
             check()

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
@@ -133,7 +134,13 @@ bool SharedMemory::send(const v1::Note& note) const {
 
 bool SharedMemory::wait_for_bytes(std::chrono::milliseconds patience) const {
   pollfd watched{.fd = socket_, .events = POLLIN};
-  return ::poll(&watched, 1, static_cast<int>(patience.count())) > 0;
+  using namespace std::chrono;
+  // A signal, such as a profiler's, must not pass for the end of our patience.
+  for (const auto deadline = steady_clock::now() + patience;;) {
+    const auto left = std::max(ceil<milliseconds>(deadline - steady_clock::now()), 0ms);
+    const int ready = ::poll(&watched, 1, static_cast<int>(left.count()));
+    if (ready >= 0 || errno != EINTR) return ready > 0;
+  }
 }
 
 bool SharedMemory::take_message(std::string& message) {

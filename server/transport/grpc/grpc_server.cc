@@ -3,6 +3,7 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <unistd.h>
 
 #include <optional>
 
@@ -30,8 +31,11 @@ Acceptor::Receiver add_receiver(grpc::ServerBuilder& builder,
   std::unique_ptr<grpc::experimental::PassiveListener> made;
   builder.experimental().AddPassiveListener(std::move(credentials), made);
   return [receiver = std::shared_ptr(std::move(made))](int socket, int /*listener*/) {
-    if (const auto status = receiver->AcceptConnectedFd(socket); !status.ok())
-      log::warn("gRPC did not take a connection: {}", std::string(status.message()));
+    const auto status = receiver->AcceptConnectedFd(socket);
+    if (status.ok()) return;
+    log::warn("gRPC did not take a connection: {}", std::string(status.message()));
+    // After any other failure, the descriptor is gRPC's.
+    if (status.code() == absl::StatusCode::kUnimplemented) ::close(socket);
   };
 }
 #else

@@ -10,6 +10,7 @@
 #include <climits>
 #include <cstring>
 #include <memory>
+#include <set>
 #include <system_error>
 
 #include "base/error.h"
@@ -103,8 +104,15 @@ void ListeningSockets::listen_on_host() {
   if (const int error = ::getaddrinfo(address_.host().c_str(), nullptr, &wanted, &found))
     refuse(address_, ::gai_strerror(error));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> records(found, ::freeaddrinfo);
+  const bool has_port = address_.port() != 0;
+  std::set<std::string_view> seen;
   for (const addrinfo* record = found; record != nullptr; record = record->ai_next) {
+    if (!seen.emplace(reinterpret_cast<const char*>(record->ai_addr), record->ai_addrlen).second)
+      continue;
     Descriptor socket = listen_on_record(*record, static_cast<uint16_t>(address_.port()));
+    // Clients of this name would reach now one server and now the other.
+    if (!socket && errno == EADDRINUSE && has_port)
+      refuse(address_, std::generic_category().message(errno));
     if (!socket) continue;  // such as ::1 where IPv6 is off
     address_ = address_.with_port(port_of(socket));
     sockets_.push_back(std::move(socket));

@@ -178,6 +178,23 @@ def test_skipping_is_deferred_in_the_first_stream_only(trainer, year, client, tm
         assert fens == next(expected).fens
 
 
+def test_a_stream_that_one_rank_opens_alone_does_not_undo_its_deferring(trainer, year, daemon):
+    if year == 2025:
+        pytest.skip("that trainer has no streams of one rank")
+    script = """
+        if os.environ["ALONE_FIRST"] == "1":
+            loader.open("HalfKP", ["games.binpack"], 10)
+        stream = loader.batches("HalfKP", ["games.binpack"], rank=(0, 2), random_fen_skipping=3)
+        give(next(stream)["score"].tolist())
+    """
+
+    def scores(defers, alone_first):
+        variables = {"SPARSEFEED_DEFER_SKIPPED": defers, "ALONE_FIRST": alone_first}
+        return trainer(script, SPARSEFEED_ADDRESS=daemon.address, SPARSEFEED_SEED=5, **variables)
+
+    assert scores(1, 1).result() == scores(1, 0).result() != scores(0, 1).result()
+
+
 def test_fens_become_a_batch_without_a_server(trainer, year, client):
     fens = ["k7/8/8/8/8/8/8/7K b", "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -"]
     script = f"""

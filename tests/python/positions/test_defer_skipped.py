@@ -56,6 +56,25 @@ def test_the_source_that_skips_most_sets_the_window(client, games):
     assert_same(client.fens(mix(9), **DEFERRED), expected)
 
 
+def test_a_filter_that_no_position_meets_does_not_set_the_window(client, games):
+    def mix(skipping):
+        unused = Source(games / "games-1*", filter=Filter(random_fen_skipping=skipping))
+        return {unused: 0, Source(games / "*", filter=Filter()): 1}
+
+    stream = client.fens(mix(100), filter=SKIPPING, defer_skipped=True)
+    assert_same(stream, client.fens(mix(0), filter=BY_HAND["filter"]))
+
+
+def test_a_finite_part_has_what_skipping_would_drop(client, games):
+    def fens(**options):
+        stream = client.fens(games / "*", cyclic=False, part="val", split=(3, 1, 0), **options)
+        return [fen for batch in stream for fen in batch.fens]
+
+    deferred = fens(**DEFERRED)
+    assert deferred == fens(**BY_HAND)
+    assert 4 < len(deferred) / len(fens(filter=SKIPPING)) < 6.5
+
+
 def test_it_applies_to_the_filter_of_a_dataset(start_daemon, client, games, tmp_path):
     config = tmp_path / "sparsefeed.toml"
     config.write_text(

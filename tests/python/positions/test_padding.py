@@ -1,13 +1,18 @@
 """Padded rows in the host's memory, which is reused."""
 
 import copy
+import gc
 import pickle
+import subprocess
+import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 import torch
 
 import sparsefeed
+from support.daemon import wait_until
 from support.games import GAMES
 
 LARGE = "Full_Threats+PP_3Wide+HalfKAv2_hm"
@@ -96,6 +101,37 @@ def test_reused_memory_shows_nothing_that_its_last_user_wrote(client, games, row
         addresses.add(address_of(rows))
         rows[:] = 7
     assert len(addresses) <= 2
+
+
+def test_a_kept_batch_does_not_change_while_python_exits(daemon, games):
+    script = f"""
+import atexit
+@atexit.register
+def pad_another():
+    next(batches).white_indices
+    print((kept == before).all())
+import sparsefeed
+with sparsefeed.connect({daemon.address!r}) as client:
+    stream = client.positions({str(games)!r}, features={LARGE!r})
+    batches = iter([next(stream), next(stream)])
+kept = next(batches).white_indices
+before = kept.copy()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n"
+
+
+def test_a_kept_batch_does_not_keep_its_streams_spare_memory(client, games):
+    tracemalloc.start()
+    try:
+        with client.positions(games, features=LARGE) as stream:
+            kept, dropped = next(stream), next(stream)
+            size = 2 * kept.white_indices.nbytes
+            dropped.tensors()
+        del stream, dropped
+        wait_until(lambda: gc.collect() >= 0 and tracemalloc.get_traced_memory()[0] < 1.5 * size)
+    finally:
+        tracemalloc.stop()
+    assert kept.stm_indices.shape == kept.white_indices.shape
 
 
 def test_tensors_may_be_changed_without_changing_the_batch(client, games):

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
@@ -153,9 +154,9 @@ def test_the_hubs_rate_limit_is_waited_out_and_shown(publish, serve):
 
     hub.fault = limited
     daemon = serve(hub)
-    with subprocess.Popen(trainer(daemon, f"{hub.root}/*")) as process:
+    with trainer(daemon, f"{hub.root}/*") as process:
         wait_until(lambda: "answers 429; trying again in 3 s" in status_text(daemon))
-    assert (process.returncode, times[1] - times[0] >= 3) == (0, True)
+        assert (process.wait(60), times[1] - times[0] >= 3) == (0, True)
 
 
 @pytest.mark.parametrize("kind", ["s3", "hub"])
@@ -262,29 +263,34 @@ def test_a_file_that_is_replaced_in_the_middle(publish, serve, cache, kind):
     assert other in fetched(cache)
 
 
+@contextmanager
 def trainer(daemon, files):
     script = (
         "import sys, sparsefeed\n"
         "client = sparsefeed.connect(sys.argv[1], reconnect_timeout=0)\n"
         "next(client.positions(sys.argv[2], features='Chess768', shuffle_window=2000))"
     )
-    return [sys.executable, "-Wignore", "-c", script, daemon.address, files]
+    command = [sys.executable, "-Wignore", "-c", script, daemon.address, files]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 @pytest.mark.parametrize("victim", ["daemon", "trainer", "power"])
 def test_a_broken_fetch_goes_on_where_it_was(publish, serve, cache, expected, victim):
     hub = publish("hub", FILES)
-    hub.store.fault = on_transfers(lambda answer: replace(answer, cut_at=3 * MIB + 9, stalls=True))
+    hub.store.fault = on_transfers(lambda answer: replace(answer, cut_at=2 * MIB + 9, stalls=True))
     daemon = serve(hub, fetch_timeout=600, workers=1)
-    with subprocess.Popen(trainer(daemon, f"{hub.root}/*"), stderr=subprocess.DEVNULL) as process:
-        wait_until(lambda: f"fetching {hub.root}/a.binpack, 9" in status_text(daemon))
+    with trainer(daemon, f"{hub.root}/*"):
+        wait_until(lambda: f"fetching {hub.root}/a.binpack, 6" in status_text(daemon))
         # The one worker is free for others.
         hub.put("b.txt", b"8/8/8/8/8/8/P7/K1k5 w - - 0 1 | 5 | 0.5\n")
         assert batches(daemon.client, f"{hub.root}/b.txt", 1, batch_size=1)
         if victim != "trainer":
             daemon.kill()
             daemon.start()
-        process.kill()
     if victim == "power":  # a piece never reached the disk, though its record did
         with entries(cache, "partial")[0].open("r+b") as partial:
             partial.write(bytes(100))
@@ -292,7 +298,7 @@ def test_a_broken_fetch_goes_on_where_it_was(publish, serve, cache, expected, vi
     with sparsefeed.connect(daemon.address) as again:
         assert batches(again, f"{hub.root}/a.binpack") == expected
     asked = sum(len(request.range) for request in hub.store.transfers()[before:])
-    assert asked == len(LARGE) - (8 if victim == "power" else 9) * MIB
+    assert asked == len(LARGE) - (5 if victim == "power" else 6) * MIB
 
 
 def test_a_kill_at_any_point_leaves_nothing_that_misleads(publish, cache, monkeypatch):
@@ -316,7 +322,7 @@ def test_a_daemon_stops_at_once_while_a_service_hangs(publish, serve):
     web = publish("web", FILES)
     web.fault = on_transfers(lambda answer: replace(answer, cut_at=0, stalls=True))
     daemon = serve(web, fetch_timeout=600)
-    with subprocess.Popen(trainer(daemon, f"{web.root}/a.binpack"), stderr=subprocess.DEVNULL):
+    with trainer(daemon, f"{web.root}/a.binpack"):
         wait_until(web.transfers)
         assert daemon.stop() == 0
 
@@ -409,7 +415,9 @@ def test_a_command_lists_all_its_urls_before_it_fetches_any(publish, cache):
     fill = ["cache", "fill", "--cache-dir", cache, "--cache-size", "30MiB", f"{web.root}/a.binpack"]
     assert "c.binpack: no such file" in run(*fill, f"{web.root}/c.binpack").stderr
     assert "and 1 more: fetching needs" in run(*fill, f"{web.root}/b.binpack").stderr
-    assert "only read" in run("export", f"{web.root}/a.binpack", "--output", "s3://b/a.bin").stderr
+    assert (
+        "only read" in run("export", f"{web.root}/a.binpack", "--output", "s3://b/a.binpack").stderr
+    )
     assert web.transfers() == []
 
 

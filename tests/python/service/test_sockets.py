@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import sparsefeed
-from support.daemon import add_token, status_of, wait_until
+from support.daemon import add_token, run, status_of, wait_until
 
 
 def descriptors_of(daemon):
@@ -60,6 +60,14 @@ def test_connections_that_are_reset_at_once_leave_no_descriptor_behind(start_dae
             pass
         wait_until(lambda: len(descriptors_of(daemon)) <= before)
         assert status_of(client).streams == 0
+
+
+def test_a_name_is_refused_if_another_server_has_one_of_its_addresses(tmp_path):
+    records = socket.getaddrinfo("localhost", 0, type=socket.SOCK_STREAM)
+    family, *_, address = records[-1]
+    with socket.create_server(address, family=family) as other:
+        ended = run("serve", "--root", tmp_path, "--listen", f"localhost:{other.getsockname()[1]}")
+    assert (ended.returncode != 0, "already in use" in ended.stderr) == (True, True)
 
 
 @pytest.mark.parametrize("wildcard", ["0.0.0.0", "[::]"])

@@ -38,5 +38,12 @@ class BufferPool:
             block = np.empty(size, np.uint8)
         # Through a memoryview, so that views of `data` refer to it and not to the block.
         data = np.frombuffer(block.data, np.uint8, size)
-        weakref.finalize(data, self._spares.append, block)
+        # At exit `data` may still be in use, and another thread may still take blocks.
+        weakref.finalize(data, _give_back, weakref.ref(self._spares), block).atexit = False
         return data
+
+
+def _give_back(spares: weakref.ref[deque[NDArray[np.uint8]]], block: NDArray[np.uint8]) -> None:
+    """The reference is weak, so that a kept array does not keep a closed stream's spares too."""
+    if (alive := spares()) is not None:
+        alive.append(block)

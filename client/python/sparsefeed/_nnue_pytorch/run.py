@@ -60,7 +60,7 @@ class Run:
             self.announce(f"SPARSEFEED_FEATURES takes the place of {training.request.features}")
         if environment.keep is not None:
             self.announce(f"on top of the trainer's filter, keep is {environment.keep!r}")
-        if environment.defer_skipped:
+        if environment.defer_skipped and (training.request.filter.random_fen_skipping or 0) > 0:
             self.announce("in training, a larger window replaces random skipping")
 
         for number, feed in enumerate(self._feeds):

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -38,7 +39,8 @@ class Batch:
     they were asked for.
     """
 
-    _buffers = BufferPool(spares=0)  # for a batch of no stream, or one from a pickle
+    # Its stream's, and weak so that a kept batch does not keep the spares.
+    _buffers: weakref.ref[BufferPool] | None = None
 
     def __init__(
         self,
@@ -55,7 +57,7 @@ class Batch:
         self.row_order = row_order
         self.origins = origins
         if buffers is not None:
-            self._buffers = buffers
+            self._buffers = weakref.ref(buffers)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_buffers"}
@@ -262,12 +264,16 @@ class Batch:
             return Side(self._of_side("values", side), counts)
         return Side(np.broadcast_to(np.float32(1), indices.shape), counts)
 
+    @property
+    def _padder(self) -> Padder:
+        return Padder(self.width, (self._buffers and self._buffers()) or BufferPool(spares=0))
+
     def _padded_indices(self, swapped: NDArray[np.bool_] | None = None) -> NDArray[np.int32]:
         sides = [self._indices_of(side) for side in _SIDES]
-        return Padder(self.width, self._buffers).indices(sides, self._block_offsets, swapped)
+        return self._padder.indices(sides, self._block_offsets, swapped)
 
     def _padded_values(self, sides: Sequence[int]) -> NDArray[np.float32]:
-        return Padder(self.width, self._buffers).values([self._values_of(side) for side in sides])
+        return self._padder.values([self._values_of(side) for side in sides])
 
     @cached_property
     def _rows(self) -> NDArray[np.int32]:
