@@ -3,7 +3,7 @@ if(NOT SPARSEFEED_BUILD_SERVER)
   return()
 endif()
 
-add_custom_target(benchmarks DEPENDS sparsefeed nnue_2026)
+add_custom_target(benchmarks DEPENDS sparsefeed nnue_2026 padding)
 
 function(bench_program name source)
   add_executable(bench_${name} ${source})

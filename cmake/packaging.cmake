@@ -9,6 +9,7 @@ install(FILES config/sparsefeed.toml DESTINATION /etc/sparsefeed COMPONENT etc E
 
 # The wheel has neither the C++ client nor the files above.
 install(TARGETS sparsefeed DESTINATION bin COMPONENT wheel EXCLUDE_FROM_ALL)
+install(TARGETS padding DESTINATION lib/sparsefeed COMPONENT wheel EXCLUDE_FROM_ALL)
 foreach(year 2025 2026)
   install(TARGETS nnue_${year} DESTINATION lib/sparsefeed/nnue-${year} COMPONENT wheel EXCLUDE_FROM_ALL)
 endforeach()

@@ -84,7 +84,11 @@ def data(context: Context) -> Result:
     with serve(context.scratch) as server, sparsefeed.connect(server.address) as client:
 
         def stream(folder: str, **options: Any) -> sparsefeed.Stream[sparsefeed.Batch]:
-            usual = {"filter": RECIPE, "shuffle_window": window, "batch_size": BATCH_SIZE}
+            usual: dict[str, Any] = {
+                "filter": RECIPE,
+                "shuffle_window": window,
+                "batch_size": BATCH_SIZE,
+            }
             return client.positions(f"{folder}/*", features=small_net.FEATURES, **usual | options)
 
         batches = len(list(stream("train", cyclic=False)))

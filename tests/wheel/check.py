@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import sparsefeed
+from sparsefeed._positions import native_padding
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 sys.path.append(str(REPOSITORY / "tests/python"))
@@ -68,6 +69,7 @@ def check_commands() -> None:
     assert Path(sparsefeed.__file__).is_relative_to(sys.prefix)
     assert not any(map(shutil.which, ("cc", "c++", "gcc", "g++")))
     assert sparsefeed.__version__ in output("sparsefeed", "--version")
+    assert native_padding.kernel() is not None
     assert "train.py" in output("sparsefeed-train", "--help")
     output("sparsefeed", "sample", "data", "--games", "500", "--tile-points", "5000")
     Path("data/t80").mkdir()

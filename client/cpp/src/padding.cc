@@ -9,29 +9,18 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "padding_run.h"
+
 namespace sparsefeed::client {
 namespace {
 
+using detail::kRun;
 using detail::Side;
+using detail::write_run;
 
-// Most blocks have fewer features, so that a row is written without a loop to mispredict.
-constexpr size_t kRun = 32;
 // Wide rows lie too far apart for the CPU to fetch them ahead by itself.
 constexpr size_t kRowsAhead = 8;
 constexpr size_t kNumbersPerLine = 16;
-
-// Writes a whole run: `count` features, and padding after them.
-template <class T, class From>
-void write_run(const From* __restrict features, size_t count, T offset, T padding,
-               T* __restrict out) {
-  const auto real = static_cast<int32_t>(count);
-  // Unrolled any sooner, it would be vectorized badly.
-#pragma GCC unroll 4
-  for (int32_t i = 0; i < static_cast<int32_t>(kRun); ++i) {
-    const T feature = static_cast<T>(features[i]) + offset;
-    out[i] = i < real ? feature : padding;
-  }
-}
 
 // `offsets` are added to the features, block by block.
 template <class T, class From>

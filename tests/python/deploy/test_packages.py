@@ -85,6 +85,7 @@ def test_the_deb_is_the_install_tree_and_a_settings_file(unpacked, tmp_path):
     assert installed >= {
         "usr/bin/sparsefeed",
         "usr/include/sparsefeed/client.h",
+        "usr/lib/sparsefeed/libpadding.so",
         "usr/lib/sparsefeed/nnue-2025/libtraining_data_loader.so",
         "usr/lib/sparsefeed/nnue-2026/libtraining_data_loader.so",
         "usr/lib/systemd/system/sparsefeed.service",
@@ -149,6 +150,7 @@ def test_the_root_installs_the_client_the_program_and_the_drop_ins(product):
     assert files_in(product / "sparsefeed_program") == {
         "__init__.py",
         "bin/sparsefeed",
+        "lib/sparsefeed/libpadding.so",
         "lib/sparsefeed/nnue-2025/libtraining_data_loader.so",
         "lib/sparsefeed/nnue-2026/libtraining_data_loader.so",
     }

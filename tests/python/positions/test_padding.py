@@ -12,6 +12,9 @@ import pytest
 import torch
 
 import sparsefeed
+from sparsefeed._connection.buffer_pool import BufferPool
+from sparsefeed._positions import native_padding
+from sparsefeed._positions.padding import Padder, Side
 from support.daemon import wait_until
 from support.games import GAMES
 
@@ -41,6 +44,15 @@ def games(tmp_path):
     return tmp_path / "games.binpack"
 
 
+@pytest.fixture(autouse=True, params=["library", "numpy"])
+def padded_by(request, monkeypatch):
+    if request.param == "numpy":
+        monkeypatch.setattr(native_padding, "kernel", lambda: None)
+    else:
+        assert native_padding.kernel() is not None
+    return request.param
+
+
 def address_of(rows):
     return np.asarray(rows).ctypes.data
 
@@ -63,6 +75,34 @@ def test_the_host_pads_as_a_device_does(client, games, options, size):
     is_whites_turn = batch.white_to_move[:, None]
     assert np.array_equal(batch.stm_indices, np.where(is_whites_turn, white, black))
     assert np.array_equal(batch.nstm_indices, np.where(is_whites_turn, black, white))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rows_of_any_shape_are_padded_as_a_loop_would(seed):
+    """Enough of them to be written past the cache, at every alignment."""
+    random = np.random.default_rng(seed)
+    blocks, most = seed + 1, int(random.choice([3, 40, 255]))
+    width = blocks * most - seed % 3
+    size = min(9000, 2_500_000 // width)
+    offsets = random.integers(0, 1 << 24, blocks, dtype=np.int32)
+    swapped = random.random(size) < 0.5
+    expected, sides = np.full((2, size, width), -1, np.int32), []
+    for side in (0, 1):
+        counts = random.integers(0, most + 1, (size, blocks), dtype=np.uint8)
+        counts[counts.sum(1) > width] = 0
+        items = random.integers(0, 1 << 16, counts.sum(), dtype=np.uint16)
+        indices = items + np.tile(offsets, size).repeat(counts.ravel())
+        for number, row in enumerate(np.split(indices, counts.sum(1).cumsum()[:-1])):
+            expected[side ^ swapped[number], number, : len(row)] = row
+        sides.append(Side(items, counts))
+    assert np.array_equal(Padder(width, BufferPool()).indices(sides, offsets, swapped), expected)
+
+
+@pytest.mark.parametrize(("indices", "width"), [(99, 50), (100, 49)])
+def test_counts_that_do_not_fit_are_refused(padded_by, indices, width):
+    side = Side(np.zeros(indices, np.uint16), np.full((2, 1), 50, np.uint8))
+    with pytest.raises(sparsefeed.ServerError if padded_by == "library" else ValueError):
+        Padder(width, BufferPool()).indices([side, side], np.zeros(1, np.int32))
 
 
 def test_a_batch_of_no_positions_has_no_rows(client):

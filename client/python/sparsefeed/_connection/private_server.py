@@ -22,7 +22,7 @@ class PrivateServer:
         self.job = job_name()
         # `join` finds or starts the server, and keeps it alive until its standard input closes.
         self._process = subprocess.Popen(
-            [_find_program(), "join", "--job", self.job, "--", *arguments],
+            [find_program(), "join", "--job", self.job, "--", *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -49,7 +49,7 @@ class PrivateServer:
             threading.Thread(target=self._process.wait, daemon=True).start()
 
 
-def _find_program() -> str:
+def find_program() -> str:
     name = os.environ.get("SPARSEFEED_BIN")
     folders = [str(Path(sys.executable).parent), os.environ.get("PATH", "")]
     if (wheel := find_spec("sparsefeed_program")) and wheel.origin:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparsefeed._connection.buffer_pool import BufferPool
+from sparsefeed._positions import native_padding
 
 # So many rows go through all the steps together, which keeps them in the CPU's cache.
 _CHUNK_ROWS = 512
@@ -38,11 +39,19 @@ class Padder(NamedTuple):
         swapped: NDArray[np.bool_] | None = None,
     ) -> NDArray[np.int32]:
         """With -1 for padding. Where a position is `swapped`, its two rows change places."""
-        return self._pad(_Chunks(sides, np.int32, block_offsets), -1, swapped)
+        if not native_padding.can_pad(sides[0].items):
+            return self._pad(_Chunks(sides, np.int32, block_offsets), -1, swapped)
+        rows = self._take_rows(len(sides), len(sides[0].counts))
+        native_padding.pad(sides, block_offsets, swapped, rows)
+        return rows
 
     def values(self, sides: Sequence[Side]) -> NDArray[np.float32]:
         """With 0 for padding."""
         return self._pad(_Chunks(sides, np.float32), 0).view(np.float32)
+
+    def _take_rows(self, sides: int, size: int) -> NDArray[np.int32]:
+        memory = self.buffers.take(sides * size * self.width * np.int32().itemsize)
+        return memory.view(np.int32).reshape(sides, size, self.width)
 
     def _pad(
         self, chunks: _Chunks, padding: int, swapped: NDArray[np.bool_] | None = None
@@ -50,8 +59,7 @@ class Padder(NamedTuple):
         """`padding` has all bits set, or none. Every byte is written, for the memory's last user
         may have changed any of them."""
         lengths, longest = chunks.lengths, chunks.longest
-        memory = self.buffers.take(lengths.size * self.width * np.int32().itemsize)
-        rows = memory.view(np.int32).reshape(*lengths.shape, self.width)
+        rows = self._take_rows(*lengths.shape)
         if longest == 0:
             rows.fill(padding)
             return rows
@@ -62,7 +70,7 @@ class Padder(NamedTuple):
         mask_starts = longest - lengths
         apply_mask = np.bitwise_or if padding else np.bitwise_and
         runs = _runs(chunks.numbers, longest)
-        heads = np.ndarray(lengths.shape, runs.dtype, memory, strides=rows.strides[:2])
+        heads = np.ndarray(lengths.shape, runs.dtype, rows, strides=rows.strides[:2])
         row_bytes = rows.view(np.uint8)
         for first in range(0, lengths.shape[1], _CHUNK_ROWS):
             chunk = slice(first, first + _CHUNK_ROWS)
