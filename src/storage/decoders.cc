@@ -1,7 +1,6 @@
 #include "storage/decoders.h"
 
 #include <bzlib.h>
-#include <iconv.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -228,15 +227,11 @@ class Unzstd final : public Decompressor {
   ZSTD_DCtx* context_ = ZSTD_createDCtx();
 };
 
+// To Latin-1. iconv would need modules that small images lack.
 class FromUtf16 final : public Stage {
  public:
   FromUtf16(std::unique_ptr<Decoder> input, bool big_endian)
-      : Stage(std::move(input), /*most_filler=*/64 << 10),
-        big_endian_(big_endian),
-        converter_(::iconv_open("ISO-8859-1", big_endian ? "UCS-2BE" : "UCS-2LE")) {
-    if (reinterpret_cast<intptr_t>(converter_) == -1) fail_errno(errno, "UTF-16", "cannot convert");
-  }
-  ~FromUtf16() override { ::iconv_close(converter_); }
+      : Stage(std::move(input), /*most_filler=*/64 << 10), big_endian_(big_endian) {}
 
  private:
   static constexpr size_t kUnit = 2;
@@ -248,28 +243,17 @@ class FromUtf16 final : public Stage {
   size_t least_input() const override { return kUnit; }
 
   size_t decode(const File& /*stored*/, std::span<uint8_t>& in, std::span<uint8_t> out) override {
-    // iconv converts all that it is given before it meets a letter that it cannot write.
-    constexpr size_t kMostUnits = 256;
-    char* from = reinterpret_cast<char*>(in.data());
-    char* to = reinterpret_cast<char*>(out.data());
-    size_t from_left = kUnit * std::min({in.size() / kUnit, out.size(), kMostUnits});
-    size_t to_left = out.size();
-    in = in.subspan(from_left);
-    while (from_left > 0 && ::iconv(converter_, &from, &from_left, &to, &to_left) == SIZE_MAX) {
-      const int unit = static_cast<uint8_t>(from[big_endian_ ? 0 : 1]) << 8 |
-                       static_cast<uint8_t>(from[big_endian_ ? 1 : 0]);
-      if (unit != kMark) {
-        *to++ = (unit >= kHyphen && unit <= kLongestDash) || unit == kMinus ? '-' : '?';
-        --to_left;
-      }
-      from += kUnit;
-      from_left -= kUnit;
+    size_t size = 0;
+    for (; in.size() >= kUnit && size < out.size(); in = in.subspan(kUnit)) {
+      const int unit = in[big_endian_ ? 0 : 1] << 8 | in[big_endian_ ? 1 : 0];
+      if (unit == kMark) continue;
+      const bool is_dash = (unit >= kHyphen && unit <= kLongestDash) || unit == kMinus;
+      out[size++] = static_cast<uint8_t>(unit <= UINT8_MAX ? unit : is_dash ? '-' : '?');
     }
-    return out.size() - to_left;
+    return size;
   }
 
   bool big_endian_;
-  iconv_t converter_;
 };
 
 }  // namespace

@@ -10,8 +10,11 @@ import socket
 import struct
 import subprocess
 import sys
+import tarfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -98,6 +101,18 @@ def check_tls() -> None:
         assert len(next(client.positions("t80/*", features="HalfKP", batch_size=10))) == 10
 
 
+def check_fetching_and_unpacking() -> None:
+    with tarfile.open("data/games.tar.bz2", "w:bz2") as archive:
+        output("sparsefeed", "export", "data/t80/games.binpack", "--output", "games.plain")
+        archive.add("games.plain")
+    with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as web:
+        threading.Thread(target=web.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{web.server_port}/data/games.tar.bz2"
+        fetched = output("sparsefeed", "dump", url, "--cache-dir", "cache")
+        web.shutdown()
+    assert fetched == output("sparsefeed", "dump", "games.plain") != ""
+
+
 def check_reset_connections() -> None:
     """The wheel's gRPC is newer than Debian's, and is handed its connections in another way."""
     with server() as pid, sparsefeed.connect("127.0.0.1:7411"):
@@ -138,6 +153,7 @@ def main(torch: str) -> None:
             check_readme_example,
             check_private_server_and_tiles,
             check_tls,
+            check_fetching_and_unpacking,
             check_reset_connections,
             check_drop_in,
         ):
