@@ -102,15 +102,16 @@ def check_tls() -> None:
 
 
 def check_fetching_and_unpacking() -> None:
+    Path("game.pgn").write_text('[Result "1-0"]\n\n1. e4 {+0.30/9} e5 {-0.25/9} 1-0\n')
     with tarfile.open("data/games.tar.bz2", "w:bz2") as archive:
-        output("sparsefeed", "export", "data/t80/games.binpack", "--output", "games.plain")
-        archive.add("games.plain")
+        archive.add("game.pgn")
     with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as web:
         threading.Thread(target=web.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{web.server_port}/data/games.tar.bz2"
         fetched = output("sparsefeed", "dump", url, "--cache-dir", "cache")
         web.shutdown()
-    assert fetched == output("sparsefeed", "dump", "games.plain") != ""
+    assert fetched == output("sparsefeed", "dump", "game.pgn")
+    assert "e7e5" in fetched
 
 
 def check_reset_connections() -> None:

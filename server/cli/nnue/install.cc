@@ -117,7 +117,7 @@ fs::path installation_prefix() {
 // The folder of our drop-in libraries is lib when built, and lib/sparsefeed when installed.
 fs::path folder_of_generations() {
   const fs::path lib = installation_prefix() / "lib";
-  return fs::is_directory(lib / "sparsefeed") ? lib / "sparsefeed" : lib;
+  return fs::is_directory(lib / "sparsefeed/nnue-2026") ? lib / "sparsefeed" : lib;
 }
 
 void link_bundled_libraries(const fs::path& folder) {

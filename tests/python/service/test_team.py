@@ -179,7 +179,7 @@ def test_a_forgotten_stream_keeps_nobody_out_for_long(
 ):
     options = {"features": "HalfKP", "batch_size": 4096, "shuffle_window": 1}
     (tokens := tmp_path / "tokens").write_text("a # alice\nb # bob")
-    flags = {"client_tokens_file": tokens, "memory": "20MiB", "idle_after": 3}
+    flags = {"client_tokens_file": tokens, "memory": "18MiB", "idle_after": 3}
     addresses = [start_daemon(**flags).address for _ in range(replicas)]
     with (
         sparsefeed.connect(addresses, token="a", reconnect_timeout=20) as alice,
@@ -194,7 +194,7 @@ def test_a_forgotten_stream_keeps_nobody_out_for_long(
         hers, his = zip(*((take(forgotten, 5), take(newcomer, 5)) for _ in range(14)), strict=True)
         assert bob.features_from_fens([], features="HalfKP") is not None
         for status in bob.status().values():
-            assert max(status.cached_bytes, status.reserved_bytes) <= 20 << 20
+            assert max(status.cached_bytes, status.reserved_bytes) <= 18 << 20
     assert [*first, *chain(*hers)] == take(client.positions(files, seed=1, **options), 71)
     assert [*chain(*his)] == take(client.positions(files, seed=2, **options), 70)
 
