@@ -32,7 +32,15 @@ def rate(context: Context, feature_set: str, level: str) -> Result:
     with ExitStack() as stack:
         subjects = [
             stack.enter_context(
-                open_stream(context, feature_set, "recipe", level, "drop-in", deferred=deferred)
+                open_stream(
+                    context,
+                    feature_set,
+                    "recipe",
+                    level,
+                    "drop-in",
+                    private=True,
+                    deferred=deferred,
+                )
             )
             for deferred in MODES.values()
         ]

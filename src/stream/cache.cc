@@ -227,8 +227,9 @@ Cache::Worth Cache::worth_to_followers(const Entry& entry) {
 void Cache::reshelve(Entry& entry) {
   if (!entry.finished || entry.holds > 0) return;
   const Worth worth = worth_to_followers(entry);
-  const bool is_kept =
-      retention_of(entry.outcome) >= Product::Retention::kBrief && !entry.series->name.empty();
+  const auto needed =
+      worth == kPassed ? Product::Retention::kBrief : Product::Retention::kUntilPassed;
+  const bool is_kept = retention_of(entry.outcome) >= needed && !entry.series->name.empty();
   if (!is_kept && worth != kAskedFor) {
     erase(entry);
   } else if (worth != entry.worth) {

@@ -16,6 +16,7 @@ class Product {
   enum class Retention : uint8_t {
     kNone,          // it holds something that others could use, such as room in the disk cache
     kBetweenCalls,  // the same, but it is an order that would have to be asked of a service again
+    kUntilPassed,   // for a slower stream
     kBrief,         // for a stream that is about to open
     kLasting,       // for as long as nothing else needs the memory
   };

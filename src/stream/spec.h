@@ -55,15 +55,18 @@ struct Spec {
 };
 
 struct Payload final : Product {
-  explicit Payload(Arrays contents) : arrays(std::move(contents)) {}
+  explicit Payload(Arrays contents, Retention kept = Retention::kBrief)
+      : arrays(std::move(contents)), kept_for(kept) {}
 
   size_t bytes() const override {
     size_t total = 0;
     for (const NamedArray& named : arrays) total += named.array.bytes().size();
     return total;
   }
+  Retention retention() const override { return kept_for; }
 
   Arrays arrays;
+  Retention kept_for;
 };
 
 // A stream gives Opened before its batches and Ended last, unless it fails to open.

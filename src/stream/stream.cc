@@ -13,9 +13,10 @@ using Urgency = Cache::Urgency;
 // long.
 constexpr uint64_t kBytesAhead = uint64_t{48} << 20;
 constexpr uint64_t kMostBatchesAhead = 32;
-// A spare window evens out the workers' load, but one larger than this is not worth its memory.
-constexpr uint64_t kLargestSpareWindow = uint64_t{256} << 20;
 constexpr size_t kMostRememberedDamage = 10'000;
+
+// Such a stream holds no more than it must, though a spare window would even out the workers' load.
+bool has_large_windows(const Order& order) { return order.outline().bytes > uint64_t{256} << 20; }
 
 // Moves `newest` up to `place`, and says whether it had to.
 template <class Place>
@@ -220,6 +221,7 @@ void Stream::begin(std::shared_ptr<const Order> order) {
   batches_ahead_ = std::clamp<uint64_t>(
       std::max<uint64_t>(kBytesAhead / batch_bytes, commons_.workers + 1), 2, kMostBatchesAhead);
 
+  delivered_window_ = start.window;
   windows_ = follow("windows " + key_, {start.window, 0});
   // Where a limit ends depends on where it is counted from.
   const std::string end =
@@ -280,7 +282,7 @@ bool Stream::learn_window(Urgency urgency) {
     // A client that had to wait gets more windows made side by side, until they fill the pool.
     if (urgency == Urgency::kNow &&
         std::exchange(last_awaited_window_, number).value_or(number) != number) {
-      const uint64_t spare = outline.bytes <= kLargestSpareWindow ? 1 : 0;
+      const uint64_t spare = has_large_windows(*order_) ? 0 : 1;
       windows_ahead_ =
           std::min(2 * windows_ahead_, divide_up(commons_.workers, outline.parts) + spare);
     }
@@ -344,7 +346,10 @@ bool Stream::build(const PlannedBatch& batch, Urgency urgency) {
                             marks = std::move(marks)] {
         Arrays arrays = encoder->build(*order, slices);
         arrays.insert(arrays.end(), marks.begin(), marks.end());
-        return std::make_shared<Payload>(std::move(arrays));
+        // The window that a passed batch is made of stays for long, if it is large.
+        using enum Product::Retention;
+        return std::make_shared<Payload>(std::move(arrays),
+                                         has_large_windows(*order) ? kUntilPassed : kBrief);
       }};
     };
     if (!batches_->request(batch.start, urgency,
@@ -367,9 +372,12 @@ void Stream::look_ahead() {
   }
   // A client that asks for just a stretch plans its own look-ahead.
   if (end_queued_ || spec_.reading.batch_limit || spec_.reading.hold_window) return;
+  // A large window is not begun until the client has left the one that it takes the place of.
+  const uint64_t after_current = has_large_windows(*order_)
+                                     ? delivered_window_ + 1
+                                     : planner_->frontier() + (planner_->needs_window() ? 1 : 0);
   const uint64_t end =
-      std::min(planner_->frontier() + windows_ahead_ + (planner_->needs_window() ? 1 : 0),
-               order_->outline().windows.value_or(UINT64_MAX));
+      std::min(after_current + windows_ahead_, order_->outline().windows.value_or(UINT64_MAX));
   for (uint64_t window = planner_->frontier(); window < end; ++window) {
     fetch_window(window, Urgency::kAhead);
     if (!windows_->has({window, 0})) return;
@@ -386,7 +394,8 @@ void Stream::deliver() {
                          batch->all_items};
     ++commons_.counters.batches_delivered;
     batches_->move_to(batch->next);
-    windows_->move_to({batch->next.window, 0});
+    delivered_window_ = batch->next.window;
+    windows_->move_to({delivered_window_, 0});
   } else {
     event = std::move(std::get<Event>(queue_.front()));
   }

@@ -115,6 +115,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool end_queued_ = false;
   uint64_t batches_planned_ = 0;
   size_t batches_ahead_ = 0;
+  uint64_t delivered_window_ = 0;  // where the last delivered batch ended
   uint64_t windows_ahead_ = 1;
   std::optional<uint64_t> last_awaited_window_;
   // The farthest that it has asked for, so that each counts as a hit or a miss once.

@@ -10,6 +10,7 @@
 
 #include "base/io_watch.h"
 #include "base/random.h"
+#include "stream/cache.h"
 #include "stream/reader.h"
 #include "stream/single_batch.h"
 #include "support/errors.h"
@@ -149,6 +150,17 @@ TEST(Engine, LookAheadIsBoundedAndWhatIsPassedIsLetGo) {
   EXPECT_LE(status.batches_built, 2000 + 32);
   EXPECT_LE(status.windows_computed, 40 + 7);
   EXPECT_LE(status.cached_bytes, 8 * (200 * kMiB));
+}
+
+TEST(Engine, LargeWindowsAreHeldTwoAtATimeAndWithoutPassedBatches) {
+  Engine engine({.workers = 2, .memory_bytes = 1'000'000 * kMiB});
+  constexpr uint64_t kWindow = 400 * kMiB;
+  Reader reader(engine,
+                spec_of({.estimated_bytes = kWindow, .real_bytes = kWindow}, 2, {.window = 7}));
+  for (uint64_t next = 7 * kWindowItems; next < 13 * kWindowItems;) {
+    next = expect_numbers(reader, next, 1);
+    ASSERT_LE(status_of(engine).cached_bytes, 2 * kWindow + 40 * Cache::kBytesPerEntry);
+  }
 }
 
 TEST(Engine, ManyReadersAllFinishWithinATightBudget) {
