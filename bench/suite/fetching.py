@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from suite.context import Context, repeat
 from suite.processes import PROGRAM
@@ -22,12 +22,16 @@ BYTES_PER_SECOND = 10e6  # of each connection
 _STEP = 256 << 10
 
 
+class Fetch(NamedTuple):
+    seconds: float  # until the file can be read, which is what a stream waits for
+    seconds_with_sync: float
+    peak_mib: float
+
+
 def against_rclone(context: Context, connections: int) -> Result:
     """Each round has an empty cache. An eighth of the file shows whether memory grows with it."""
     mib = context.settings.size
-    ours: list[float] = []
-    theirs: list[float] = []
-    peaks: dict[str, list[float]] = {"peak": [], "peak for an eighth": [], "rclone's peak": []}
+    ours, theirs, eighths = [], [], []
     with TemporaryDirectory(dir=context.scratch) as name, _distant(Path(name)) as url:
         folder = Path(name)
         size = repeat(context.sample, folder / "whole.binpack", mib).stat().st_size
@@ -38,42 +42,48 @@ def against_rclone(context: Context, connections: int) -> Result:
         rclone = [str(context.settings.rclone), "copyto", "--config=", f"--http-url={url}"]
         rclone += [f"--multi-thread-streams={connections}", "--multi-thread-cutoff=1M"]
         # Its pieces are 64 MiB by default, which would leave connections idle on a small file.
-        rclone += [f"--multi-thread-chunk-size={min(64, -(-size // connections >> 20) + 1)}M"]
+        rclone += [f"--multi-thread-chunk-size={min(64, -(-size // connections >> 20))}M"]
         for _ in range(context.settings.rounds):
-            for command, seconds, peak in (
-                ([*fill, f"{url}/whole.binpack"], ours, "peak"),
-                ([*rclone, ":http:whole.binpack", f"{out}/whole"], theirs, "rclone's peak"),
-                ([*fill, f"{url}/eighth.binpack"], [], "peak for an eighth"),
-            ):
-                took, most = _measure(command)
-                seconds.append(took)
-                peaks[peak].append(most)
-                shutil.rmtree(out)
+            ours.append(_measure([*fill, f"{url}/whole.binpack"], out, "v1/*.fetched"))
+            theirs.append(_measure([*rclone, ":http:whole.binpack", f"{out}/whole"], out, "whole"))
+            eighths.append(_measure([*fill, f"{url}/eighth.binpack"], out, "v1/*.fetched"))
+    our_times, our_synced, our_peaks = map(list, zip(*ours, strict=True))
+    their_times, their_synced, their_peaks = map(list, zip(*theirs, strict=True))
     return Result(
         [
-            Figure("sparsefeed", "MB/s", [size / 1e6 / took for took in ours]),
-            Figure("rclone", "MB/s", [size / 1e6 / took for took in theirs]),
-            Figure("against rclone", "times", ratios(theirs, ours)),
-            *(Figure(label, "MiB", samples) for label, samples in peaks.items()),
+            Figure("sparsefeed", "MB/s", [size / 1e6 / took for took in our_times]),
+            Figure("rclone", "MB/s", [size / 1e6 / took for took in their_times]),
+            Figure("against rclone", "times", ratios(their_times, our_times)),
+            Figure("until on the disk", "times", ratios(their_synced, our_synced)),
+            Figure("peak", "MiB", our_peaks),
+            Figure("peak for an eighth", "MiB", [fetch.peak_mib for fetch in eighths]),
+            Figure("rclone's peak", "MiB", their_peaks),
         ],
         [f"{LATENCY * 1e3:g} ms a request, {BYTES_PER_SECOND / 1e6:g} MB/s a connection"],
     )
 
 
-def _measure(command: list[str]) -> tuple[float, float]:
-    """Seconds until it has ended, and its peak in MiB."""
+def _measure(command: list[str], folder: Path, result: str) -> Fetch:
+    """Both programs give the file its name, the glob `result`, only once it is whole."""
     os.sync()
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    start, peak = time.perf_counter(), 0
+    start, readable, peak = time.perf_counter(), None, 0
     child = os.posix_spawn(command[0], command, os.environ | {"no_proxy": "*"}, file_actions=quiet)
     # What wait4 reports would include this process, of which the child began as a copy.
     while not (ended := os.waitpid(child, os.WNOHANG))[0]:
         found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child}/status").read_text())
         peak = int(found[1]) if found else peak
+        if readable is None and any(folder.glob(result)):
+            readable = time.perf_counter() - start
         time.sleep(0.005)
+    readable = readable or time.perf_counter() - start
     if ended[1]:
         raise BenchError(f"{Path(command[0]).name} failed")
-    return time.perf_counter() - start, peak / 1024
+    with next(folder.glob(result)).open("rb") as file:
+        os.fdatasync(file)
+    fetch = Fetch(readable, time.perf_counter() - start, peak / 1024)
+    shutil.rmtree(folder)
+    return fetch
 
 
 @contextmanager

@@ -134,10 +134,10 @@ WorkState Download::start(Worker& worker) {
   const Lock lock(mutex_);
   for (size_t piece = 0; piece < partial_->pieces(); ++piece)
     pieces_.push_back(partial_->is_recorded(piece) ? Piece::kUnchecked : Piece::kMissing);
-  // Runs of one length, in whole rounds, so that all connections end together.
-  const size_t missing = std::ranges::count(pieces_, Piece::kMissing);
-  const size_t rounds = std::max<size_t>(1, divide_up(missing, connections_ * kLongestRun));
-  run_length_ = std::max<size_t>(kShortestRun, divide_up(missing, connections_ * rounds));
+  // Even runs in whole rounds, so that all connections end together. The last piece may be tiny.
+  unplanned_pieces_ = std::ranges::count(pieces_, Piece::kMissing);
+  const size_t whole_pieces = std::max<size_t>(unplanned_pieces_, 2) - 1;
+  unplanned_runs_ = connections_ * divide_up(whole_pieces, connections_ * kLongestRun);
   phase_ = Phase::kUnderWay;
   return WorkState::kUnfinished;
 }
@@ -218,11 +218,17 @@ void Download::ask_service(const std::function<void()>& attempt, Connection& con
 }
 
 Download::Pieces Download::take_run(Piece state) {
+  const size_t length = std::clamp(unplanned_pieces_ / std::max<size_t>(unplanned_runs_, 1),
+                                   kShortestRun, kLongestRun + 1);
   Pieces run;
   auto piece = std::find(pieces_.begin() + ptrdiff_t(hashed_), pieces_.end(), state);
-  for (; piece != pieces_.end() && *piece == state && run.size() < run_length_; ++piece) {
+  for (; piece != pieces_.end() && *piece == state && run.size() < length; ++piece) {
     *piece = Piece::kTaken;
     run.push_back(piece - pieces_.begin());
+  }
+  if (state == Piece::kMissing && !run.empty()) {
+    unplanned_pieces_ -= std::min(unplanned_pieces_, run.size());
+    unplanned_runs_ -= std::min<size_t>(unplanned_runs_, 1);
   }
   return run;
 }

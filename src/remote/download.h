@@ -86,7 +86,9 @@ class Download {
   Phase phase_ = Phase::kIdle;
   Clock::time_point next_start_;
   std::vector<Piece> pieces_;
-  size_t run_length_ = 0;
+  // The missing pieces that no thread has taken yet, and the runs to divide them into.
+  size_t unplanned_pieces_ = 0;
+  size_t unplanned_runs_ = 0;
   size_t hashed_ = 0;  // pieces, from the front
   bool is_hashing_ = false;
   bool has_lone_reader_ = false;  // the server ignores ranges
