@@ -120,6 +120,19 @@ def test_deferred_skipping_is_measured_against_the_exact_mode(bench, tmp_path):
         assert len(figure.samples) == 2
 
 
+def test_a_fetch_is_measured_against_another_program(bench, tmp_path):
+    rclone = tmp_path / "rclone"
+    rclone.write_text(
+        f"#!{sys.executable}\nimport os, sys, urllib.request\n"
+        "os.mkdir(os.path.dirname(sys.argv[-1]))\n"
+        "urllib.request.urlretrieve(sys.argv[3].split('=')[1] + '/whole.binpack', sys.argv[-1])"
+    )
+    rclone.chmod(0o755)
+    bench("opening/fetching/4", "--rclone", rclone)
+    (result,) = read_results(tmp_path / "run").values()
+    assert len(result["against rclone"].samples) == len(result["peak"].samples) == 2
+
+
 def test_pairs_are_counted_within_games(client, games):
     (batch,) = client.positions(
         games, columns={"ply": "ply"}, origins=True, cyclic=False, shuffle=False, batch_size=2**20
