@@ -134,10 +134,11 @@ bool SharedMemory::send(const v1::Note& note) const {
 
 bool SharedMemory::wait_for_bytes(std::chrono::milliseconds patience) const {
   pollfd watched{.fd = socket_, .events = POLLIN};
-  using namespace std::chrono;
+  using std::chrono::milliseconds, std::chrono::steady_clock;
   // A signal, such as a profiler's, must not pass for the end of our patience.
   for (const auto deadline = steady_clock::now() + patience;;) {
-    const auto left = std::max(ceil<milliseconds>(deadline - steady_clock::now()), 0ms);
+    const auto left =
+        std::max(std::chrono::ceil<milliseconds>(deadline - steady_clock::now()), milliseconds(0));
     const int ready = ::poll(&watched, 1, static_cast<int>(left.count()));
     if (ready >= 0 || errno != EINTR) return ready > 0;
   }
