@@ -226,9 +226,10 @@ Download::Pieces Download::take_run(Piece state) {
     *piece = Piece::kTaken;
     run.push_back(piece - pieces_.begin());
   }
-  if (state == Piece::kMissing && !run.empty()) {
+  if (state == Piece::kMissing) {
     unplanned_pieces_ -= std::min(unplanned_pieces_, run.size());
-    unplanned_runs_ -= std::min<size_t>(unplanned_runs_, 1);
+    // A gap that an earlier fetch left is soon filled, and its connection is free for a whole run.
+    if (run.size() == length && unplanned_runs_ > 0) --unplanned_runs_;
   }
   return run;
 }
