@@ -1,7 +1,7 @@
 """What a run's benchmarks share: its settings and its scratch files."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Literal
 
 from suite.processes import BIN, Command, Process, Server, run
 from suite.results import Result
-from suite.subjects import Subject
+from suite.subjects import Subject, take_turns
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,13 @@ class Context:
             if not self.callgrind:
                 subject.warm_up()
             yield subject
+
+    def cpu_rates(self, openers: Iterable[AbstractContextManager[Subject]]) -> list[list[float]]:
+        """Lets the subjects take turns, and gives each one's rate in every round."""
+        with ExitStack() as stack:
+            subjects = [stack.enter_context(opener) for opener in openers]
+            taken = take_turns(subjects, self.settings.rounds, self.settings.seconds)
+        return [[turn.cpu_rate for turn in turns] for turns in taken]
 
 
 @dataclass(frozen=True)

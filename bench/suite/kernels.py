@@ -1,12 +1,10 @@
 """Single stages of the library, on one thread and with no server."""
 
-from contextlib import ExitStack
 from pathlib import Path
 
 from suite.context import Context, repeat
 from suite.processes import BIN, Command, capped_at, run
 from suite.results import Figure, Result, ratios
-from suite.subjects import take_turns
 from suite.workload import FEATURES, FILTERS
 
 WRITTEN_FORMATS = (
@@ -42,15 +40,10 @@ def read_in_two_builds(context: Context, format_name: str) -> Result:
     """This build's reader takes turns with that of the bench_kernels beside the baseline."""
     assert context.settings.baseline is not None
     path = _file_in(context, format_name, 32)
-    with ExitStack() as stack:
-        subjects = [
-            stack.enter_context(
-                context.start([folder / "bench_kernels", "read", path, format_name], {})
-            )
-            for folder in (context.settings.baseline.parent, BIN)
-        ]
-        taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
-    old, new = ([turn.cpu_rate for turn in turns] for turns in taken)
+    old, new = context.cpu_rates(
+        context.start([folder / "bench_kernels", "read", path, format_name], {})
+        for folder in (context.settings.baseline.parent, BIN)
+    )
     return Result(
         [
             Figure("baseline CPU", "M/s", old),

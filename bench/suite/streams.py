@@ -132,13 +132,9 @@ def two_builds(context: Context, feature_set: str, keep: str) -> Result:
 
 
 def with_origins(context: Context, keep: str) -> Result:
-    with ExitStack() as stack:
-        subjects = [
-            stack.enter_context(open_stream(context, "small", keep, None, client))
-            for client in ("python", "origins")
-        ]
-        taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
-    without, with_them = ([turn.cpu_rate for turn in turns] for turns in taken)
+    without, with_them = context.cpu_rates(
+        open_stream(context, "small", keep, None, client) for client in ("python", "origins")
+    )
     return Result(
         [
             Figure("without", "M/s", without),
@@ -150,13 +146,10 @@ def with_origins(context: Context, keep: str) -> Result:
 
 def padding(context: Context, feature_set: str, keep: str) -> Result:
     """What padded rows cost a Python trainer and its server."""
-    with ExitStack() as stack:
-        subjects = [
-            stack.enter_context(open_stream(context, feature_set, keep, None, client, private=True))
-            for client in ("python", "arrays", "tensors")
-        ]
-        taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
-    unpadded, arrays, tensors = ([turn.cpu_rate for turn in turns] for turns in taken)
+    unpadded, arrays, tensors = context.cpu_rates(
+        open_stream(context, feature_set, keep, None, client, private=True)
+        for client in ("python", "arrays", "tensors")
+    )
     return Result(
         [
             Figure("unpadded", "M/s", unpadded),
@@ -170,15 +163,10 @@ def padding(context: Context, feature_set: str, keep: str) -> Result:
 
 def shared_memory(context: Context, feature_set: str, keep: str) -> Result:
     """The drop-in library on a Unix socket, without shared memory and with it."""
-    with ExitStack() as stack:
-        subjects = [
-            stack.enter_context(
-                open_stream(context, feature_set, keep, None, "drop-in", *flags, private=True)
-            )
-            for flags in (["--shared-memory=0"], [])
-        ]
-        taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
-    without, with_it = ([turn.cpu_rate for turn in turns] for turns in taken)
+    without, with_it = context.cpu_rates(
+        open_stream(context, feature_set, keep, None, "drop-in", *flags, private=True)
+        for flags in (["--shared-memory=0"], [])
+    )
     return Result(
         [
             Figure("without", "M/s", without),

@@ -2,32 +2,25 @@
 
 import runpy
 import time
-from contextlib import ExitStack
 
 import sparsefeed
 from suite.context import Context
 from suite.processes import BIN, REPOSITORY, capped_at, serve
 from suite.results import Figure, Result, ratios
-from suite.subjects import take_turns
 from suite.workload import FEATURES
 
 
 def against_built_in(context: Context, feature_set: str, level: str) -> Result:
     file = context.scratch / f"{feature_set}.features"
     _tabulate(feature_set).save(file)
-    with ExitStack() as stack:
-        subjects = [
-            stack.enter_context(
-                context.start(
-                    [BIN / "bench_kernels", "features", context.binpack, str(features)],
-                    capped_at(level),
-                    cycle=8,
-                )
-            )
-            for features in (FEATURES[feature_set], file)
-        ]
-        taken = take_turns(subjects, context.settings.rounds, context.settings.seconds)
-    built_in, table = ([turn.cpu_rate for turn in turns] for turns in taken)
+    built_in, table = context.cpu_rates(
+        context.start(
+            [BIN / "bench_kernels", "features", context.binpack, str(features)],
+            capped_at(level),
+            cycle=8,
+        )
+        for features in (FEATURES[feature_set], file)
+    )
     return Result(
         [
             Figure("built in", "M/s", built_in),

@@ -12,7 +12,6 @@
 namespace sparsefeed::server {
 namespace {
 
-// Adds the flags of the keys that start with `prefix`.
 void add_settings(CLI::App& command, Settings::Flags& flags, bool only_disk_cache = false) {
   command.add_option("--config", flags.config_file, "A TOML file of settings and datasets")
       ->check([](const std::string& path) { return path.empty() ? "it is empty" : ""; })

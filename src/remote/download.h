@@ -25,7 +25,7 @@ struct Wanted {
 // The fetching of one file, in which any number of threads can join. Thread-safe.
 class Download {
  public:
-  // A request is for 8 to 64 MiB: enough to hide its latency, and not so much that one slow
+  // A request is for 8 to about 64 MiB: enough to hide its latency, and not so much that one slow
   // connection holds up the end.
   static constexpr size_t kShortestRun = 8;
   static constexpr size_t kLongestRun = 64;

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/arithmetic.h"
 #include "storage/disk_cache.h"
 
 namespace sparsefeed::remote {
@@ -19,7 +20,7 @@ class PartialCopy {
   // Throws if the cache has no room.
   PartialCopy(std::unique_ptr<DiskCache::Writer> writer, uint64_t size);
 
-  size_t pieces() const { return (size_ + kPieceBytes - 1) / kPieceBytes; }
+  size_t pieces() const { return divide_up(size_, kPieceBytes); }
   size_t size_of(size_t piece) const { return std::min(kPieceBytes, size_ - piece * kPieceBytes); }
 
   // Whether an earlier try claims to have written it, and whether that is so.

@@ -31,6 +31,14 @@ Job list_job(const Storage& storage, Lister::Request request,
   return job;
 }
 
+Step list_step(const Storage& storage, Lister::Request request,
+               const std::shared_ptr<Listing>& listing, Then<Listing> then) {
+  auto make_job = [&storage, request = std::move(request), listing] {
+    return list_job(storage, request, listing);
+  };
+  return step<Listing>("", std::move(make_job), std::move(then));
+}
+
 // File times are coarse: a file that was written just now could change again and keep its stamp.
 bool is_fresh(const ListedFile* file) {
   const auto age = std::chrono::system_clock::now().time_since_epoch() -
@@ -132,26 +140,17 @@ Step identify_files(const Storage& storage, Lister::Request request, AfterListin
   const auto stamp = [listing, identify](const auto&) -> NextStep {
     return step<Listing>("", [listing] { return stamp_job(listing); }, identify);
   };
-  return step<Listing>(
-      "",
-      [&storage, request = std::move(request), listing] {
-        return list_job(storage, request, listing);
-      },
-      stamp);
+  return list_step(storage, std::move(request), listing, stamp);
 }
 
 Step locate_files(const Storage& storage, std::vector<std::string> paths,
                   std::function<NextStep(std::vector<ListedFile>)> then) {
   const auto listing = std::make_shared<Listing>();
   Lister::Request request{.sources = {{std::move(paths)}}, .match = Storage::Match::kExact};
-  return step<Listing>(
-      "",
-      [&storage, request = std::move(request), listing] {
-        return list_job(storage, request, listing);
-      },
-      [listing, then = std::move(then)](const auto&) {
-        return then(std::move(listing->sources[0]));
-      });
+  return list_step(storage, std::move(request), listing,
+                   [listing, then = std::move(then)](const auto&) {
+                     return then(std::move(listing->sources[0]));
+                   });
 }
 
 }  // namespace sparsefeed::stream

@@ -372,7 +372,7 @@ void Stream::look_ahead() {
   }
   // A client that asks for just a stretch plans its own look-ahead.
   if (end_queued_ || spec_.reading.batch_limit || spec_.reading.hold_window) return;
-  // A large window is not begun until the client has left the one that it takes the place of.
+  // Large windows are counted from the one that the client is in, which the planner may have left.
   const uint64_t after_current = has_large_windows(*order_)
                                      ? delivered_window_ + 1
                                      : planner_->frontier() + (planner_->needs_window() ? 1 : 0);

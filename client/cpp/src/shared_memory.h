@@ -27,7 +27,7 @@ class SharedMemory {
   SharedMemory& operator=(const SharedMemory&) = delete;
   ~SharedMemory();
 
-  // Takes the next Frame, unless the socket is silent for that long or a signal comes.
+  // Takes the next Frame, unless the socket is silent for that long.
   Received receive(std::string& message, std::chrono::milliseconds patience);
 
   // Copies the piece to the front of `out`, and lets the server write over it.

@@ -10,6 +10,7 @@ from sparsefeed._base.compat import cache
 
 # malloc reuses smaller blocks by itself.
 _LARGE = 32 << 20
+_MOST_SPARES = 2
 
 
 @cache
@@ -23,8 +24,8 @@ class BufferPool:
     """Reuses the memory of large arrays that nothing refers to: fresh pages are costly.
     Thread-safe."""
 
-    def __init__(self, spares: int = 2) -> None:
-        self._spares: deque[NDArray[np.uint8]] = deque(maxlen=spares)
+    def __init__(self) -> None:
+        self._spares: deque[NDArray[np.uint8]] = deque(maxlen=_MOST_SPARES)
 
     def take(self, size: int) -> NDArray[np.uint8]:
         _have_malloc_keep_blocks()

@@ -266,7 +266,7 @@ class Batch:
 
     @property
     def _padder(self) -> Padder:
-        return Padder(self.width, (self._buffers and self._buffers()) or BufferPool(spares=0))
+        return Padder(self.width, (self._buffers and self._buffers()) or BufferPool())
 
     def _padded_indices(self, swapped: NDArray[np.bool_] | None = None) -> NDArray[np.int32]:
         sides = [self._indices_of(side) for side in _SIDES]
