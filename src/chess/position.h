@@ -25,7 +25,7 @@ constexpr Square uci_target(Move move) {
   return king_steps ? CastledSquares(move).king : move.to();
 }
 
-// A position as plain bitboards, the same ones that the vector decoder keeps per lane. Queens are
+// A position as plain bitboards, much as the vector decoder keeps it per lane. Queens are
 // in both slider sets, and knights are what is left over.
 //
 // Whoever builds one from outside input checks it with `flaw` first; the rest relies on that. It is

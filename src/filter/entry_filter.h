@@ -129,7 +129,7 @@ class EntryFilter {
     const uint32_t ordinal = progress_.ordinal++;
     if (keeps_all_) {
       filtered_.unscored += unscored ? 1 : 0;
-      if (!unscored) keep(entry, pack);
+      if (!unscored) write(entry, pack, next_record());
       return;
     }
     const Seen seen = labels_.seen(entry);
@@ -145,7 +145,7 @@ class EntryFilter {
     const Chance drawn = draw(key_, ordinal);
     if (drawn < tables_->chance_at_most(entry.ply, pieces) &&
         drawn < tables_->chance_of(seen, pieces) && tables_->admits(entry)) {
-      keep(entry, pack);
+      write(entry, pack, next_record());
     }
   }
 
@@ -214,10 +214,12 @@ class EntryFilter {
     kept.erase(marks.begin(), marks.end());
   }
 
-  // For an entry that has passed every rule.
-  void keep(const auto& entry, const auto& pack) {
+  // The place for an entry that has passed every rule.
+  chess::Record& next_record() {
     if (filtered_.records.size() == filtered_.records.capacity()) grow();
-    write(entry, pack, filtered_.records.emplace_back());
+    // A kernel fills sixteen lists by turns, which the CPU does not foresee.
+    __builtin_prefetch(filtered_.records.data() + filtered_.records.size() + 4, /*rw=*/1);
+    return filtered_.records.emplace_back();
   }
 
   // For an entry that has passed the fixed rules.

@@ -23,7 +23,7 @@ FilterTables::Bound bound_of(const std::vector<Chance>& by_ply,
                              const ByPieceCount<Chance>& by_piece_count) {
   FilterTables::Bound bound;
   const Chance largest = std::ranges::max(by_piece_count);
-  bound.unit = static_cast<uint32_t>(divide_up(largest, uint64_t{255} * 255));
+  bound.unit = static_cast<uint16_t>(divide_up(largest, uint64_t{1} << 16));
   for (size_t i = 0; i < bound.by_piece_count.size(); ++i) {
     bound.by_piece_count[i] = share_of(by_piece_count[i + 1], largest);
   }
@@ -84,6 +84,10 @@ FilterTables::FilterTables(const Settings& settings, const Histogram& seen)
                            both_rounded_up);
   }
   bound_ = bound_of(most_by_ply_, most_by_piece_count_);
+  for (int bucket = 0; bucket < ResultModel::kBuckets; ++bucket) {
+    bound_.by_score[bucket] =
+        share_of(settings.wld_filtered ? results_->most_in(bucket) : kCertain, kCertain);
+  }
   bound_.drops_captures = settings.filtered || (keep && keep->drops_captures);
   bound_.drops_placeholders = settings.skip_placeholder_zero || (keep && keep->drops_placeholders);
 }

@@ -16,13 +16,18 @@ namespace sparsefeed::filter {
 // A filter's settings turned into tables. Immutable, so thread-safe.
 class FilterTables {
  public:
-  // An upper bound on an entry's chance that vector lanes can afford:
-  // unit * by_ply[min(ply >> ply_shift, 31)] * by_piece_count[pieces - 1].
+  // An upper bound on an entry's chance that vector lanes can afford: `unit` times the shares
+  // by_ply[min(ply >> ply_shift, 31)], by_piece_count[pieces - 1] and by_score[its bucket in the
+  // ResultModel], which are in 255ths.
   struct Bound {
-    uint32_t unit = 0;
+    // What a product in 16-bit words may lose by rounding down, in the same units.
+    static constexpr int kSlack = 5;
+
+    uint16_t unit = 0;  // in units of 2^-15
     int ply_shift = 0;
     std::array<uint8_t, 32> by_ply{};
     std::array<uint8_t, 32> by_piece_count{};
+    std::array<uint8_t, 32> by_score{};
     bool drops_captures = false;  // en passant aside
     bool drops_placeholders = false;
   };

@@ -44,6 +44,16 @@ class ResultModel {
     return chances;
   }
 
+  // For a bound that lanes can look up, scores fall into buckets: sixteen by the winner's score,
+  // from -kLosingScores up, and then sixteen by the size of a draw's. The outer ones are open.
+  static constexpr int kBuckets = 32;
+  static constexpr int kBucketBits = 6;
+  static constexpr int kLosingScores = 256;
+  static constexpr int kBucketedScores = 16 << kBucketBits;
+
+  // No less than the chance of any score in the bucket, at any ply.
+  Chance most_in(int bucket) const { return most_in_bucket_[bucket]; }
+
  private:
   static constexpr int kLastPly = 240;
   static constexpr int kLargestScore = 4160;  // 2000 centipawns
@@ -91,6 +101,7 @@ class ResultModel {
   std::array<Curve, kLastPly + 1> curves_{};
   // At kSteps + s, 1 / (1 + e^(s / kStepsPerE)).
   std::array<Chance, 2 * kSteps + 1> logistic_{};
+  std::array<Chance, kBuckets> most_in_bucket_{};
 };
 
 }  // namespace sparsefeed::filter

@@ -49,4 +49,4 @@ sparsefeed_library(formats
 
 sparsefeed_small_structs(sparsefeed_formats)
 sparsefeed_vector_kernels(binpack/kernel_avx2.cc binpack/kernel_avx512.cc)
-sparsefeed_long_vector_loop(binpack/kernel_avx512.cc)
+sparsefeed_long_vector_loop(binpack/kernel_avx2.cc binpack/kernel_avx512.cc)

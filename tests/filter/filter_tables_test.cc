@@ -89,11 +89,16 @@ TEST(PieceCountChances, TheMostOverrepresentedCountKeepsTheConventionsShare) {
   EXPECT_NEAR(probability(chances[16]), 0.1 * 2 / 1.75, 1e-9);
 }
 
+int bucket_of(int result, int score) {
+  const int distance = result == 0 ? std::abs(score) : score * result + ResultModel::kLosingScores;
+  return std::clamp(distance >> ResultModel::kBucketBits, 0, 15) + (result == 0 ? 16 : 0);
+}
+
 TEST(FilterTables, TheBoundIsNeverBelowTheChance) {
   Random random(3);
   for (int round = 0; round < 50; ++round) {
     Settings settings = Settings::defaults(Convention::kNnue2026);
-    settings.wld_filtered = false;
+    settings.wld_filtered = round % 2 == 1;
     settings.random_fen_skipping = static_cast<int>(random.below(uint64_t{1} << round % 31));
     settings.early_fen_skipping = static_cast<int>(random.below(40)) - 1;
     settings.soft_early_fen_skipping = static_cast<int>(random.below(300));
@@ -103,12 +108,31 @@ TEST(FilterTables, TheBoundIsNeverBelowTheChance) {
     const FilterTables::Bound& bound = tables.bound();
     for (uint16_t ply = 0; ply < 600; ++ply) {
       for (int pieces = 2; pieces <= 32; ++pieces) {
-        ASSERT_GE(uint64_t{bound.unit} * bound.by_ply[std::min(ply >> bound.ply_shift, 31)] *
-                      bound.by_piece_count[pieces - 1],
-                  tables.chance_of({.ply = ply}, pieces));
+        const Seen entry{.score = static_cast<int>(random.below(3000)) - 1500,
+                         .ply = ply,
+                         .result = static_cast<int>(random.below(3)) - 1};
+        // Rounded down at each step, as in the lanes.
+        const uint64_t by_ply = 257 * bound.by_ply[std::min(ply >> bound.ply_shift, 31)];
+        const uint64_t by_pieces = 257 * bound.by_piece_count[pieces - 1];
+        const uint64_t by_score = 257 * bound.by_score[bucket_of(entry.result, entry.score)];
+        const uint64_t product = ((by_ply * by_pieces >> 16) * bound.unit >> 16) * by_score >> 16;
+        const uint64_t slack = by_ply == 0 || by_pieces == 0 ? 0 : FilterTables::Bound::kSlack;
+        ASSERT_GE((product + slack) << 16, tables.chance_of(entry, pieces));
       }
     }
   }
+}
+
+TEST(ResultModel, NoScoreIsLikelierThanItsBucketSays) {
+  const ResultModel& model = ResultModel::instance();
+  for (const int result : {-1, 0, 1}) {
+    for (int ply = 0; ply < 250; ++ply) {
+      for (int score = INT16_MIN; score <= INT16_MAX; score += std::abs(score) < 1100 ? 1 : 499)
+        ASSERT_LE(model.chance_of(result, score, ply), model.most_in(bucket_of(result, score)));
+    }
+  }
+  EXPECT_LT(model.most_in(bucket_of(1, -300)), kCertain / 10);
+  EXPECT_LT(model.most_in(bucket_of(0, 1000)), kCertain / 10);
 }
 
 TEST(Draw, NeighbouringOrdinalsAndKeysAreIndependent) {

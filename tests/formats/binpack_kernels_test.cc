@@ -121,6 +121,60 @@ TEST_P(BinpackKernel, AgreesOnAChainThatOutrunsThePlyCounter) {
       expect_agreement(repeated(bytes, 4), FilterTables({.skip_placeholder_zero = true}));
   EXPECT_EQ(contents.filtered.records.back().ply, UINT16_MAX);
   expect_agreement(repeated(bytes, 4), FilterTables({.wld_filtered = true}));
+  expect_agreement(repeated(bytes, 4), FilterTables({.early_fen_skipping = 40'000}));
+}
+
+// Up to 31 pieces a side, anywhere.
+chess::Position scattered_position(Random& random) {
+  chess::Position position;
+  const uint64_t pieces = 3 + random.below(30);
+  const uint64_t white_eighths = random.below(9);
+  for (uint64_t placed = 0; placed < pieces;) {
+    const auto square = static_cast<chess::Square>(random.below(64));
+    const auto type = static_cast<chess::PieceType>(placed < 2 ? 5 : random.below(5));
+    if ((position.occupied() & bit(square)) != 0) continue;
+    if (type == chess::PieceType::kPawn && rank_of(square) % 7 == 0) continue;
+    const bool black = placed < 2 ? placed == 1 : random.below(8) >= white_eighths;
+    position.put(static_cast<chess::Color>(black), type, square);
+    ++placed;
+  }
+  return position;
+}
+
+// Any moves that the format can hold, checks ignored, with scores of all sizes.
+test::Entries wild_games(int games, Random& random) {
+  constexpr std::array<int16_t, 8> kEdges = {
+      INT16_MIN, INT16_MAX, chess::Entry::kNoScore, 0, 100, 101, -100, -101};
+  test::Entries entries;
+  for (int game = 0; game < games; ++game) {
+    chess::Entry entry{.position = scattered_position(random),
+                       .result = static_cast<int8_t>(game % 3 - 1)};
+    for (int attempt = 0; attempt < 60; ++attempt) {
+      const chess::Bitboard us = entry.position.us();
+      const auto piece = static_cast<int>(random.below(chess::count(us)));
+      const MoveOptions options(entry.position, chess::nth_square(us, piece));
+      if (options.size() == 0) continue;
+      entry.move = options[static_cast<int>(random.below(options.size()))];
+      if (!can_continue_after(entry.position, entry.move)) continue;
+      entry.score = random.below(3) == 0
+                        ? kEdges[random.below(kEdges.size())]
+                        : unfold(static_cast<uint16_t>(random.below(2 << random.below(16))));
+      entries.push_back(entry);
+      entry.position.play(entry.move);
+      entry.result = static_cast<int8_t>(-entry.result);
+      ++entry.ply;
+    }
+  }
+  return entries;
+}
+
+TEST_P(BinpackKernel, AgreesOnPositionsAndScoresThatNoGameHas) {
+  Random random(2);
+  const test::Entries entries = wild_games(1000, random);
+  const Bytes bytes = test::to_binpack(entries, 4000);
+  ASSERT_LT(bytes.size(), 5 * entries.size()) << "the entries should be in chains";
+  for (const FilterTables& tables : all_tables())
+    EXPECT_TRUE(expect_agreement(bytes, tables).damage.empty());
 }
 
 // A short game in which each side castles as soon as it draws that move.

@@ -18,19 +18,6 @@
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-*, performance-no-int-to-ptr)
 #define __mmask8 simde__mmask8
 #define __mmask16 simde__mmask16
-#define _mm512_cmplt_epu64_mask(a, b) _knot_mask8(_mm512_cmple_epu64_mask(b, a))
-#define _mm512_kand(a, b) static_cast<__mmask16>((a) & (b))
-#define _mm512_kor(a, b) static_cast<__mmask16>((a) | (b))
-#define _mm512_knot(a) static_cast<__mmask16>(~(a))
-#define _mm512_kunpackb(high, low) static_cast<__mmask16>((high) << 8 | (low))
-#define _kand_mask8(a, b) static_cast<__mmask8>((a) & (b))
-#define _kor_mask8(a, b) static_cast<__mmask8>((a) | (b))
-#define _knot_mask8(a) static_cast<__mmask8>(~(a))
-
-inline __m512i _mm512_lzcnt_epi64(__m512i a) {
-  for (int i = 0; i < 8; ++i) a[i] = std::countl_zero(static_cast<uint64_t>(a[i]));
-  return a;
-}
 
 inline __m512i _mm512_cvtepu32_epi64(__m256i a) {
   const auto numbers = std::bit_cast<std::array<uint32_t, 8>>(a);

@@ -9,7 +9,6 @@ namespace sparsefeed::features::avx2 {
 
 using chess::lanes::kEachByte;
 using chess::lanes::avx2::Lanes;
-using chess::lanes::avx2::Numbers;
 
 inline Lanes load_lanes(const void* bytes) {
   return _mm256_loadu_si256(static_cast<const __m256i*>(bytes));
@@ -29,6 +28,7 @@ inline uint64_t top_bits(Lanes low, Lanes high) {
 // The compiler's own vector types, which have the operators of numbers.
 using Bytes = uint8_t __attribute__((vector_size(32)));
 using Words = uint16_t __attribute__((vector_size(32)));
+using Numbers = uint32_t __attribute__((vector_size(32)));
 
 inline __m256i raw(auto vector) { return reinterpret_cast<__m256i>(vector); }
 inline Bytes as_bytes(__m256i vector) { return reinterpret_cast<Bytes>(vector); }
@@ -58,7 +58,8 @@ inline Words widen(Bytes bytes) {
 
 template <int kHalf>
 Numbers widen_half(Words words) {
-  return _mm256_cvtepu16_epi32(_mm256_extracti128_si256(raw(words), kHalf));
+  return reinterpret_cast<Numbers>(
+      _mm256_cvtepu16_epi32(_mm256_extracti128_si256(raw(words), kHalf)));
 }
 
 // The rest work on each half by itself.

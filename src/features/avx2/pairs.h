@@ -69,15 +69,15 @@ inline void prefetch_eight(const PairTable& table, const uint32_t* places) {
 // Turns one position's codes into places.
 inline void find_places(const PairTable& table, const Board& board, size_t position,
                         PairLists& lists) {
-  const Numbers stride = table.stride();
+  const uint32_t stride = table.stride();
   // Few lists are longer than the overhang, and the rest save a branch.
   const size_t start = lists.starts[position];
   const size_t end = std::max<size_t>(lists.starts[position + 1], start + PairLists::kOverhang);
   for (size_t i = start; i < end; i += 16) {
     const Words codes = as_words(load_lanes(&lists.codes[i]).raw);
     const Words targets = pieces_on(board, codes);
-    store((widen_half<0>(codes) * stride + widen_half<0>(targets)).raw, &lists.places[i]);
-    store((widen_half<1>(codes) * stride + widen_half<1>(targets)).raw, &lists.places[i + 8]);
+    store(raw(widen_half<0>(codes) * stride + widen_half<0>(targets)), &lists.places[i]);
+    store(raw(widen_half<1>(codes) * stride + widen_half<1>(targets)), &lists.places[i + 8]);
   }
 }
 
@@ -88,8 +88,8 @@ inline void list_pawn_places(const PairedPawns& pairs, size_t position, PairList
   for (int done = 0; done < std::max(pairs.size(), PairedPawns::kUsualPairs); done += 16) {
     const Words places = widen(look_up(pairs.pawns(), pairs.earlier(done))) << 7 |
                          widen(look_up(seconds, pairs.later(done)));
-    store(widen_half<0>(places).raw, out + done);
-    store(widen_half<1>(places).raw, out + done + 8);
+    store(raw(widen_half<0>(places)), out + done);
+    store(raw(widen_half<1>(places)), out + done + 8);
   }
   lists.starts[position + 1] = static_cast<uint16_t>(lists.starts[position] + pairs.size());
 }

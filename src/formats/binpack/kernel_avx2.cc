@@ -6,14 +6,12 @@
 
 SPARSEFEED_BEGIN_TARGET(SPARSEFEED_AVX2)
 
-#include "chess/lanes/avx2.h"
-#include "chess/lanes/pair.h"
 #include "formats/binpack/lane_decoder.h"
 
 namespace sparsefeed::formats::binpack {
 namespace {
 
-void run(std::span<ChunkJob> jobs) { LaneDecoder<lanes::Pair<lanes::avx2::Lanes>>(jobs).run(); }
+void run(std::span<ChunkJob> jobs) { LaneDecoder(jobs).run(); }
 
 }  // namespace
 }  // namespace sparsefeed::formats::binpack

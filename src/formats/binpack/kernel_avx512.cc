@@ -6,14 +6,14 @@
 
 SPARSEFEED_BEGIN_TARGET(SPARSEFEED_AVX512)
 
-#include "chess/lanes/avx512.h"
-#include "chess/lanes/pair.h"
+// The vectors stay at 256 bits. It gains twice the registers, logic on three inputs, and counting.
+#define SPARSEFEED_SLICED_AVX512
 #include "formats/binpack/lane_decoder.h"
 
 namespace sparsefeed::formats::binpack {
 namespace {
 
-void run(std::span<ChunkJob> jobs) { LaneDecoder<lanes::Pair<lanes::avx512::Lanes>>(jobs).run(); }
+void run(std::span<ChunkJob> jobs) { LaneDecoder(jobs).run(); }
 
 }  // namespace
 }  // namespace sparsefeed::formats::binpack

@@ -1,20 +1,20 @@
-// Include this inside a target region, and kernels.h before the region.
+// Include this as chess/sliced/words.h says, and kernels.h before the region.
 #pragma once
 
+#include "formats/binpack/lane_filter.h"
 #include "formats/binpack/lane_judge.h"
 
 namespace sparsefeed::formats::binpack {
+namespace {
 
-// Decodes and filters sixteen chunks side by side, one per 64-bit lane of the vector type V.
+// Decodes and filters sixteen chunks side by side, one per lane.
 //
-// A lane that meets anything unusual (a promotion, a chance of en passant, a
-// fault) is taken back and given to its ChunkDecoder until all is ordinary again. So is one whose
-// chain has ended. That is under 2 % of entries, and the rare rules and every error message exist
-// once.
+// A lane that meets anything unusual (a chance of en passant, a fault) is taken back and given to
+// its ChunkDecoder until all is ordinary again. So is one whose chain has ended. That is about 1 %
+// of entries, and the rare rules and every error message exist once.
 //
 // The few entries that pass the LaneFilter, the *candidates*, go on to be judged exactly. They wait
 // for the end of a round of steps, because a loop over them ends in a mispredicted branch.
-template <class V>
 class LaneDecoder {
  public:
   explicit LaneDecoder(std::span<ChunkJob> jobs)
@@ -32,61 +32,56 @@ class LaneDecoder {
   }
 
  private:
-  static constexpr int kLanes = 16;
-  static constexpr int kVectors = kLanes / V::kWidth;
-  // With fewer, the wait for each step's long chain of results is slower than scalar code.
+  // With fewer, a step is slower than scalar code.
   static constexpr int kFewestLanes = 3;
-  static constexpr unsigned kStates = 4;  // a power of two, and a round must fit `candidates_`
-  static constexpr unsigned kRoundSteps = kStates - 1;
+  static constexpr unsigned kRoundSteps = 4;  // a round must fit `candidates_`
+  static constexpr unsigned kStates = 8;      // a power of two, and more than that
   static constexpr size_t kSlots = 32;
-  static constexpr uint64_t kNowhere = 0;  // what idle lanes read
+  // So that a lane's bytes can be counted in a word.
+  static constexpr uint32_t kMostEntriesALoad = 8 * UINT16_MAX / kLongestEntryBits;
+  static constexpr std::array<uint8_t, kPaddingBytes> kNowhere{};  // what idle lanes read
 
   // `candidates_` has a bit for each lane in each step of the round.
   static constexpr uint64_t kFirstLane = 0x0001000100010001;
   static constexpr uint64_t kAllLanes = ~uint64_t{0};
 
-  using State = LaneState<V>;
-  using States = std::array<State, kVectors>;
+  struct State : LaneState {
+    LaneHistory history;
+    Words steps;  // since the lane was loaded
+  };
+
+  // Like a chess::Packer, but inline.
+  struct InlinePacker {
+    void operator()(const chess::Entry& entry, chess::Record& record) const {
+      if (uses_pext) return chess::pack_with<chess::Bmi2Kit>(entry, record);
+      chess::pack_with<chess::PortableKit>(entry, record);
+    }
+
+    bool uses_pext = has_fast_pext();
+  };
 
   // What that step of the round reads.
-  States& before(unsigned step) { return states_[(first_state_ + step) % kStates]; }
+  State& before(unsigned step) { return states_[(first_state_ + step) % kStates]; }
 
   [[gnu::flatten]] void step() {
-    const int vectors = kVectors == 1 || busy_ >> V::kWidth == 0 ? 1 : kVectors;
-    const States& now = before(step_);
-    States& next = before(step_ + 1);
-    uint32_t usual = 0;
-    uint32_t hopeful = 0;
-    uint32_t last = 0;
-    uint32_t castling = 0;
-    std::array<LaneEntry<V>, kVectors> entries;
+    const State& now = before(step_);
+    State& next = before(step_ + 1);
     read_ahead(now);
-    for (int v = 0; v < vectors; ++v) {
-      entries[v].read_piece(now[v]);
-      hopeful |= lane_filter_.lucky(now[v], chains_[v]) << v * V::kWidth;
-      last |= (now[v].ordinal == chains_[v].last_ordinal).bits() << v * V::kWidth;
-    }
-    for (int v = 0; v < vectors; ++v) entries[v].list_targets(now[v]);
-    for (int v = 0; v < vectors; ++v) entries[v].read_target(now[v]);
-    for (int v = 0; v < vectors; ++v) {
-      entries[v].read_score(now[v], chains_[v], next[v]);
-      entries[v].apply_move(now[v], next[v]);
-      hopeful &=
-          ~(lane_filter_.follow(now[v], chains_[v], entries[v].quiet, next[v]) << v * V::kWidth);
-      if (const uint32_t castles = narrow(entries[v].castles).bits() << v * V::kWidth & busy_)
-          [[unlikely]] {
-        entries[v].castle(now[v], next[v]);
-        castling |= castles;
-      }
-      usual |= entries[v].usual.bits() << v * V::kWidth;
-    }
-    // A ReadEntry has ordinary moves only.
-    usual &= ~(castling & hopeful);
+    LaneStep step(now, next);
+    step.read_piece();
+    lane_filter_.begin(now);
+    step.read_move_and_score(text_starts_, busy_mask_);
+    step.play(busy_mask_);
+    next.steps = now.steps + 1;
+    const Words hopeful =
+        lane_filter_.end(now, next.score, step.captures(), now.history, next.history);
+    const uint32_t usual = bits_of(step.usual());
     if (staging_) {
       stage(now, next);
     } else {
-      candidates_ |= uint64_t{hopeful & busy_ & usual} << step_ * kLanes;
+      candidates_ |= uint64_t{bits_of(hopeful) & busy_ & usual} << step_ * kLanes;
     }
+    const uint32_t last = bits_of(next.steps == most_steps_);
     for (uint32_t leaving = busy_ & (last | ~usual); leaving != 0; leaving &= leaving - 1) {
       const int lane = std::countr_zero(leaving);
       hand_over(lane, (usual >> lane & 1) != 0);
@@ -99,26 +94,17 @@ class LaneDecoder {
   }
 
   // The lanes take turns. Each moves on by a cache line in some thirty steps.
-  void read_ahead(const States& now) const {
+  void read_ahead(const State& now) const {
     const auto lane = static_cast<int>((first_state_ + step_) % kLanes);
-    const uint64_t bit = wide(now[lane / V::kWidth].bit, lane);
+    const auto address = reinterpret_cast<uintptr_t>(text_starts_[lane]) + now.text.byte[lane];
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(bit / 8 + 128));
+    __builtin_prefetch(reinterpret_cast<const void*>(address + 128));
   }
 
   // From here on, one lane at a time.
 
-  static uint64_t first_bit(const ChunkJob& job) {
-    return 8 * reinterpret_cast<uintptr_t>(job.decoder.payload().data());
-  }
-
-  static int8_t result_after(const ChunkDecoder::Chain& chain, uint32_t plies) {
-    return static_cast<int8_t>(chain.result * (1 - 2 * static_cast<int>(plies % 2)));
-  }
-
-  ReadEntry<V> read_in(unsigned step, int lane) {
-    const int v = kVectors == 1 ? 0 : lane / V::kWidth;
-    return {before(step)[v], before(step + 1)[v], chains_[v], lane};
+  static uint16_t saturated(uint32_t ply) {
+    return static_cast<uint16_t>(std::min<uint32_t>(ply, UINT16_MAX));
   }
 
   // Sends on the candidates of some lanes, the earliest first.
@@ -128,36 +114,43 @@ class LaneDecoder {
     if (chosen != 0) uses_queue_ ? enqueue(chosen) : judge(chosen);
   }
 
-  [[gnu::noinline, gnu::flatten]] void judge(uint64_t candidates) {
+  void for_each(uint64_t candidates, const auto& take) {
     for (; candidates != 0; candidates &= candidates - 1) {
       const unsigned place = std::countr_zero(candidates);
       const auto lane = static_cast<int>(place % kLanes);
-      judge_.add(read_in(place / kLanes, lane), jobs_[lane]->entry_filter);
+      const State& now = before(place / kLanes);
+      filter::EntryFilter& owner = jobs_[lane]->entry_filter;
+      take(now, before(place / kLanes + 1), lane, owner,
+           owner.progress().ordinal + now.steps[lane]);
     }
+  }
+
+  [[gnu::noinline, gnu::flatten]] void judge(uint64_t candidates) {
+    for_each(candidates, [&](auto&&... candidate) { judge_.add(candidate...); });
   }
 
   [[gnu::noinline, gnu::flatten]] void enqueue(uint64_t candidates) {
-    for (; candidates != 0; candidates &= candidates - 1) {
-      const unsigned place = std::countr_zero(candidates);
-      const auto lane = static_cast<int>(place % kLanes);
-      const ReadEntry<V> read = read_in(place / kLanes, lane);
-      const chess::Entry entry = read.entry();
-      const bool placeholder = entry.score == 0 && entry.result != 0 &&
-                               number(read.now.last_real_score_large, lane) != 0;
-      jobs_[lane]->entry_filter.enqueue(entry, packer_, filter::Labels().seen(entry),
-                                        number(read.now.ordinal, lane), placeholder);
-    }
+    for_each(candidates, [&](const State& now, const State& next, int lane,
+                             filter::EntryFilter& owner, uint32_t ordinal) {
+      const chess::Entry entry{.position = now.position(lane),
+                               .move = chess::Move::from_bits(next.move[lane]),
+                               .score = static_cast<int16_t>(next.score[lane]),
+                               .ply = now.ply[lane],
+                               .result = static_cast<int8_t>(now.result[lane])};
+      const bool placeholder =
+          entry.score == 0 && entry.result != 0 && now.history.last_real_score_large[lane] != 0;
+      owner.enqueue(entry, packer_, filter::Labels().seen(entry), ordinal, placeholder);
+    });
   }
 
   // What an idle or unusual lane leaves in its slot is never used.
-  [[gnu::noinline, gnu::flatten]] void stage(const States& now, const States& next) {
+  [[gnu::noinline, gnu::flatten]] void stage(const State& now, const State& next) {
     const size_t slot = slot_;
+    const sliced::Records records(now, next.move, next.score);
+    const sliced::Records& stored = sliced::reread(records);
 #pragma GCC unroll 16
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const int v = lane / V::kWidth;
-      chess::pack_with<chess::Bmi2Kit>(ReadEntry<V>{now[v], next[v], chains_[v], lane}.entry(),
-                                       staged_[lane][slot]);
-    }
+    for (int lane = 0; lane < kLanes; ++lane)
+      stored.write<chess::Bmi2Kit>(lane, staged_[lane][slot]);
   }
 
   void unstage(int lane, size_t end) {
@@ -171,25 +164,22 @@ class LaneDecoder {
     first_slots_.fill(0);
   }
 
-  // A job stays as it was when its lane was loaded. This brings it to where the lane is in
-  // `states`.
-  void unload(int lane, const States& states) {
-    const State& state = states[lane / V::kWidth];
+  // A job stays as it was when its lane was loaded. This brings it to where the lane is in `state`.
+  void unload(int lane, const State& state) {
     ChunkJob& job = *jobs_[lane];
     ChunkDecoder::Chain& chain = job.decoder.chain();
-    const uint32_t ordinal = number(state.ordinal, lane);
-    const uint32_t steps = ordinal - job.entry_filter.progress().ordinal;
-    chain = {.position = position_in(state, lane),
-             .score = static_cast<int16_t>(number(state.score, lane)),
-             .result = result_after(chain, steps),
+    const uint32_t steps = state.steps[lane];
+    chain = {.position = state.position(lane),
+             .score = static_cast<int16_t>(state.score[lane]),
+             .result = static_cast<int8_t>(state.result[lane]),
              .ply = chain.ply + steps,
              .remaining = chain.remaining - steps,
-             .bit = wide(state.bit, lane) - first_bit(job)};
-    if (!staging_) job.entry_filter.note_marks(number(state.marks, lane));
-    job.entry_filter.progress() = {
-        .ordinal = ordinal,
-        .previous_ply = saturated(chain.ply - 1),
-        .last_real_score_large = number(state.last_real_score_large, lane) != 0};
+             .bit = 8 * (chain.bit / 8 + state.text.byte[lane]) + state.text.bit[lane]};
+    if (!staging_) job.entry_filter.note_marks(state.history.marks[lane]);
+    filter::EntryFilter::Progress& progress = job.entry_filter.progress();
+    progress = {.ordinal = progress.ordinal + steps,
+                .previous_ply = saturated(chain.ply - 1),
+                .last_real_score_large = state.history.last_real_score_large[lane] != 0};
   }
 
   // The entries that a lane may take: those of the chain that are sure to lie within the chunk. So
@@ -200,41 +190,21 @@ class LaneDecoder {
     return static_cast<uint32_t>(std::min<uint64_t>(chain.remaining, bits / kLongestEntryBits));
   }
 
-  void load(int lane, States& states) {
-    State& state = states[lane / V::kWidth];
-    LaneChain<V>& constants = chains_[lane / V::kWidth];
-    const auto set_wide = [i = lane % V::kWidth](V& vector, uint64_t value) {
-      lanes::set<uint64_t>(vector, i, value);
-    };
-    const auto set = [i = lane % V::kWidth](typename V::Numbers& vector, auto value) {
-      lanes::set<uint32_t>(vector, i, static_cast<uint32_t>(value));
-    };
+  void load(int lane, State& state) {
     ChunkJob& job = *jobs_[lane];
     const ChunkDecoder::Chain& chain = job.decoder.chain();
-    const chess::Position& position = chain.position;
-    const uint32_t ordinal = job.entry_filter.progress().ordinal;
-    set_wide(state.us, position.us());
-    set_wide(state.them, position.them());
-    set_wide(state.pawns, position.pawns);
-    set_wide(state.diagonal, position.diagonal);
-    set_wide(state.straight, position.straight);
-    set_wide(state.kings, position.kings);
-    set_wide(state.castling_rooks, position.castling_rooks);
-    set_wide(state.ahead,
-             position.side_to_move == chess::Color::kBlack ? State::kBlack : State::kWhite);
-    set_wide(state.bit, first_bit(job) + chain.bit);
-    set(state.pieces, chess::count(position.occupied()));
-    set(state.rule50, position.rule50);
-    set(state.ordinal, ordinal);
-    set(state.score, static_cast<uint16_t>(chain.score));
-    set(state.last_real_score_large, job.entry_filter.progress().last_real_score_large);
-    set(state.marks, 0);
-    set_wide(constants.stride_mask, ~uint64_t{0});
-    set(constants.last_ordinal, ordinal + entries_in_reach(job) - 1);
-    set(constants.ply_less_ordinal, chain.ply - ordinal);
-    set(constants.whites_result, result_after(chain, index(position.side_to_move)));
-    set(constants.key_low, job.entry_filter.key());
-    set(constants.key_high, job.entry_filter.key() >> 32);
+    const filter::EntryFilter::Progress& progress = job.entry_filter.progress();
+    state.set(lane, chain.position);
+    state.ply.set(lane, saturated(chain.ply));
+    state.result.set(lane, chain.result);
+    state.score.set(lane, chain.score);
+    text_starts_[lane] = job.decoder.payload().data() + chain.bit / 8;
+    state.text.set(lane, text_starts_[lane], chain.bit % 8);
+    state.history.last_real_score_large.set(lane, -int{progress.last_real_score_large});
+    state.history.marks.set(lane, 0);
+    state.steps.set(lane, 0);
+    most_steps_.set(lane, std::min(entries_in_reach(job), kMostEntriesALoad));
+    lane_filter_.load(lane, job.entry_filter.key(), progress.ordinal);
   }
 
   // Takes at least one entry, and goes on until the next one may be ordinary. False if the job
@@ -263,21 +233,21 @@ class LaneDecoder {
   }
 
   // Gives the lane the next waiting job, or parks it.
-  [[gnu::noinline]] void refill(int lane, States& states) {
+  [[gnu::noinline]] void refill(int lane, State& state) {
     while (!waiting_.empty()) {
       jobs_[lane] = &waiting_.front();
       waiting_ = waiting_.subspan(1);
       if (advance(*jobs_[lane])) {
         busy_ |= 1U << lane;
-        load(lane, states);
+        busy_mask_.set(lane, 0xffff);
+        load(lane, state);
         return;
       }
     }
     busy_ &= ~(1U << lane);
-    const int i = lane % V::kWidth;
-    lanes::set<uint64_t>(states[lane / V::kWidth].bit, i,
-                         8 * reinterpret_cast<uintptr_t>(&kNowhere));
-    lanes::set<uint64_t>(chains_[lane / V::kWidth].stride_mask, i, 0);
+    busy_mask_.set(lane, 0);
+    text_starts_[lane] = kNowhere.data();
+    state.text.set(lane, kNowhere.data(), 0);
   }
 
   void finish_alone(int lane) {
@@ -287,10 +257,11 @@ class LaneDecoder {
   }
 
   // A ring. Each step reads one and writes the next, so it can be taken back lane by lane.
-  std::array<States, kStates> states_{};
-  std::array<LaneChain<V>, kVectors> chains_{};
-  const LaneFilter<V> lane_filter_;
-  LaneJudge<V> judge_;
+  std::array<State, kStates> states_{};
+  LaneFilter lane_filter_;
+  LaneJudge judge_;
+  Words most_steps_{}, busy_mask_{};
+  TextStarts text_starts_{};
   unsigned first_state_ = 0;  // of this round
   unsigned step_ = 0;         // in this round
   uint64_t candidates_ = 0;
@@ -309,4 +280,5 @@ class LaneDecoder {
   std::array<std::array<chess::Record, kSlots + 1>, kLanes> staged_;
 };
 
+}  // namespace
 }  // namespace sparsefeed::formats::binpack

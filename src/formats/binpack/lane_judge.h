@@ -1,127 +1,81 @@
-// Include this inside a target region, and kernels.h before the region.
+// Include this as chess/sliced/words.h says, and kernels.h before the region.
 #pragma once
 
-#include "formats/binpack/lane_entries.h"
+#include "formats/binpack/lane_step.h"
 
 namespace sparsefeed::formats::binpack {
+namespace {
 
 // Applies the built-in rules exactly, to the entries that have passed the LaneFilter. Only a few of
 // a step's entries do, so they are copied side by side until they fill the lanes again.
-template <class V>
 class LaneJudge {
  public:
   explicit LaneJudge(const filter::FilterTables& tables) : tables_(tables) {}
 
-  // `owner` gets the entry if it is kept, but only after `add` has filled the lanes, or `finish`.
-  void add(const ReadEntry<V>& read, filter::EntryFilter& owner) {
-    const auto& [now, next, chain, lane] = read;
-    Waiting& to = waiting_[kVectors == 1 ? 0 : count_ / V::kWidth];
-    const int place = static_cast<int>(count_ % V::kWidth);
-    for (const auto board :
-         {&State::us, &State::them, &State::pawns, &State::diagonal, &State::straight,
-          &State::kings, &State::castling_rooks, &State::ahead})
-      lanes::set<uint64_t>(to.now.*board, place, wide(now.*board, lane));
-    for (const auto counter : {&State::pieces, &State::rule50, &State::ordinal})
-      lanes::set<uint32_t>(to.now.*counter, place, number(now.*counter, lane));
-    for (const auto constant :
-         {&Chain::ply_less_ordinal, &Chain::whites_result, &Chain::key_low, &Chain::key_high})
-      lanes::set<uint32_t>(to.chain.*constant, place, number(chain.*constant, lane));
-    lanes::set<uint64_t>(to.next.them, place, wide(next.them, lane));
-    lanes::set<uint32_t>(to.next.score, place, number(next.score, lane));
+  // Takes the entry that a step has read. `owner` gets it if it is kept, but only after `add` has
+  // filled the lanes, or `finish`.
+  void add(const LaneState& now, const LaneState& next, int lane, filter::EntryFilter& owner,
+           uint32_t ordinal) {
+    positions_.copy_lane(count_, now, lane);
+    moves_.set(count_, next.move[lane]);
+    scores_.set(count_, next.score[lane]);
+    draws_[count_] = filter::draw(owner.key(), ordinal);
     owners_[count_] = &owner;
     if (++count_ == kLanes) finish();
   }
 
   // Judges those that are waiting.
   [[gnu::noinline, gnu::flatten]] void finish() {
-    const std::array<filter::Chance, kLanes> chances = exact_chances();
+    filter::SeenEntries<kLanes> seen;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      seen.scores[lane] = static_cast<int16_t>(scores_[lane]);
+      seen.plies[lane] = positions_.ply[lane];
+      seen.results[lane] = static_cast<int16_t>(positions_.result[lane]);
+      seen.pieces[lane] = positions_.our_pieces[lane] + positions_.their_pieces[lane];
+    }
+    const std::array<filter::Chance, kLanes> chances = tables_.chances_of(seen);
     uint32_t passed = (1U << std::exchange(count_, 0)) - 1;
-    for (int v = 0; v < kVectors; ++v) {
-      const auto& [now, next, chain] = waiting_[v];
-      uint32_t lost = tables_.settings().filtered ? narrow(in_check(now)).bits() : 0;
-      if (!tables_.calibrating()) {
-        // A chance may be 2^31, which `<` does not take. Its difference from a draw has a sign.
-        N chance;
-        std::memcpy(&chance, &chances[v * V::kWidth], sizeof(chance));
-        const N draw = random_bits(chain.key_low, chain.key_high, now.ordinal) >> 1;
-        lost |= ((draw - chance) >> 31 == N(0)).bits();
-      }
-      passed &= ~(lost << v * V::kWidth);
+    if (tables_.settings().filtered) passed &= ~bits_of(positions_.in_check());
+    if (!tables_.calibrating()) {
+      Words won;
+      for (int lane = 0; lane < kLanes; ++lane) won.set(lane, -int{draws_[lane] < chances[lane]});
+      passed &= bits_of(won);
     }
-    if (tables_.settings().simple_eval_skipping > 0) passed &= with_enough_material(passed);
+    if (tables_.settings().simple_eval_skipping > 0) {
+      for_each_lane(passed, [&](int lane) {
+        if (!tables_.admits_material(positions_.position(lane))) passed ^= 1U << lane;
+      });
+    }
 
-    for (; passed != 0; passed &= passed - 1) {
-      const int lane = std::countr_zero(passed);
-      const auto& [now, next, chain] = waiting_[kVectors == 1 ? 0 : lane / V::kWidth];
-      if (tables_.calibrating()) {
-        owners_[lane]->calibrate(static_cast<int>(number(now.pieces, lane)), chances[lane]);
-      } else {
-        owners_[lane]->keep(ReadEntry<V>{now, next, chain, lane}.entry(), packer_);
-      }
-    }
+    if (!tables_.calibrating())
+      return uses_pext_ ? keep<chess::Bmi2Kit>(passed) : keep<chess::PortableKit>(passed);
+    for_each_lane(passed,
+                  [&](int lane) { owners_[lane]->calibrate(seen.pieces[lane], chances[lane]); });
   }
 
   bool is_empty() const { return count_ == 0; }
 
  private:
-  using N = typename V::Numbers;
-  using State = LaneState<V>;
-  using Chain = LaneChain<V>;
-
-  static constexpr int kLanes = 16;
-  static constexpr int kVectors = kLanes / V::kWidth;
-
-  // Only what `add` copies is used. The lanes past `count_` hold zeros or earlier entries.
-  struct Waiting {
-    State now, next;
-    Chain chain;
-  };
-
-  std::array<filter::Chance, kLanes> exact_chances() const {
-    filter::SeenEntries<kLanes> seen;
-    for (int v = 0; v < kVectors; ++v) {
-      const auto& [now, next, chain] = waiting_[v];
-      const auto store = [&](std::array<int, kLanes>& all, N numbers) {
-        std::memcpy(&all[v * V::kWidth], &numbers, sizeof(numbers));
-      };
-      store(seen.scores, (next.score ^ N(0x8000)) - N(0x8000));
-      store(seen.plies, min(now.ordinal + chain.ply_less_ordinal, N(UINT16_MAX)));
-      store(seen.results, select(narrow(now.ahead == V(State::kBlack)), N(0) - chain.whites_result,
-                                 chain.whites_result));
-      store(seen.pieces, now.pieces);
-    }
-    return tables_.chances_of(seen);
+  static void for_each_lane(uint32_t among, const auto& take) {
+    for (; among != 0; among &= among - 1) take(std::countr_zero(among));
   }
 
-  static typename V::Mask in_check(const State& state) {
-    using lanes::kStepOrigin;
-    const lanes::Piece<V> king(count((state.kings & state.us) - V(1)));
-    const V occupied = state.us | state.them;
-    const V knights = ~(state.pawns | state.diagonal | state.straight | state.kings);
-    const V checkers =
-        (king.diagonal_attacks(occupied) & state.diagonal) |
-        (king.straight_attacks(occupied) & state.straight) |
-        (king.step_attacks(V(knight_attacks(kStepOrigin))) & knights) |
-        (king.step_attacks(V(king_attacks(kStepOrigin))) & state.kings) |
-        (king.step_attacks(rotate(V(chess::beside(bit(kStepOrigin))), state.ahead)) & state.pawns);
-    return ~disjoint(checkers, state.them);
+  template <class BitKit>
+  void keep(uint32_t passed) {
+    const sliced::Records records(positions_, moves_, scores_);
+    for_each_lane(passed,
+                  [&](int lane) { records.write<BitKit>(lane, owners_[lane]->next_record()); });
   }
 
-  uint32_t with_enough_material(uint32_t among) const {
-    uint32_t found = 0;
-    for (; among != 0; among &= among - 1) {
-      const int lane = std::countr_zero(among);
-      found |= uint32_t{tables_.admits_material(position_in(waiting_[lane / V::kWidth].now, lane))}
-               << lane;
-    }
-    return found;
-  }
-
-  std::array<Waiting, kVectors> waiting_{};
+  // The lanes past `count_` hold zeros or earlier entries.
+  sliced::Positions positions_{};
+  Words moves_{}, scores_{};
+  std::array<filter::Chance, kLanes> draws_{};
   std::array<filter::EntryFilter*, kLanes> owners_{};
   const filter::FilterTables& tables_;
-  unsigned count_ = 0;
-  InlinePacker packer_;
+  int count_ = 0;
+  bool uses_pext_ = has_fast_pext();
 };
 
+}  // namespace
 }  // namespace sparsefeed::formats::binpack

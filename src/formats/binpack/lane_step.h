@@ -1,189 +1,130 @@
-// Reading one binpack entry in every lane and playing its move. V is a lane type; include this
-// inside its target region.
+// Reading one binpack entry in every lane and playing its move. Include it as chess/sliced/words.h
+// says.
 #pragma once
 
-#include "chess/lanes/attacks.h"
-#include "formats/binpack/lane_rules.h"
+#include "chess/sliced/positions.h"
+#include "formats/binpack/lane_text.h"
 
 namespace sparsefeed::formats::binpack {
+namespace {
 
-// What changes with every entry.
-template <class V>
-struct LaneState {
-  // The rotations that take a pawn one rank ahead.
-  static constexpr uint64_t kWhite = 8;
-  static constexpr uint64_t kBlack = 56;
+using sliced::Boards;
+using sliced::doubled;
 
-  V us, them, pawns, diagonal, straight, kings, castling_rooks;
-  V ahead;
-  V bit;  // counted from address 0
-  typename V::Numbers pieces, rule50, ordinal;
-  typename V::Numbers score;  // the previous entry's, in 16 bits
-  typename V::Numbers last_real_score_large;
-  typename V::Numbers marks;  // for "no score", since the lane was loaded
+// The place between two entries of a chain, in every lane. The ply and result are the next one's.
+struct LaneState : sliced::Positions {
+  Words score, move;  // of the previous entry
+  TextPlace text;
 };
 
-// What holds while a lane follows one chain.
-template <class V>
-struct LaneChain {
-  V stride_mask;  // all ones, or 0 in an idle lane, which must not move on through memory
-  typename V::Numbers last_ordinal, ply_less_ordinal, whites_result, key_low, key_high;
-};
-
-// The entry being read. It knows ordinary moves and castling; `usual` says where it has met those.
-//
-// Each phase is one long chain of dependent instructions. Running it for all the vectors before the
-// next one starts gives the CPU independent work that is close enough together to overlap.
-template <class V>
-struct LaneEntry {
-  using N = typename V::Numbers;
-  using State = LaneState<V>;
-
-  void read_piece(const State& state) {
-    text = BitReader<V>::at(state.bit);
-    const V piece = text.take_index(count(state.us));
-    from = lanes::nth_square(state.us, piece);
-    fits = piece < count(state.us);
-  }
-
-  void list_targets(const State& state) {
-    using chess::rank_mask;
-    const lanes::Piece<V> piece(from);
-    const V occupied = state.us | state.them;
-    origin = piece.bit();
-    is_pawn = holds(state.pawns, origin);
-    is_king = holds(state.kings, origin);
-    is_diagonal = holds(state.diagonal, origin);
-    is_straight = holds(state.straight, origin);
-
-    const V one_ahead = when(is_pawn, rotate(origin, state.ahead)) & ~occupied;
-    two_ahead = rotate(one_ahead & V(rank_mask(2) | rank_mask(5)), state.ahead) & ~occupied &
-                V(rank_mask(3) | rank_mask(4));
-    const V steps = select(is_pawn, rotate(V(chess::beside(bit(lanes::kStepOrigin))), state.ahead),
-                           select(is_king, V(king_attacks(lanes::kStepOrigin)),
-                                  V(knight_attacks(lanes::kStepOrigin))));
-    const V attacks = select(is_diagonal | is_straight,
-                             when(is_diagonal, piece.diagonal_attacks(occupied)) |
-                                 when(is_straight, piece.straight_attacks(occupied)),
-                             piece.step_attacks(steps));
-    targets = (attacks & select(is_pawn, state.them, ~state.us)) | one_ahead | two_ahead;
-  }
-
-  // A king's list ends with its castling rooks. Those options leave `goal` empty.
-  void read_target(const State& state) {
-    rooks = when(is_king, state.castling_rooks & state.us);
-    const V steps = count(targets);
-    const V options = steps + count(rooks);
-    const V option = text.take_index(options);
-    fits = fits & (option < options);
-    past_steps = option - steps;
-    castles = fits & ~(option < steps);
-    goal = V(1) << lanes::nth_square(targets, option);
-  }
-
-  // Completes `apply_move` in the lanes that castle. Most steps have none, and skip this.
-  void castle(const State& state, State& next) {
-    const V later_rook = rooks & (rooks - V(1));
-    const V rook = select(past_steps == V(0), rooks ^ later_rook, later_rook);
-    const auto kingside = disjoint(rook, V(chess::kFileA));
-    const V king_goal = when(castles, select(kingside, origin << 2, origin >> 2));
-    const V rook_goal = when(castles, select(kingside, origin << 1, origin >> 1));
-    const V rook_move = when(castles, rook) | rook_goal;
-    next.them = next.them ^ king_goal ^ rook_move;
-    next.kings = next.kings | king_goal;
-    next.straight = next.straight ^ rook_move;
-    usual = usual & narrow(disjoint(state.us | state.them, king_goal | rook_goal));
-  }
-
-  void read_score(const State& state, const LaneChain<V>& chain, State& next) {
-    typename N::Mask too_long;
-    next.score = (text.take_score_difference(too_long) - state.score) & N(0xffff);
-    next.bit = state.bit + (text.taken & chain.stride_mask);
-    next.ordinal = state.ordinal + N(1);
-    usual = ~too_long;
-  }
-
-  void apply_move(const State& state, State& next) {
-    const V both = origin | goal;
-    const auto moved = [&](V set, typename V::Mask moves) {
-      return select(moves, (set & ~goal) ^ both, set & ~goal);
-    };
-    next.us = state.them & ~goal;
-    next.them = state.us ^ both;
-    next.pawns = moved(state.pawns, is_pawn);
-    next.diagonal = moved(state.diagonal, is_diagonal);
-    next.straight = moved(state.straight, is_straight);
-    next.kings = moved(state.kings, is_king);
-    next.castling_rooks = state.castling_rooks & ~(both | rooks);
-    next.ahead = state.ahead ^ V(State::kWhite ^ State::kBlack);
-    quiet = narrow(disjoint(state.them, goal));
-    next.pieces = select(quiet, state.pieces, state.pieces - N(1));
-    next.rule50 = when(~narrow(is_pawn) & quiet, state.rule50 + N(1));
-
-    // Any option of a pawn about to promote lands on an end rank. A neighbour across the board's
-    // edge is a false alarm, which costs only time.
-    const V promoted = next.pawns & V(chess::rank_mask(0) | chess::rank_mask(7));
-    const V double_pushed = goal & two_ahead;
-    const V capturers = (double_pushed << 1 | double_pushed >> 1) & state.pawns & state.them;
-    usual = usual & narrow(fits & ((promoted | capturers | (state.kings & goal)) == V(0)));
-  }
-
-  BitReader<V> text;
-  V from, past_steps;
-  V origin, goal, targets, two_ahead, rooks;
-  typename V::Mask is_pawn, is_king, is_diagonal, is_straight, castles, fits;
-  typename N::Mask usual, quiet;
-};
-
-// The part of the filter that lanes can afford: the rules on scores and captures, and each entry's
-// draw against an upper bound on its chance.
-template <class V>
-class LaneFilter {
+// One step from `now` to `next`. It knows all moves but en passant.
+class LaneStep {
  public:
-  using N = typename V::Numbers;
-  using Mask = typename N::Mask;
+  LaneStep(const LaneState& now, LaneState& next) : now_(now), next_(next), text_(now.text) {}
 
-  explicit LaneFilter(const filter::FilterTables& tables)
-      : skip_no_score_(everywhere(tables.settings().skip_no_score)),
-        skip_placeholders_(everywhere(tables.bound().drops_placeholders)),
-        skip_captures_(everywhere(tables.bound().drops_captures)),
-        draw_shift_(tables.calibrating() ? 32U : 2U),
-        by_ply_(tables.bound().by_ply),
-        by_piece_count_(tables.bound().by_piece_count),
-        ply_shift_(static_cast<uint32_t>(tables.bound().ply_shift)),
-        half_unit_((tables.bound().unit + 1) / 2) {}
-
-  // Draw and bound are both halved, which keeps them clear of the sign. Calibration draws 0.
-  uint32_t lucky(const LaneState<V>& state, const LaneChain<V>& chain) const {
-    const N ply_bucket = min((state.ordinal + chain.ply_less_ordinal) >> ply_shift_, N(31));
-    const N bound = by_ply_[ply_bucket] * by_piece_count_[state.pieces - N(1)] * half_unit_;
-    return (random_bits(chain.key_low, chain.key_high, state.ordinal) >> draw_shift_ < bound)
-        .bits();
+  void read_piece() {
+    const Words piece = text_.take_index(now_.our_pieces);
+    from_ = sliced::SquareList(now_.us)[piece];
+    usual_ = piece < now_.our_pieces;
   }
 
-  // Notes the entry's score in `next`, as EntryFilter::offer would, and gives the lanes that drop
-  // it. Within a chain the ply always grows.
-  uint32_t follow(const LaneState<V>& state, const LaneChain<V>& chain, Mask quiet,
-                  LaneState<V>& next) const {
-    constexpr uint32_t kLarge = filter::EntryFilter::kLargeScore;
-    const Mask no_score = next.score == N(chess::Entry::kNoScore);
-    // The right side is 1 after a large score in a decisive game, and else 0.
-    const Mask placeholder = next.score < (state.last_real_score_large & chain.whites_result);
-    const Mask large = N(2 * kLarge) < ((next.score + N(kLarge)) & N(0xffff));
-    next.last_real_score_large =
-        select(no_score | placeholder, state.last_real_score_large, when(large, N(1)));
-    next.marks = state.marks + when(no_score, N(1));
-    return (no_score.bits() & skip_no_score_) | (placeholder.bits() & skip_placeholders_) |
-           (~quiet.bits() & skip_captures_);
+  // A king's list ends with its castling rooks. A pawn that promotes has four options a target.
+  // Idle lanes, outside `busy`, must not move on through memory.
+  void read_move_and_score(const TextStarts& starts, Words busy) {
+    is_ = {.pawn = from_.is_in(now_.pawns),
+           .diagonal = from_.is_in(now_.diagonal),
+           .straight = from_.is_in(now_.straight),
+           .king = from_.number() == now_.our_king};
+    const sliced::SquareList targets(sliced::targets(from_, is_, now_.black, now_.us, now_.them));
+    rooks_ = now_.castling_rooks & is_.king & (now_.black ^ 0x00ff);
+    const Words rook_count = min(rooks_ & doubled(0x01), 1) + min(rooks_ & doubled(0x80), 1);
+    const Words options = targets.size() + rook_count;
+    const Words option = text_.take_index(options);
+    usual_ = usual_ & (option < options);
+    past_targets_ = option - targets.size();
+    to_ = targets[option];
+
+    promotes_ = is_.pawn & (from_.rank == (Words(doubled(6)) ^ (now_.black & doubled(7))));
+    promoted_ = text_.take_two_bits(promotes_);
+    Words too_long;
+    next_.score = text_.take_score_difference(too_long) - now_.score;
+    usual_ = without(usual_, too_long);
+    next_.text.move_on(now_.text, text_.bits_taken() & busy, starts);
   }
+
+  void play(Words busy) {
+    const Words has_target = is_negative(past_targets_);
+    const Words from = from_.number(), to = to_.number();
+    const Boards goal = to_.word.alone(to_.bit & has_target);
+    const Boards both = from_.board() | goal;
+    const auto moved = [&](const Boards& set, Words arrives) {
+      return without(set, both) | when(arrives, goal);
+    };
+    // A promotion's two bits are 1 for a bishop, 2 for a rook and 3 for a queen.
+    next_.pawns = moved(now_.pawns, is_.pawn ^ promotes_);
+    next_.diagonal = moved(now_.diagonal, is_.diagonal | is_negative(promoted_ << 15));
+    next_.straight = moved(now_.straight, is_.straight | (Words(1) < promoted_));
+    next_.us = without(now_.them, goal);
+    next_.them = now_.us ^ both;
+    next_.our_king = now_.their_king;
+    next_.their_king = select(is_.king, to, now_.our_king);
+    next_.castling_rooks = without(now_.castling_rooks, both.end_ranks() | rooks_);
+    next_.black = ~now_.black;
+
+    const Words enemies = to_.word.of(now_.them);
+    captures_ = holds(enemies, to_.bit) & has_target;
+    next_.our_pieces = now_.their_pieces + captures_;
+    next_.their_pieces = now_.our_pieces;
+    next_.rule50 = without(now_.rule50 + 1, is_.pawn | captures_);
+    next_.ply = saturated_sum(now_.ply, 1);
+    next_.result = Words(0) - now_.result;
+    next_.move = (join_bytes(to << 2, from) & 0x3ffc) | promoted_ |
+                 (promotes_ & kind_bits(chess::Move::Kind::kPromotion));
+
+    // A neighbour across the board's edge is a false alarm, which costs only time.
+    const Words pushes_twice = is_.pawn & (magnitude(to - from) == doubled(16));
+    const Words capturers = (to_.bit << 1 | to_.bit >> 1) & enemies & to_.word.of(now_.pawns);
+    const Words takes_king = captures_ & (to == now_.their_king);
+    usual_ = without(usual_, takes_king | without(pushes_twice, capturers == 0));
+
+    // Most steps have no lane that castles.
+    if (const Words castles = without(usual_ & busy, has_target); any(castles)) [[unlikely]]
+      castle(castles);
+  }
+
+  // Masks. Outside `usual`, the entry has a fault or may allow en passant, and `next` is of no use.
+  Words usual() const { return usual_; }
+  Words captures() const { return captures_; }
 
  private:
-  static uint32_t everywhere(bool yes) { return yes ? (1U << V::kWidth) - 1 : 0; }
+  static constexpr int kind_bits(chess::Move::Kind kind) { return static_cast<int>(kind) << 14; }
 
-  uint32_t skip_no_score_, skip_placeholders_, skip_captures_;  // a bit per lane
-  N draw_shift_;
-  typename N::Table by_ply_, by_piece_count_;
-  N ply_shift_, half_unit_;
+  // Completes `play`, which has only lifted the king.
+  void castle(Words castles) {
+    const Words queenside = without(past_targets_ == 0, (rooks_ & doubled(0x01)) == 0);
+    const auto by_side = [&](int for_queenside, int for_kingside) {
+      return select(queenside, doubled(for_queenside), doubled(for_kingside));
+    };
+    const Words home = castles & (now_.black ^ 0x00ff);
+    const Words king_goal = by_side(0x04, 0x40) & home;
+    const Words rook_move = by_side(0x09, 0xa0) & home;
+    next_.them = next_.them ^ Boards::in_end_ranks(king_goal | rook_move);
+    next_.straight = next_.straight ^ Boards::in_end_ranks(rook_move);
+    const Words rank_start = from_.rank << 3;
+    next_.their_king = select(castles, rank_start | by_side(2, 6), next_.their_king);
+    const Words move = join_bytes((rank_start | by_side(0, 7)) << 2, from_.number()) & 0x3ffc;
+    next_.move = select(castles, move | kind_bits(chess::Move::Kind::kCastling), next_.move);
+    const Words goals = without(king_goal | rook_move, rooks_);
+    usual_ = usual_ & (((now_.us | now_.them).end_ranks() & goals) == 0);
+  }
+
+  const LaneState& now_;
+  LaneState& next_;
+  EntryReader text_;
+  sliced::Squares from_, to_;
+  sliced::Kinds is_;
+  Words rooks_, past_targets_, promotes_, promoted_, captures_, usual_;
 };
 
+}  // namespace
 }  // namespace sparsefeed::formats::binpack
