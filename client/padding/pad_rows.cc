@@ -28,6 +28,8 @@ void copy_past_cache(const int32_t* row, size_t width, int32_t* out) {
   size_t i = 0;
   for (; i < width && reinterpret_cast<uintptr_t>(out + i) % 16 != 0; ++i)
     _mm_stream_si32(out + i, row[i]);
+  // Unrolled, the stores run far enough ahead for the next row to be made while they finish.
+#pragma GCC unroll 8
   for (; i + 4 <= width; i += 4) {
     _mm_stream_si128(reinterpret_cast<__m128i*>(out + i),
                      _mm_loadu_si128(reinterpret_cast<const __m128i*>(row + i)));
