@@ -346,6 +346,9 @@ class Scheduler::Impl {
 
   void look_at_workers() {
     const Clock::time_point now = Clock::now();
+    // After a pause of the whole process (Ctrl-Z, a frozen container), every read looks old. The
+    // workers get until the next look to finish theirs.
+    if (now - std::exchange(last_look_, now) > stall_time_ / 2) return;
     const Clock::duration patience = std::min<Clock::duration>(stall_time_ / 12, 250ms);
     for (Worker& worker : workers_) {
       if (!worker.run) continue;
@@ -388,6 +391,7 @@ class Scheduler::Impl {
 
   int capacity_;
   const Clock::duration stall_time_;
+  Clock::time_point last_look_ = Clock::now();
   bool stopped_ = false;
 
   Thread control_{"sf-control"};  // for the actions that no other thread helps with

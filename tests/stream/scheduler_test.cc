@@ -7,6 +7,7 @@
 #include <future>
 #include <latch>
 #include <mutex>
+#include <thread>
 
 #include "base/io_watch.h"
 
@@ -112,6 +113,47 @@ TEST(Scheduler, AWorkerStuckOnAFileIsReportedAndReplaced) {
             nullptr);
   mounted.count_down();
   EXPECT_NE(stuck.get_future().get().product, nullptr);
+  scheduler.stop();
+}
+
+TEST(Scheduler, APauseOfTheProcessIsNotBlamedOnAFile) {
+  constexpr auto kStallTime = 60ms;
+  Scheduler scheduler(1, kStallTime);
+  std::latch may_read(1), reading(1), resumed(1), has_read(1);
+  const std::string name = "a.binpack";
+  Job job = job_of(1, [&](size_t) {
+    may_read.wait();
+    {
+      const IoWatch::Scope watched(name);
+      reading.count_down();
+      resumed.wait();
+    }
+    has_read.count_down();
+  });
+  job.progress = [] { return Progress(); };
+
+  // Progress is reported right after a look at the workers, so the read spans one more look.
+  int reports = 0;
+  const auto pause_during_the_read = [&](const Progress&) {
+    if (++reports == 1) {
+      may_read.count_down();
+      reading.wait();
+      std::this_thread::sleep_for(2 * kStallTime);
+    } else if (reports == 2) {
+      resumed.count_down();
+      has_read.wait();
+    }
+  };
+  std::promise<void> done;
+  scheduler.post([&] {
+    scheduler.submit(Scheduler::make_share(),
+                     {.job = job,
+                      .still_wanted = [] { return true; },
+                      .done = [&](const Outcome&) { done.set_value(); },
+                      .on_stall = [](const std::string& file) { ADD_FAILURE() << file; },
+                      .on_progress = pause_during_the_read});
+  });
+  done.get_future().wait();
   scheduler.stop();
 }
 
