@@ -346,9 +346,8 @@ class Scheduler::Impl {
 
   void look_at_workers() {
     const Clock::time_point now = Clock::now();
-    // After a pause of the whole process (Ctrl-Z, a frozen container), every read looks old. The
-    // workers get until the next look to finish theirs.
-    if (now - std::exchange(last_look_, now) > stall_time_ / 2) return;
+    // After a pause of the whole process (Ctrl-Z, a frozen container), every read looks old.
+    if (now - std::exchange(last_look_, now) > stall_time_) awake_since_ = now;
     const Clock::duration patience = std::min<Clock::duration>(stall_time_ / 12, 250ms);
     for (Worker& worker : workers_) {
       if (!worker.run) continue;
@@ -359,7 +358,7 @@ class Scheduler::Impl {
         --busy_;
         ++blocked_;
       }
-      if (worker.state != Worker::State::kBlocked) continue;
+      if (worker.state != Worker::State::kBlocked || now - awake_since_ < stall_time_) continue;
       if (const auto file = watch.waiting_since(now - stall_time_)) {
         worker.state = Worker::State::kStalled;
         ++stalled_;
@@ -392,6 +391,7 @@ class Scheduler::Impl {
   int capacity_;
   const Clock::duration stall_time_;
   Clock::time_point last_look_ = Clock::now();
+  Clock::time_point awake_since_ = last_look_;
   bool stopped_ = false;
 
   Thread control_{"sf-control"};  // for the actions that no other thread helps with
