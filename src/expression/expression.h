@@ -1,6 +1,7 @@
 // The language of `keep` and of columns, which docs/expressions.md defines.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,6 +36,7 @@ class Expression {
 
   bool names(Variable variable) const { return compiled_.variables[static_cast<size_t>(variable)]; }
   chess::Fields needs() const;
+  bool can_fail() const { return std::ranges::count(program().steps, Op::kRequire, &Step::op) > 0; }
 
   // Bounds on its results for the entries that meet the assumptions.
   Range range_where(std::span<const Assumption> assumptions) const;

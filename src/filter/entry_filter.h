@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/prefetch.h"
 #include "chess/record.h"
 #include "filter/keep_queue.h"
 
@@ -108,7 +109,8 @@ class EntryFilter {
         allowance_(&allowance),
         expected_(expected),
         labels_(labels),
-        keeps_all_(tables.keeps_all()) {}
+        keeps_all_(tables.keeps_all()),
+        notes_checks_(tables.notes_checks()) {}
 
   const FilterTables& tables() const { return *tables_; }
   uint64_t key() const { return key_; }
@@ -136,7 +138,7 @@ class EntryFilter {
     const bool placeholder = progress_.follow(seen, settings);
     if (unscored) return note_marks(1);
     if (placeholder && tables_->bound().drops_placeholders) return;
-    if (tables_->uses_queue()) return enqueue(entry, pack, seen, ordinal, placeholder);
+    if (tables_->uses_queue()) return offer_to_queue(entry, pack, seen, ordinal, placeholder);
     const int pieces = chess::count(occupied_in(entry));
     if (tables_->calibrating()) {
       if (tables_->admits(entry)) calibrate(pieces, tables_->chance_of(seen, pieces));
@@ -155,7 +157,13 @@ class EntryFilter {
       return;
     }
     progress_.ordinal += static_cast<uint32_t>(records.size());
-    keep(records);
+    chess::Records& kept = filtered_.records;
+    const auto added = append(records);
+    if (!tables_->settings().skip_no_score) return;
+    const auto marks =
+        std::ranges::remove(added, kept.end(), chess::Entry::kNoScore, &chess::Record::score);
+    filtered_.unscored += marks.size();
+    kept.erase(marks.begin(), marks.end());
   }
 
   // Under a split by game, this must come before a game's entries. It is as for GamePart::contains.
@@ -176,50 +184,27 @@ class EntryFilter {
 
   void note_marks(uint32_t count) { filtered_.unscored += tables_->counts_marks() ? count : 0; }
 
-  // Where the tables use a queue, for an entry that has passed the rules that need history.
-  void enqueue(const auto& entry, const auto& pack, const Seen& seen, uint32_t ordinal,
-               bool placeholder) {
-    if (!is_in_part_) {
-      ++filtered_.in_other_parts;
-      return;
-    }
-    const int pieces = chess::count(occupied_in(entry));
-    const Chance drawn = tables_->calibrating() ? 0 : draw(key_, ordinal);
-    bool may_win = drawn < tables_->chance_at_most(entry.ply, pieces);
-    Chance weight = kCertain;
-    if (tables_->has_built_in_rules()) {
-      if (!may_win) return;
-      weight = tables_->weight_of(seen);
-      may_win = drawn < tables_->chance_of(weight, pieces) && tables_->admits(entry);
-    }
-    std::optional<bool> in_check;
-    // Without pext, packing an entry costs more than a branch does.
-    if constexpr (std::is_same_v<decltype(entry), const chess::Entry&>) {
-      if (!may_win || (tables_->bound().drops_captures && lands_on_enemy(entry))) return;
-      if (tables_->notes_checks()) in_check = entry.position.in_check();
-    }
-    if (!queue_) queue_ = std::make_unique<KeepQueue>();
-    write(entry, pack, queue_->next());
-    queue_->push({weight, drawn, pieces}, ordinal + passed_over_, placeholder, in_check, may_win);
-    if (queue_->is_full()) settle();
-  }
+  // For a kernel that tells `keep` of checks. A queue uses them only if it has every entry's.
+  void note_checks() { notes_checks_ = tables_->keep_names_checks(); }
 
-  void keep(std::span<const chess::Record> records) {
-    chess::Records& kept = filtered_.records;
-    const auto added = append(records);
-    if (!tables_->settings().skip_no_score) return;
-    const auto marks =
-        std::ranges::remove(added, kept.end(), chess::Entry::kNoScore, &chess::Record::score);
-    filtered_.unscored += marks.size();
-    kept.erase(marks.begin(), marks.end());
+  // Where the tables use a queue, for an entry that has passed the built-in rules. `write` fills in
+  // a Record.
+  void enqueue(const auto& write, KeepQueue::Odds odds, uint32_t ordinal, bool placeholder,
+               std::optional<bool> in_check, bool may_win) {
+    if (!queue_) queue_ = std::make_unique<KeepQueue>();
+    prefetch_ahead(&queue_->next(), 2 * sizeof(chess::Record));
+    write(queue_->next());
+    queue_->push(odds, ordinal + passed_over_, placeholder, in_check, may_win);
+    if (queue_->is_full()) settle();
   }
 
   // The place for an entry that has passed every rule.
   chess::Record& next_record() {
     if (filtered_.records.size() == filtered_.records.capacity()) grow();
+    chess::Record& record = filtered_.records.emplace_back();
     // A kernel fills sixteen lists by turns, which the CPU does not foresee.
-    __builtin_prefetch(filtered_.records.data() + filtered_.records.size() + 4, /*rw=*/1);
-    return filtered_.records.emplace_back();
+    prefetch_ahead(&record, 4 * sizeof(record));
+    return record;
   }
 
   // For an entry that has passed the fixed rules.
@@ -238,6 +223,31 @@ class EntryFilter {
   }
 
  private:
+  void offer_to_queue(const auto& entry, const auto& pack, const Seen& seen, uint32_t ordinal,
+                      bool placeholder) {
+    if (!is_in_part_) {
+      ++filtered_.in_other_parts;
+      return;
+    }
+    const int pieces = chess::count(occupied_in(entry));
+    const Chance drawn = tables_->calibrating() ? 0 : draw(key_, ordinal);
+    bool may_win = drawn < tables_->chance_at_most(entry.ply, pieces);
+    Chance weight = kCertain;
+    if (tables_->has_built_in_rules()) {
+      if (!may_win) return;
+      weight = tables_->weight_of(seen);
+      may_win = drawn < tables_->chance_of(weight, pieces) && tables_->admits(entry);
+    }
+    std::optional<bool> in_check;
+    // Without pext, packing an entry costs more than a branch does.
+    if constexpr (std::is_same_v<decltype(entry), const chess::Entry&>) {
+      if (!may_win || (tables_->bound().drops_captures && lands_on_enemy(entry))) return;
+      if (notes_checks_) in_check = entry.position.in_check();
+    }
+    enqueue([&](chess::Record& record) { write(entry, pack, record); }, {weight, drawn, pieces},
+            ordinal, placeholder, in_check, may_win);
+  }
+
   static chess::Bitboard occupied_in(const chess::Entry& entry) {
     return entry.position.occupied();
   }
@@ -288,6 +298,7 @@ class EntryFilter {
   size_t expected_;
   Labels labels_;
   bool keeps_all_;
+  bool notes_checks_;
   bool is_in_part_ = true;
   uint32_t passed_over_ = 0;
   Progress progress_;

@@ -44,7 +44,7 @@ FilterTables FilterTables::for_calibration(Settings settings) {
   settings.balance_piece_counts = false;
   settings.own.balance.reset();
   FilterTables tables(settings);
-  tables.calibrating_ = true;
+  tables.calibrating_ = tables.bound_.passes_most = true;
   return tables;
 }
 
@@ -73,9 +73,9 @@ FilterTables::FilterTables(const Settings& settings, const Histogram& seen)
   most_by_piece_count_ = by_piece_count_;
   std::optional<KeepBound> keep;
   if (settings.own.keep) {
+    keep_names_checks_ = settings.own.keep->names(expression::Variable::kInCheck);
     // The evaluator's vector kernel finds checks as quickly in records.
-    notes_checks_ = settings.own.keep->names(expression::Variable::kInCheck) &&
-                    (cpu_level() == CpuLevel::kPortable || !has_fast_pext());
+    notes_checks_ = keep_names_checks_ && (cpu_level() == CpuLevel::kPortable || !has_fast_pext());
     keep.emplace(*settings.own.keep, settings.source);
     most_by_ply_.resize(std::max(by_ply_.size(), keep->by_ply.size()), kCertain);
     for (size_t ply = 0; Chance & most : most_by_ply_)
@@ -84,10 +84,15 @@ FilterTables::FilterTables(const Settings& settings, const Histogram& seen)
                            both_rounded_up);
   }
   bound_ = bound_of(most_by_ply_, most_by_piece_count_);
+  // Every kernel must work out `keep` for the same entries, if it can fail for some.
+  const bool by_score = settings.wld_filtered && !(keep && settings.own.keep->can_fail());
   for (int bucket = 0; bucket < ResultModel::kBuckets; ++bucket) {
-    bound_.by_score[bucket] =
-        share_of(settings.wld_filtered ? results_->most_in(bucket) : kCertain, kCertain);
+    bound_.by_score[bucket] = share_of(by_score ? results_->most_in(bucket) : kCertain, kCertain);
   }
+  constexpr size_t kUsualPly = 80;
+  constexpr int kUsualPieces = 20;
+  bound_.passes_most =
+      !settings.wld_filtered && chance_at_most(kUsualPly, kUsualPieces) > kCertain / 2;
   bound_.drops_captures = settings.filtered || (keep && keep->drops_captures);
   bound_.drops_placeholders = settings.skip_placeholder_zero || (keep && keep->drops_placeholders);
 }

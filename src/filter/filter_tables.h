@@ -20,7 +20,8 @@ class FilterTables {
   // by_ply[min(ply >> ply_shift, 31)], by_piece_count[pieces - 1] and by_score[its bucket in the
   // ResultModel], which are in 255ths.
   struct Bound {
-    // What a product in 16-bit words may lose by rounding down, in the same units.
+    // In 16-bit words each factor and each product is rounded down. That loses under four units of
+    // 2^-15 in all, so lanes add this many.
     static constexpr int kSlack = 5;
 
     uint16_t unit = 0;  // in units of 2^-15
@@ -30,6 +31,7 @@ class FilterTables {
     std::array<uint8_t, 32> by_score{};
     bool drops_captures = false;  // en passant aside
     bool drops_placeholders = false;
+    bool passes_most = false;  // of the entries, by a rough guess
   };
 
   // Tables that keep nothing, and sum the histogram that balancing needs.
@@ -54,6 +56,7 @@ class FilterTables {
   // All that is beyond a convention's rules goes through a KeepQueue, and costs the others nothing.
   bool uses_queue() const { return uses_queue_; }
   bool has_built_in_rules() const { return has_built_in_rules_; }
+  bool keep_names_checks() const { return keep_names_checks_; }
   // Whether `keep` is to be told of checks, which are far quicker to see before an entry is packed.
   bool notes_checks() const { return notes_checks_; }
   // Without a convention's rules, a mark for "no score" is counted like any other missing score.
@@ -71,27 +74,24 @@ class FilterTables {
     return both(chance, results_->chance_of(seen.result, seen.score, seen.ply));
   }
 
+  // The same for several entries, in loops that compilers vectorize.
+  template <size_t kCount>
+  std::array<Chance, kCount> weights_of(const SeenEntries<kCount>& seen) const {
+    std::array<Chance, kCount> weights, by_ply;
+    weights.fill(kCertain);
+    if (settings_.wld_filtered) weights = results_->chances_of(seen);
+    if (by_ply_.size() == 1) return weights;
+    for (size_t i = 0; i < kCount; ++i) by_ply[i] = at_ply(by_ply_, seen.plies[i]);
+    for (size_t i = 0; i < kCount; ++i) weights[i] = both(by_ply[i], weights[i]);
+    return weights;
+  }
+
   // That times the other random rules.
   Chance chance_of(Chance weight, int pieces) const {
     return both(weight, by_piece_count_[pieces]);
   }
   Chance chance_of(const Seen& seen, int pieces) const {
     return chance_of(weight_of(seen), pieces);
-  }
-
-  // The same for several entries, in loops that compilers vectorize.
-  template <size_t kCount>
-  std::array<Chance, kCount> chances_of(const SeenEntries<kCount>& seen) const {
-    std::array<Chance, kCount> chances, by_ply, by_piece_count;
-    chances.fill(kCertain);
-    for (size_t i = 0; i < kCount; ++i) {
-      by_ply[i] = at_ply(by_ply_, seen.plies[i]);
-      by_piece_count[i] = by_piece_count_[seen.pieces[i]];
-    }
-    if (settings_.wld_filtered) chances = results_->chances_of(seen);
-    for (size_t i = 0; i < kCount; ++i)
-      chances[i] = both(both(by_ply[i], chances[i]), by_piece_count[i]);
-    return chances;
   }
 
   // No less than an entry's chance, and quicker to have.
@@ -135,6 +135,7 @@ class FilterTables {
   bool no_rules_ = !settings_.has_rules();
   bool has_built_in_rules_ = settings_.has_built_in_rules();
   bool uses_queue_ = settings_.own.keep || settings_.games;
+  bool keep_names_checks_ = false;
   bool notes_checks_ = false;
   bool numbers_entries_ = false;
   bool calibrating_ = false;

@@ -10,7 +10,7 @@ namespace sparsefeed::filter {
 // What the random rules look at, for several entries side by side. None has a filled label.
 template <size_t kCount>
 struct SeenEntries {
-  std::array<int, kCount> scores, plies, results, pieces;
+  std::array<int, kCount> scores, plies, results;
 };
 
 // How likely a game's result was, given a score and ply on the way: the trainer's win-rate model,

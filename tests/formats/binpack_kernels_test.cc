@@ -127,9 +127,11 @@ TEST_P(BinpackKernel, AgreesOnAChainThatOutrunsThePlyCounter) {
 // Up to 31 pieces a side, anywhere.
 chess::Position scattered_position(Random& random) {
   chess::Position position;
+  if (random.below(2) == 0)
+    position = chess::parse_fen("r3k2r/8/8/8/8/8/8/R3K2R w KQkq -").position;
   const uint64_t pieces = 3 + random.below(30);
   const uint64_t white_eighths = random.below(9);
-  for (uint64_t placed = 0; placed < pieces;) {
+  for (uint64_t placed = chess::count(position.occupied()); placed < pieces;) {
     const auto square = static_cast<chess::Square>(random.below(64));
     const auto type = static_cast<chess::PieceType>(placed < 2 ? 5 : random.below(5));
     if ((position.occupied() & bit(square)) != 0) continue;
@@ -166,6 +168,43 @@ test::Entries wild_games(int games, Random& random) {
     }
   }
   return entries;
+}
+
+TEST_P(BinpackKernel, AgreesOnAChainOfMoreBytesThanALaneCanCount) {
+  chess::Entry entry = chess::parse_fen("q3k2q/pppppppp/8/8/8/8/PPPPPPPP/Q3K2Q w - - 0 1");
+  test::Entries entries;
+  for (Random random(1); entries.size() < 30'000; ++entry.ply) {
+    std::vector<chess::Move> moves = legal_moves(entry.position);
+    std::erase_if(moves,
+                  [&](chess::Move move) { return rank_of(move.to()) != rank_of(move.from()); });
+    ASSERT_FALSE(moves.empty());
+    entry.move = moves[random.below(moves.size())];
+    entry.score = 10'000;  // so that each difference takes four groups
+    entries.push_back(entry);
+    entry.position.play(entry.move);
+  }
+  const Bytes bytes = test::to_binpack(entries);
+  ASSERT_GT(bytes.size(), UINT16_MAX + 10'000);
+  EXPECT_EQ(expect_agreement(repeated(bytes, 3), FilterTables()).filtered.entries, 90'000);
+}
+
+TEST_P(BinpackKernel, AgreesOnWhereAKeepFails) {
+  const test::MemoryFile file(test::to_binpack(test::random_games(3, 100), 2000));
+  for (int rest = 0; rest < 8; ++rest) {
+    const auto keep =
+        filter::parse_keep(fmt::format("0.1 if 1 / (score % 8 - {}) else 0.05", rest));
+    const FilterTables tables(Settings{.wld_filtered = true}.with({keep}));
+    const auto failure_at = [&](CpuLevel level) -> std::string {
+      try {
+        test::read_all(file, tables, level);
+      } catch (const Error& error) {
+        return error.what();
+      }
+      return {};
+    };
+    EXPECT_NE(failure_at(CpuLevel::kPortable), "");
+    EXPECT_EQ(failure_at(GetParam()), failure_at(CpuLevel::kPortable));
+  }
 }
 
 TEST_P(BinpackKernel, AgreesOnPositionsAndScoresThatNoGameHas) {

@@ -9,7 +9,8 @@
 #include "formats/binpack/lane_decoder.h"
 
 void sparsefeed::test::run_emulated_avx512(std::span<formats::binpack::ChunkJob> jobs) {
-  formats::binpack::LaneDecoder(jobs).run();
+  // This also tests the way of Zen 1 and 2.
+  formats::binpack::LaneDecoder(jobs, /*uses_pext=*/false).run();
 }
 
 #endif

@@ -6,7 +6,7 @@
 namespace sparsefeed::chess::sliced {
 namespace {
 
-// With their plies and results. None has an en passant square.
+// Sixteen positions, with their plies and results. None has an en passant square.
 struct Positions {
   void set(int lane, const Position& position) {
     const Bitboard ours = position.us(), theirs = position.them();
@@ -47,7 +47,7 @@ struct Positions {
       to[i * kLanes] = source[i * kLanes];
   }
 
-  // A mask.
+  // A mask of the lanes whose side to move is in check.
   Words in_check() const {
     const Squares king = Squares::numbered(our_king), other = Squares::numbered(their_king);
     const Boards occupied = us | them;
@@ -63,6 +63,7 @@ struct Positions {
            (near(king.file, other.file) & near(king.rank, other.rank));
   }
 
+  // `copy_lane` needs all of these to be made of Words.
   Boards us, them, pawns, diagonal, straight;
   Words our_king, their_king;  // doubled squares
   Words castling_rooks;        // as Boards::end_ranks
@@ -73,10 +74,10 @@ struct Positions {
 };
 
 // Does for all lanes at once what it can of pack_with.
-class Records {
+class RecordWriter {
  public:
-  Records(const Positions& all, Words moves, Words scores)
-      : Records(
+  RecordWriter(const Positions& all, Words moves, Words scores)
+      : RecordWriter(
             all, moves, scores,
             Squares::numbered(all.our_king).board() | Squares::numbered(all.their_king).board()) {}
 
@@ -96,7 +97,7 @@ class Records {
   }
 
  private:
-  Records(const Positions& all, Words moves, Words scores, const Boards& kings)
+  RecordWriter(const Positions& all, Words moves, Words scores, const Boards& kings)
       : occupied_((all.us | all.them).words),
         ones_((all.diagonal | kings).words),
         twos_(all.straight.words),

@@ -14,8 +14,7 @@ struct Kinds {
   Words pawn = 0, diagonal = 0, straight = 0, king = 0;
 };
 
-// In each byte, the bits on both sides of `origin` up to the nearest blockers, those included. The
-// origin must be among the blockers.
+// In each byte, the bits on both sides of `origin` up to the nearest blockers, those included.
 inline Words slide(Words origin, Words blockers) {
   constexpr auto below_highest = [](unsigned bits) { return std::bit_floor(bits | 1) - 1; };
   static constexpr Table kBehindLow(below_highest);
@@ -26,6 +25,7 @@ inline Words slide(Words origin, Words blockers) {
   return without(below, hidden) | (subtract_bytes(blockers, add_bytes(origin, origin)) ^ blockers);
 }
 
+// The files that have a square: on an even rank in the low byte, on an odd one in the high.
 inline Words squeeze(const Boards& boards) {
   return (boards.words[0] | boards.words[1]) | (boards.words[2] | boards.words[3]);
 }
@@ -60,7 +60,7 @@ inline Boards diagonal_targets(const Squares& from, const Kinds& is, Words black
 
 inline Boards straight_targets(const Squares& from, const Kinds& is, Words black,
                                const Boards& occupied) {
-  // By rank, and by 8 more for Black.
+  // The ranks that a pawn can be pushed to, by its own rank, plus 8 for Black.
   static constexpr Table kPushes(
       [](int i) { return i < 8 ? (i == 1 ? 6 : 2) << i : (i == 14 ? 3 : 2) << (i - 8) >> 2; });
   const Words on_file = squeeze(Boards::of([&](int k) {

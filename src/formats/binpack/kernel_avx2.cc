@@ -11,7 +11,7 @@ SPARSEFEED_BEGIN_TARGET(SPARSEFEED_AVX2)
 namespace sparsefeed::formats::binpack {
 namespace {
 
-void run(std::span<ChunkJob> jobs) { LaneDecoder(jobs).run(); }
+void run(std::span<ChunkJob> jobs) { LaneDecoder(jobs, has_fast_pext()).run(); }
 
 }  // namespace
 }  // namespace sparsefeed::formats::binpack

@@ -1,7 +1,6 @@
 // Include this as chess/sliced/words.h says, and kernels.h before the region.
 #pragma once
 
-#include "formats/binpack/lane_filter.h"
 #include "formats/binpack/lane_judge.h"
 
 namespace sparsefeed::formats::binpack {
@@ -13,21 +12,22 @@ namespace {
 // its ChunkDecoder until all is ordinary again. So is one whose chain has ended. That is about 1 %
 // of entries, and the rare rules and every error message exist once.
 //
-// The few entries that pass the LaneFilter, the *candidates*, go on to be judged exactly. They wait
-// for the end of a round of steps, because a loop over them ends in a mispredicted branch.
+// The entries that pass the LaneFilter, the *candidates*, go on to be judged exactly. Where they
+// are few, they wait for the end of a round of steps, because a loop over them ends in a
+// mispredicted branch.
 class LaneDecoder {
  public:
-  explicit LaneDecoder(std::span<ChunkJob> jobs)
+  LaneDecoder(std::span<ChunkJob> jobs, bool uses_pext)
       : lane_filter_(jobs.front().entry_filter.tables()),
-        judge_(jobs.front().entry_filter.tables()),
-        waiting_(jobs) {}
+        judge_(jobs.front().entry_filter.tables(), uses_pext),
+        waiting_(jobs),
+        packer_{uses_pext} {}
 
   void run() {
     for (int lane = 0; lane < kLanes; ++lane) refill(lane, before(0));
     while (std::popcount(busy_) >= kFewestLanes) step();
     pass_on(kAllLanes);
     judge_.finish();
-    unstage_all();
     for (uint32_t rest = busy_; rest != 0; rest &= rest - 1) finish_alone(std::countr_zero(rest));
   }
 
@@ -35,8 +35,7 @@ class LaneDecoder {
   // With fewer, a step is slower than scalar code.
   static constexpr int kFewestLanes = 3;
   static constexpr unsigned kRoundSteps = 4;  // a round must fit `candidates_`
-  static constexpr unsigned kStates = 8;      // a power of two, and more than that
-  static constexpr size_t kSlots = 32;
+  static constexpr unsigned kStates = 8;      // a power of two, above kRoundSteps
   // So that a lane's bytes can be counted in a word.
   static constexpr uint32_t kMostEntriesALoad = 8 * UINT16_MAX / kLongestEntryBits;
   static constexpr std::array<uint8_t, kPaddingBytes> kNowhere{};  // what idle lanes read
@@ -57,7 +56,7 @@ class LaneDecoder {
       chess::pack_with<chess::PortableKit>(entry, record);
     }
 
-    bool uses_pext = has_fast_pext();
+    bool uses_pext;
   };
 
   // What that step of the round reads.
@@ -76,29 +75,32 @@ class LaneDecoder {
     const Words hopeful =
         lane_filter_.end(now, next.score, step.captures(), now.history, next.history);
     const uint32_t usual = bits_of(step.usual());
-    if (staging_) {
-      stage(now, next);
+    if (const uint32_t candidates = bits_of(hopeful) & busy_ & usual; judges_each_step_) {
+      judge_.judge(read_in(step_), candidates);
     } else {
-      candidates_ |= uint64_t{bits_of(hopeful) & busy_ & usual} << step_ * kLanes;
+      candidates_ |= uint64_t{candidates} << step_ * kLanes;
     }
     const uint32_t last = bits_of(next.steps == most_steps_);
     for (uint32_t leaving = busy_ & (last | ~usual); leaving != 0; leaving &= leaving - 1) {
       const int lane = std::countr_zero(leaving);
       hand_over(lane, (usual >> lane & 1) != 0);
     }
-    if (staging_ && ++slot_ == kSlots) unstage_all();
     if (++step_ == kRoundSteps) {
       pass_on(kAllLanes);
       first_state_ += std::exchange(step_, 0);
     }
   }
 
+  ReadEntries read_in(unsigned step) {
+    const State& now = before(step);
+    const State& next = before(step + 1);
+    return {now, next.move, next.score, next.history.was_placeholder, now.steps, owners_};
+  }
+
   // The lanes take turns. Each moves on by a cache line in some thirty steps.
   void read_ahead(const State& now) const {
     const auto lane = static_cast<int>((first_state_ + step_) % kLanes);
-    const auto address = reinterpret_cast<uintptr_t>(text_starts_[lane]) + now.text.byte[lane];
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(address + 128));
+    prefetch_ahead(text_starts_[lane] + now.text.byte[lane], 128);
   }
 
   // From here on, one lane at a time.
@@ -111,57 +113,14 @@ class LaneDecoder {
   void pass_on(uint64_t lanes) {
     const uint64_t chosen = candidates_ & lanes;
     candidates_ ^= chosen;
-    if (chosen != 0) uses_queue_ ? enqueue(chosen) : judge(chosen);
+    if (chosen != 0) add_to_judge(chosen);
   }
 
-  void for_each(uint64_t candidates, const auto& take) {
+  [[gnu::noinline, gnu::flatten]] void add_to_judge(uint64_t candidates) {
     for (; candidates != 0; candidates &= candidates - 1) {
       const unsigned place = std::countr_zero(candidates);
-      const auto lane = static_cast<int>(place % kLanes);
-      const State& now = before(place / kLanes);
-      filter::EntryFilter& owner = jobs_[lane]->entry_filter;
-      take(now, before(place / kLanes + 1), lane, owner,
-           owner.progress().ordinal + now.steps[lane]);
+      judge_.add(read_in(place / kLanes), static_cast<int>(place % kLanes));
     }
-  }
-
-  [[gnu::noinline, gnu::flatten]] void judge(uint64_t candidates) {
-    for_each(candidates, [&](auto&&... candidate) { judge_.add(candidate...); });
-  }
-
-  [[gnu::noinline, gnu::flatten]] void enqueue(uint64_t candidates) {
-    for_each(candidates, [&](const State& now, const State& next, int lane,
-                             filter::EntryFilter& owner, uint32_t ordinal) {
-      const chess::Entry entry{.position = now.position(lane),
-                               .move = chess::Move::from_bits(next.move[lane]),
-                               .score = static_cast<int16_t>(next.score[lane]),
-                               .ply = now.ply[lane],
-                               .result = static_cast<int8_t>(now.result[lane])};
-      const bool placeholder =
-          entry.score == 0 && entry.result != 0 && now.history.last_real_score_large[lane] != 0;
-      owner.enqueue(entry, packer_, filter::Labels().seen(entry), ordinal, placeholder);
-    });
-  }
-
-  // What an idle or unusual lane leaves in its slot is never used.
-  [[gnu::noinline, gnu::flatten]] void stage(const State& now, const State& next) {
-    const size_t slot = slot_;
-    const sliced::Records records(now, next.move, next.score);
-    const sliced::Records& stored = sliced::reread(records);
-#pragma GCC unroll 16
-    for (int lane = 0; lane < kLanes; ++lane)
-      stored.write<chess::Bmi2Kit>(lane, staged_[lane][slot]);
-  }
-
-  void unstage(int lane, size_t end) {
-    if (!staging_) return;
-    jobs_[lane]->entry_filter.keep(std::span(staged_[lane]).first(end).subspan(first_slots_[lane]));
-  }
-
-  [[gnu::noinline]] void unstage_all() {
-    for (uint32_t rest = busy_; rest != 0; rest &= rest - 1) unstage(std::countr_zero(rest), slot_);
-    slot_ = 0;
-    first_slots_.fill(0);
   }
 
   // A job stays as it was when its lane was loaded. This brings it to where the lane is in `state`.
@@ -175,7 +134,7 @@ class LaneDecoder {
              .ply = chain.ply + steps,
              .remaining = chain.remaining - steps,
              .bit = 8 * (chain.bit / 8 + state.text.byte[lane]) + state.text.bit[lane]};
-    if (!staging_) job.entry_filter.note_marks(state.history.marks[lane]);
+    job.entry_filter.note_marks(state.history.marks[lane]);
     filter::EntryFilter::Progress& progress = job.entry_filter.progress();
     progress = {.ordinal = progress.ordinal + steps,
                 .previous_ply = saturated(chain.ply - 1),
@@ -204,6 +163,7 @@ class LaneDecoder {
     state.history.marks.set(lane, 0);
     state.steps.set(lane, 0);
     most_steps_.set(lane, std::min(entries_in_reach(job), kMostEntriesALoad));
+    owners_.set(lane, job.entry_filter, progress.ordinal);
     lane_filter_.load(lane, job.entry_filter.key(), progress.ordinal);
   }
 
@@ -222,8 +182,6 @@ class LaneDecoder {
 
   [[gnu::noinline, gnu::flatten]] void hand_over(int lane, bool step_counts) {
     pass_on(kFirstLane << lane);
-    unstage(lane, slot_ + (step_counts ? 1 : 0));
-    first_slots_[lane] = slot_ + 1;
     unload(lane, before(step_ + (step_counts ? 1 : 0)));
     if (advance(*jobs_[lane])) {
       load(lane, before(step_ + 1));
@@ -237,6 +195,7 @@ class LaneDecoder {
     while (!waiting_.empty()) {
       jobs_[lane] = &waiting_.front();
       waiting_ = waiting_.subspan(1);
+      jobs_[lane]->entry_filter.note_checks();
       if (advance(*jobs_[lane])) {
         busy_ |= 1U << lane;
         busy_mask_.set(lane, 0xffff);
@@ -261,6 +220,7 @@ class LaneDecoder {
   LaneFilter lane_filter_;
   LaneJudge judge_;
   Words most_steps_{}, busy_mask_{};
+  LaneOwners owners_;
   TextStarts text_starts_{};
   unsigned first_state_ = 0;  // of this round
   unsigned step_ = 0;         // in this round
@@ -270,14 +230,8 @@ class LaneDecoder {
   std::array<ChunkJob*, kLanes> jobs_{};
   uint32_t busy_ = 0;  // a bit per lane
   const InlinePacker packer_;
-  const bool uses_queue_ = waiting_.front().entry_filter.tables().uses_queue();
-
-  // Where all is kept, each step packs its entries into the next slot, and they go on in runs.
-  const bool staging_ = packer_.uses_pext && waiting_.front().entry_filter.tables().keeps_all();
-  size_t slot_ = 0;
-  std::array<size_t, kLanes> first_slots_{};  // of those that have not gone on
-  // One more, so that the lanes fall into different sets of the cache.
-  std::array<std::array<chess::Record, kSlots + 1>, kLanes> staged_;
+  // Where most entries are candidates, that is quicker than copying them.
+  const bool judges_each_step_ = waiting_.front().entry_filter.tables().bound().passes_most;
 };
 
 }  // namespace

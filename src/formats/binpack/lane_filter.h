@@ -1,4 +1,4 @@
-// Include this as chess/sliced/words.h says.
+// Include this as chess/sliced/words.h says, and kernels.h before the region.
 #pragma once
 
 #include "formats/binpack/lane_step.h"
@@ -8,8 +8,8 @@ namespace {
 
 // What the filter knows of the entries before, in every lane.
 struct LaneHistory {
-  Words last_real_score_large;  // a mask
-  Words marks;                  // for "no score", since the lane was loaded
+  Words last_real_score_large, was_placeholder;  // masks
+  Words marks;                                   // for "no score", since the lane was loaded
 };
 
 // The part of the filter that lanes can afford: the rules on scores and captures, and each entry's
@@ -63,6 +63,7 @@ class LaneFilter {
     const Words large = Words(filter::EntryFilter::kLargeScore) < magnitude(clamped);
     after.last_real_score_large =
         select(no_score | placeholder, before.last_real_score_large, large);
+    after.was_placeholder = placeholder;
     after.marks = before.marks - no_score;
 
     const Words distance =

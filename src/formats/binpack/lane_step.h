@@ -1,5 +1,5 @@
 // Reading one binpack entry in every lane and playing its move. Include it as chess/sliced/words.h
-// says.
+// says, and kernels.h before the region.
 #pragma once
 
 #include "chess/sliced/positions.h"
@@ -92,7 +92,8 @@ class LaneStep {
       castle(castles);
   }
 
-  // Masks. Outside `usual`, the entry has a fault or may allow en passant, and `next` is of no use.
+  // Masks. Outside `usual`, `next` is of no use: the entry has a fault, may allow en passant, or
+  // has a move that no chain can go on from.
   Words usual() const { return usual_; }
   Words captures() const { return captures_; }
 

@@ -1,4 +1,5 @@
-// Binpack movetext, at one place per lane. Include it as chess/sliced/words.h says.
+// Binpack movetext, at one place per lane. Include it as chess/sliced/words.h says, and kernels.h
+// before the region.
 #pragma once
 
 #include "chess/sliced/words.h"
