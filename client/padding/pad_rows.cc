@@ -8,7 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
+#include <utility>
 
 #include "padding_run.h"
 
@@ -57,33 +57,34 @@ extern "C" [[gnu::visibility("default")]] bool sparsefeed_pad_rows_1(
     const int32_t* offsets, const bool* swapped, size_t width, int32_t* out, int32_t* other_out) {
   if (width > kMostWidth) return false;
   const bool bypasses_cache = rows * width * sizeof(int32_t) > kCachedBytes;
-  std::array<int32_t, kMostWidth + kRun> row;
-  row.fill(-1);
-  size_t last_length = 0;
+  // Rows that bypass the cache are made here, where most of the padding is in place already.
+  std::array<int32_t, kMostWidth> draft;
+  size_t used_of_draft = width;
   for (size_t number = 0; number < rows; ++number) {
+    int32_t* const place =
+        (swapped != nullptr && swapped[number] ? other_out : out) + number * width;
+    int32_t* const row = bypasses_cache ? draft.data() : place;
     size_t length = 0;
+    size_t written = 0;
     for (size_t block = 0; block < blocks; ++block) {
       const size_t count = *counts++;
       if (count > total || length + count > width) return false;
-      if (count + kRun <= total) {
-        for (size_t i = 0; i == 0 || i < count; i += kRun)
-          write_run(indices + i, count - i, offsets[block], -1, &row[length + i]);
+      const size_t whole_runs = std::max(kRun, (count + kRun - 1) / kRun * kRun);
+      if (whole_runs <= total && length + whole_runs <= width) {
+        for (size_t i = 0; i < whole_runs; i += kRun)
+          write_run(indices + i, count - i, offsets[block], -1, row + length + i);
+        written = length + whole_runs;
       } else {
         for (size_t i = 0; i < count; ++i) row[length + i] = indices[i] + offsets[block];
+        written = length + count;
       }
       length += count;
       indices += count;
       total -= count;
     }
-    if (length < last_length) std::fill_n(&row[length], last_length - length, -1);
-    last_length = length;
-    int32_t* const place =
-        (swapped != nullptr && swapped[number] ? other_out : out) + number * width;
-    if (bypasses_cache) {
-      copy_past_cache(row.data(), width, place);
-    } else {
-      std::memcpy(place, row.data(), width * sizeof(int32_t));
-    }
+    const size_t end = bypasses_cache ? std::exchange(used_of_draft, length) : width;
+    if (written < end) std::fill(row + written, row + end, -1);
+    if (bypasses_cache) copy_past_cache(row, width, place);
   }
   finish_copies();
   return true;
