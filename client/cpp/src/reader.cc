@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 
 constexpr size_t kMostSpareBuffers = 4;
 constexpr size_t kMostRememberedWarnings = 10'000;
+constexpr int kMostReopenings = 3;
 constexpr auto kProgressInterval = 10s;
 constexpr auto kReportTimeout = 2s;
 
@@ -95,6 +96,7 @@ std::optional<RawBatch> Reader::next() {
     if (reading.has_limit()) reading.set_limit(reading.limit() - frame.batch().all_items());
     failing_since_.reset();
     was_refused_ = false;
+    reopenings_ = 0;
     batch = {std::move(*frame.mutable_batch()), data};
   });
   // Taking the bytes in is this thread's own work, and no wait.
@@ -151,8 +153,11 @@ void Reader::warn(const std::string& message) const {
 }
 
 void Reader::note_progress(const v1::Progress& progress) {
-  // A server that opens the files and then refuses, each time, must still be given up.
-  if (!was_refused_) failing_since_.reset();
+  // A server that opens the files and then refuses or dies, each time, must still be given up.
+  if (failing_since_ && !was_refused_ && reopenings_ < kMostReopenings) {
+    failing_since_.reset();
+    ++reopenings_;
+  }
   if (progress_shown_ && Clock::now() - *progress_shown_ < kProgressInterval) return;
   progress_shown_ = Clock::now();
   std::string line = progress.activity() + ": " + std::to_string(progress.done());

@@ -71,6 +71,7 @@ class Reader {
   v1::Opened opened_;
   bool call_is_opened_ = false;
   bool was_refused_ = false;  // the last failure was that of a full server
+  int reopenings_ = 0;        // since the last batch
   std::optional<Clock::time_point> failing_since_;
   std::optional<Clock::time_point> progress_shown_;
   std::set<std::string> warned_;

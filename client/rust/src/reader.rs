@@ -17,6 +17,7 @@ use crate::waits::Totals;
 
 const RECORD_BYTES: usize = size_of::<ChessBoard>();
 const MOST_REMEMBERED_WARNINGS: usize = 10_000;
+const MOST_REOPENINGS: u32 = 3;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
 pub enum Event {
@@ -40,6 +41,8 @@ pub struct Reader<'a> {
     failing_since: Option<Instant>,
     /// The last failure was that of a full server.
     was_refused: bool,
+    /// Since the last batch.
+    reopenings: u32,
     warned: HashSet<String>,
     progress_shown: Option<Instant>,
 }
@@ -62,6 +65,7 @@ impl<'a> Reader<'a> {
             server_takes_reports: false,
             failing_since: None,
             was_refused: false,
+            reopenings: 0,
             warned: HashSet::new(),
             progress_shown: None,
         }
@@ -144,7 +148,7 @@ impl<'a> Reader<'a> {
         let next = header.next.unwrap_or_default();
         self.reading.start = Some(next);
         self.reading.limit = self.reading.limit.map(|left| left.saturating_sub(header.all_items));
-        (self.failing_since, self.was_refused) = (None, false);
+        (self.failing_since, self.was_refused, self.reopenings) = (None, false, 0);
         Ok(Event::Batch(records, next))
     }
 
@@ -164,9 +168,10 @@ impl<'a> Reader<'a> {
     }
 
     fn note_progress(&mut self, progress: &Progress) -> Option<Event> {
-        // A server that opens the files and then refuses, each time, must still be given up.
-        if !self.was_refused {
+        // A server that opens the files and then refuses or dies, each time, must still be given up.
+        if self.failing_since.is_some() && !self.was_refused && self.reopenings < MOST_REOPENINGS {
             self.failing_since = None;
+            self.reopenings += 1;
         }
         if self.progress_shown.is_some_and(|shown| shown.elapsed() < PROGRESS_INTERVAL) {
             return None;

@@ -3,12 +3,15 @@
 import gzip
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
 
 import sparsefeed
+from sparsefeed.v1.stream_pb2 import Frame, Progress
 from support.daemon import HANGING, status_of, wait_until
 from support.drivers import ClientError
 from support.games import GAMES
+from support.mock_server import MockServer
 from support.proxy import Proxy
 
 
@@ -41,6 +44,18 @@ def test_it_gives_up_on_a_server_that_stays_away(open_stream, start_daemon, game
     daemon.kill()
     with pytest.raises(ClientError, match=rf"Unavailable: .* at {daemon.address}: .*gave up after"):
         stream.take()
+
+
+def test_it_gives_up_on_a_server_that_dies_in_every_opening(open_stream, daemon, games):
+    def die_while_opening(request, context, frames):
+        yield Frame(progress=Progress(activity="unpacking", done=1, unit="bytes"))
+        context.abort(grpc.StatusCode.UNAVAILABLE, "out of memory")
+
+    with MockServer(daemon) as server:
+        server.scripts = [die_while_opening] * 100
+        with pytest.raises(ClientError, match=r"Unavailable: .*gave up after"):
+            open_stream(server.address, games / "*", connect={"reconnect_timeout": 0.2})
+        assert server.scripts
 
 
 def test_a_slow_opening_shows_its_progress(start_driver, language, start_daemon, tmp_path):

@@ -16,6 +16,7 @@ from sparsefeed.v1.stream_pb2 import Frame
 
 _REQUESTS = {
     "StreamPositions": positions_pb2.PositionStreamRequest,
+    "StreamBulletRecords": positions_pb2.PositionStreamRequest,
     "StreamFens": positions_pb2.PositionStreamRequest,
     "StreamTiles": clusters_pb2.TileStreamRequest,
 }

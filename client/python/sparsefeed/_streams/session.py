@@ -34,6 +34,7 @@ from sparsefeed.v1 import operations_pb2, stream_pb2
 
 _FIRST_DELAY = 0.05
 _LONGEST_DELAY = 2.0
+_MOST_REOPENINGS = 3
 
 # What a server says that is older than Reading.report_progress.
 _PROGRESS_UNKNOWN = (
@@ -78,6 +79,7 @@ class Session:
         self._reconnect_timeout = reconnect_timeout
         self._failing_since: float | None = None
         self._was_refused = False  # the last failure was that of a full server
+        self._reopenings = 0  # since the last batch
         self._closed = threading.Event()
         self._lock = threading.Lock()
         self._calls: dict[Call, _CallState] = {}
@@ -137,12 +139,15 @@ class Session:
             return self._note_opened(call, event)
         if isinstance(event, stream_pb2.Progress):
             self._progress.note(event)
-            # A server that opens the files and then refuses, each time, must still be given up.
-            if not self._was_refused:
+            # A server that opens the files and then refuses or dies, each time, must still be
+            # given up.
+            may_reopen = not self._was_refused and self._reopenings < _MOST_REOPENINGS
+            if self._failing_since is not None and may_reopen:
                 self._failing_since = None
+                self._reopenings += 1
             return False
         if isinstance(event, (RawBatch, int)):
-            self._failing_since, self._was_refused = None, False
+            self._failing_since, self._was_refused, self._reopenings = None, False, 0
             self._unfit.note_success(call.connection)
             self._report_wait()
         return True
