@@ -118,6 +118,14 @@ class RowParser {
     read_score_into(entry, number, is_turned(score_view_, entry.position), block_);
   }
 
+  static bool has_mate_in_one(const chess::Position& position) {
+    return std::ranges::any_of(legal_moves(position), [&](chess::Move move) {
+      chess::Position after = position;
+      after.play(move);
+      return after.in_check() && legal_moves(after).empty();
+    });
+  }
+
   // Many tables say "no mate" with 0 or False. A mate in 0 has no score beside it, and no move.
   void read_mate(std::string_view text, chess::Entry& entry) {
     if (chess::is_word(text, "false")) return;
@@ -126,6 +134,12 @@ class RowParser {
     if (!moves && !to_mate(to_plain_number(text))) {
       fail(ErrorKind::kDamaged,
            "the mate {} is not a number of moves; rename its column to leave it out", quote(text));
+    }
+    if (moves == 1 && cell(Role::kScore) && !is_turned(score_view_, entry.position) &&
+        !has_mate_in_one(entry.position)) {
+      fail(ErrorKind::kMismatch,
+           "the mate is 1, but no move mates, so the column may say only whether there is a mate; "
+           "rename it to leave it out");
     }
     read_score((moves ? "#" : "") + std::string(text), entry);
   }

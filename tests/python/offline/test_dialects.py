@@ -203,6 +203,14 @@ def test_a_mate_column_may_say_that_there_is_none(dump, rows, none):
     assert scores[2].startswith("#")
 
 
+def test_a_flag_for_mates_does_not_pass_for_a_mate_in_one(dump, save):
+    header = ["fen", "cp", "mate"]
+    in_one, later = "6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1", "6k1/8/8/8/8/8/8/R3K3 w - - 0 1"
+    assert dump("a.csv", table([header, [in_one, 9999, 1]])).stdout.split("\t")[2] == "#1"
+    flags = save("b.csv", table([header, [in_one, 9999, 1], [later, 9999, 1]]))
+    assert "line 3: the mate is 1, but no move mates" in refuse("dump", flags)
+
+
 @pytest.mark.parametrize("header", [[], [["", 0, 1]]])
 def test_a_shuffled_index_is_no_score(dump, rows, header):
     lines = [[number * 919 % 1000, row.fen, row.share] for number, row in enumerate(rows)]
