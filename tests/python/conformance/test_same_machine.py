@@ -1,12 +1,10 @@
 """The clients that take shared memory lose nothing by it."""
 
-import signal
-from contextlib import contextmanager
 
 import pytest
 
 import sparsefeed
-from support.daemon import memories_of, run, status_of, wait_until
+from support.daemon import frozen, memories_of, run, status_of, wait_until
 from support.drivers import ClientError
 from support.proxy import Proxy
 
@@ -21,15 +19,6 @@ def language(request):
 @pytest.fixture
 def sharing(start_daemon):
     return lambda **flags: start_daemon(**{"shared_memory": "64MiB"} | flags)
-
-
-@contextmanager
-def frozen(process):
-    process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        process.send_signal(signal.SIGCONT)
 
 
 def move(stream, link):

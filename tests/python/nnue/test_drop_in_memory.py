@@ -1,11 +1,10 @@
 """The drop-in libraries and the memory that their server shares with them."""
 
-import signal
 import textwrap
 
 import pytest
 
-from support.daemon import memories_of, wait_until
+from support.daemon import frozen, memories_of, wait_until
 
 READING = """
 from pathlib import Path
@@ -87,10 +86,7 @@ def test_destroying_a_stream_ends_a_fetch_that_waits(reading, daemon):
         give(memories())
     """)
     assert process.take() == 1
-    daemon.process.send_signal(signal.SIGSTOP)
-    try:
+    with frozen(daemon.process):
         process.process.stdin.write(b"\n")
         process.process.stdin.flush()
         assert process.take() == 0
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)

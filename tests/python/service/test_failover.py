@@ -8,7 +8,7 @@ import pytest
 
 import sparsefeed
 from sparsefeed import Filter
-from support.daemon import status_of, wait_until
+from support.daemon import frozen, status_of, wait_until
 from support.games import GAMES, stems, take
 from support.proxy import Proxy
 
@@ -159,11 +159,8 @@ class TestReplicas:
         with sparsefeed.connect([daemon.address for daemon in daemons], keepalive=1) as client:
             stream = client.positions(files, **SETTINGS)
             received = digests(stream, 10)
-            daemons[0].process.send_signal(signal.SIGSTOP)
-            try:
+            with frozen(daemons[0].process):
                 assert received + digests(stream, BATCHES - 10) == unbroken
-            finally:
-                daemons[0].process.send_signal(signal.SIGCONT)
 
     @pytest.mark.parametrize("drop_last", [False, True])
     @pytest.mark.parametrize(

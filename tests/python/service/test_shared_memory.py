@@ -18,7 +18,7 @@ import pytest
 
 import sparsefeed
 from sparsefeed.v1 import clusters_pb2, stream_pb2
-from support.daemon import HANGING, memories_of, status_of, wait_until
+from support.daemon import HANGING, frozen, memories_of, status_of, wait_until
 from support.games import take
 from support.proxy import Proxy
 from support.tiles import write_tile
@@ -375,8 +375,7 @@ class TestCallsOnTheSocket:
     def test_a_frozen_server_is_given_up(self, start_daemon, tile):
         daemon = start_daemon()
         with with_memory(daemon, tile, keepalive=0.5) as client:
-            daemon.process.send_signal(signal.SIGSTOP)
-            with pytest.raises(sparsefeed.UnavailableError) as caught:
+            with frozen(daemon.process), pytest.raises(sparsefeed.UnavailableError) as caught:
                 client.describe(tile)
             assert str(caught.value).count("no sparsefeed server answers") == 1
         daemon.kill()
