@@ -28,6 +28,11 @@ TEST(Detection, TheExtensionSettlesWhatTheContentCannot) {
   EXPECT_EQ(detect(MemoryFile(record_of_two_formats(), "a.marlin")).format, &marlin::format());
 }
 
+TEST(Detection, BarsAroundALoneScoreMakeATable) {
+  const MemoryFile file(bytes_of("7k/8/8/8/8/8/8/K7 w - - 0 1 | 29 | a remark\n"), "a.csv");
+  EXPECT_EQ(detect(file).format, &table::format());
+}
+
 TEST(Detection, ARealAmbiguityListsTheCandidatesAndANameEndsIt) {
   const MemoryFile file(record_of_two_formats(), "a.bin");
   EXPECT_ERROR(detect(file), kInvalidArgument,

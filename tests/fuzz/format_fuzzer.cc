@@ -60,7 +60,11 @@ extern "C" [[gnu::visibility("default")]] int LLVMFuzzerInitialize(int* count, c
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace sparsefeed;  // NOLINT(google-build-using-namespace)
-  const test::Bytes bytes(data, data + size);
+  test::Bytes bytes(data, data + size);
+  // With fewer chunks, binpack's vector kernels leave all to the portable decoder.
+  if (test::fuzzed_format == &formats::format_named("binpack")) {
+    for (int copy = 0; copy < 3; ++copy) bytes.insert(bytes.end(), data, data + size);
+  }
   if (test::fuzzed_format == nullptr) {
     test::unwrap_and_detect(bytes);
   } else if (const std::string broken = test::broken_promise(*test::fuzzed_format, bytes);

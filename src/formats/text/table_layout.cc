@@ -402,7 +402,7 @@ class Surveyor {
     if (!columns_[numbers[0]].has_numbers() || (result == numbers.end() && has_results(numbers[0])))
       result = numbers.begin();
     // As in bullet's text, what follows a score and a result is left aside.
-    const bool is_usual = result == numbers.begin() + 1;
+    const bool is_usual = numbers.size() > 1 && result == numbers.begin() + 1;
     layout_.is_bullet_text = layout_.separator == '|' && fen_ == 0 && is_usual && *result == 2;
     if (result != numbers.end()) {
       assign(Role::kResult, *result);
