@@ -116,11 +116,11 @@ class EntryFilter {
   uint64_t key() const { return key_; }
   Progress& progress() { return progress_; }
 
-  // False if the next entry is sure to give no record, going by its draw alone.
+  // False if the next entry is sure to reach neither the records nor the queue, going by its draw.
   bool may_keep(const chess::Entry& entry) const {
-    return !tables_->calibrating() &&
-           draw(key_, progress_.ordinal) <
-               tables_->chance_at_most(entry.ply, chess::count(entry.position.occupied()));
+    if (tables_->calibrating()) return tables_->uses_queue();
+    return draw(key_, progress_.ordinal) <
+           tables_->chance_at_most(entry.ply, chess::count(entry.position.occupied()));
   }
 
   // Takes the next Entry, or the next Record, which needs no packer. `pack` is like a
@@ -184,11 +184,10 @@ class EntryFilter {
 
   void note_marks(uint32_t count) { filtered_.unscored += tables_->counts_marks() ? count : 0; }
 
-  // For a kernel that tells `keep` of checks. A queue uses them only if it has every entry's.
-  void note_checks() { notes_checks_ = tables_->keep_names_checks(); }
+  // Has `offer` tell `keep` of checks, as the kernel does: a queue needs every entry's, or none.
+  void always_note_checks() { notes_checks_ = tables_->keep_names_checks(); }
 
-  // Where the tables use a queue, for an entry that has passed the built-in rules. `write` fills in
-  // a Record.
+  // Where the tables use a queue. `write` fills in a Record, which is dropped unless `may_win`.
   void enqueue(const auto& write, KeepQueue::Odds odds, uint32_t ordinal, bool placeholder,
                std::optional<bool> in_check, bool may_win) {
     if (!queue_) queue_ = std::make_unique<KeepQueue>();

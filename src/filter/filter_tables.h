@@ -31,7 +31,7 @@ class FilterTables {
     std::array<uint8_t, 32> by_score{};
     bool drops_captures = false;  // en passant aside
     bool drops_placeholders = false;
-    bool passes_most = false;  // of the entries, by a rough guess
+    bool passes_most = false;  // a rough guess that most entries pass it
   };
 
   // Tables that keep nothing, and sum the histogram that balancing needs.

@@ -347,7 +347,7 @@ class Scheduler::Impl {
   void look_at_workers() {
     const Clock::time_point now = Clock::now();
     // After a pause of the whole process (Ctrl-Z, a frozen container), every read looks old.
-    if (now - std::exchange(last_look_, now) > stall_time_) awake_since_ = now;
+    if (now - std::exchange(last_look_, now) > stall_time_ / 2) awake_since_ = now;
     const Clock::duration patience = std::min<Clock::duration>(stall_time_ / 12, 250ms);
     for (Worker& worker : workers_) {
       if (!worker.run) continue;

@@ -41,6 +41,8 @@ std::vector<FilterTables> all_tables() {
     all.emplace(all.begin() + 1, recipe.with(own), seen);
     all.insert(all.begin() + 1, FilterTables::for_calibration(Settings().with(own)));
   }
+  all.insert(all.begin() + 1, FilterTables().numbering());
+  all.insert(all.begin() + 1, FilterTables(recipe, seen).numbering());
   all.push_back(FilterTables::for_calibration(recipe));
   return all;
 }
@@ -189,10 +191,11 @@ TEST_P(BinpackKernel, AgreesOnAChainOfMoreBytesThanALaneCanCount) {
 }
 
 TEST_P(BinpackKernel, AgreesOnWhereAKeepFails) {
-  const test::MemoryFile file(test::to_binpack(test::random_games(3, 100), 2000));
-  for (int rest = 0; rest < 8; ++rest) {
-    const auto keep =
-        filter::parse_keep(fmt::format("0.1 if 1 / (score % 8 - {}) else 0.05", rest));
+  const test::MemoryFile file(test::to_binpack(test::random_games(3, 100), 600));
+  // With two places that can fail, which one is named depends on how the entries are grouped.
+  for (int rest = 0; rest < 32; ++rest) {
+    const auto keep = filter::parse_keep(
+        fmt::format("0.1 if 1 / (score % 64 - {}) + 1 / (ply % 8 - {}) else 0.05", rest, rest % 8));
     const FilterTables tables(Settings{.wld_filtered = true}.with({keep}));
     const auto failure_at = [&](CpuLevel level) -> std::string {
       try {

@@ -9,7 +9,7 @@
 #include "formats/binpack/lane_decoder.h"
 
 void sparsefeed::test::run_emulated_avx512(std::span<formats::binpack::ChunkJob> jobs) {
-  // This also tests the way of Zen 1 and 2.
+  // This also covers the path for CPUs with a slow pext.
   formats::binpack::LaneDecoder(jobs, /*uses_pext=*/false).run();
 }
 

@@ -8,6 +8,7 @@ namespace {
   for (ChunkJob& job : jobs) {
     while (job.step(chess::kPortablePacker, /*use_pdep=*/false, [](const chess::Entry&) {})) {
     }
+    job.entry_filter.end_of_entries();
   }
 }
 

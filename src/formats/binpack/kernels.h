@@ -19,10 +19,7 @@ struct ChunkJob {
   // has ended or shown a fault.
   bool step(const auto& pack, bool use_pdep, const auto& before_the_filter) {
     chess::Entry entry;
-    if (!decoder.next(entry, use_pdep)) {
-      entry_filter.end_of_entries();
-      return false;
-    }
+    if (!decoder.next(entry, use_pdep)) return false;
     before_the_filter(entry);
     entry_filter.offer(entry, pack);
     return true;

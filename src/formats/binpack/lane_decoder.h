@@ -175,7 +175,11 @@ class LaneDecoder {
       if (!judge_.is_empty() && job.entry_filter.may_keep(entry)) judge_.finish();
     };
     do {
-      if (!job.step(packer_, packer_.uses_pext, keep_order)) return false;
+      if (!job.step(packer_, packer_.uses_pext, keep_order)) {
+        if (job.entry_filter.tables().uses_queue()) judge_.finish();
+        job.entry_filter.end_of_entries();
+        return false;
+      }
     } while (entries_in_reach(job) == 0 || job.decoder.chain().position.en_passant != 0);
     return true;
   }
@@ -195,7 +199,7 @@ class LaneDecoder {
     while (!waiting_.empty()) {
       jobs_[lane] = &waiting_.front();
       waiting_ = waiting_.subspan(1);
-      jobs_[lane]->entry_filter.note_checks();
+      jobs_[lane]->entry_filter.always_note_checks();
       if (advance(*jobs_[lane])) {
         busy_ |= 1U << lane;
         busy_mask_.set(lane, 0xffff);
@@ -230,7 +234,7 @@ class LaneDecoder {
   std::array<ChunkJob*, kLanes> jobs_{};
   uint32_t busy_ = 0;  // a bit per lane
   const InlinePacker packer_;
-  // Where most entries are candidates, that is quicker than copying them.
+  // Judging in place is quicker than copying, where most entries are candidates.
   const bool judges_each_step_ = waiting_.front().entry_filter.tables().bound().passes_most;
 };
 

@@ -29,14 +29,15 @@ struct ReadEntries {
   const LaneOwners& owners;
 };
 
-// Applies the built-in rules exactly to the entries that have passed the LaneFilter, and gives
-// their owners those that pass again.
+// Applies the built-in rules exactly to the entries that have passed the LaneFilter, and hands each
+// survivor to its EntryFilter: as a record, to its queue, or to its histogram.
 class LaneJudge {
  public:
   LaneJudge(const filter::FilterTables& tables, bool uses_pext)
       : tables_(tables), uses_pext_(uses_pext) {}
 
-  // For the lanes in `passed`, a bit for each. Nothing must be waiting.
+  // Judges the lanes whose bits are set. Entries from `add` must be finished first, to keep the
+  // order.
   [[gnu::noinline, gnu::flatten]] void judge(const ReadEntries& read, uint32_t passed) const {
     if (tables_.keeps_all()) return keep(read, passed);
     const sliced::Positions& positions = read.positions;

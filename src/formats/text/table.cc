@@ -139,7 +139,7 @@ class RowParser {
         !has_mate_in_one(entry.position)) {
       fail(ErrorKind::kMismatch,
            "the mate is 1, but no move mates, so the column may say only whether there is a mate; "
-           "rename it to leave it out");
+           "rename it to leave it out, or check score_view");
     }
     read_score((moves ? "#" : "") + std::string(text), entry);
   }

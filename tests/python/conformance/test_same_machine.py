@@ -1,6 +1,5 @@
 """The clients that take shared memory lose nothing by it."""
 
-
 import pytest
 
 import sparsefeed
