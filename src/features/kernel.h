@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/prefetch.h"
 #include "features/batch.h"
 #include "features/pair_listing.h"
 
@@ -209,6 +210,11 @@ class SumWriter {
     for (const int view : {0, 1}) {
       starts[view] = static_cast<Index*>(out_.indices[sides[view]]) + totals_[sides[view]];
       counts_out[view] = out_.counts[sides[view]] + number * parts_.size();
+    }
+    // A batch's memory is cold, and stores that overlap wait for it a line at a time.
+    for (const Index* start : starts) {
+      prefetch_ahead(start, 1024);
+      prefetch_ahead(start, 1024 + 64);
     }
     Counts lengths{};
     for (const Part& part : parts_) {
