@@ -20,6 +20,7 @@ using detail::write_run;
 
 // Wide rows lie too far apart for the CPU to fetch them ahead by itself.
 constexpr size_t kRowsAhead = 8;
+constexpr size_t kNumbersAhead = 4 * kRun;  // as far as nearly any row is written
 constexpr size_t kNumbersPerLine = 16;
 
 // `offsets` are added to the features, block by block.
@@ -47,8 +48,8 @@ void pad(const Batch& batch, const uint8_t* next_count, std::span<const From> fe
     }
   }
   for (; row < batch.size(); ++row) {
-    if (width > 3 * kRun && row + kRowsAhead < batch.size()) {
-      for (size_t i = 0; i < 3 * kRun; i += kNumbersPerLine)
+    if (width >= kNumbersAhead && row + kRowsAhead < batch.size()) {
+      for (size_t i = 0; i < kNumbersAhead; i += kNumbersPerLine)
         __builtin_prefetch(&out[(row + kRowsAhead) * width + i], /*rw=*/1);
     }
     const size_t end = (row + 1) * width;
