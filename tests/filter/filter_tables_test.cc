@@ -112,9 +112,10 @@ TEST(FilterTables, TheBoundIsNeverBelowTheChance) {
                          .ply = ply,
                          .result = static_cast<int>(random.below(3)) - 1};
         // Rounded down at each step, as in the lanes.
-        const uint64_t by_ply = 257 * bound.by_ply[std::min(ply >> bound.ply_shift, 31)];
-        const uint64_t by_pieces = 257 * bound.by_piece_count[pieces - 1];
-        const uint64_t by_score = 257 * bound.by_score[bucket_of(entry.result, entry.score)];
+        const uint64_t by_ply = uint64_t{257} * bound.by_ply[std::min(ply >> bound.ply_shift, 31)];
+        const uint64_t by_pieces = uint64_t{257} * bound.by_piece_count[pieces - 1];
+        const uint64_t by_score =
+            uint64_t{257} * bound.by_score[bucket_of(entry.result, entry.score)];
         const uint64_t product = ((by_ply * by_pieces >> 16) * bound.unit >> 16) * by_score >> 16;
         const uint64_t slack = by_ply == 0 || by_pieces == 0 ? 0 : FilterTables::Bound::kSlack;
         ASSERT_GE((product + slack) << 16, tables.chance_of(entry, pieces));

@@ -37,7 +37,7 @@ class LaneDecoder {
   static constexpr unsigned kRoundSteps = 4;  // a round must fit `candidates_`
   static constexpr unsigned kStates = 8;      // a power of two, above kRoundSteps
   // So that a lane's bytes can be counted in a word.
-  static constexpr uint32_t kMostEntriesALoad = 8 * UINT16_MAX / kLongestEntryBits;
+  static constexpr uint32_t kMostEntriesALoad = size_t{8} * UINT16_MAX / kLongestEntryBits;
   static constexpr std::array<uint8_t, kPaddingBytes> kNowhere{};  // what idle lanes read
 
   // `candidates_` has a bit for each lane in each step of the round.
@@ -155,7 +155,7 @@ class LaneDecoder {
     const filter::EntryFilter::Progress& progress = job.entry_filter.progress();
     state.set(lane, chain.position);
     state.ply.set(lane, saturated(chain.ply));
-    state.result.set(lane, chain.result);
+    state.result.set(lane, +chain.result);
     state.score.set(lane, chain.score);
     text_starts_[lane] = job.decoder.payload().data() + chain.bit / 8;
     state.text.set(lane, text_starts_[lane], chain.bit % 8);
