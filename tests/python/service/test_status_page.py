@@ -36,7 +36,7 @@ def test_the_page_shows_live_streams_and_names_stay_text(page, start_daemon, fil
         description = "<i>slanted</i>"
         files = "{files}"
         filter = {{ random_fen_skipping = 3 }}
-        keep = "0<see or ply>4"
+        keep = "0<see or ply>40"
     """)
     daemon = start_daemon(config=tmp_path / "feed.toml", http_listen="127.0.0.1:0", workers=1)
     trouble, requests = [], []
@@ -55,7 +55,9 @@ def test_the_page_shows_live_streams_and_names_stay_text(page, start_daemon, fil
         with pytest.warns(sparsefeed.DamageWarning):
             list(client.fens(tmp_path / "<b>cut", cyclic=False))
         columns = {"<i>": "ply<pieces"}
-        paused = client.positions(NAME, features="HalfKP", columns=columns, shuffle_window=1)
+        paused = client.positions(
+            NAME, features="HalfKP", columns=columns, shuffle_window=1, seed=0
+        )
         next(paused)
         rare = sparsefeed.Filter(random_fen_skipping=1000)
         hungry = client.fens(files, filter=rare, batch_size=100, shuffle_window=1)
@@ -76,8 +78,8 @@ def test_the_page_shows_live_streams_and_names_stay_text(page, start_daemon, fil
         }
         assert sum(shares.values()) == pytest.approx(100, abs=0.1)
         assert shares["filtered"] > 0
-        assert shares["keep: 0 < see or ply > 4"] > 0
-        lines = ["keep: 0 < see or ply > 4", "column <i>: ply < pieces"]
+        assert shares["keep: 0 < see or ply > 40"] > 0
+        lines = ["keep: 0 < see or ply > 40", "column <i>: ply < pieces"]
         expect(fed.locator(".expression")).to_have_text(lines)
         assert shares["random_fen_skipping"] > 0
         once = sum(map(len, client.fens(NAME, cyclic=False)))
